@@ -1,0 +1,24 @@
+#include "base/array.h"
+
+#include "base/error.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void *fatinspect_array_grow(void *items, size_t count, size_t *capacity, size_t item_size,
+                            fatinspect_error **error)
+{
+    if (count < *capacity)
+        return items;
+    size_t wanted = count ? 2 * count : 8;
+    void *moved = allocated(reallocarray(items, wanted, item_size), error);
+    if (!moved)
+        return items;
+    *capacity = wanted;
+    return moved;
+}
+
+int fatinspect_compare_strings(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}

@@ -1,0 +1,193 @@
+#include "base/pool.h"
+
+#include "base/array.h"
+#include "base/error.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <time.h>
+
+struct slot {
+    bool ready;
+    void *result;
+    fatinspect_error *error;
+};
+
+struct pool {
+    const struct pool_job *job;
+    pthread_mutex_t lock;
+    pthread_cond_t result_ready, room_free;
+    size_t started, delivered;
+    bool stopping;
+    struct slot *slots; /* a ring */
+    size_t slot_count;
+};
+
+struct worker {
+    struct pool *pool;
+    pthread_t thread;
+    void *scratch;
+};
+
+void fatinspect_progress_add(struct progress *progress, uint64_t amount)
+{
+    uint64_t done = atomic_fetch_add(&progress->done, amount) + amount;
+    const fatinspect_options *options = progress->options;
+    if (options->progress && pthread_equal(progress->owner, pthread_self()))
+        options->progress(progress->task, done, progress->total, options->progress_data);
+}
+
+static void *new_scratch(const struct pool_job *job)
+{
+    return calloc(1, job->scratch_size + 1);
+}
+
+static void free_scratch(const struct pool_job *job, void *scratch)
+{
+    if (scratch && job->release_scratch)
+        job->release_scratch(scratch);
+    free(scratch);
+}
+
+static bool deliver(const struct pool_job *job, size_t index, void *result,
+                    fatinspect_error **error)
+{
+    return !job->deliver || job->deliver(job->context, index, result, error);
+}
+
+static bool run_alone(const struct pool_job *job, fatinspect_error **error)
+{
+    void *scratch = allocated(new_scratch(job), error);
+    bool ok = scratch != NULL;
+    for (size_t i = 0; ok && i < job->count; i++) {
+        void *result = job->work(job->context, scratch, i, error);
+        ok = result && deliver(job, i, result, error);
+    }
+    free_scratch(job, scratch);
+    return ok;
+}
+
+static void *work_until_done(void *argument)
+{
+    struct worker *worker = argument;
+    struct pool *pool = worker->pool;
+    pthread_mutex_lock(&pool->lock);
+    while (!pool->stopping && pool->started < pool->job->count) {
+        if (pool->started - pool->delivered == pool->slot_count) {
+            pthread_cond_wait(&pool->room_free, &pool->lock);
+            continue;
+        }
+        size_t index = pool->started++;
+        pthread_mutex_unlock(&pool->lock);
+        struct slot slot = {.ready = true};
+        slot.result = pool->job->work(pool->job->context, worker->scratch, index, &slot.error);
+        pthread_mutex_lock(&pool->lock);
+        pool->slots[index % pool->slot_count] = slot;
+        if (index == pool->delivered)
+            pthread_cond_signal(&pool->result_ready);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return NULL;
+}
+
+/* Waits for the next result, reporting progress meanwhile. */
+static struct slot take_next(struct pool *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+    struct slot *slot = &pool->slots[pool->delivered % pool->slot_count];
+    while (!slot->ready) {
+        struct timespec deadline;
+        clock_gettime(CLOCK_REALTIME, &deadline);
+        deadline.tv_nsec += 100000000;
+        deadline.tv_sec += deadline.tv_nsec / 1000000000;
+        deadline.tv_nsec %= 1000000000;
+        if (pthread_cond_timedwait(&pool->result_ready, &pool->lock, &deadline) != 0) {
+            pthread_mutex_unlock(&pool->lock);
+            fatinspect_progress_add(pool->job->progress, 0);
+            pthread_mutex_lock(&pool->lock);
+        }
+    }
+    struct slot taken = *slot;
+    *slot = (struct slot){0};
+    pool->delivered++;
+    pthread_cond_signal(&pool->room_free);
+    pthread_mutex_unlock(&pool->lock);
+    return taken;
+}
+
+static bool deliver_all(struct pool *pool, fatinspect_error **error)
+{
+    const struct pool_job *job = pool->job;
+    for (size_t i = 0; i < job->count; i++) {
+        struct slot slot = take_next(pool);
+        if (!slot.result)
+            return PASS_ON(error, slot.error);
+        if (!deliver(job, i, slot.result, error))
+            return false;
+        fatinspect_progress_add(job->progress, 0);
+    }
+    return true;
+}
+
+/* Starts as many as the system allows. They block all signals, which belong to the host. */
+static size_t start_workers(struct pool *pool, struct worker *workers, size_t wanted)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    size_t count = 0;
+    for (; count < wanted; count++) {
+        struct worker *worker = &workers[count];
+        *worker = (struct worker){.pool = pool, .scratch = new_scratch(pool->job)};
+        if (!worker->scratch || pthread_create(&worker->thread, NULL, work_until_done, worker)) {
+            free(worker->scratch);
+            break;
+        }
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return count;
+}
+
+static void stop_workers(struct pool *pool, struct worker *workers, size_t count)
+{
+    pthread_mutex_lock(&pool->lock);
+    pool->stopping = true;
+    pthread_cond_broadcast(&pool->room_free);
+    pthread_mutex_unlock(&pool->lock);
+    for (size_t i = 0; i < count; i++) {
+        pthread_join(workers[i].thread, NULL);
+        free_scratch(pool->job, workers[i].scratch);
+    }
+    for (size_t i = 0; i < pool->slot_count; i++) {
+        if (pool->slots[i].result && pool->job->discard)
+            pool->job->discard(pool->slots[i].result);
+        fatinspect_error_free(pool->slots[i].error);
+    }
+}
+
+bool fatinspect_pool_run(const struct pool_job *job, fatinspect_error **error)
+{
+    size_t wanted = MIN(job->progress->options->jobs, job->count);
+    if (wanted < 2)
+        return run_alone(job, error);
+
+    struct pool pool = {
+        .job = job,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .result_ready = PTHREAD_COND_INITIALIZER,
+        .room_free = PTHREAD_COND_INITIALIZER,
+        .slot_count = MIN(wanted * job->backlog, job->count),
+    };
+    pool.slots = calloc(pool.slot_count, sizeof *pool.slots);
+    struct worker *workers = calloc(wanted, sizeof *workers);
+    bool ok = allocated(pool.slots, error) && allocated(workers, error);
+    if (ok) {
+        size_t count = start_workers(&pool, workers, wanted);
+        ok = count ? deliver_all(&pool, error) : run_alone(job, error);
+        stop_workers(&pool, workers, count);
+    }
+    free(workers);
+    free(pool.slots);
+    return ok;
+}

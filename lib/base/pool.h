@@ -1,0 +1,42 @@
+/* Work spread over threads, with results in order and a report of progress. */
+#pragma once
+
+#include "fatinspect.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+/* Any thread may advance it; only the one that made it calls back. */
+struct progress {
+    const fatinspect_options *options;
+    const char *task;
+    uint64_t total;
+    _Atomic uint64_t done;
+    pthread_t owner;
+};
+
+#define PROGRESS(options_, task_, total_)                                                          \
+    ((struct progress){                                                                            \
+        .options = (options_), .task = (task_), .total = (total_), .owner = pthread_self()})
+
+void fatinspect_progress_add(struct progress *progress, uint64_t amount);
+
+struct pool_job {
+    size_t count;
+    void *context;
+    /* Does one task, on any thread. Returns its result, or NULL on failure. */
+    void *(*work)(void *context, void *scratch, size_t index, fatinspect_error **error);
+    /* Takes over the results, in order, on the calling thread. NULL if tasks work in place. */
+    bool (*deliver)(void *context, size_t index, void *result, fatinspect_error **error);
+    /* Releases a result that will not be delivered. */
+    void (*discard)(void *result);
+    /* Each thread gets this many zeroed bytes, which it keeps from task to task. */
+    size_t scratch_size;
+    void (*release_scratch)(void *scratch);
+    /* How many results may wait for each thread. This is what bounds memory. */
+    size_t backlog;
+    struct progress *progress; /* its options say how many threads to use */
+};
+
+/* Stops at the first task, in order, that fails, so the outcome is the same at any count. */
+bool fatinspect_pool_run(const struct pool_job *job, fatinspect_error **error);
