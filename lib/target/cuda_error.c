@@ -1,0 +1,51 @@
+#include "target/cuda_error.h"
+
+#include "base/array.h"
+
+static const struct cuda_error_facts errors[] = {
+    {1, "invalid argument", "INVALID_VALUE", "InvalidValue"},
+    {2, "out of memory", "OUT_OF_MEMORY", "MemoryAllocation"},
+    {3, "initialization error", "NOT_INITIALIZED", "InitializationError"},
+    {34, "CUDA driver is a stub library", "STUB_LIBRARY", "StubLibrary"},
+    {35, "CUDA driver version is insufficient for CUDA runtime version", NULL,
+     "InsufficientDriver"},
+    {36, "API call is not supported in the installed CUDA driver", "CALL_REQUIRES_NEWER_DRIVER",
+     "CallRequiresNewerDriver"},
+    {98, "invalid device function", NULL, "InvalidDeviceFunction"},
+    {100, "no CUDA-capable device is detected", "NO_DEVICE", "NoDevice"},
+    {200, "device kernel image is invalid", "INVALID_IMAGE", "InvalidKernelImage"},
+    {209, "no kernel image is available for execution on the device", "NO_BINARY_FOR_GPU",
+     "NoKernelImageForDevice"},
+    {218, "a PTX JIT compilation failed", "INVALID_PTX", "InvalidPtx"},
+    {221, "PTX JIT compiler library not found", "JIT_COMPILER_NOT_FOUND", "JitCompilerNotFound"},
+    {222, "the provided PTX was compiled with an unsupported toolchain.", "UNSUPPORTED_PTX_VERSION",
+     "UnsupportedPtxVersion"},
+    {223, "PTX JIT compilation was disabled", "JIT_COMPILATION_DISABLED", "JitCompilationDisabled"},
+    {300, "device kernel image is invalid", "INVALID_SOURCE", "InvalidSource"},
+    {500, "named symbol not found", "NOT_FOUND", "SymbolNotFound"},
+    {700, "an illegal memory access was encountered", "ILLEGAL_ADDRESS", "IllegalAddress"},
+    {701, "too many resources requested for launch", "LAUNCH_OUT_OF_RESOURCES",
+     "LaunchOutOfResources"},
+    {710, "device-side assert triggered", "ASSERT", "Assert"},
+    {719, "unspecified launch failure", "LAUNCH_FAILED", "LaunchFailure"},
+    {803, "system has unsupported display driver / cuda driver combination",
+     "SYSTEM_DRIVER_MISMATCH", "SystemDriverMismatch"},
+    {804, "forward compatibility was attempted on non supported HW",
+     "COMPAT_NOT_SUPPORTED_ON_DEVICE", "CompatNotSupportedOnDevice"},
+    {912, "a kernel launch error has occurred due to cluster misconfiguration",
+     "INVALID_CLUSTER_SIZE", "InvalidClusterSize"},
+    {999, "unknown error", "UNKNOWN", "Unknown"},
+};
+
+const struct cuda_error_facts *fatinspect_cuda_error_at(size_t index)
+{
+    return index < COUNT_OF(errors) ? &errors[index] : NULL;
+}
+
+const char *fatinspect_cuda_error_text(int cuda_error)
+{
+    for (size_t i = 0; i < COUNT_OF(errors); i++)
+        if (errors[i].code == cuda_error)
+            return errors[i].text;
+    return NULL;
+}
