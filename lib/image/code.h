@@ -1,0 +1,58 @@
+/* What a decoded cubin or PTX image says of itself and its kernels. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/array.h"
+#include "base/bytes.h"
+#include "target/arch.h"
+
+enum {
+    PROPERTY_COUNT = FATINSPECT_KERNEL_NEEDS_CLUSTER + 1
+};
+
+enum body {
+    BODY_REAL,
+    BODY_INERT, /* it writes nothing that another thread or the host could read */
+    BODY_SMALL  /* small enough to be inert, in an encoding that we do not read */
+};
+
+struct parameter {
+    uint32_t offset, size;
+};
+
+struct fatinspect_kernel {
+    const char *name, *demangled, *family;
+    const char *unresolved;
+    int64_t properties[PROPERTY_COUNT];
+    struct parameter *parameters;
+    size_t parameter_count;
+    uint64_t image_bytes; /* all that it takes up in the image: code, tables and copies */
+    enum body body;
+    /* These are set by the catalog that holds it. */
+    const fatinspect_image *image;
+    const fatinspect_catalog *catalog;
+    bool is_stub;
+};
+
+/* All zero is empty. */
+struct code {
+    struct target target;
+    unsigned ptx_version, toolkit;
+    bool relocatable;
+    ARRAY(fatinspect_kernel) kernels; /* by name, once the parser has returned */
+    struct arena arena;
+};
+
+/* Appends a kernel with no known property, valid until the next is added. NULL on failure. */
+fatinspect_kernel *fatinspect_code_add_kernel(struct code *code, struct bytes name,
+                                              const fatinspect_options *limits,
+                                              fatinspect_error **error);
+void fatinspect_code_sort(struct code *code);
+fatinspect_kernel *fatinspect_code_find(const struct code *code, const char *name);
+void fatinspect_code_release(struct code *code);
+
+/* Sets three properties from `first` on. */
+void fatinspect_kernel_set_shape(fatinspect_kernel *kernel, fatinspect_property first,
+                                 const uint32_t shape[3]);
+/* The product of three sides, held within a property's range. */
+int64_t fatinspect_shape_volume(const uint32_t shape[3]);

@@ -1,0 +1,41 @@
+/* The ELF structure of a cubin: its header, sections and notes. */
+#pragma once
+
+#include "base/source.h"
+#include "image/code.h"
+
+#define ELF_MAGIC "\177ELF"
+
+struct cubin {
+    struct bytes bytes, table, names;
+    size_t section_count;
+};
+
+struct section {
+    uint32_t type, link, info;
+    uint64_t size;
+    struct bytes name;
+    struct bytes data; /* empty for a section that takes no room in the file */
+};
+
+/* Whether these first bytes, 20 or more, are those of a cubin. */
+bool fatinspect_is_cubin(struct bytes start);
+/* How many bytes the cubin at `offset` takes up; it must end by `end`. */
+bool fatinspect_cubin_measure(const struct source *source, uint64_t offset, uint64_t end,
+                              uint64_t *size, fatinspect_error **error);
+
+/* Checks that every section lies in `bytes`, and fills in all of `code` but its kernels. */
+bool fatinspect_cubin_open(struct cubin *cubin, struct bytes bytes, struct code *code,
+                           fatinspect_error **error);
+/* All zero for an index past the end. Its name is cut to a length that tells our prefixes apart. */
+struct section fatinspect_cubin_section(const struct cubin *cubin, uint64_t index);
+
+/* One record of .nv.info or .nv.compat. */
+struct attribute {
+    uint8_t code;
+    uint16_t value;
+    struct bytes payload;
+};
+
+/* Takes the next record off `rest`. At a record that is cut short, `rest` is left with bytes. */
+bool fatinspect_cubin_attribute(struct bytes *rest, struct attribute *attribute);

@@ -1,0 +1,65 @@
+/* Fatbin containers and their entry headers. docs/format.md describes the layout. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/array.h"
+#include "base/source.h"
+#include "target/arch.h"
+
+/* The magic number, version 1 and a header size of 16. */
+#define CONTAINER_SIGNATURE "\x50\xed\x55\xba\x01\x00\x10\x00"
+#define CONTAINER_MAGIC "\x50\xed\x55\xba"
+
+enum {
+    ENTRY_PTX = 0x1,
+    ENTRY_CUBIN = 0x2,
+    ENTRY_LTO_IR = 0x8,
+    ENTRY_TILE_IR = 0x80,
+    ENTRY_CONCAT = 0x100
+};
+
+enum {
+    FLAG_LZ4 = 0x2000,
+    FLAG_ZSTD = 0x8000,
+    FLAG_OTHER_CODECS = 0x1000 | 0x4000,
+    FLAG_OBFUSCATED = 0x10000,
+    FLAG_ARCH_SPECIFIC = 0x100000,
+    FLAG_FAMILY_SPECIFIC = 0x200000,
+};
+
+/* The bytes that must be expanded to get at an image. Concatenated images share them. */
+struct payload {
+    uint64_t offset, stored_size, size;
+    fatinspect_compression compression;
+};
+
+struct fatinspect_image {
+    const fatinspect_fatbin *fatbin;
+    struct target target;
+    char target_name[24];
+    uint16_t raw_kind, major, minor;
+    bool has_bom; /* bare PTX only */
+    uint64_t flags;
+    uint64_t offset, concat_offset;
+    struct payload payload;
+    uint64_t start, size; /* within the expanded payload */
+    uint64_t stored_size;
+    const char *identifier, *options;
+};
+
+/* The images of one file, as they are gathered under its limits. */
+struct image_list {
+    ARRAY(fatinspect_image) images;
+    uint64_t expanded; /* what decoding each image once would produce */
+    struct arena *strings;
+    const fatinspect_options *options;
+};
+
+bool fatinspect_image_list_add(struct image_list *list, fatinspect_image image,
+                               fatinspect_error **error);
+/* Checks the container at `offset`, which must end by `end`, and adds its images. */
+bool fatinspect_container_read(const struct source *source, uint64_t offset, uint64_t end,
+                               struct image_list *list, uint64_t *size, fatinspect_error **error);
+
+/* Whether we know what the payload holds and can get at it. */
+bool fatinspect_image_is_readable(const fatinspect_image *image);

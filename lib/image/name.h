@@ -1,0 +1,15 @@
+/* C++ names. Each result is `name` itself where there is nothing to do, and NULL on failure. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/source.h"
+
+/*
+ * The qualified name, without anonymous namespaces, template arguments or parameters. It holds
+ * nothing that changes from build to build.
+ */
+const char *fatinspect_name_family(const char *name, struct arena *arena, fatinspect_error **error);
+
+/* `scratch` is kept between calls. */
+const char *fatinspect_name_demangle(const char *name, struct arena *arena, struct buffer *scratch,
+                                     const fatinspect_options *limits, fatinspect_error **error);
