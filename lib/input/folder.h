@@ -1,0 +1,27 @@
+/* Turning paths into a list of distinct files. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/array.h"
+
+struct listed {
+    const char *path;
+    size_t inner_at; /* where the path within the given folder starts */
+    uint64_t size;
+    int failure; /* an errno value if it could not be looked at */
+    bool named;
+};
+
+/* All zero, with `options` set, is empty. It remembers what it has seen from call to call. */
+struct listing {
+    const fatinspect_options *options;
+    ARRAY(struct listed) files;
+    ARRAY(const char *) warnings;
+    size_t excluded;
+    void *seen; /* a tsearch() tree of inodes */
+    struct arena arena;
+};
+
+/* Adds a file, or all files under a folder in the order of their paths. */
+bool fatinspect_listing_add(struct listing *listing, const char *path, fatinspect_error **error);
+void fatinspect_listing_release(struct listing *listing);
