@@ -1,0 +1,100 @@
+lib_include = include_directories('.')
+lib_args = ['-DPROJECT_VERSION="@0@"'.format(meson.project_version())]
+lib_sources = files(
+  'base/arena.c',
+  'base/array.c',
+  'base/error.c',
+  'base/options.c',
+  'base/pool.c',
+  'base/source.c',
+  'base/spool.c',
+  'base/text.c',
+  'target/arch.c',
+  'target/cuda_error.c',
+  'target/device.c',
+  'target/gpu_name.c',
+  'target/release.c',
+  'image/code.c',
+  'image/codec.c',
+  'image/cubin.c',
+  'image/cubin_elf.c',
+  'image/entry.c',
+  'image/name.c',
+  'image/ptx.c',
+  'image/ptx_lexer.c',
+  'image/sass.c',
+  'input/decode.c',
+  'input/elf.c',
+  'input/elf_dynamic.c',
+  'input/file.c',
+  'input/folder.c',
+  'input/harvest.c',
+  'input/layout.c',
+  'input/pattern.c',
+  'input/payload.c',
+  'input/pe.c',
+  'input/records.c',
+  'input/region.c',
+  'input/scan.c',
+  'input/sniff.c',
+  'input/stream.c',
+  'input/toolkit.c',
+  'verdict/answer.c',
+  'verdict/catalog.c',
+  'verdict/choice.c',
+  'verdict/explain.c',
+  'verdict/file_answer.c',
+  'verdict/gaps.c',
+  'verdict/kernel_group.c',
+  'verdict/kernel_walk.c',
+  'verdict/sizes.c',
+  'verdict/stub.c',
+  'verdict/target_set.c',
+  'cuda/driver.c',
+)
+
+lib_deps = [
+  dependency('libelf'),
+  dependency('libzstd'),
+  dependency('liblz4'),
+  dependency('zlib'),
+  dependency('threads'),
+  cc.find_library('dl', required: false),
+]
+
+# Only its headers are used: the library itself is loaded when a package is met.
+libarchive = dependency('libarchive', required: get_option('packages'))
+if libarchive.found()
+  lib_deps += libarchive.partial_dependency(compile_args: true, includes: true)
+  lib_args += '-DLINK_LIBARCHIVE=0'
+  lib_sources += files('input/package.c')
+else
+  lib_sources += files('input/package_none.c')
+endif
+
+# One object file of plain C from the static runtime, so nothing is loaded at start-up.
+have_demangler = get_option('demangle').require(
+  cc.has_function('__gcclibcxx_demangle_callback', args: '-lsupc++'),
+  error_message: 'libsupc++.a, which comes with g++, was not found').allowed()
+lib_args += '-DHAVE_DEMANGLER=@0@'.format(have_demangler.to_int())
+if have_demangler
+  lib_deps += declare_dependency(link_args: '-lsupc++')
+endif
+
+version_script = files('fatinspect.map')
+libfatinspect = library('fatinspect', lib_sources,
+  c_args: lib_args,
+  dependencies: lib_deps,
+  include_directories: [public_include, lib_include],
+  gnu_symbol_visibility: 'hidden',
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'fatinspect.map',
+  link_depends: version_script,
+  version: meson.project_version(),
+  install: true)
+install_headers('../include/fatinspect.h')
+
+fatinspect_dep = declare_dependency(link_with: libfatinspect, include_directories: public_include)
+meson.override_dependency('fatinspect', fatinspect_dep)
+
+import('pkgconfig').generate(libfatinspect,
+  description: 'Reads the GPU code in CUDA binaries, and says which GPUs it runs on')

@@ -1,0 +1,49 @@
+/* The kernels of one fatbin across its images: which are stubs, and which run on a device. */
+#pragma once
+
+#include "verdict/answer.h"
+
+struct reading {
+    struct code code;
+    fatinspect_error *error; /* what is wrong with the image */
+    bool done, zstd_failed;
+    bool listed; /* as opposed to read only for comparison */
+};
+
+struct judgement {
+    fatinspect_device device;
+    fatinspect_answer fatbin;
+    fatinspect_answer missing, unresolved; /* shared by the kernels that fail in these ways */
+};
+
+struct fatinspect_catalog {
+    const fatinspect_fatbin *fatbin;
+    struct reading *readings;     /* by image */
+    struct judgement *judgements; /* by device */
+    size_t device_count;
+    unsigned flags;
+    bool complete;
+    struct arena arena;
+};
+
+/* What a thread needs to read kernels. All zero is ready for use. */
+struct kernel_reader {
+    struct decoder decoder;
+    struct buffer demangled;
+};
+
+void fatinspect_kernel_reader_release(void *reader);
+
+/* Reads an image, if it is readable and was not read before, and marks it as listed. */
+bool fatinspect_reading_list(struct reading *reading, const fatinspect_image *image, unsigned flags,
+                             struct kernel_reader *reader, fatinspect_error **error);
+void fatinspect_reading_release(struct reading *reading);
+
+fatinspect_catalog *fatinspect_catalog_new(const fatinspect_fatbin *fatbin,
+                                           const fatinspect_device *const *devices,
+                                           size_t device_count, unsigned flags,
+                                           fatinspect_error **error);
+/* Reads all that the catalog still needs, and compares the images. `reader` may be NULL if that is
+ * nothing. */
+bool fatinspect_catalog_finish(fatinspect_catalog *catalog, struct kernel_reader *reader,
+                               fatinspect_error **error);

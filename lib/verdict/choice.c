@@ -1,0 +1,317 @@
+#include "verdict/choice.h"
+
+#include "input/decode.h"
+#include "target/cuda_error.h"
+
+/* In the order in which a program meets them. Those with no known error leave a verdict open. */
+static const struct {
+    fatinspect_reason reason;
+    int cuda_error;
+} blockers_in_order[] = {
+    {FATINSPECT_REASON_DRIVER_PREDATES_GPU, CUDA_NO_DEVICE},
+    {FATINSPECT_REASON_DRIVER_DROPPED_GPU, CUDA_NO_DEVICE},
+    {FATINSPECT_REASON_TOOLKIT_TOO_NEW, CUDA_INSUFFICIENT_DRIVER},
+    {FATINSPECT_REASON_PTX_HAS_BOM, CUDA_INVALID_IMAGE},
+    {FATINSPECT_REASON_JIT_DISABLED, CUDA_JIT_DISABLED},
+    {FATINSPECT_REASON_PTX_TOO_NEW, CUDA_UNSUPPORTED_PTX_VERSION},
+    {FATINSPECT_REASON_NO_IMAGE, CUDA_NO_BINARY_FOR_GPU},
+    {FATINSPECT_REASON_LTO_ONLY, CUDA_NO_BINARY_FOR_GPU},
+    {FATINSPECT_REASON_CUBINS_IGNORED, CUDA_NO_BINARY_FOR_GPU},
+    {FATINSPECT_REASON_ENTRY_TOO_NEW, CUDA_NO_BINARY_FOR_GPU},
+    {FATINSPECT_REASON_ZSTD_UNSUPPORTED, CUDA_INVALID_IMAGE},
+    {FATINSPECT_REASON_IMAGE_DAMAGED, CUDA_INVALID_IMAGE},
+    {FATINSPECT_REASON_HEADER_MISMATCH, CUDA_INVALID_SOURCE},
+    {FATINSPECT_REASON_KERNEL_MISSING, CUDA_NOT_FOUND},
+    {FATINSPECT_REASON_UNRESOLVED_SYMBOL, CUDA_NOT_FOUND},
+    {FATINSPECT_REASON_UNDECODED_ENTRY, CUDA_NOT_KNOWN},
+    {FATINSPECT_REASON_RULE_UNSETTLED, CUDA_NOT_KNOWN},
+    {FATINSPECT_REASON_DRIVER_UNSETTLED, CUDA_NOT_KNOWN},
+    {FATINSPECT_REASON_NEEDS_LINKING, CUDA_NOT_KNOWN},
+    {FATINSPECT_REASON_NO_GPU_CODE, CUDA_NOT_KNOWN},
+    {FATINSPECT_REASON_FILE_NOT_READ, CUDA_NOT_KNOWN},
+};
+
+/* The best image, and what else bears on the verdict. */
+struct pick {
+    const fatinspect_image *image;
+    uint32_t doubts;  /* things that the driver might take instead */
+    uint32_t excuses; /* why it takes nothing, where that is more than a missing arch */
+    unsigned toolkit;
+    bool any_zstd;
+};
+
+/* What the driver has to cope with in the chosen image. */
+struct needs {
+    unsigned ptx_version, toolkit;
+};
+
+void fatinspect_answer_block(fatinspect_answer *answer, uint32_t blockers)
+{
+    answer->blockers |= blockers;
+    for (size_t i = 0; i < COUNT_OF(blockers_in_order); i++) {
+        if (!(answer->blockers >> blockers_in_order[i].reason & 1))
+            continue;
+        answer->reason = blockers_in_order[i].reason;
+        answer->cuda_error = blockers_in_order[i].cuda_error;
+        answer->verdict = answer->cuda_error == CUDA_NOT_KNOWN ? FATINSPECT_VERDICT_UNKNOWN
+                                                               : FATINSPECT_VERDICT_NONE;
+        answer->jit_size = 0;
+        return;
+    }
+}
+
+struct driver fatinspect_judged_driver(const fatinspect_device *device)
+{
+    if (device->driver.cuda || !device->facts)
+        return device->driver;
+    return fatinspect_driver_of_cuda(device->facts->last_driver);
+}
+
+static int suffix_rank(char suffix)
+{
+    return suffix == 'a' ? 2 : suffix == 'f';
+}
+
+/* Whether a later entry displaces the best so far. */
+static bool beats(struct target later, struct target best, unsigned gpu)
+{
+    if (later.kind != best.kind)
+        return later.kind == FATINSPECT_KIND_CUBIN;
+    if (later.arch != best.arch)
+        return later.arch > best.arch;
+    if (later.suffix != best.suffix)
+        return suffix_rank(later.suffix) > suffix_rank(best.suffix);
+    return later.kind == FATINSPECT_KIND_PTX && later.arch == gpu && !later.suffix;
+}
+
+static void note_other_kind(struct pick *pick, struct question question,
+                            const fatinspect_image *image)
+{
+    unsigned driver = fatinspect_judged_driver(question.device).cuda;
+    if (image->target.kind == FATINSPECT_KIND_TILE_IR && driver && driver <= LAST_PLAIN_DRIVER)
+        pick->excuses |= BLOCKER(ENTRY_TOO_NEW);
+    else if (image->target.kind != FATINSPECT_KIND_LTO_IR)
+        pick->doubts |= BLOCKER(UNDECODED_ENTRY);
+    else if (image->target.arch > question.device->arch)
+        return;
+    else if (question.fatbin->role == FATINSPECT_ROLE_REGISTERED)
+        pick->excuses |= BLOCKER(LTO_ONLY);
+    else
+        pick->excuses |= BLOCKER(NEEDS_LINKING); /* a linker may yet compile it */
+}
+
+static void consider(struct pick *pick, struct question question, const fatinspect_image *image)
+{
+    const fatinspect_device *device = question.device;
+    struct target target = image->target;
+    pick->toolkit = MAX(pick->toolkit, fatinspect_image_toolkit(image));
+    pick->any_zstd |= image->payload.compression == FATINSPECT_COMPRESSION_ZSTD;
+    if (target.kind != FATINSPECT_KIND_CUBIN && target.kind != FATINSPECT_KIND_PTX) {
+        note_other_kind(pick, question, image);
+        return;
+    }
+    enum fit fit = fatinspect_target_fit(target, device->arch, device->driver.cuda);
+    bool ignored = target.kind == FATINSPECT_KIND_CUBIN && !question.fatbin->bare &&
+                   (device->jit & FATINSPECT_JIT_FORCED);
+    if (fit != FIT_NO && ignored)
+        pick->excuses |= BLOCKER(CUBINS_IGNORED);
+    else if (fit == FIT_UNSETTLED)
+        pick->doubts |= BLOCKER(RULE_UNSETTLED);
+    else if (fit == FIT_YES && (!pick->image || beats(target, pick->image->target, device->arch)))
+        pick->image = image;
+}
+
+static struct pick pick_image(struct question question, bool with_concatenated)
+{
+    struct pick pick = {0};
+    for (size_t i = 0; i < question.fatbin->image_count; i++) {
+        const fatinspect_image *image = &question.fatbin->images[i];
+        if ((!question.only || image == question.only) &&
+            (!question.without || fatinspect_target_order(*question.without, image->target)) &&
+            (with_concatenated || !image->concat_offset))
+            consider(&pick, question, image);
+    }
+    return pick;
+}
+
+static uint32_t gpu_blockers(const fatinspect_device *device)
+{
+    const struct arch_facts *facts = device->facts;
+    unsigned driver = device->driver.cuda;
+    if (!facts || !driver)
+        return 0;
+    if (driver < facts->first_driver)
+        return BLOCKER(DRIVER_PREDATES_GPU);
+    return facts->last_driver && driver > facts->last_driver ? BLOCKER(DRIVER_DROPPED_GPU) : 0;
+}
+
+/* Raises the oldest driver to `floor`, and gives `blocker` unless the driver in hand `copes`. */
+static uint32_t require(fatinspect_answer *answer, unsigned floor, bool copes, uint32_t blocker)
+{
+    struct driver driver = fatinspect_judged_driver(answer->device);
+    answer->oldest_driver = MAX(answer->oldest_driver, floor);
+    if (!driver.cuda || copes)
+        return 0;
+    return driver.unlisted ? BLOCKER(DRIVER_UNSETTLED) : blocker;
+}
+
+static uint32_t driver_blockers(fatinspect_answer *answer, bool zstd)
+{
+    const fatinspect_device *device = answer->device;
+    struct driver driver = fatinspect_judged_driver(device);
+    answer->oldest_driver = MAX(device->facts ? device->facts->first_driver : 0, VERSION(8, 0));
+    uint32_t blockers = gpu_blockers(device);
+    blockers |=
+        require(answer, fatinspect_toolkit_floor(answer->toolkit),
+                fatinspect_driver_runs_toolkit(driver, answer->toolkit), BLOCKER(TOOLKIT_TOO_NEW));
+    if (answer->ptx_version)
+        blockers |= require(answer, fatinspect_cuda_of_ptx(answer->ptx_version),
+                            answer->ptx_version <= fatinspect_ptx_of_cuda(driver.cuda),
+                            BLOCKER(PTX_TOO_NEW));
+    if (zstd)
+        blockers |=
+            require(answer, ZSTD_DRIVER, driver.cuda >= ZSTD_DRIVER, BLOCKER(ZSTD_UNSUPPORTED));
+    return blockers;
+}
+
+static uint32_t image_blockers(const fatinspect_image *image, const fatinspect_device *device)
+{
+    enum {
+        NEWEST_CUBIN_ABI = 8,
+        OLDEST_ARCH = 10
+    };
+    bool is_ptx = image->target.kind == FATINSPECT_KIND_PTX;
+    uint32_t blockers = image->has_bom ? BLOCKER(PTX_HAS_BOM) : 0;
+    if (is_ptx && (device->jit & FATINSPECT_JIT_DISABLED))
+        blockers |= BLOCKER(JIT_DISABLED);
+    if (!fatinspect_image_is_readable(image) || image->target.arch < OLDEST_ARCH ||
+        (!is_ptx && image->minor > NEWEST_CUBIN_ABI))
+        blockers |= BLOCKER(UNDECODED_ENTRY);
+    return blockers;
+}
+
+static bool newer_driver_lifts(const fatinspect_answer *answer)
+{
+    const struct arch_facts *facts = answer->device->facts;
+    return answer->blockers && !(answer->blockers & ~DRIVER_BLOCKERS) &&
+           (!facts || !facts->last_driver || answer->oldest_driver <= facts->last_driver);
+}
+
+/* Something that the driver might take instead can turn a failure into a success. */
+static uint32_t with_doubts(uint32_t blockers, struct pick pick)
+{
+    uint32_t lifted = BLOCKER(NO_IMAGE) | BLOCKER(LTO_ONLY) | BLOCKER(CUBINS_IGNORED) |
+                      BLOCKER(PTX_TOO_NEW) | BLOCKER(JIT_DISABLED) | BLOCKER(ENTRY_TOO_NEW);
+    if (!pick.doubts || (pick.image && pick.image->target.kind == FATINSPECT_KIND_CUBIN))
+        return blockers;
+    if (!blockers && pick.doubts == BLOCKER(RULE_UNSETTLED))
+        return 0; /* it runs either way, and at worst through PTX */
+    return (blockers & ~lifted) | pick.doubts;
+}
+
+static fatinspect_answer judge(struct question question, struct pick pick,
+                               const struct needs *known)
+{
+    const fatinspect_fatbin *fatbin = question.fatbin;
+    const fatinspect_image *image = pick.image;
+    fatinspect_answer answer = {.device = question.device, .fatbin = fatbin, .image = image};
+    uint32_t blockers = 0;
+    if (!image) {
+        blockers = pick.excuses ? pick.excuses : BLOCKER(NO_IMAGE);
+        /* Bare PTX goes to the compiler whatever its target. */
+        if (fatbin->bare && fatbin->images->target.kind == FATINSPECT_KIND_PTX)
+            image = fatbin->images;
+    }
+
+    bool is_ptx = image && image->target.kind == FATINSPECT_KIND_PTX;
+    answer.verdict = is_ptx ? FATINSPECT_VERDICT_JIT : FATINSPECT_VERDICT_NATIVE;
+    answer.reason = is_ptx ? FATINSPECT_REASON_PTX_FITS : FATINSPECT_REASON_CUBIN_FITS;
+    answer.toolkit = image && !is_ptx ? fatinspect_image_toolkit(image) : pick.toolkit;
+    if (is_ptx) {
+        answer.ptx_version = known ? known->ptx_version : fatinspect_image_ptx_version(image);
+        answer.jit_size = image->size;
+        if (!fatbin->file->machine)
+            answer.toolkit = 0; /* no CUDA runtime comes with it */
+        if (pick.excuses & BLOCKER(CUBINS_IGNORED))
+            answer.reason = FATINSPECT_REASON_JIT_FORCED;
+    } else if (known && known->toolkit) {
+        answer.toolkit = known->toolkit;
+    }
+
+    bool zstd = image ? image->payload.compression == FATINSPECT_COMPRESSION_ZSTD : pick.any_zstd;
+    blockers |= driver_blockers(&answer, zstd) | (image ? image_blockers(image, answer.device) : 0);
+    fatinspect_answer_block(&answer, with_doubts(blockers, pick));
+    if (is_ptx && answer.reason == FATINSPECT_REASON_NO_IMAGE)
+        answer.cuda_error = CUDA_INVALID_PTX;
+    if (!pick.image)
+        answer.oldest_driver = 0;
+    answer.driver_helps = pick.image && newer_driver_lifts(&answer);
+    return answer;
+}
+
+/* Drivers up to 580 pass over concatenated entries, and those from CUDA 13.4 on read them. */
+static fatinspect_answer allow_for_concat(fatinspect_answer with, fatinspect_answer without)
+{
+    unsigned driver = fatinspect_judged_driver(with.device).cuda;
+    with.oldest_driver = MAX(with.oldest_driver, CONCAT_DRIVER);
+    if (!driver || driver >= CONCAT_DRIVER) {
+        if (runs(without.verdict))
+            with.oldest_driver = MIN(with.oldest_driver, without.oldest_driver);
+        return with;
+    }
+    if (runs(without.verdict)) {
+        if (with.verdict > without.verdict)
+            without.reason = FATINSPECT_REASON_ENTRY_TOO_NEW;
+        return without;
+    }
+    if (driver > LAST_PLAIN_DRIVER) {
+        fatinspect_answer_block(&with, BLOCKER(DRIVER_UNSETTLED));
+        return with;
+    }
+    without.blockers &= ~BLOCKER(NO_IMAGE);
+    without.oldest_driver = with.oldest_driver;
+    fatinspect_answer_block(&without, BLOCKER(ENTRY_TOO_NEW));
+    without.driver_helps = newer_driver_lifts(&without);
+    return without;
+}
+
+static fatinspect_answer choose(struct question question, const fatinspect_image *decoded,
+                                const struct needs *known)
+{
+    struct pick pick = pick_image(question, true);
+    fatinspect_answer answer = judge(question, pick, pick.image == decoded ? known : NULL);
+    if (!pick.image || !pick.image->concat_offset)
+        return answer;
+    pick = pick_image(question, false);
+    return allow_for_concat(answer, judge(question, pick, pick.image == decoded ? known : NULL));
+}
+
+fatinspect_answer fatinspect_choose(struct question question)
+{
+    return choose(question, NULL, NULL);
+}
+
+fatinspect_answer fatinspect_choose_inspected(struct question question,
+                                              const fatinspect_image *image,
+                                              struct inspection inspection)
+{
+    const struct code *code = inspection.code;
+    bool is_ptx = image->target.kind == FATINSPECT_KIND_PTX;
+    fatinspect_answer answer;
+    if (inspection.failure) {
+        bool damaged = fatinspect_error_code(inspection.failure) == FATINSPECT_DAMAGED;
+        answer = fatinspect_choose(question);
+        fatinspect_answer_block(&answer,
+                                damaged ? BLOCKER(IMAGE_DAMAGED) : BLOCKER(UNDECODED_ENTRY));
+    } else {
+        answer = choose(question, image, &(struct needs){code->ptx_version, code->toolkit});
+        if (fatinspect_target_fit(code->target, question.device->arch, 0) != FIT_YES)
+            fatinspect_answer_block(&answer, BLOCKER(HEADER_MISMATCH));
+    }
+    bool spoilt = answer.reason == FATINSPECT_REASON_IMAGE_DAMAGED ||
+                  answer.reason == FATINSPECT_REASON_HEADER_MISMATCH;
+    if (spoilt && (inspection.zstd_failed || is_ptx))
+        answer.cuda_error = inspection.zstd_failed ? CUDA_UNKNOWN_ERROR : CUDA_INVALID_PTX;
+    answer.driver_helps &= newer_driver_lifts(&answer);
+    return answer;
+}

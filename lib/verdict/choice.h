@@ -1,0 +1,67 @@
+/* The driver's choice of an image from a fatbin: a pure function of headers and a device. */
+#pragma once
+
+#include "image/code.h"
+#include "input/file.h"
+#include "target/device.h"
+
+#define BLOCKER(name) (UINT32_C(1) << FATINSPECT_REASON_##name)
+
+/* What a newer driver can lift. */
+#define DRIVER_BLOCKERS                                                                            \
+    (BLOCKER(PTX_TOO_NEW) | BLOCKER(TOOLKIT_TOO_NEW) | BLOCKER(ZSTD_UNSUPPORTED) |                 \
+     BLOCKER(ENTRY_TOO_NEW) | BLOCKER(DRIVER_PREDATES_GPU))
+
+/* What leaves a fatbin's verdict open. */
+#define DOUBTS                                                                                     \
+    (BLOCKER(UNDECODED_ENTRY) | BLOCKER(RULE_UNSETTLED) | BLOCKER(DRIVER_UNSETTLED) |              \
+     BLOCKER(NEEDS_LINKING))
+
+struct fatinspect_answer {
+    const fatinspect_device *device;
+    const fatinspect_fatbin *fatbin; /* for a file, one that shows what is wrong */
+    const fatinspect_image *image;
+    fatinspect_verdict verdict;
+    fatinspect_reason reason;
+    uint32_t blockers;
+    int cuda_error;
+    unsigned oldest_driver;
+    unsigned ptx_version, toolkit; /* what the driver has to cope with */
+    bool driver_helps, specialised;
+    uint64_t jit_size;
+    fatinspect_error *damage;
+    struct file_answer *whole; /* for a file */
+};
+
+/* What the choice is made from. The toolkits of the file must have been found. */
+struct question {
+    const fatinspect_fatbin *fatbin;
+    const fatinspect_device *device;
+    const fatinspect_image *only; /* if set, the other images do not count */
+    const struct target *without; /* if set, images of this target do not count */
+};
+
+fatinspect_answer fatinspect_choose(struct question question);
+
+/* What decoding a chosen image showed. */
+struct inspection {
+    const struct code *code;
+    const fatinspect_error *failure; /* a content error, or NULL */
+    bool zstd_failed;
+};
+
+/* Chooses again, now that the chosen `image` has been decoded. */
+fatinspect_answer fatinspect_choose_inspected(struct question question,
+                                              const fatinspect_image *image,
+                                              struct inspection inspection);
+
+/* Adds blockers, and sets the verdict, the reason and the CUDA error to match. */
+void fatinspect_answer_block(fatinspect_answer *answer, uint32_t blockers);
+
+/* The driver that a device is judged with; `cuda` is 0 for one that is new enough for anything. */
+struct driver fatinspect_judged_driver(const fatinspect_device *device);
+
+static inline bool runs(fatinspect_verdict verdict)
+{
+    return verdict == FATINSPECT_VERDICT_NATIVE || verdict == FATINSPECT_VERDICT_JIT;
+}

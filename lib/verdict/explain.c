@@ -1,0 +1,263 @@
+/* Answers in words: why, and what would help. */
+#include "verdict/answer.h"
+#include "verdict/target_set.h"
+
+static bool has(const fatinspect_answer *answer, uint32_t blockers)
+{
+    return answer->blockers & blockers;
+}
+
+static const char *gpu_of(const fatinspect_answer *answer)
+{
+    return answer->device->target.s;
+}
+
+static struct label driver_of(const fatinspect_answer *answer)
+{
+    return fatinspect_driver_text(fatinspect_judged_driver(answer->device).cuda);
+}
+
+static bool any_fits(const struct target_set *set, fatinspect_kind kind, unsigned gpu)
+{
+    for (size_t i = 0; i < set->count; i++)
+        if (set->items[i].kind == kind && fatinspect_target_fit(set->items[i], gpu, 0) == FIT_YES)
+            return true;
+    return false;
+}
+
+/* Points out code that a person would expect to serve this GPU. */
+static void explain_near_miss(const fatinspect_answer *answer, const struct target_set *set,
+                              struct text *text)
+{
+    unsigned gpu = answer->device->arch;
+    const fatinspect_file *file = answer->fatbin->file;
+    for (size_t i = set->count; i-- > 0;) {
+        struct target plain = {set->items[i].kind, set->items[i].arch, '\0'};
+        if (set->items[i].suffix && fatinspect_target_fit(plain, gpu, 0) == FIT_YES) {
+            SENTENCE(text, "%s code runs only on %s.", fatinspect_target_text(set->items[i]).s,
+                     set->items[i].suffix == 'a' ? "that very capability" : "its own family");
+            return;
+        }
+    }
+    if (!answer->whole || is_object(file))
+        return;
+    struct target_set unlinked =
+        fatinspect_targets_of_file(file, 1U << FATINSPECT_ROLE_RELOCATABLE);
+    if (any_fits(&unlinked, FATINSPECT_KIND_PTX, gpu))
+        SENTENCE(text, "The PTX in __nv_relfatbin is linker input, which the driver never sees.");
+}
+
+static void explain_no_image(const fatinspect_answer *answer, struct text *text)
+{
+    struct target_set set = {0};
+    bool whole_file = answer->whole && answer->verdict == FATINSPECT_VERDICT_NONE &&
+                      !(answer->blockers & BLOCKER(PTX_TOO_NEW)) && !answer->oldest_driver;
+    if (answer->whole && !whole_file) {
+        SENTENCE(text, "Some of its fatbins have no code for %s.", gpu_of(answer));
+        return;
+    }
+    if (whole_file)
+        set = fatinspect_targets_of_file(answer->whole->file, answer->whole->roles);
+    else
+        fatinspect_target_set_add_fatbin(&set, answer->fatbin);
+    SENTENCE(text, "It has no code for %s%s", gpu_of(answer),
+             set.count ? ", only " : " or any GPU");
+    fatinspect_target_set_write(&set, text);
+    fatinspect_text_add(text, ".");
+    explain_near_miss(answer, &set, text);
+}
+
+static void explain_driver(const fatinspect_answer *answer, struct text *text)
+{
+    const fatinspect_device *device = answer->device;
+    if (has(answer, BLOCKER(DRIVER_PREDATES_GPU)))
+        SENTENCE(text, "This GPU is unknown to %s.", driver_of(answer).s);
+    if (has(answer, BLOCKER(DRIVER_DROPPED_GPU)))
+        SENTENCE(text, "This GPU is no longer supported by %s.", driver_of(answer).s);
+    if (has(answer, BLOCKER(TOOLKIT_TOO_NEW)))
+        SENTENCE(text, "It was built with CUDA %s, which is too new for %s%s.",
+                 fatinspect_version_text(answer->toolkit).s,
+                 answer->toolkit / 1000 == device->driver.cuda / 1000 && answer->toolkit >= 11000
+                     ? "this early release of "
+                     : "",
+                 driver_of(answer).s);
+    if (has(answer, BLOCKER(PTX_TOO_NEW)))
+        SENTENCE(
+            text, "The driver chooses PTX of version %s, but %s compiles only up to %s.",
+            fatinspect_version_text(answer->ptx_version).s, driver_of(answer).s,
+            fatinspect_version_text(fatinspect_ptx_of_cuda(fatinspect_judged_driver(device).cuda))
+                .s);
+    if (has(answer, BLOCKER(ZSTD_UNSUPPORTED)))
+        SENTENCE(text, "Its code is compressed with zstd, which %s cannot read.",
+                 driver_of(answer).s);
+    if (has(answer, BLOCKER(ENTRY_TOO_NEW)) || answer->reason == FATINSPECT_REASON_ENTRY_TOO_NEW)
+        SENTENCE(text, "It has concatenated or Tile IR entries, which %s passes over.",
+                 driver_of(answer).s);
+}
+
+static void explain_success(const fatinspect_answer *answer, struct text *text)
+{
+    const char *target = answer->image->target_name;
+    if (answer->verdict == FATINSPECT_VERDICT_NATIVE && answer->whole)
+        SENTENCE(text, "All its %s have machine code for %s.",
+                 answer->whole->has_kernels ? "kernels" : "fatbins", gpu_of(answer));
+    else if (answer->verdict == FATINSPECT_VERDICT_NATIVE)
+        SENTENCE(text, "Its %s machine code runs on %s.", target, gpu_of(answer));
+    else if (answer->reason == FATINSPECT_REASON_JIT_FORCED)
+        SENTENCE(text, "CUDA_FORCE_PTX_JIT makes the driver compile %s of PTX as it is loaded.",
+                 fatinspect_size_text(answer->jit_size).s);
+    else
+        SENTENCE(text,
+                 "For lack of machine code for %s, the driver compiles %s of PTX (%s%s) as it "
+                 "is loaded.",
+                 gpu_of(answer), fatinspect_size_text(answer->jit_size).s,
+                 answer->whole && answer->whole->file->fatbins.count > 1 ? "such as " : "", target);
+}
+
+/* The blockers whose words need no figures. */
+static const struct {
+    uint32_t blocker;
+    const char *why, *advice;
+} phrases[] = {
+    {BLOCKER(LTO_ONLY), "For this GPU it has only LTO-IR, which the driver does not load.",
+     "Finish the device link (nvcc -dlto, or nvJitLink), or add a cubin or PTX."},
+    {BLOCKER(JIT_DISABLED),
+     "The driver chooses PTX, but CUDA_DISABLE_PTX_JIT forbids compiling it.",
+     "Unset CUDA_DISABLE_PTX_JIT and CUDA_DISABLE_JIT, or use a build with machine code for this "
+     "GPU."},
+    {BLOCKER(CUBINS_IGNORED),
+     "CUDA_FORCE_PTX_JIT makes the driver ignore the machine code, and no PTX suits this GPU.",
+     "Unset CUDA_FORCE_PTX_JIT and CUDA_FORCE_JIT."},
+    {BLOCKER(PTX_HAS_BOM), "The text starts with a byte order mark, which the driver refuses.",
+     "Save it as UTF-8 without a byte order mark."},
+    {BLOCKER(IMAGE_DAMAGED), "The image that the driver chooses is damaged, and it tries no other.",
+     "Download or build the file again."},
+    {BLOCKER(HEADER_MISMATCH),
+     "The image that the driver chooses is not for the GPU that its header names.",
+     "Build the file again, and check any tool that changes it afterwards."},
+    {BLOCKER(KERNEL_MISSING),
+     "The image that the driver chooses lacks this kernel, and it does not fall back on another.",
+     "Compile the kernel for this GPU too; look for a __CUDA_ARCH__ test around it."},
+    {BLOCKER(UNRESOLVED_SYMBOL), "The kernel needs a symbol that its image does not define.",
+     "Link the device code (nvcc -dlink) with whatever defines the symbol."},
+    {BLOCKER(UNDECODED_ENTRY),
+     "The driver might choose an entry that fatinspect cannot judge, such as Tile IR.", NULL},
+    {BLOCKER(RULE_UNSETTLED),
+     "Sources differ on whether this GPU accepts the code of its nearest relatives.", NULL},
+    {BLOCKER(DRIVER_UNSETTLED), "It is not known whether this driver can read the code.", NULL},
+    {BLOCKER(NEEDS_LINKING), "It is linker input, so what runs depends on the link.",
+     "Inspect the linked result."},
+    {BLOCKER(NO_GPU_CODE), "The file holds no GPU code.", NULL},
+    {BLOCKER(FILE_NOT_READ), "The file could not be read.", NULL},
+};
+
+char *fatinspect_answer_why(const fatinspect_answer *answer, char *buffer, size_t size)
+{
+    struct text text = text_in(buffer, size);
+    if (runs(answer->verdict))
+        explain_success(answer, &text);
+    if (has(answer, BLOCKER(NO_IMAGE)))
+        explain_no_image(answer, &text);
+    explain_driver(answer, &text);
+    for (size_t i = 0; i < COUNT_OF(phrases); i++)
+        if (has(answer, phrases[i].blocker))
+            SENTENCE(&text, "%s", phrases[i].why);
+    if (answer->whole && answer->fatbin && !answer->whole->has_kernels)
+        SENTENCE(&text, "The file holds no kernels.");
+    if (answer->fatbin && answer->fatbin->role == FATINSPECT_ROLE_EMBEDDED)
+        SENTENCE(&text, "This code is embedded in data, and the host code decides what to load.");
+    if (answer->fatbin && answer->fatbin->role == FATINSPECT_ROLE_RELOCATABLE)
+        SENTENCE(&text, "This holds once it is linked.");
+    return buffer;
+}
+
+static void advise_build(const fatinspect_answer *answer, struct text *text)
+{
+    const struct arch_facts *facts = answer->device->facts;
+    unsigned arch = answer->device->arch;
+    fatinspect_text_add(
+        text, " (nvcc -gencode arch=compute_%u,code=sm_%u, or TORCH_CUDA_ARCH_LIST=%u.%u)", arch,
+        arch, arch / 10, arch % 10);
+    if (facts && answer->toolkit && answer->toolkit < facts->first_toolkit)
+        fatinspect_text_add(text, ", which takes CUDA %s or later",
+                            fatinspect_version_text(facts->first_toolkit).s);
+    else if (facts && facts->last_toolkit)
+        fatinspect_text_add(text, ", which takes CUDA %s or earlier",
+                            fatinspect_version_text(facts->last_toolkit).s);
+    fatinspect_text_add(text, ".");
+}
+
+/* Another way past each thing that the driver in hand cannot cope with. */
+static void advise_instead_of_driver(const fatinspect_answer *answer, const char *lead,
+                                     struct text *text)
+{
+    struct label cuda = fatinspect_version_text(fatinspect_judged_driver(answer->device).cuda);
+    if (has(answer, BLOCKER(TOOLKIT_TOO_NEW)))
+        SENTENCE(text, "%s a build made with CUDA %s or earlier.", lead, cuda.s);
+    else if (has(answer, BLOCKER(PTX_TOO_NEW)))
+        SENTENCE(text, "%s a build with machine code for %s, or one made with CUDA %s or earlier.",
+                 lead, gpu_of(answer), cuda.s);
+    else if (has(answer, BLOCKER(ZSTD_UNSUPPORTED)))
+        SENTENCE(text, "%s a build made with nvcc --compress-mode=speed.", lead);
+    else if (has(answer, BLOCKER(ENTRY_TOO_NEW)))
+        SENTENCE(text, "%s a build with a cubin for %s, made without --concat.", lead,
+                 gpu_of(answer));
+}
+
+static void advise_driver(const fatinspect_answer *answer, struct text *text)
+{
+    const struct arch_facts *facts = answer->device->facts;
+    bool past_last = facts && facts->last_driver && answer->oldest_driver > facts->last_driver;
+    if (has(answer, BLOCKER(DRIVER_DROPPED_GPU)))
+        SENTENCE(text, "Go back to %s, the last for this GPU.",
+                 fatinspect_driver_text(facts->last_driver).s);
+    if (answer->driver_helps) {
+        bool early_release = answer->oldest_driver <= answer->device->driver.cuda;
+        SENTENCE(text, "Upgrade to %s%s or later.", early_release ? "the last release of " : "",
+                 fatinspect_driver_text(answer->oldest_driver).s);
+    } else if (has(answer, BLOCKER(DRIVER_PREDATES_GPU))) {
+        SENTENCE(text, "The GPU itself needs %s or later.",
+                 fatinspect_driver_text(facts->first_driver).s);
+    } else if (past_last && has(answer, DRIVER_BLOCKERS)) {
+        SENTENCE(text, "A newer driver will not help: %s is the last for this GPU.",
+                 fatinspect_driver_text(facts->last_driver).s);
+    }
+    if (!has(answer, BLOCKER(DRIVER_PREDATES_GPU)))
+        advise_instead_of_driver(answer, answer->driver_helps ? "Or use" : "Use", text);
+}
+
+char *fatinspect_answer_advice(const fatinspect_answer *answer, char *buffer, size_t size)
+{
+    struct text text = text_in(buffer, size);
+    if (answer->reason == FATINSPECT_REASON_JIT_FORCED) {
+        SENTENCE(&text, "Unset CUDA_FORCE_PTX_JIT and CUDA_FORCE_JIT to use the machine code.");
+    } else if (answer->verdict == FATINSPECT_VERDICT_JIT) {
+        SENTENCE(&text,
+                 "The first start is slow; later ones use the driver's cache if the code "
+                 "fits (CUDA_CACHE_MAXSIZE). To avoid it, use a build for %s",
+                 gpu_of(answer));
+        advise_build(answer, &text);
+    } else if (answer->specialised) {
+        SENTENCE(&text,
+                 "Probably nothing: this looks like code for other GPUs, which the host "
+                 "code does not call on %s. If it does, a newer driver will not help, but "
+                 "a build for %s will.",
+                 gpu_of(answer), gpu_of(answer));
+    } else if (has(answer, BLOCKER(NO_IMAGE))) {
+        SENTENCE(&text, "Use a build that includes %s", gpu_of(answer));
+        advise_build(answer, &text);
+        SENTENCE(&text, "A newer driver or system CUDA toolkit will not help%s.",
+                 has(answer, DRIVER_BLOCKERS) ? " with the missing code" : "");
+    }
+    advise_driver(answer, &text);
+    for (size_t i = 0; i < COUNT_OF(phrases); i++)
+        if (has(answer, phrases[i].blocker) && phrases[i].advice)
+            SENTENCE(&text, "%s", phrases[i].advice);
+    if (has(answer, DOUBTS & ~BLOCKER(NEEDS_LINKING)))
+        SENTENCE(&text, "`fatinspect smoke` on that GPU settles it; so does a plain cubin for %s.",
+                 gpu_of(answer));
+    if (answer->verdict == FATINSPECT_VERDICT_NONE &&
+        !has(answer, DRIVER_BLOCKERS | BLOCKER(NO_IMAGE) | BLOCKER(DRIVER_DROPPED_GPU)))
+        SENTENCE(&text, "A newer driver will not help.");
+    return buffer;
+}

@@ -1,0 +1,279 @@
+/*
+ * A file's verdict comes from its fatbins that hold kernels. Only decoding shows which do, so a
+ * fatbin is decoded only if it would change the result so far, and the cheapest go first.
+ */
+#include "base/options.h"
+#include "base/pool.h"
+#include "verdict/answer.h"
+
+#include <stdlib.h>
+
+struct candidate {
+    uint64_t cost;
+    fatinspect_answer *answer;
+};
+
+struct tally {
+    struct file_answer *whole;
+    ARRAY(struct candidate) candidates;
+    struct decoder decoder;
+};
+
+/* What the fatbins with kernels add up to. */
+struct sum {
+    uint32_t verdicts, reasons, blockers; /* a bit for each that occurs */
+    unsigned oldest_driver, ptx_version, toolkit;
+    unsigned driver_helps, unintended_gap; /* 0 or 1; no padding, so sums can be compared whole */
+};
+
+struct inspecting {
+    struct file_answer *whole;
+    struct progress progress;
+};
+
+#define BIT(verdict) (1U << FATINSPECT_VERDICT_##verdict)
+
+/* Each task works on its own answer in place. */
+static void *inspect_one(void *context, void *decoder, size_t index, fatinspect_error **error)
+{
+    struct inspecting *job = context;
+    fatinspect_answer *answer = &job->whole->fatbins[index];
+    struct question question = {.fatbin = answer->fatbin, .device = answer->device};
+    if (!fatinspect_answer_inspect(answer, question, decoder, error))
+        return NULL;
+    fatinspect_progress_add(&job->progress, 1);
+    return answer;
+}
+
+static bool inspect_all(struct file_answer *whole, fatinspect_error **error)
+{
+    size_t count = whole->file->fatbins.count;
+    struct inspecting context = {whole, PROGRESS(&whole->file->options, "decoding", count)};
+    struct pool_job job = {
+        .count = count,
+        .context = &context,
+        .work = inspect_one,
+        .scratch_size = sizeof(struct decoder),
+        .release_scratch = fatinspect_decoder_release,
+        .backlog = count,
+        .progress = &context.progress,
+    };
+    return fatinspect_pool_run(&job, error);
+}
+
+static int compare_candidates(const void *first, const void *second)
+{
+    const struct candidate *a = first;
+    const struct candidate *b = second;
+    return a->cost != b->cost ? ORDER(a->cost, b->cost) : ORDER(a->answer, b->answer);
+}
+
+static bool gather(struct tally *tally, unsigned roles, fatinspect_error **error)
+{
+    struct file_answer *whole = tally->whole;
+    whole->roles = roles;
+    tally->candidates.count = 0;
+    for (size_t i = 0; i < whole->file->fatbins.count; i++) {
+        const fatinspect_fatbin *fatbin = &whole->file->fatbins.items[i];
+        const fatinspect_image *cheapest = fatinspect_next_cheapest(fatbin, NULL);
+        struct candidate candidate = {cheapest ? cheapest->payload.size : 0, &whole->fatbins[i]};
+        if (decides(whole, fatbin) && !PUSH(tally->candidates, candidate, error))
+            return false;
+    }
+    SORT(tally->candidates, compare_candidates);
+
+    FOR_EACH (candidate, tally->candidates)
+        if (!whole->has_kernels &&
+            !fatinspect_fatbin_has_kernels(candidate->answer->fatbin, &tally->decoder,
+                                           &whole->has_kernels, error))
+            return false;
+    return true;
+}
+
+static bool settle_roles(struct tally *tally, fatinspect_error **error)
+{
+    const unsigned choices[] = {own_roles(tally->whole->file), 1U << FATINSPECT_ROLE_EMBEDDED};
+    for (size_t i = 0; i < COUNT_OF(choices) && !tally->whole->has_kernels; i++)
+        if (!gather(tally, choices[i], error))
+            return false;
+    if (tally->whole->has_kernels)
+        return true;
+    /* With no kernel anywhere, what there is must speak for the file. */
+    return gather(tally, choices[0], error) &&
+           (tally->candidates.count || gather(tally, choices[1], error));
+}
+
+static bool counts(struct tally *tally, const fatinspect_answer *answer, bool *does,
+                   fatinspect_error **error)
+{
+    *does = true;
+    return !tally->whole->has_kernels ||
+           fatinspect_fatbin_has_kernels(answer->fatbin, &tally->decoder, does, error);
+}
+
+static struct sum plus(struct sum sum, const fatinspect_answer *answer)
+{
+    sum.verdicts |= 1U << answer->verdict;
+    sum.reasons |= 1U << answer->reason;
+    sum.blockers |= answer->blockers;
+    sum.oldest_driver = MAX(sum.oldest_driver, answer->oldest_driver);
+    sum.ptx_version = MAX(sum.ptx_version, answer->ptx_version);
+    sum.toolkit = MAX(sum.toolkit, answer->toolkit);
+    sum.driver_helps |= answer->driver_helps;
+    sum.unintended_gap |= !runs(answer->verdict) && !answer->specialised;
+    return sum;
+}
+
+/* How well a fatbin's answer shows what is wrong with the file. */
+static int telling(const fatinspect_answer *answer)
+{
+    static const int ranks[] = {[FATINSPECT_VERDICT_NATIVE] = 0,
+                                [FATINSPECT_VERDICT_JIT] = 1,
+                                [FATINSPECT_VERDICT_UNKNOWN] = 2,
+                                [FATINSPECT_VERDICT_NONE] = 4};
+    return ranks[answer->verdict] - answer->specialised;
+}
+
+static bool add_up(struct tally *tally, struct sum *sum, const fatinspect_answer **example,
+                   fatinspect_error **error)
+{
+    *sum = (struct sum){0};
+    *example = NULL;
+    FOR_EACH (candidate, tally->candidates) {
+        struct sum next = plus(*sum, candidate->answer);
+        bool does;
+        if (memcmp(&next, sum, sizeof next) == 0)
+            continue;
+        if (!counts(tally, candidate->answer, &does, error))
+            return false;
+        if (!does)
+            continue;
+        *sum = next;
+        if (!*example || telling(candidate->answer) > telling(*example))
+            *example = candidate->answer;
+    }
+    return true;
+}
+
+struct span {
+    enum generation oldest, newest;
+};
+
+static struct span generations_of(const fatinspect_fatbin *fatbin)
+{
+    struct span span = {FUTURE, FERMI};
+    for (size_t i = 0; i < fatbin->image_count; i++) {
+        enum generation generation = fatinspect_arch_generation(fatbin->images[i].target.arch);
+        span = (struct span){MIN(span.oldest, generation), MAX(span.newest, generation)};
+    }
+    return span;
+}
+
+/* For a file with native code for the device: marks the gaps that look intended. */
+static bool mark_specialised(struct tally *tally, fatinspect_error **error)
+{
+    enum generation oldest = FUTURE;
+    FOR_EACH (candidate, tally->candidates) {
+        enum generation its = generations_of(candidate->answer->fatbin).oldest;
+        bool does = false;
+        if (its < oldest && !counts(tally, candidate->answer, &does, error))
+            return false;
+        oldest = does ? its : oldest;
+    }
+    FOR_EACH (candidate, tally->candidates) {
+        fatinspect_answer *answer = candidate->answer;
+        struct span span = generations_of(answer->fatbin);
+        answer->specialised = answer->blockers == BLOCKER(NO_IMAGE) &&
+                              answer->fatbin->image_count &&
+                              (span.oldest == span.newest || span.oldest > oldest);
+    }
+    return true;
+}
+
+static fatinspect_verdict verdict_of(uint32_t verdicts)
+{
+    if ((verdicts & BIT(NONE)) && (verdicts & (BIT(NATIVE) | BIT(JIT))))
+        return FATINSPECT_VERDICT_PARTIAL;
+    if (verdicts & BIT(UNKNOWN))
+        return FATINSPECT_VERDICT_UNKNOWN;
+    if (verdicts & BIT(NONE))
+        return FATINSPECT_VERDICT_NONE;
+    return verdicts & BIT(JIT) ? FATINSPECT_VERDICT_JIT : FATINSPECT_VERDICT_NATIVE;
+}
+
+static bool conclude(fatinspect_answer *answer, struct tally *tally, fatinspect_error **error)
+{
+    struct sum sum;
+    const fatinspect_answer *example;
+    if (!settle_roles(tally, error) || !add_up(tally, &sum, &example, error))
+        return false;
+    if (!example) { /* a linked file with nothing but linker input */
+        fatinspect_answer_block(answer, BLOCKER(NEEDS_LINKING));
+        return true;
+    }
+    if ((sum.verdicts & BIT(NONE)) && (sum.verdicts & BIT(NATIVE)) &&
+        (!mark_specialised(tally, error) || !add_up(tally, &sum, &example, error)))
+        return false;
+
+    answer->fatbin = example->fatbin;
+    answer->image = example->image;
+    answer->verdict = verdict_of(sum.verdicts);
+    if (answer->verdict == FATINSPECT_VERDICT_UNKNOWN && example->verdict != answer->verdict) {
+        fatinspect_answer_block(answer, sum.blockers & DOUBTS);
+    } else {
+        answer->reason = example->reason;
+        answer->cuda_error = example->cuda_error;
+    }
+    answer->blockers = sum.blockers;
+    answer->oldest_driver = sum.oldest_driver;
+    answer->ptx_version = sum.ptx_version;
+    answer->toolkit = sum.toolkit;
+    answer->driver_helps = sum.driver_helps;
+    answer->specialised = answer->verdict == FATINSPECT_VERDICT_PARTIAL && !sum.unintended_gap;
+    FOR_EACH (candidate, tally->candidates)
+        answer->jit_size += sum.verdicts & BIT(JIT) ? candidate->answer->jit_size : 0;
+    return true;
+}
+
+static bool judge_file(fatinspect_answer *answer, unsigned flags, fatinspect_error **error)
+{
+    struct file_answer *whole = answer->whole;
+    const fatinspect_file *file = whole->file;
+    if (!file->fatbins.count) {
+        fatinspect_answer_block(answer,
+                                file->error ? BLOCKER(FILE_NOT_READ) : BLOCKER(NO_GPU_CODE));
+        return true;
+    }
+    whole->fatbins = allocated(calloc(file->fatbins.count, sizeof *whole->fatbins), error);
+    if (!whole->fatbins || !fatinspect_file_find_toolkits(file, error))
+        return false;
+    for (size_t i = 0; i < file->fatbins.count; i++)
+        whole->fatbins[i] = fatinspect_choose(
+            (struct question){.fatbin = &file->fatbins.items[i], .device = answer->device});
+    if ((flags & FATINSPECT_DEEP) && !inspect_all(whole, error))
+        return false;
+    for (size_t i = 0; i < file->fatbins.count && !answer->damage; i++)
+        answer->damage = whole->fatbins[i].damage;
+
+    struct tally tally = {.whole = whole};
+    bool ok = conclude(answer, &tally, error);
+    free(tally.candidates.items);
+    fatinspect_decoder_release(&tally.decoder);
+    return ok;
+}
+
+fatinspect_answer *fatinspect_file_answer(const fatinspect_file *file,
+                                          const fatinspect_device *device, unsigned flags,
+                                          fatinspect_error **error)
+{
+    if (!given(file && device, error) || !fatinspect_flags_check(flags, FATINSPECT_DEEP, error))
+        return NULL;
+    fatinspect_answer *answer = fatinspect_answer_own((fatinspect_answer){.device = device}, error);
+    if (answer && (answer->whole = allocated(calloc(1, sizeof *answer->whole), error))) {
+        answer->whole->file = file;
+        if (judge_file(answer, flags, error))
+            return answer;
+    }
+    fatinspect_answer_free(answer);
+    return NULL;
+}
