@@ -1,0 +1,36 @@
+/* Picks the command, and runs it. */
+#include "cli/commands.h"
+
+#include <string.h>
+
+const struct option_spec deep_option[] = {
+    {"deep", NULL, "also decode the chosen images, and check them"},
+    {0},
+};
+
+static const struct command *const commands[] = {
+    &list_command, &kernels_command, &size_command, &extract_command, &devices_command,
+};
+
+static void list_commands(void)
+{
+    puts("\nCommands, each with its own --help:");
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        printf("  %-11s%s\n", commands[i]->name, commands[i]->summary);
+}
+
+int main(int argc, char **argv)
+{
+    output_start("fatinspect");
+    const struct command *command = &summary_command;
+    for (size_t i = 0; argc > 1 && i < COUNT_OF(commands); i++)
+        if (strcmp(argv[1], commands[i]->name) == 0)
+            command = commands[i];
+    int skip = command != &summary_command;
+
+    struct args args =
+        args_parse("fatinspect", command, argc - skip, argv + skip, skip ? NULL : list_commands);
+    int code = command->run(&args);
+    args_release(&args);
+    return output_finish(code);
+}

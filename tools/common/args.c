@@ -1,0 +1,195 @@
+#include "common/args.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum {
+    MOST_OPTIONS = 64,
+    FIRST_LONG_OPTION = 256,
+    HELP_COLUMN = 28
+};
+
+static const struct option_spec everywhere[] = {
+    {"json", NULL, "write the result as JSON"},
+    {"help", NULL, "show this help", 'h'},
+    {"version", NULL, "show the version", 'V'},
+    {0},
+};
+
+struct parser {
+    struct label title; /* such as "fatinspect check" */
+    const struct option_spec *specs[MOST_OPTIONS];
+    size_t count;
+};
+
+static void add_options(struct parser *parser, const struct option_spec *list)
+{
+    for (; list->name; list++)
+        parser->specs[parser->count++] = list;
+}
+
+static void print_help(const struct parser *parser, const struct command *command,
+                       void (*more_help)(void))
+{
+    printf("Usage: %s [OPTION]...%s%s\n%s.\n", parser->title.s, *command->operands ? " " : "",
+           command->operands, command->summary);
+    if (command->details)
+        printf("\n%s", command->details);
+    if (more_help)
+        more_help();
+    puts("\nOptions:");
+    for (size_t i = 0; i < parser->count; i++) {
+        const struct option_spec *spec = parser->specs[i];
+        int used =
+            printf("  %s--%s%s%s", spec->letter ? label_of("-%c, ", spec->letter).s : "",
+                   spec->name, spec->argument ? " " : "", spec->argument ? spec->argument : "");
+        printf("%*s%s\n", used < HELP_COLUMN ? HELP_COLUMN - used : 1, "", spec->help);
+    }
+}
+
+static const struct option_spec *next_option(const struct parser *parser, int argc, char **argv)
+{
+    struct option long_options[MOST_OPTIONS + 1] = {{0}};
+    char letters[2 * MOST_OPTIONS + 2] = ":";
+    for (size_t i = 0, used = 1; i < parser->count; i++) {
+        const struct option_spec *spec = parser->specs[i];
+        long_options[i] =
+            (struct option){spec->name, spec->argument != NULL, NULL, FIRST_LONG_OPTION + (int)i};
+        if (spec->letter)
+            letters[used++] = spec->letter;
+        if (spec->letter && spec->argument)
+            letters[used++] = ':';
+    }
+    int found = getopt_long(argc, argv, letters, long_options, NULL);
+    if (found == -1)
+        return NULL;
+    for (size_t i = 0; i < parser->count; i++)
+        if (found == FIRST_LONG_OPTION + (int)i || found == parser->specs[i]->letter)
+            return parser->specs[i];
+    struct label option = optopt && optopt < FIRST_LONG_OPTION ? label_of("-%c", optopt)
+                                                               : label_of("%s", argv[optind - 1]);
+    die(EXIT_USAGE, "%s %s; see '%s --help'", option.s,
+        found == ':' ? "needs a value" : "is not an option here", parser->title.s);
+}
+
+struct args args_parse(const char *program, const struct command *command, int argc, char **argv,
+                       void (*more_help)(void))
+{
+    struct parser parser = {label_of("%s%s%s", program, *command->name ? " " : "", command->name)};
+    for (const struct option_spec *const *list = command->options; *list; list++)
+        add_options(&parser, *list);
+    add_options(&parser, everywhere);
+
+    struct args args = {command};
+    for (const struct option_spec *spec; (spec = next_option(&parser, argc, argv));) {
+        args.given = grow(args.given, args.given_count, sizeof *args.given);
+        args.given[args.given_count++] = (struct given){spec->name, optarg};
+    }
+    args.operands = (const char *const *)argv + optind;
+    args.operand_count = (size_t)(argc - optind);
+    if (args_has(&args, "help") || args_has(&args, "version")) {
+        if (args_has(&args, "help"))
+            print_help(&parser, command, more_help);
+        else
+            printf("%s %s\n", program, fatinspect_version());
+        args_release(&args);
+        exit(output_finish(EXIT_PASSED));
+    }
+    if (args.operand_count < command->least_operands || args.operand_count > command->most_operands)
+        die(EXIT_USAGE, "usage: %s [OPTION]... %s; see '%s --help'", parser.title.s,
+            command->operands, parser.title.s);
+    return args;
+}
+
+void args_release(struct args *args)
+{
+    free(args->given);
+}
+
+static const struct given *last_given(const struct args *args, const char *name)
+{
+    for (size_t i = args->given_count; i-- > 0;)
+        if (strcmp(args->given[i].name, name) == 0)
+            return &args->given[i];
+    return NULL;
+}
+
+bool args_has(const struct args *args, const char *name)
+{
+    return last_given(args, name) != NULL;
+}
+
+const char *args_value(const struct args *args, const char *name)
+{
+    const struct given *given = last_given(args, name);
+    return given ? given->value : NULL;
+}
+
+const char **args_values(const struct args *args, const char *name)
+{
+    const char **values = allocate(args->given_count + 1, sizeof(const char *));
+    for (size_t i = 0, count = 0; i < args->given_count; i++)
+        if (strcmp(args->given[i].name, name) == 0)
+            values[count++] = args->given[i].value;
+    return values;
+}
+
+uint64_t parse_number(const char *name, const char *text, uint64_t least, uint64_t most)
+{
+    char *end;
+    errno = 0;
+    uint64_t number = strtoull(text, &end, 10);
+    if (!isdigit((unsigned char)*text) || *end || errno || number < least || number > most)
+        die(EXIT_USAGE, "--%s takes a whole number from %" PRIu64 "%s, not '%s'", name, least,
+            most >= INT32_MAX ? " on" : label_of(" to %" PRIu64, most).s, text);
+    return number;
+}
+
+uint64_t args_number(const struct args *args, const char *name, uint64_t least, uint64_t most,
+                     uint64_t fallback)
+{
+    const char *text = args_value(args, name);
+    return text ? parse_number(name, text, least, most) : fallback;
+}
+
+uint64_t args_size(const struct args *args, const char *name, uint64_t fallback)
+{
+    static const char prefixes[] = "kmgt";
+    const char *text = args_value(args, name);
+    if (!text)
+        return fallback;
+    char *unit;
+    double size = strtod(text, &unit);
+    unit += strspn(unit, " ");
+    const char *prefix = *unit ? strchr(prefixes, tolower((unsigned char)*unit)) : NULL;
+    if (prefix) {
+        bool binary = tolower((unsigned char)*++unit) == 'i';
+        unit += binary;
+        for (const char *step = prefixes; step <= prefix; step++)
+            size *= binary ? 1024 : 1000;
+    }
+    if (!isdigit((unsigned char)*text) || (*unit && strcasecmp(unit, "b") != 0) || size < 1 ||
+        size > 1e18)
+        die(EXIT_USAGE, "--%s takes a size such as 500MB or 2GiB, not '%s'", name, text);
+    return (uint64_t)(size + 0.5);
+}
+
+void split_list(const char *list, void (*receive)(const char *item, void *data), void *data)
+{
+    char *item = allocate(strlen(list) + 1, 1);
+    while (*(list += strspn(list, ",;\r\n\t \"'"))) {
+        size_t length = strcspn(list, ",;\r\n\"'");
+        memcpy(item, list, length);
+        list += length;
+        while (isspace((unsigned char)item[length - 1]) && length > 1)
+            length--;
+        item[length] = '\0';
+        receive(item, data);
+    }
+    free(item);
+}

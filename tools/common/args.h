@@ -1,0 +1,52 @@
+/* The command line: one table of options serves the parser and --help. */
+#pragma once
+
+#include "common/output.h"
+
+struct option_spec {
+    const char *name;
+    const char *argument; /* its name in the help, or NULL for a switch */
+    const char *help;
+    char letter;
+};
+
+struct args;
+
+struct command {
+    const char *name; /* as typed after the program's; "" for none */
+    const char *operands, *summary, *details;
+    size_t least_operands, most_operands;
+    /* Lists of options that each end with a zeroed entry; NULL ends the lists. */
+    const struct option_spec *options[6];
+    int (*run)(const struct args *args);
+};
+
+struct args {
+    const struct command *command;
+    struct given {
+        const char *name, *value;
+    } * given; /* in the order typed */
+    size_t given_count;
+    const char *const *operands;
+    size_t operand_count;
+};
+
+/* Exits on --help, --version and wrong usage. `more_help` may be NULL. */
+struct args args_parse(const char *program, const struct command *command, int argc, char **argv,
+                       void (*more_help)(void));
+void args_release(struct args *args);
+
+bool args_has(const struct args *args, const char *name);
+/* The last value given, or NULL. */
+const char *args_value(const struct args *args, const char *name);
+/* All values given, ended by NULL. Free the array. */
+const char **args_values(const struct args *args, const char *name);
+/* These give `fallback` if the option is absent. A size may end in kB, MiB, G and so on. */
+uint64_t args_number(const struct args *args, const char *name, uint64_t least, uint64_t most,
+                     uint64_t fallback);
+uint64_t args_size(const struct args *args, const char *name, uint64_t fallback);
+
+/* Reads a whole decimal number in a range, or exits and blames the option `name`. */
+uint64_t parse_number(const char *name, const char *text, uint64_t least, uint64_t most);
+/* Calls `receive` with each item of a list that commas, semicolons or line ends separate. */
+void split_list(const char *list, void (*receive)(const char *item, void *data), void *data);

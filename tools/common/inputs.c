@@ -1,0 +1,242 @@
+#include "common/inputs.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+const struct option_spec gpu_options[] = {
+    {"gpu", "LIST", "GPUs by capability or name: sm_90,8.6,\"RTX 4090\", or all", 'g'},
+    {"device", "N", "local GPU number N, or all"},
+    {"driver", "VERSION", "judge with this driver: 535.104.05, 570 or 12.4"},
+    {"force-jit", NULL, "judge as under CUDA_FORCE_PTX_JIT=1"},
+    {"disable-jit", NULL, "judge as under CUDA_DISABLE_PTX_JIT=1"},
+    {0},
+};
+
+const struct option_spec input_options[] = {
+    {"include", "PATTERN", "read only the binaries that match; repeatable"},
+    {"exclude", "PATTERN", "leave out files and folders that match; repeatable"},
+    {"jobs", "N", "work on N cores (default: all allowed)", 'j'},
+    {"max-image-size", "SIZE", "limit on one expanded image (1GiB)"},
+    {"max-total-size", "SIZE", "limit on all that a file expands to (256GiB)"},
+    {"max-member-size", "SIZE", "limit on one member of a package (16GiB)"},
+    {"max-entries", "N", "limit on images or members in a file (2000000)"},
+    {"max-depth", "N", "limit on packages within packages (8)"},
+    {"max-name-length", "SIZE", "limit on a name (64KiB)"},
+    {"max-demangled-size", "SIZE", "limit on a demangled name (256KiB)"},
+    {0},
+};
+
+unsigned jobs_from(const struct args *args)
+{
+    cpu_set_t allowed;
+    int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+    return (unsigned)args_number(args, "jobs", 1, 1024, (uint64_t)cores);
+}
+
+unsigned depth_from(const struct args *args)
+{
+    return args_has(args, "deep") ? FATINSPECT_DEEP : 0;
+}
+
+fatinspect_options options_from(const struct args *args, unsigned flags)
+{
+    return (fatinspect_options){
+        .size = sizeof(fatinspect_options),
+        .flags = flags | (depth_from(args) ? FATINSPECT_CHECK_RECORDS : 0),
+        .jobs = jobs_from(args),
+        .max_image_size = args_size(args, "max-image-size", 0),
+        .max_total_size = args_size(args, "max-total-size", 0),
+        .max_member_size = args_size(args, "max-member-size", 0),
+        .max_entries = args_number(args, "max-entries", 1, UINT64_MAX, 0),
+        .max_depth = args_number(args, "max-depth", 1, 100, 0),
+        .max_name_length = args_size(args, "max-name-length", 0),
+        .max_demangled_size = args_size(args, "max-demangled-size", 0),
+        .include = args_values(args, "include"),
+        .exclude = args_values(args, "exclude"),
+        .progress = progress_show,
+    };
+}
+
+void options_release(fatinspect_options *options)
+{
+    free((void *)options->include);
+    free((void *)options->exclude);
+}
+
+/* The shell's <(command) gives a pipe behind a path. Other FIFOs might never deliver. */
+static int descriptor_of(const char *path)
+{
+    struct stat status;
+    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdin") == 0)
+        return STDIN_FILENO;
+    if (strncmp(path, "/dev/fd/", 8) == 0 && stat(path, &status) == 0 && S_ISFIFO(status.st_mode))
+        return (int)strtol(path + 8, NULL, 10);
+    return -1;
+}
+
+fatinspect_scan *scan_paths(const struct args *args, const char *const *paths, size_t count,
+                            unsigned flags)
+{
+    fatinspect_error *error = NULL;
+    fatinspect_options options = options_from(args, flags);
+    fatinspect_scan *scan = fatinspect_scan_new(&options, &error);
+    options_release(&options);
+    for (size_t first = 0, end = 0; first < count; first = ++end) {
+        while (end < count && descriptor_of(paths[end]) < 0)
+            end++;
+        fatinspect_scan_add_paths(scan, paths + first, end - first, &error);
+        if (end < count)
+            fatinspect_scan_add_fd(scan, descriptor_of(paths[end]), paths[end], &error);
+    }
+    die_on(error);
+    progress_clear();
+
+    const char *warning;
+    for (size_t i = 0; (warning = fatinspect_scan_warning(scan, i)); i++)
+        note("%s", warning);
+    const fatinspect_file *file;
+    for (size_t i = 0; (file = fatinspect_scan_file(scan, i)); i++)
+        if (fatinspect_file_error(file))
+            report_input(fatinspect_file_error(file));
+    return scan;
+}
+
+fatinspect_scan *scan_operands(const struct args *args)
+{
+    return scan_paths(args, args->operands, args->operand_count, 0);
+}
+
+const fatinspect_file **files_with_code(const fatinspect_scan *scan, size_t *count)
+{
+    const fatinspect_file **files =
+        allocate(fatinspect_scan_file_count(scan), sizeof(fatinspect_file *));
+    const fatinspect_file *file;
+    *count = 0;
+    for (size_t i = 0; (file = fatinspect_scan_file(scan, i)); i++)
+        if (fatinspect_file_status(file) == FATINSPECT_OK)
+            files[(*count)++] = file;
+    return files;
+}
+
+void gpus_add(struct gpus *gpus, fatinspect_device *device, const struct args *args)
+{
+    fatinspect_error *error = NULL;
+    if (args_has(args, "driver"))
+        fatinspect_device_set_driver(device, args_value(args, "driver"), &error);
+    die_on(error);
+    fatinspect_device_set_jit(device,
+                              fatinspect_device_jit(device) |
+                                  (args_has(args, "force-jit") ? FATINSPECT_JIT_FORCED : 0) |
+                                  (args_has(args, "disable-jit") ? FATINSPECT_JIT_DISABLED : 0));
+    if (!fatinspect_device_generation(device))
+        note("%s is no capability that this version knows; the general rules are applied",
+             fatinspect_device_target(device));
+    gpus->items = grow(gpus->items, gpus->count, sizeof(fatinspect_device *));
+    gpus->items[gpus->count++] = device;
+}
+
+struct adding {
+    struct gpus *gpus;
+    const struct args *args;
+};
+
+/* Whether each word is a GPU, as in "8.0 8.6" or "T4 A100", and no word is part of a name. */
+static bool add_words(const char *text, struct adding *adding)
+{
+    fatinspect_device *devices[32];
+    size_t count = 0;
+    for (; *text && count < COUNT_OF(devices); text += strspn(text, " \t")) {
+        int length = (int)strcspn(text, " \t");
+        if (!(devices[count] = fatinspect_device_new(label_of("%.*s", length, text).s, NULL)))
+            break;
+        count++;
+        text += length;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (*text)
+            fatinspect_device_free(devices[i]);
+        else
+            gpus_add(adding->gpus, devices[i], adding->args);
+    }
+    return !*text;
+}
+
+static void add_one(const char *name, struct adding *adding)
+{
+    fatinspect_error *error = NULL;
+    fatinspect_device *device = fatinspect_device_new(name, &error);
+    die_on(error);
+    gpus_add(adding->gpus, device, adding->args);
+}
+
+static void add_named(const char *name, void *data)
+{
+    if (strcasecmp(name, "all") == 0)
+        for (size_t i = 0; fatinspect_known_gpu(i); i++)
+            add_one(fatinspect_known_gpu(i), data);
+    else if (!add_words(name, data))
+        add_one(name, data);
+}
+
+static void add_local(const char *which, void *data)
+{
+    struct adding *adding = data;
+    fatinspect_error *error = NULL;
+    bool all = strcasecmp(which, "all") == 0;
+    int first = all ? 0 : (int)parse_number("device", which, 0, INT32_MAX - 1);
+    int end = all ? fatinspect_device_local_count(&error) : first + 1;
+    die_on(error);
+    for (int number = first; number < end; number++) {
+        fatinspect_device *device = fatinspect_device_local(number, &error);
+        die_on(error);
+        gpus_add(adding->gpus, device, adding->args);
+    }
+}
+
+/* A wrong --driver is wrong usage even where no GPU comes to use it. */
+static void check_driver(const struct args *args)
+{
+    struct gpus trial = {0};
+    add_one(fatinspect_known_gpu(0), &(struct adding){&trial, args});
+    gpus_release(&trial);
+}
+
+struct gpus gpus_from(const struct args *args, enum gpu_default fallback)
+{
+    struct gpus gpus = {0};
+    struct adding adding = {&gpus, args};
+    check_driver(args);
+    for (size_t i = 0; i < args->given_count; i++) {
+        const struct given *given = &args->given[i];
+        bool named = strcmp(given->name, "gpu") == 0;
+        size_t before = gpus.count;
+        if (!named && strcmp(given->name, "device") != 0)
+            continue;
+        split_list(given->value, named ? add_named : add_local, &adding);
+        if (gpus.count == before)
+            die(EXIT_USAGE, "--%s names no GPU", given->name);
+    }
+    if (gpus.count || fallback == NO_GPUS)
+        return gpus;
+
+    fatinspect_error *error = NULL;
+    if (fatinspect_device_local_count(&error))
+        add_local("all", &adding);
+    else if (fallback == LOCAL_GPUS)
+        die(EXIT_NO_GPU, "%s", fatinspect_error_message(error));
+    else
+        note("no local GPU to judge for: %s", fatinspect_error_message(error));
+    fatinspect_error_free(error);
+    return gpus;
+}
+
+void gpus_release(struct gpus *gpus)
+{
+    for (size_t i = 0; i < gpus->count; i++)
+        fatinspect_device_free((fatinspect_device *)gpus->items[i]);
+    free(gpus->items);
+}

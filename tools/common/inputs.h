@@ -1,0 +1,40 @@
+/* The files and GPUs that a command line names. */
+#pragma once
+
+#include "common/args.h"
+
+extern const struct option_spec input_options[], gpu_options[];
+
+/* From input_options. Call options_release() afterwards. */
+fatinspect_options options_from(const struct args *args, unsigned flags);
+void options_release(fatinspect_options *options);
+/* --jobs, or else the number of cores that this process may use. */
+unsigned jobs_from(const struct args *args);
+
+/* Reads `paths`, where "-" is standard input, and reports those that cannot be read. */
+fatinspect_scan *scan_paths(const struct args *args, const char *const *paths, size_t count,
+                            unsigned flags);
+/* The same for all operands. */
+fatinspect_scan *scan_operands(const struct args *args);
+/* The files that hold GPU code. Free the array. */
+const fatinspect_file **files_with_code(const fatinspect_scan *scan, size_t *count);
+
+struct gpus {
+    const fatinspect_device **items;
+    size_t count;
+};
+
+/* What to do if the command line names no GPU. */
+enum gpu_default {
+    NO_GPUS,
+    LOCAL_GPUS_IF_ANY,
+    LOCAL_GPUS
+};
+
+struct gpus gpus_from(const struct args *args, enum gpu_default fallback);
+/* Applies --driver and the JIT switches to `device`, and takes it over. */
+void gpus_add(struct gpus *gpus, fatinspect_device *device, const struct args *args);
+void gpus_release(struct gpus *gpus);
+
+/* FATINSPECT_DEEP under --deep, else 0. */
+unsigned depth_from(const struct args *args);
