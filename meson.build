@@ -18,3 +18,8 @@ subdir('lib')
 if build_tools
   subdir('tools')
 endif
+
+check_dep = dependency('check', required: get_option('tests').disable_auto_if(meson.is_subproject()))
+if check_dep.found()
+  subdir('test')
+endif

@@ -415,7 +415,8 @@ typedef enum fatinspect_reason {
     FATINSPECT_REASON_DRIVER_UNSETTLED = 20,
     FATINSPECT_REASON_NEEDS_LINKING = 21,
     FATINSPECT_REASON_NO_GPU_CODE = 22,
-    FATINSPECT_REASON_FILE_NOT_READ = 23
+    FATINSPECT_REASON_FILE_NOT_READ = 23,
+    FATINSPECT_REASON_NO_KERNELS = 24
 } fatinspect_reason;
 
 /** Flags for answers and kernel walks. */
@@ -517,7 +518,7 @@ FATINSPECT_API const fatinspect_gap *fatinspect_answer_gap(const fatinspect_answ
                                                            size_t index);
 /** What its kernels have in common, such as "NCCL" or "marlin::Marlin". */
 FATINSPECT_API const char *fatinspect_gap_label(const fatinspect_gap *gap);
-/** The answer for the first of its fatbins. */
+/** The answer for the first of its fatbins. NULL for the kernels of some findings. */
 FATINSPECT_API const fatinspect_answer *fatinspect_gap_answer(const fatinspect_gap *gap);
 FATINSPECT_API size_t fatinspect_gap_fatbin_count(const fatinspect_gap *gap);
 /** 0 if no image of its fatbins could be decoded. */
@@ -664,6 +665,101 @@ FATINSPECT_API uint64_t fatinspect_size_row_count(const fatinspect_size_row *row
 /** For kernels, an estimate: their share of the compressed image. */
 FATINSPECT_API uint64_t fatinspect_size_row_stored(const fatinspect_size_row *row);
 FATINSPECT_API uint64_t fatinspect_size_row_expanded(const fatinspect_size_row *row);
+
+/* ---- Reports: policies, diffs and diagnoses -------------------------------------------------- */
+
+/** A list of findings. Free it before the scans that it was made from. */
+typedef struct fatinspect_report fatinspect_report;
+typedef struct fatinspect_finding fatinspect_finding;
+
+typedef enum fatinspect_severity {
+    FATINSPECT_SEVERITY_NOTE = 0,
+    FATINSPECT_SEVERITY_WARNING = 1,
+    FATINSPECT_SEVERITY_ERROR = 2 /**< Fails the report, unless it is accepted. */
+} fatinspect_severity;
+
+/** A stable name, such as "warning". */
+FATINSPECT_API const char *fatinspect_severity_name(fatinspect_severity severity);
+
+FATINSPECT_API void fatinspect_report_free(fatinspect_report *report);
+/** Whether every error among its findings is accepted. */
+FATINSPECT_API bool fatinspect_report_passed(const fatinspect_report *report);
+FATINSPECT_API const fatinspect_finding *fatinspect_report_finding(const fatinspect_report *report,
+                                                                   size_t index);
+
+/** A stable code, such as "no-image" or "arch-missing". */
+FATINSPECT_API const char *fatinspect_finding_code(const fatinspect_finding *finding);
+FATINSPECT_API fatinspect_severity fatinspect_finding_severity(const fatinspect_finding *finding);
+/** Whether the policy's `allow` list or its baseline covers it. */
+FATINSPECT_API bool fatinspect_finding_is_accepted(const fatinspect_finding *finding);
+/** The file that it is about, or NULL. */
+FATINSPECT_API const char *fatinspect_finding_path(const fatinspect_finding *finding);
+/** The GPU, target or library that it is about, such as "sm_80", or NULL. */
+FATINSPECT_API const char *fatinspect_finding_subject(const fatinspect_finding *finding);
+/** The installed package that owns the file, with its version, or NULL. */
+FATINSPECT_API const char *fatinspect_finding_package(const fatinspect_finding *finding);
+FATINSPECT_API const char *fatinspect_finding_message(const fatinspect_finding *finding);
+/** What to do, and what will not help. Empty if nothing needs doing. */
+FATINSPECT_API const char *fatinspect_finding_remedy(const fatinspect_finding *finding);
+/** The kernels concerned, or NULL. */
+FATINSPECT_API const fatinspect_gap *fatinspect_finding_kernels(const fatinspect_finding *finding);
+/** For a finding about sizes: the budget or the old size, and the size found. Else false. */
+FATINSPECT_API bool fatinspect_finding_sizes(const fatinspect_finding *finding, uint64_t *expected,
+                                             uint64_t *found);
+/** Why a file could not be judged, if that is what the finding says; else NULL. */
+FATINSPECT_API const fatinspect_error *fatinspect_finding_error(const fatinspect_finding *finding);
+
+/** Flags of fatinspect_policy, beside FATINSPECT_DEEP, which also checks each kernel. */
+enum {
+    FATINSPECT_POLICY_NO_JIT = 1 << 8,      /**< The devices must not need PTX. */
+    FATINSPECT_POLICY_NO_STUBS = 1 << 9,    /**< No kernel may be a stub on the devices. */
+    FATINSPECT_POLICY_NO_SURPLUS = 1 << 10, /**< No target beyond `archs`. */
+    FATINSPECT_POLICY_NEWEST_PTX = 1 << 11, /**< PTX for the newest of `archs`, or of the file. */
+    FATINSPECT_POLICY_TOGETHER = 1 << 12    /**< Hold all files as one against `archs`. */
+};
+
+/** What packaged GPU code must satisfy. Each field that is zero or NULL asks for nothing. */
+typedef struct fatinspect_policy {
+    size_t size;
+    uint64_t flags;
+    const fatinspect_device *const *devices; /**< Every file must run on each of these. */
+    size_t device_count;
+    /** Targets, as in TORCH_CUDA_ARCH_LIST, CMAKE_CUDA_ARCHITECTURES or nvcc's flags. */
+    const char *archs;
+    /** How to read `archs`: "torch", "torch-build", "cmake", "nvcc" or "tensorflow". */
+    const char *dialect;
+    const char *floor;      /**< What the highest of the files' lowest archs must be: "5.0". */
+    const char *max_driver; /**< No file may need a newer driver: "535" or "12.2". */
+    uint64_t max_size;      /**< Bytes of each input as it was given, such as a wheel. */
+    uint64_t max_code_size; /**< Stored bytes of GPU code in each file. */
+    /** A NULL-ended list of finding codes to accept, or of the verdicts "partial" and "unknown". */
+    const char *const *allow;
+    const char *baseline; /**< The path of a file of accepted findings. */
+} fatinspect_policy;
+
+/**
+ * Holds a scan against a policy. A file that could not be read is an error that nothing accepts,
+ * and so is a scan with no GPU code. The call itself fails on a policy that makes no sense.
+ */
+FATINSPECT_API fatinspect_report *fatinspect_check(const fatinspect_scan *scan,
+                                                   const fatinspect_policy *policy,
+                                                   fatinspect_error **error);
+/** In a check's report: the answer, with gaps named, for a file and a device. NULL if none. */
+FATINSPECT_API const fatinspect_answer *fatinspect_report_answer(const fatinspect_report *report,
+                                                                 size_t file, size_t device);
+/** Writes a check's errors, but for those allowed, to a baseline file, replacing it atomically. */
+FATINSPECT_API bool fatinspect_report_write_baseline(const fatinspect_report *report,
+                                                     const char *path, fatinspect_error **error);
+
+/**
+ * Compares two releases; lost support is an error, and a gain a note. With no devices, all known
+ * GPUs are compared. `flags` may be FATINSPECT_DEEP.
+ */
+FATINSPECT_API fatinspect_report *fatinspect_diff(const fatinspect_scan *before,
+                                                  const fatinspect_scan *after,
+                                                  const fatinspect_device *const *devices,
+                                                  size_t device_count, unsigned flags,
+                                                  fatinspect_error **error);
 
 #ifdef __cplusplus
 }

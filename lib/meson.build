@@ -47,6 +47,7 @@ lib_sources = files(
   'verdict/gaps.c',
   'verdict/kernel_group.c',
   'verdict/kernel_walk.c',
+  'verdict/report.c',
   'verdict/sizes.c',
   'verdict/stub.c',
   'verdict/target_set.c',

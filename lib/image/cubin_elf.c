@@ -10,8 +10,8 @@
 
 enum {
     MACHINE_CUDA = 190,
-    ABI7_ARCH_SPECIFIC = 0x800,
-    ABI8_ARCH_SPECIFIC = 0x8, /* CUDA 12.8 and 12.9; later ones use .nv.compat */
+    ABI7_ARCH_SPECIFIC = 0x800, /* before sm_90 this bit meant something else */
+    ABI8_ARCH_SPECIFIC = 0x8,   /* CUDA 12.8 and 12.9; later ones use .nv.compat */
     COMPAT_ARCH_SPECIFIC = 9,
     ATTRIBUTE_WITH_PAYLOAD = 4,
     NOTE_PAYLOAD = 24, /* after three words and the owner "NVIDIA Corp" */
@@ -204,7 +204,7 @@ static bool identify(const struct cubin *cubin, struct code *code, fatinspect_er
         read_notes(cubin, code);
     } else {
         code->target.arch = flags & 0xff;
-        code->target.suffix = flags & ABI7_ARCH_SPECIFIC ? 'a' : '\0';
+        code->target.suffix = (flags & ABI7_ARCH_SPECIFIC) && code->target.arch >= 90 ? 'a' : '\0';
         if (version >= 30 && version < 130)
             code->toolkit = VERSION(version / 10, version % 10);
     }

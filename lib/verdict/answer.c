@@ -132,6 +132,7 @@ const char *fatinspect_reason_name(fatinspect_reason reason)
         [FATINSPECT_REASON_NEEDS_LINKING] = "needs-linking",
         [FATINSPECT_REASON_NO_GPU_CODE] = "no-gpu-code",
         [FATINSPECT_REASON_FILE_NOT_READ] = "file-not-read",
+        [FATINSPECT_REASON_NO_KERNELS] = "no-kernels",
     };
     return (size_t)reason < COUNT_OF(names) ? names[reason] : NULL;
 }

@@ -147,6 +147,9 @@ static const struct {
     {BLOCKER(DRIVER_UNSETTLED), "It is not known whether this driver can read the code.", NULL},
     {BLOCKER(NEEDS_LINKING), "It is linker input, so what runs depends on the link.",
      "Inspect the linked result."},
+    {BLOCKER(NO_KERNELS),
+     "It has no kernels that could fail, but its fatbins do not load on this GPU.",
+     "Nothing, unless the host code uses device variables; then use a build for this GPU."},
     {BLOCKER(NO_GPU_CODE), "The file holds no GPU code.", NULL},
     {BLOCKER(FILE_NOT_READ), "The file could not be read.", NULL},
 };

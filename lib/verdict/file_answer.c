@@ -183,8 +183,10 @@ static bool mark_specialised(struct tally *tally, fatinspect_error **error)
     FOR_EACH (candidate, tally->candidates) {
         fatinspect_answer *answer = candidate->answer;
         struct span span = generations_of(answer->fatbin);
-        answer->specialised = answer->blockers == BLOCKER(NO_IMAGE) &&
-                              answer->fatbin->image_count &&
+        bool for_want_of_code =
+            answer->blockers &&
+            !(answer->blockers & ~(BLOCKER(NO_IMAGE) | BLOCKER(LTO_ONLY) | BLOCKER(NEEDS_LINKING)));
+        answer->specialised = for_want_of_code && answer->fatbin->image_count &&
                               (span.oldest == span.newest || span.oldest > oldest);
     }
     return true;
@@ -209,6 +211,12 @@ static bool conclude(fatinspect_answer *answer, struct tally *tally, fatinspect_
         return false;
     if (!example) { /* a linked file with nothing but linker input */
         fatinspect_answer_block(answer, BLOCKER(NEEDS_LINKING));
+        return true;
+    }
+    /* nvcc gives even host-only sources a fatbin, which a program may never ask the driver for. */
+    if (!tally->whole->has_kernels && tally->whole->file->machine &&
+        !is_object(tally->whole->file) && sum.blockers == BLOCKER(NO_IMAGE)) {
+        fatinspect_answer_block(answer, BLOCKER(NO_KERNELS));
         return true;
     }
     if ((sum.verdicts & BIT(NONE)) && (sum.verdicts & BIT(NATIVE)) &&

@@ -58,6 +58,22 @@ static void print_verdicts(const struct judged *judged, struct totals *totals)
     }
 }
 
+static void print_gap_line(const fatinspect_answer *answer, const fatinspect_device *device)
+{
+    enum {
+        MOST_NAMED = 2
+    };
+    size_t count = 0;
+    printf("%s    %s lacks", style(STYLE_DIM), fatinspect_device_target(device));
+    for (const fatinspect_gap *gap; (gap = fatinspect_answer_gap(answer, count)); count++)
+        if (count < MOST_NAMED)
+            printf("%s %s (%s)", count ? "," : "", plain(fatinspect_gap_label(gap)),
+                   count_text(fatinspect_gap_kernel_count(gap), "kernel").s);
+    if (count > MOST_NAMED)
+        printf(" and %s", count_text(count - MOST_NAMED, "more group").s);
+    printf("%s\n", style(STYLE_PLAIN));
+}
+
 static void print_line(struct judged *judged, size_t prefix, int width, struct totals *totals)
 {
     const fatinspect_file *file = judged->file;
@@ -82,9 +98,7 @@ static void print_line(struct judged *judged, size_t prefix, int width, struct t
 
     for (size_t i = 0; i < judged->gpus->count; i++)
         if (judged_verdict(judged, i) == FATINSPECT_VERDICT_PARTIAL)
-            print_gaps(judged->answers[i],
-                       label_of("    on %s ", fatinspect_device_target(judged->gpus->items[i])).s,
-                       fatinspect_answer_is_specialised(judged->answers[i]) ? 1 : 3);
+            print_gap_line(judged->answers[i], judged->gpus->items[i]);
 }
 
 static void print_totals(const struct totals *totals, size_t count, int width,

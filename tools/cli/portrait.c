@@ -185,14 +185,15 @@ static void print_generations(const struct args *args, const fatinspect_file *fi
     gpus_release(&known);
 }
 
-void print_gaps(const fatinspect_answer *answer, const char *indent, size_t most)
+static void print_gaps(const fatinspect_answer *answer)
 {
+    const char *indent = "          ";
     size_t rest = 0;
     size_t rest_kernels = 0;
     const fatinspect_gap *gap;
     for (size_t i = 0; (gap = fatinspect_answer_gap(answer, i)); i++) {
         const fatinspect_answer *cause = fatinspect_gap_answer(gap);
-        if (i >= most) {
+        if (i >= MOST_GAPS) {
             rest++;
             rest_kernels += fatinspect_gap_kernel_count(gap);
             continue;
@@ -238,7 +239,7 @@ static void print_answer(const struct judged *judged, size_t gpu)
     if (!answer)
         return;
     print_wrapped("  Why:    ", fatinspect_answer_why(answer, text, sizeof text));
-    print_gaps(answer, "          ", MOST_GAPS);
+    print_gaps(answer);
     if (fatinspect_answer_cuda_error(answer) > 0 && !fatinspect_answer_is_specialised(answer))
         print_wrapped("  Expect: ", cuda_error_text(fatinspect_answer_cuda_error(answer)).s);
     if (*fatinspect_answer_advice(answer, text, sizeof text))

@@ -1,0 +1,61 @@
+/* Findings, as policies, diffs and diagnoses make them. */
+#pragma once
+
+#include "verdict/answer.h"
+
+struct fatinspect_finding {
+    const char *code; /* a literal */
+    fatinspect_severity severity;
+    const char *path, *subject, *package, *message, *remedy;
+    const fatinspect_gap *kernels; /* must live as long as the report */
+    const fatinspect_error *error;
+    bool has_sizes;
+    uint64_t expected_size, found_size;
+    /* The rest serves a check. */
+    const fatinspect_file *file;
+    fatinspect_verdict verdict; /* of the file, for a finding about a device */
+    bool about_device;
+    bool whole_file; /* its kernels do not tell it from other findings */
+    bool allowed, in_baseline;
+};
+
+struct fatinspect_report {
+    ARRAY(fatinspect_finding) findings;
+    ARRAY(fatinspect_answer *) answers; /* owned; for a check, by file and then by device */
+    ARRAY(fatinspect_error *) errors;   /* owned */
+    size_t device_count;
+    struct arena arena;
+};
+
+fatinspect_report *fatinspect_report_new(fatinspect_error **error);
+/* Adds a finding, with copies of its strings and with the message that `format` gives. */
+PRINTF_LIKE(4, 5)
+bool fatinspect_report_add(fatinspect_report *report, fatinspect_finding finding,
+                           fatinspect_error **error, const char *format, ...);
+/* Takes over an answer, which may be NULL, also on failure. */
+bool fatinspect_report_keep(fatinspect_report *report, fatinspect_answer *answer,
+                            fatinspect_error **error);
+/* Takes over `cause`, and makes it a finding on `file`; fails with it if memory ran out. */
+bool fatinspect_report_failure(fatinspect_report *report, const fatinspect_file *file,
+                               fatinspect_error *cause, fatinspect_error **error);
+
+struct kernel_name {
+    const char *name, *family;
+};
+
+/* Kernels gathered for one finding. All zero is empty; release it with free(bag.names.items). */
+struct kernel_bag {
+    ARRAY(struct kernel_name) names;
+    const fatinspect_fatbin *last;
+    size_t fatbin_count;
+};
+
+/* Copies the kernel's names into the report. */
+bool fatinspect_bag_add(struct kernel_bag *bag, fatinspect_report *report,
+                        const fatinspect_kernel *kernel, fatinspect_error **error);
+/* Makes a group of a bag, labelled by its main topic. */
+const fatinspect_gap *fatinspect_bag_group(const struct kernel_bag *bag, fatinspect_report *report,
+                                           fatinspect_error **error);
+/* All named gaps of a file's answer as one group. */
+const fatinspect_gap *fatinspect_gaps_merged(const fatinspect_answer *answer,
+                                             fatinspect_report *report, fatinspect_error **error);
