@@ -1,1 +1,6 @@
-# Each folder is one suite.
+# Each folder is one suite. Every test speaks TAP, so that single cases are counted.
+check_env = {'CK_TAP_LOG_FILE_NAME': '-', 'CK_VERBOSITY': 'silent'}
+
+python = find_program('python3')
+tap_runner = files('support/tap.py')
+python_env = {'FATINSPECT_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'}

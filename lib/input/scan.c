@@ -59,6 +59,7 @@ void fatinspect_scan_free(fatinspect_scan *scan)
     for (size_t i = 0; i < scan->options.jobs; i++)
         fatinspect_spool_close(&scan->spools[i]);
     free(scan->files.items);
+    free(scan->inputs.items);
     free(scan->descriptors.items);
     fatinspect_listing_release(&scan->listing);
     free(scan);
@@ -159,21 +160,38 @@ static bool store_listed(void *context, size_t index, void *result, fatinspect_e
     return store_harvest(((struct batch *)context)->scan, result, error);
 }
 
+static bool note_input(fatinspect_scan *scan, const char *path, uint64_t size,
+                       fatinspect_error **error)
+{
+    struct input input = {fatinspect_arena_copy(&scan->listing.arena, path, error), size};
+    return input.path && PUSH(scan->inputs, input, error);
+}
+
+static bool list_input(fatinspect_scan *scan, const char *path, uint64_t *total,
+                       fatinspect_error **error)
+{
+    size_t first = scan->listing.files.count;
+    if (!given(path, error) || !fatinspect_listing_add(&scan->listing, path, error))
+        return false;
+    uint64_t size = 0;
+    for (size_t i = first; i < scan->listing.files.count; i++)
+        size += scan->listing.files.items[i].size;
+    *total += size;
+    return note_input(scan, path, size, error);
+}
+
 bool fatinspect_scan_add_paths(fatinspect_scan *scan, const char *const *paths, size_t count,
                                fatinspect_error **error)
 {
     if (!given(scan && (paths || !count), error))
         return false;
+    struct batch batch = {scan, .progress = PROGRESS(&scan->options, "reading", 0)};
     scan->listing.files.count = 0;
     for (size_t i = 0; i < count; i++)
-        if (!given(paths[i], error) || !fatinspect_listing_add(&scan->listing, paths[i], error))
+        if (!list_input(scan, paths[i], &batch.progress.total, error))
             return false;
-
-    struct batch batch = {scan, .progress = PROGRESS(&scan->options, "reading", 0)};
     if (!getcwd(batch.folder, sizeof batch.folder))
         batch.folder[0] = '\0';
-    FOR_EACH (listed, scan->listing.files)
-        batch.progress.total += listed->size;
     struct pool_job job = {
         .count = scan->listing.files.count,
         .context = &batch,
@@ -198,7 +216,7 @@ static bool add_source(fatinspect_scan *scan, const struct source *source, fatin
         return PASS_ON(NULL, cause);
     if (cause ? fatinspect_harvest_failure(harvest, place, cause, error)
               : fatinspect_harvest(harvest, place, source, error))
-        return store_harvest(scan, harvest, error);
+        return store_harvest(scan, harvest, error) && note_input(scan, name, progress.total, error);
     free_harvest(harvest);
     return false;
 }
