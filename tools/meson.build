@@ -4,6 +4,7 @@ tools_common = static_library('tools-common',
   'common/args.c',
   'common/inputs.c',
   'common/json.c',
+  'common/junit.c',
   'common/output.c',
   include_directories: [public_include, tools_include])
 
@@ -11,10 +12,13 @@ tools_common = static_library('tools-common',
 tools_rpath = get_option('prefix') == '/usr' ? '' : '$ORIGIN/..' / get_option('libdir')
 
 fatinspect_sources = files(
+  'cli/check.c',
   'cli/devices.c',
+  'cli/diff.c',
   'cli/extract.c',
   'cli/file_json.c',
   'cli/file_table.c',
+  'cli/findings.c',
   'cli/judged.c',
   'cli/kernels.c',
   'cli/list.c',

@@ -111,16 +111,8 @@ static void print_totals(const struct totals *totals, size_t count, int width,
         puts("* Its gaps look intended: they hold code that is specialised for other GPUs.");
     bool all_native = true;
     for (size_t i = 0; i < gpus->count; i++) {
-        printf("%sOn %s", i ? "" : "\n", device_text(gpus->items[i]).s);
-        const char *separator = ": ";
-        for (int verdict = FATINSPECT_VERDICT_NATIVE; verdict >= 0; verdict--) {
-            if (!totals->verdicts[i][verdict])
-                continue;
-            printf("%s%zu ", separator, totals->verdicts[i][verdict]);
-            print_verdict((fatinspect_verdict)verdict, 0);
-            separator = ", ";
-        }
-        putchar('\n');
+        fputs(i ? "" : "\n", stdout);
+        print_verdict_counts(gpus->items[i], totals->verdicts[i]);
         all_native &= totals->verdicts[i][FATINSPECT_VERDICT_NATIVE] == count;
     }
     if (!all_native)

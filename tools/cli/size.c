@@ -31,14 +31,11 @@ static const struct view {
 
 #define BIT(table) (1U << FATINSPECT_BY_##table)
 
-static void add_view(const char *word, void *data)
+static unsigned table_named(const char *word)
 {
-    for (size_t i = 0; i < COUNT_OF(views); i++) {
-        if (strcmp(word, views[i].word) == 0) {
-            *(unsigned *)data |= 1U << views[i].table;
-            return;
-        }
-    }
+    for (size_t i = 0; i < COUNT_OF(views); i++)
+        if (strcmp(word, views[i].word) == 0)
+            return 1U << views[i].table;
     die(EXIT_USAGE, "--by takes arch, kind, file, fatbin, kernel, template or duplicate, not '%s'",
         word);
 }
@@ -46,10 +43,10 @@ static void add_view(const char *word, void *data)
 static unsigned tables_from(const struct args *args, size_t file_count)
 {
     unsigned tables = 0;
-    const char **lists = args_values(args, "by");
-    for (const char **list = lists; *list; list++)
-        split_list(*list, add_view, &tables);
-    free(lists);
+    char **words = args_list(args, "by");
+    for (char **word = words; *word; word++)
+        tables |= table_named(*word);
+    free_list(words);
     if (!tables)
         tables = BIT(TARGET) | BIT(KIND) | BIT(FATBIN) | BIT(KERNEL) | BIT(DUPLICATE) |
                  (file_count > 1 ? BIT(FILE) : 0);

@@ -193,3 +193,60 @@ void split_list(const char *list, void (*receive)(const char *item, void *data),
     }
     free(item);
 }
+
+struct list {
+    char **items;
+    size_t count;
+};
+
+static void append_item(const char *item, void *data)
+{
+    struct list *list = data;
+    list->items = grow(list->items, list->count, sizeof(char *));
+    list->items[list->count++] = item ? copy_text(item, strlen(item)) : NULL;
+}
+
+char **args_list(const struct args *args, const char *name)
+{
+    struct list list = {0};
+    for (size_t i = 0; i < args->given_count; i++)
+        if (strcmp(args->given[i].name, name) == 0)
+            split_list(args->given[i].value, append_item, &list);
+    append_item(NULL, &list);
+    return list.items;
+}
+
+void free_list(char **list)
+{
+    for (char **item = list; *item; item++)
+        free(*item);
+    free(list);
+}
+
+FILE *args_output(const struct args *args, const char *name)
+{
+    const char *path = args_value(args, name);
+    if (!path || strcmp(path, "-") == 0)
+        return path ? stdout : NULL;
+    FILE *out = fopen(path, "we");
+    if (!out)
+        die(EXIT_BAD_INPUT, "cannot write %s: %s", path, strerror(errno));
+    return out;
+}
+
+void args_output_close(const struct args *args, const char *name, FILE *out)
+{
+    if (out != stdout && (ferror(out) | fclose(out)))
+        die(EXIT_BAD_INPUT, "cannot write %s: %s", args_value(args, name), strerror(errno));
+}
+
+bool args_stdout_taken(const struct args *args)
+{
+    static const char *const reports[] = {"junit", "markdown"};
+    size_t count = args_has(args, "json");
+    for (size_t i = 0; i < COUNT_OF(reports); i++)
+        count += args_has(args, reports[i]) && strcmp(args_value(args, reports[i]), "-") == 0;
+    if (count > 1)
+        die(EXIT_USAGE, "only one report can go to standard output; give the others a file");
+    return count == 1;
+}

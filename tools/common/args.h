@@ -50,3 +50,13 @@ uint64_t args_size(const struct args *args, const char *name, uint64_t fallback)
 uint64_t parse_number(const char *name, const char *text, uint64_t least, uint64_t most);
 /* Calls `receive` with each item of a list that commas, semicolons or line ends separate. */
 void split_list(const char *list, void (*receive)(const char *item, void *data), void *data);
+/* The items of all lists given for an option, ended by NULL. Free them with free_list(). */
+char **args_list(const struct args *args, const char *name);
+void free_list(char **list);
+
+/* Opens the file that an option such as --junit names: stdout for "-", NULL if it is absent. */
+FILE *args_output(const struct args *args, const char *name);
+/* Closes it, and exits if it could not be written. */
+void args_output_close(const struct args *args, const char *name, FILE *out);
+/* Whether --json or such a file takes standard output. Exits if several want it. */
+bool args_stdout_taken(const struct args *args);

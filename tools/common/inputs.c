@@ -220,6 +220,8 @@ struct gpus gpus_from(const struct args *args, enum gpu_default fallback)
         if (gpus.count == before)
             die(EXIT_USAGE, "--%s names no GPU", given->name);
     }
+    if (!gpus.count && fallback == KNOWN_GPUS)
+        add_named("all", &adding);
     if (gpus.count || fallback == NO_GPUS)
         return gpus;
 

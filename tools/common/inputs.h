@@ -27,6 +27,7 @@ struct gpus {
 /* What to do if the command line names no GPU. */
 enum gpu_default {
     NO_GPUS,
+    KNOWN_GPUS,
     LOCAL_GPUS_IF_ANY,
     LOCAL_GPUS
 };

@@ -106,6 +106,11 @@ void report_input(const fatinspect_error *error)
     terminal.bad_input = true;
 }
 
+bool input_was_bad(void)
+{
+    return terminal.bad_input;
+}
+
 static void *or_die(void *memory)
 {
     if (!memory) {
@@ -191,6 +196,20 @@ void print_verdict(fatinspect_verdict verdict, int width)
     enum style which = verdict == FATINSPECT_VERDICT_NONE ? STYLE_BAD : STYLE_CAUTION;
     print_styled(verdict == FATINSPECT_VERDICT_NATIVE ? STYLE_GOOD : which,
                  fatinspect_verdict_name(verdict), width);
+}
+
+void print_verdict_counts(const fatinspect_device *device, const size_t *counts)
+{
+    const char *separator = ": ";
+    printf("On %s", device_text(device).s);
+    for (int verdict = FATINSPECT_VERDICT_NATIVE; verdict >= 0; verdict--) {
+        if (!counts[verdict])
+            continue;
+        printf("%s%zu ", separator, counts[verdict]);
+        print_verdict((fatinspect_verdict)verdict, 0);
+        separator = ", ";
+    }
+    putchar('\n');
 }
 
 int terminal_width(void)

@@ -29,6 +29,7 @@ PRINTF_LIKE(2, 3) _Noreturn void die(enum exit_code code, const char *format, ..
 void die_on(const fatinspect_error *error);
 /* Reports trouble with one input; the run goes on, and ends with EXIT_BAD_INPUT. */
 void report_input(const fatinspect_error *error);
+bool input_was_bad(void);
 
 /* Zeroed memory, or the end of the program. */
 void *allocate(size_t count, size_t size);
@@ -55,6 +56,8 @@ const char *style(enum style which);
 /* Prints a word in a style, padded to `width`. */
 void print_styled(enum style which, const char *word, int width);
 void print_verdict(fatinspect_verdict verdict, int width);
+/* Prints a line such as "On sm_90: 3 native, 1 jit", from counts by verdict. */
+void print_verdict_counts(const fatinspect_device *device, const size_t *counts);
 /* The width of the terminal, or 0 if stdout is none. */
 int terminal_width(void);
 /* Prints `text`, escaped, after `lead`; on a terminal it is wrapped and hangs under itself. */
