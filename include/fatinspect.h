@@ -761,6 +761,106 @@ FATINSPECT_API fatinspect_report *fatinspect_diff(const fatinspect_scan *before,
                                                   size_t device_count, unsigned flags,
                                                   fatinspect_error **error);
 
+/* ---- Trials on a real GPU -------------------------------------------------------------------- */
+
+/*
+ * These hand a file's GPU code to the driver, which can crash or hang on a bad one, and a failed
+ * launch spoils CUDA for the whole process. Call them in a process of their own, as
+ * fatinspect-smoke does. A session and its modules belong to one thread at a time.
+ */
+
+/** A CUDA context of our own on a local GPU. It is current only during our calls. */
+typedef struct fatinspect_session fatinspect_session;
+/** A fatbin that was given to the driver, which may have refused it. */
+typedef struct fatinspect_module fatinspect_module;
+/** How far one kernel got. */
+typedef struct fatinspect_trial fatinspect_trial;
+
+FATINSPECT_API fatinspect_session *fatinspect_session_open(int number, fatinspect_error **error);
+/** False after an error that only a new process recovers from. */
+FATINSPECT_API bool fatinspect_session_is_sound(fatinspect_session *session);
+/** Unload its modules first. */
+FATINSPECT_API void fatinspect_session_close(fatinspect_session *session);
+
+/** Loads a fatbin as it is stored. A refusal is no failure: see fatinspect_module_cuda_error(). */
+FATINSPECT_API fatinspect_module *fatinspect_module_load(fatinspect_session *session,
+                                                         const fatinspect_fatbin *fatbin,
+                                                         fatinspect_error **error);
+FATINSPECT_API void fatinspect_module_free(fatinspect_module *module);
+FATINSPECT_API int fatinspect_module_cuda_error(const fatinspect_module *module);
+/** The JIT compiler's error log, which may be empty. */
+FATINSPECT_API const char *fatinspect_module_log(const fatinspect_module *module);
+/** How many kernels the driver finds in it, or -1: drivers before 550 do not say. */
+FATINSPECT_API int64_t fatinspect_module_kernel_count(const fatinspect_module *module);
+/** The driver's name for one of those kernels. */
+FATINSPECT_API const char *fatinspect_module_kernel(const fatinspect_module *module, size_t index);
+
+/** An argument of a launch. Unlike the other structs here, this one will never grow. */
+typedef struct fatinspect_argument {
+    const void *value; /**< The bytes of a value, or NULL for a zeroed buffer on the GPU. */
+    size_t size;       /**< Of the value or of the buffer. */
+    void *result;      /**< Receives the first `result_size` bytes of a buffer afterwards. */
+    size_t result_size;
+} fatinspect_argument;
+
+/** A real launch. A side of the grid or block that is 0 counts as 1. */
+typedef struct fatinspect_launch {
+    size_t size;
+    uint32_t grid[3];
+    uint32_t block[3];
+    uint64_t shared_size; /**< Dynamic shared memory. */
+    const fatinspect_argument *arguments;
+    size_t argument_count;
+} fatinspect_launch;
+
+/** Holds a launch against a kernel's parameter layout, launch bounds and cluster size. */
+FATINSPECT_API bool fatinspect_launch_check(const fatinspect_launch *launch,
+                                            const fatinspect_kernel *kernel,
+                                            fatinspect_error **error);
+
+/**
+ * Loads a kernel fully and has the driver validate a launch of it, which runs no code. `kernel`
+ * gives the block and cluster size that it requires, and may be NULL. A refusal is no failure.
+ */
+FATINSPECT_API fatinspect_trial *fatinspect_module_rehearse(fatinspect_module *module,
+                                                            const char *name,
+                                                            const fatinspect_kernel *kernel,
+                                                            fatinspect_error **error);
+/** The same, and then runs it and waits. Fails if fatinspect_launch_check() does. */
+FATINSPECT_API fatinspect_trial *fatinspect_module_launch(fatinspect_module *module,
+                                                          const fatinspect_kernel *kernel,
+                                                          const fatinspect_launch *launch,
+                                                          fatinspect_error **error);
+FATINSPECT_API void fatinspect_trial_free(fatinspect_trial *trial);
+
+typedef enum fatinspect_stage {
+    FATINSPECT_STAGE_NONE = 0,
+    FATINSPECT_STAGE_LOADED = 1, /**< With no error, the last that drivers before 470 allow. */
+    FATINSPECT_STAGE_REHEARSED = 2,
+    FATINSPECT_STAGE_LAUNCHED = 3
+} fatinspect_stage;
+
+/** What the driver says of a loaded kernel. */
+typedef enum fatinspect_attribute {
+    FATINSPECT_ATTRIBUTE_MAX_THREADS = 0,
+    FATINSPECT_ATTRIBUTE_SHARED = 1,
+    FATINSPECT_ATTRIBUTE_CONSTANT = 2,
+    FATINSPECT_ATTRIBUTE_LOCAL = 3,
+    FATINSPECT_ATTRIBUTE_REGISTERS = 4,
+    FATINSPECT_ATTRIBUTE_VIRTUAL_ARCH = 5,
+    FATINSPECT_ATTRIBUTE_ARCH = 6
+} fatinspect_attribute;
+
+/** A stable name, such as "rehearsed". */
+FATINSPECT_API const char *fatinspect_stage_name(fatinspect_stage stage);
+/** The last stage that it passed. */
+FATINSPECT_API fatinspect_stage fatinspect_trial_stage(const fatinspect_trial *trial);
+/** The error that stopped it, or 0. */
+FATINSPECT_API int fatinspect_trial_cuda_error(const fatinspect_trial *trial);
+/** -1 if it did not load. */
+FATINSPECT_API int64_t fatinspect_trial_attribute(const fatinspect_trial *trial,
+                                                  fatinspect_attribute attribute);
+
 #ifdef __cplusplus
 }
 #endif

@@ -60,6 +60,9 @@ lib_sources = files(
   'verdict/stub.c',
   'verdict/target_set.c',
   'cuda/driver.c',
+  'cuda/launch.c',
+  'cuda/session.c',
+  'cuda/trial.c',
 )
 
 lib_deps = [

@@ -13,6 +13,8 @@ tools_rpath = get_option('prefix') == '/usr' ? '' : '$ORIGIN/..' / get_option('l
 
 fatinspect_sources = files(
   'cli/check.c',
+  'cli/cuobjdump.c',
+  'cli/cuobjdump_args.c',
   'cli/devices.c',
   'cli/diff.c',
   'cli/extract.c',
@@ -25,9 +27,30 @@ fatinspect_sources = files(
   'cli/main.c',
   'cli/portrait.c',
   'cli/size.c',
+  'cli/smoke.c',
   'cli/summary.c',
 )
 fatinspect_exe = executable('fatinspect', fatinspect_sources,
+  dependencies: fatinspect_dep,
+  link_with: tools_common,
+  include_directories: tools_include,
+  install: true,
+  install_rpath: tools_rpath)
+
+smoke_sources = files(
+  'smoke/crew.c',
+  'smoke/main.c',
+  'smoke/message.c',
+  'smoke/plan.c',
+  'smoke/prepare.c',
+  'smoke/probe.c',
+  'smoke/report_data.c',
+  'smoke/report_text.c',
+  'smoke/results.c',
+  'smoke/worker.c',
+)
+smoke_exe = executable('fatinspect-smoke', smoke_sources,
+  c_args: '-DPROBE_FOLDER="@0@"'.format(meson.project_source_root() / 'cubin/probe'),
   dependencies: fatinspect_dep,
   link_with: tools_common,
   include_directories: tools_include,

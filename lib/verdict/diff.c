@@ -33,19 +33,19 @@ static bool compare_verdicts(struct diff *diff, const fatinspect_answer *before,
         return true;
     const fatinspect_device *device = after->device;
     bool worse = after->verdict < before->verdict;
-    char advice[FATINSPECT_TEXT_SIZE] = "";
-    fatinspect_finding finding = {worse ? "gpu-lost" : "gpu-gained",
-                                  worse ? FATINSPECT_SEVERITY_ERROR : FATINSPECT_SEVERITY_NOTE,
-                                  .subject = device->target.s, .remedy = advice,
-                                  .file = after->whole->file};
+    fatinspect_finding finding = {
+        worse ? "gpu-lost" : "gpu-gained",
+        worse ? FATINSPECT_SEVERITY_ERROR : FATINSPECT_SEVERITY_NOTE, .subject = device->target.s,
+        .remedy = worse ? "If that is not meant, `fatinspect check --gpu` on the new file says "
+                          "why, and what to add to the build."
+                        : NULL,
+        .file = after->whole->file};
     if (runs(before->verdict) && runs(after->verdict))
         finding.code = worse ? "native-to-jit" : "jit-to-native";
     if (worse && after->specialised) { /* any kernel that it really lost is a finding of its own */
         finding.code = "gap-added";
         finding.severity = FATINSPECT_SEVERITY_WARNING;
     }
-    if (worse)
-        fatinspect_answer_advice(after, advice, sizeof advice);
     const char *examples = fatinspect_device_examples(device);
     return fatinspect_report_add(
         diff->report, finding, error, "%s went from %s to %s.", examples ? examples : device->name,

@@ -28,13 +28,13 @@ static bool fails(const fatinspect_finding *finding)
            !fatinspect_finding_is_accepted(finding);
 }
 
-/* Such as "NCCL: 88 kernels", or "". */
+/* Such as "NCCL, 88 kernels", or "". */
 static struct label kernels_text(const fatinspect_finding *finding)
 {
     const fatinspect_gap *gap = fatinspect_finding_kernels(finding);
     if (!gap || !fatinspect_gap_kernel_count(gap))
         return (struct label){""};
-    return label_of("%.150s: %s", fatinspect_gap_label(gap),
+    return label_of("%.150s, %s", fatinspect_gap_label(gap),
                     count_text(fatinspect_gap_kernel_count(gap), "kernel").s);
 }
 
@@ -66,26 +66,36 @@ void json_findings(const fatinspect_report *report)
     json_end();
 }
 
-static void print_finding(const fatinspect_finding *finding, bool with_remedy)
+/* Whether a text was printed lately; many files often share one fault. */
+static bool is_repeated(const char *text)
+{
+    static const char *recent[32];
+    static size_t count;
+    for (size_t i = 0; i < COUNT_OF(recent); i++)
+        if (same(recent[i], text))
+            return true;
+    recent[count++ % COUNT_OF(recent)] = text;
+    return false;
+}
+
+static void print_finding(const fatinspect_finding *finding)
 {
     static const enum style styles[] = {STYLE_DIM, STYLE_CAUTION, STYLE_BAD};
     fatinspect_severity severity = fatinspect_finding_severity(finding);
     const char *subject = fatinspect_finding_subject(finding);
     const char *message = fatinspect_finding_message(finding);
+    const char *remedy = fatinspect_finding_remedy(finding);
     struct label kernels = kernels_text(finding);
     bool brief = !*kernels.s && strlen(message) < 64;
     fputs("  ", stdout);
     print_styled(styles[severity], fatinspect_severity_name(severity), 8);
     printf("%s%s%s%s%s\n", fatinspect_finding_code(finding), subject ? " " : "",
-           plain(or_empty(subject)),
-           *kernels.s ? ", "
-           : brief    ? ": "
-                      : "",
+           plain(or_empty(subject)), *kernels.s || brief ? ": " : "",
            plain(brief ? message : kernels.s));
-    if (!brief)
+    if (!brief && !is_repeated(message))
         print_wrapped("          ", message);
-    if (with_remedy && *fatinspect_finding_remedy(finding))
-        print_wrapped("          Do: ", fatinspect_finding_remedy(finding));
+    if (*remedy && !is_repeated(remedy))
+        print_wrapped("          Do: ", remedy);
 }
 
 static const fatinspect_finding *next_shown(const fatinspect_report *report, size_t *index)
@@ -102,18 +112,13 @@ void print_findings(const fatinspect_report *report)
     size_t index = 0;
     size_t shown = 0;
     const char *path = NULL;
-    for (const fatinspect_finding *finding = next_shown(report, &index), *next; finding;
-         finding = next) {
-        next = next_shown(report, &index);
+    for (const fatinspect_finding *finding; (finding = next_shown(report, &index));) {
         if (!shown++ || !same(path, fatinspect_finding_path(finding))) {
             path = fatinspect_finding_path(finding);
             printf("%s%s%s\n", style(STYLE_BOLD), path ? plain(path) : "Overall",
                    style(STYLE_PLAIN));
         }
-        /* A remedy that serves several findings in a row follows the last of them. */
-        print_finding(finding, !next || !same(path, fatinspect_finding_path(next)) ||
-                                   !same(fatinspect_finding_remedy(finding),
-                                         fatinspect_finding_remedy(next)));
+        print_finding(finding);
     }
     size_t accepted = index - 1 - shown;
     if (accepted)

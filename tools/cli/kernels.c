@@ -29,10 +29,7 @@ static bool is_wanted(const struct listing *listing, const fatinspect_kernel *ke
     if ((listing->stubs && !fatinspect_kernel_is_stub(kernel)) ||
         (listing->failing && fatinspect_answer_runs(answer)))
         return false;
-    bool matches = !*listing->patterns;
-    for (const char **pattern = listing->patterns; *pattern && !matches; pattern++)
-        matches = fatinspect_kernel_matches(kernel, *pattern);
-    return matches;
+    return matches_any(kernel, listing->patterns);
 }
 
 static void json_shape(const char *key, const fatinspect_kernel *kernel, fatinspect_property first)

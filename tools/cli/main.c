@@ -13,16 +13,32 @@ static const struct command *const commands[] = {
     &check_command, &diff_command,    &devices_command,
 };
 
+static const struct {
+    const char *name, *summary;
+    int (*main)(int argc, char **argv);
+} programs[] = {
+    {"smoke", "Verify every kernel on a real GPU", smoke_main},
+    {"cuobjdump", "Stand in for cuobjdump's listing modes", cuobjdump_main},
+};
+
 static void list_commands(void)
 {
     puts("\nCommands, each with its own --help:");
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         printf("  %-11s%s\n", commands[i]->name, commands[i]->summary);
+    for (size_t i = 0; i < COUNT_OF(programs); i++)
+        printf("  %-11s%s\n", programs[i].name, programs[i].summary);
 }
 
 int main(int argc, char **argv)
 {
     output_start("fatinspect");
+    if (argc && strcmp(basename(argv[0]), "cuobjdump") == 0)
+        return cuobjdump_main(argc, argv);
+    for (size_t i = 0; argc > 1 && i < COUNT_OF(programs); i++)
+        if (strcmp(argv[1], programs[i].name) == 0)
+            return programs[i].main(argc - 1, argv + 1);
+
     const struct command *command = &summary_command;
     for (size_t i = 0; argc > 1 && i < COUNT_OF(commands); i++)
         if (strcmp(argv[1], commands[i]->name) == 0)

@@ -5,8 +5,7 @@
 #include <string.h>
 
 enum {
-    MOST_TARGETS = 24,
-    MOST_GAPS = 8
+    MOST_TARGETS = 24
 };
 
 /* Capabilities of one generation that fare alike. */
@@ -185,32 +184,6 @@ static void print_generations(const struct args *args, const fatinspect_file *fi
     gpus_release(&known);
 }
 
-static void print_gaps(const fatinspect_answer *answer)
-{
-    const char *indent = "          ";
-    size_t rest = 0;
-    size_t rest_kernels = 0;
-    const fatinspect_gap *gap;
-    for (size_t i = 0; (gap = fatinspect_answer_gap(answer, i)); i++) {
-        const fatinspect_answer *cause = fatinspect_gap_answer(gap);
-        if (i >= MOST_GAPS) {
-            rest++;
-            rest_kernels += fatinspect_gap_kernel_count(gap);
-            continue;
-        }
-        printf("%s- %s%s%s: %s in %s (%s)\n", indent, style(STYLE_BOLD),
-               plain(fatinspect_gap_label(gap)), style(STYLE_PLAIN),
-               count_text(fatinspect_gap_kernel_count(gap), "kernel").s,
-               count_text(fatinspect_gap_fatbin_count(gap), "fatbin").s,
-               fatinspect_answer_is_specialised(cause)
-                   ? "specialised"
-                   : fatinspect_reason_name(fatinspect_answer_reason(cause)));
-    }
-    if (rest)
-        printf("%s- and %s in %s, which `fatinspect kernels --failing` lists\n", indent,
-               count_text(rest_kernels, "kernel").s, count_text(rest, "more group").s);
-}
-
 /* Embedded code beside registered code does not count, but a person should know of it. */
 static void print_embedded(const fatinspect_file *file, const fatinspect_answer *answer)
 {
@@ -239,7 +212,7 @@ static void print_answer(const struct judged *judged, size_t gpu)
     if (!answer)
         return;
     print_wrapped("  Why:    ", fatinspect_answer_why(answer, text, sizeof text));
-    print_gaps(answer);
+    print_gap_list(answer, "          ");
     if (fatinspect_answer_cuda_error(answer) > 0 && !fatinspect_answer_is_specialised(answer))
         print_wrapped("  Expect: ", cuda_error_text(fatinspect_answer_cuda_error(answer)).s);
     if (*fatinspect_answer_advice(answer, text, sizeof text))

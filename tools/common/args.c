@@ -157,12 +157,9 @@ uint64_t args_number(const struct args *args, const char *name, uint64_t least, 
     return text ? parse_number(name, text, least, most) : fallback;
 }
 
-uint64_t args_size(const struct args *args, const char *name, uint64_t fallback)
+uint64_t parse_size(const char *name, const char *text)
 {
     static const char prefixes[] = "kmgt";
-    const char *text = args_value(args, name);
-    if (!text)
-        return fallback;
     char *unit;
     double size = strtod(text, &unit);
     unit += strspn(unit, " ");
@@ -177,6 +174,12 @@ uint64_t args_size(const struct args *args, const char *name, uint64_t fallback)
         size > 1e18)
         die(EXIT_USAGE, "--%s takes a size such as 500MB or 2GiB, not '%s'", name, text);
     return (uint64_t)(size + 0.5);
+}
+
+uint64_t args_size(const struct args *args, const char *name, uint64_t fallback)
+{
+    const char *text = args_value(args, name);
+    return text ? parse_size(name, text) : fallback;
 }
 
 void split_list(const char *list, void (*receive)(const char *item, void *data), void *data)

@@ -48,6 +48,7 @@ uint64_t args_size(const struct args *args, const char *name, uint64_t fallback)
 
 /* Reads a whole decimal number in a range, or exits and blames the option `name`. */
 uint64_t parse_number(const char *name, const char *text, uint64_t least, uint64_t most);
+uint64_t parse_size(const char *name, const char *text);
 /* Calls `receive` with each item of a list that commas, semicolons or line ends separate. */
 void split_list(const char *list, void (*receive)(const char *item, void *data), void *data);
 /* The items of all lists given for an option, ended by NULL. Free them with free_list(). */

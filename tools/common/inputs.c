@@ -42,6 +42,14 @@ unsigned depth_from(const struct args *args)
     return args_has(args, "deep") ? FATINSPECT_DEEP : 0;
 }
 
+bool matches_any(const fatinspect_kernel *kernel, const char *const *patterns)
+{
+    bool matches = !*patterns;
+    for (; *patterns && !matches; patterns++)
+        matches = fatinspect_kernel_matches(kernel, *patterns);
+    return matches;
+}
+
 fatinspect_options options_from(const struct args *args, unsigned flags)
 {
     return (fatinspect_options){

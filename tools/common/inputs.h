@@ -39,3 +39,5 @@ void gpus_release(struct gpus *gpus);
 
 /* FATINSPECT_DEEP under --deep, else 0. */
 unsigned depth_from(const struct args *args);
+/* Whether a kernel matches one of the NULL-ended patterns of --match, or there are none. */
+bool matches_any(const fatinspect_kernel *kernel, const char *const *patterns);

@@ -99,11 +99,15 @@ void die_on(const fatinspect_error *error)
     }
 }
 
+void report_input_text(const char *message, fatinspect_status status)
+{
+    note("%s [%s]", message, fatinspect_status_name(status));
+    terminal.bad_input = true;
+}
+
 void report_input(const fatinspect_error *error)
 {
-    note("%s [%s]", fatinspect_error_message(error),
-         fatinspect_status_name(fatinspect_error_code(error)));
-    terminal.bad_input = true;
+    report_input_text(fatinspect_error_message(error), fatinspect_error_code(error));
 }
 
 bool input_was_bad(void)
@@ -210,6 +214,34 @@ void print_verdict_counts(const fatinspect_device *device, const size_t *counts)
         separator = ", ";
     }
     putchar('\n');
+}
+
+void print_gap_list(const fatinspect_answer *answer, const char *indent)
+{
+    enum {
+        MOST_GAPS = 8
+    };
+    size_t rest = 0;
+    size_t rest_kernels = 0;
+    const fatinspect_gap *gap;
+    for (size_t i = 0; (gap = fatinspect_answer_gap(answer, i)); i++) {
+        const fatinspect_answer *cause = fatinspect_gap_answer(gap);
+        if (i >= MOST_GAPS) {
+            rest++;
+            rest_kernels += fatinspect_gap_kernel_count(gap);
+            continue;
+        }
+        printf("%s- %s%s%s: %s in %s (%s)\n", indent, style(STYLE_BOLD),
+               plain(fatinspect_gap_label(gap)), style(STYLE_PLAIN),
+               count_text(fatinspect_gap_kernel_count(gap), "kernel").s,
+               count_text(fatinspect_gap_fatbin_count(gap), "fatbin").s,
+               fatinspect_answer_is_specialised(cause)
+                   ? "specialised"
+                   : fatinspect_reason_name(fatinspect_answer_reason(cause)));
+    }
+    if (rest)
+        printf("%s- and %s in %s, which `fatinspect kernels --failing` lists\n", indent,
+               count_text(rest_kernels, "kernel").s, count_text(rest, "more group").s);
 }
 
 int terminal_width(void)

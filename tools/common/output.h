@@ -29,6 +29,7 @@ PRINTF_LIKE(2, 3) _Noreturn void die(enum exit_code code, const char *format, ..
 void die_on(const fatinspect_error *error);
 /* Reports trouble with one input; the run goes on, and ends with EXIT_BAD_INPUT. */
 void report_input(const fatinspect_error *error);
+void report_input_text(const char *message, fatinspect_status status);
 bool input_was_bad(void);
 
 /* Zeroed memory, or the end of the program. */
@@ -58,6 +59,8 @@ void print_styled(enum style which, const char *word, int width);
 void print_verdict(fatinspect_verdict verdict, int width);
 /* Prints a line such as "On sm_90: 3 native, 1 jit", from counts by verdict. */
 void print_verdict_counts(const fatinspect_device *device, const size_t *counts);
+/* Names the first few gaps of a file's answer, and counts the rest. */
+void print_gap_list(const fatinspect_answer *answer, const char *indent);
 /* The width of the terminal, or 0 if stdout is none. */
 int terminal_width(void);
 /* Prints `text`, escaped, after `lead`; on a terminal it is wrapped and hangs under itself. */

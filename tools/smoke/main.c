@@ -1,0 +1,156 @@
+/* fatinspect-smoke: verifies each kernel of a file on a real GPU, beside the prediction. */
+#include "common/answer_json.h"
+#include "smoke/crew.h"
+#include "smoke/report.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct runs {
+    struct run *items;
+    size_t count;
+};
+
+static int run_device(struct runs *runs, const struct plan *plan, int number)
+{
+    runs->items = grow(runs->items, runs->count, sizeof *runs->items);
+    struct run *run = &runs->items[runs->count++];
+    *run = (struct run){plan, number};
+    crew_run(run);
+    for (size_t i = 0; i < run->result_count; i++)
+        if (run->results[i].failure.texts[0])
+            report_input_text(run->results[i].failure.texts[0], run->results[i].failure.status);
+    return run->gpu.device_count;
+}
+
+static struct runs run_devices(const struct plan *plan)
+{
+    struct runs runs = {0};
+    char **words = args_list(plan->args, "device");
+    if (!*words)
+        run_device(&runs, plan, 0);
+    for (char **word = words; *word; word++) {
+        bool all = strcmp(*word, "all") == 0;
+        int count =
+            run_device(&runs, plan, all ? 0 : (int)parse_number("device", *word, 0, INT32_MAX));
+        for (int number = 1; all && number < count; number++)
+            run_device(&runs, plan, number);
+    }
+    free_list(words);
+    return runs;
+}
+
+static int conclude(const struct plan *plan, const struct runs *runs)
+{
+    int code = EXIT_PASSED;
+    for (size_t i = 0; i < runs->count; i++) {
+        struct tally tally = run_tally(&runs->items[i], NULL);
+        if (!tally.fatbins && *plan->patterns)
+            die(EXIT_USAGE, "no kernel matches; `fatinspect kernels` lists them");
+        if (!tally.fatbins)
+            die(input_was_bad() ? EXIT_BAD_INPUT : EXIT_NO_GPU_CODE,
+                "there is only linker input, which no driver loads; link it first");
+        code = tally_passed(&tally) ? code : EXIT_NO;
+    }
+    return code;
+}
+
+static void report(const struct plan *plan, const struct runs *runs, bool passed, bool quiet)
+{
+    FILE *junit = args_output(plan->args, "junit");
+    if (junit) {
+        write_junit(runs->items, runs->count, junit);
+        args_output_close(plan->args, "junit", junit);
+    }
+    if (args_has(plan->args, "json")) {
+        json_start();
+        json_bool("passed", passed);
+        json_string("caveat", what_a_pass_means);
+        json_array("runs");
+        for (size_t i = 0; i < runs->count; i++)
+            json_run(&runs->items[i]);
+        json_end();
+        json_scan_notes(plan->scan);
+        json_end();
+    } else if (!quiet) {
+        for (size_t i = 0; i < runs->count; i++)
+            print_run(&runs->items[i]);
+        print_styled(passed ? STYLE_GOOD : STYLE_BAD, passed ? "Passed." : "Failed.", 0);
+        putchar('\n');
+        print_wrapped("", what_a_pass_means);
+    }
+}
+
+/* `check` knows which words --allow takes. */
+static void check_allow(const struct plan *plan)
+{
+    fatinspect_error *error = NULL;
+    fatinspect_policy policy = {sizeof policy, .allow = (const char *const *)plan->allow};
+    fatinspect_report_free(fatinspect_check(plan->scan, &policy, &error));
+    die_on(error);
+}
+
+static int run(const struct args *args)
+{
+    bool quiet = args_stdout_taken(args);
+    struct plan plan = {args, .patterns = args_values(args, "match"),
+                        .allow = args_list(args, "allow"),
+                        .timeout = (double)args_number(args, "timeout", 1, INT32_MAX, 600)};
+    plan_read_launch(&plan);
+    plan.scan = scan_operands(args);
+    check_allow(&plan);
+    size_t with_code;
+    free(files_with_code(plan.scan, &with_code));
+    if (!with_code)
+        die(input_was_bad() ? EXIT_BAD_INPUT : EXIT_NO_GPU_CODE, "there is no GPU code to verify");
+
+    struct runs runs = run_devices(&plan);
+    int code = conclude(&plan, &runs);
+    report(&plan, &runs, code == EXIT_PASSED && !input_was_bad(), quiet);
+    for (size_t i = 0; i < runs.count; i++)
+        run_release(&runs.items[i]);
+    free(runs.items);
+    fatinspect_scan_free(plan.scan);
+    plan_release_launch(&plan);
+    free_list(plan.allow);
+    free(plan.patterns);
+    return code;
+}
+
+static const struct option_spec options[] = {
+    {"device", "N", "local GPU number N, or all (default: 0)"},
+    {"match", "PATTERN", "only kernels whose names contain PATTERN; repeatable", 'm'},
+    {"allow", "CODES", "accept these gaps, as `check` does: specialised, ..."},
+    {"embedded", NULL, "also try embedded fatbins; their gaps are accepted"},
+    {"deep", NULL, "also look for kernels that the chosen images lack"},
+    {"timeout", "SECONDS", "time limit for one fatbin (default: 600)"},
+    {"verbose", NULL, "show every kernel", 'v'},
+    {"junit", "FILE", "also write JUnit XML; - for standard output"},
+    {0},
+};
+
+static const struct command command = {
+    .name = "",
+    .operands = "PATH...",
+    .summary = "Verify every kernel on a real GPU, beside the prediction",
+    .details = "Each kernel is loaded, and its launch is rehearsed without running any code. Only\n"
+               "--launch runs a kernel. The host code of a file is never run.\n\n"
+               "  fatinspect smoke libfoo.so --allow specialised\n"
+               "  fatinspect smoke k.cubin --launch fill --grid 4 --block 256 --arg buffer:4kB "
+               "--arg i32:7\n\n"
+               "Exit status: 0 passed, 1 failed, 2 wrong usage, 3 bad input, 4 no GPU code,\n"
+               "5 no working GPU or driver.\n",
+    .least_operands = 1,
+    .most_operands = SIZE_MAX,
+    .options = {options, launch_options, input_options},
+    .run = run,
+};
+
+int main(int argc, char **argv)
+{
+    output_start("fatinspect-smoke");
+    struct args args = args_parse("fatinspect-smoke", &command, argc, argv, NULL);
+    int code = command.run(&args);
+    args_release(&args);
+    return output_finish(code);
+}

@@ -1,0 +1,131 @@
+#include "smoke/results.h"
+
+#include <string.h>
+
+const char *outcome_name(enum outcome outcome)
+{
+    static const char *const names[] = {"verified", "empty",   "allowed-gap", "gap",
+                                        "failed",   "crashed", "timed-out"};
+    return names[outcome];
+}
+
+bool was_tried(const struct fatbin_result *result)
+{
+    return result->predicted || result->ending || result->failure.texts[0];
+}
+
+bool is_specialised(const struct fatbin_result *result)
+{
+    return fatinspect_answer_is_specialised(
+        fatinspect_answer_fatbin(result->file_answer, result->task.fatbin));
+}
+
+static bool predicts_run(struct prediction predicted)
+{
+    return predicted.verdict == FATINSPECT_VERDICT_NATIVE ||
+           predicted.verdict == FATINSPECT_VERDICT_JIT;
+}
+
+/* The CUDA runtime refuses a toolkit that is too new, and the bare driver need not. */
+static bool contradicts(struct prediction predicted, int cuda_error)
+{
+    return predicted.verdict != FATINSPECT_VERDICT_UNKNOWN &&
+           predicted.reason != FATINSPECT_REASON_TOOLKIT_TOO_NEW &&
+           predicted.cuda_error != cuda_error;
+}
+
+bool module_disagrees(const struct fatbin_result *result)
+{
+    return result->loaded && contradicts(result->prediction.predicted, result->module.cuda_error);
+}
+
+/* Only loading is predicted, and a module that disagrees is counted once, not for each kernel. */
+bool kernel_disagrees(const struct fatbin_result *result, const struct message *kernel)
+{
+    if (module_disagrees(result))
+        return false;
+    if (kernel->is_unforeseen)
+        return predicts_run(kernel->predicted);
+    return contradicts(kernel->predicted,
+                       kernel->stage == FATINSPECT_STAGE_NONE ? kernel->cuda_error : 0);
+}
+
+static enum outcome gap_outcome(const struct plan *plan, const struct fatbin_result *result,
+                                struct prediction predicted)
+{
+    if (predicts_run(predicted))
+        return OUTCOME_FAILED;
+    bool embedded_apart =
+        !fatinspect_answer_counts_role(result->file_answer, fatinspect_fatbin_role(result->fatbin));
+    bool allowed = embedded_apart;
+    const char *code =
+        is_specialised(result) ? "specialised" : fatinspect_reason_name(predicted.reason);
+    const char *verdict = fatinspect_verdict_name(fatinspect_answer_verdict(result->file_answer));
+    for (char **word = plan->allow; *word; word++)
+        allowed |= strcmp(*word, code) == 0 || strcmp(*word, verdict) == 0;
+    return allowed ? OUTCOME_ALLOWED_GAP : OUTCOME_GAP;
+}
+
+enum outcome kernel_outcome(const struct plan *plan, const struct fatbin_result *result,
+                            const struct message *kernel)
+{
+    if (kernel->stage == FATINSPECT_STAGE_NONE ||
+        kernel->predicted.reason == FATINSPECT_REASON_TOOLKIT_TOO_NEW)
+        return gap_outcome(plan, result, kernel->predicted);
+    return kernel->cuda_error ? OUTCOME_FAILED : OUTCOME_VERIFIED;
+}
+
+enum outcome fatbin_outcome(const struct plan *plan, const struct fatbin_result *result)
+{
+    if (result->ending || result->failure.texts[0])
+        return result->ending ? result->ending : OUTCOME_FAILED;
+    enum outcome worst = OUTCOME_VERIFIED;
+    for (size_t i = 0; i < result->kernel_count; i++) {
+        enum outcome outcome = kernel_outcome(plan, result, &result->kernels[i]);
+        worst = outcome > worst ? outcome : worst;
+    }
+    if (result->kernel_count || !result->module.cuda_error)
+        return worst;
+
+    struct prediction predicted = result->prediction.predicted;
+    bool all_readable = true;
+    for (size_t i = 0; i < fatinspect_fatbin_image_count(result->fatbin); i++) {
+        fatinspect_kind kind = fatinspect_image_kind(fatinspect_fatbin_image(result->fatbin, i));
+        all_readable &= kind == FATINSPECT_KIND_CUBIN || kind == FATINSPECT_KIND_PTX;
+    }
+    bool harmless = fatinspect_answer_has_kernels(result->file_answer) ||
+                    fatinspect_answer_reason(result->file_answer) == FATINSPECT_REASON_NO_KERNELS;
+    return all_readable && harmless && !predicts_run(predicted)
+               ? OUTCOME_EMPTY
+               : gap_outcome(plan, result, predicted);
+}
+
+struct tally run_tally(const struct run *run, const fatinspect_file *file)
+{
+    struct tally tally = {0};
+    for (const struct fatbin_result *result = run->results;
+         result < run->results + run->result_count; result++) {
+        if (!was_tried(result) || (file && fatinspect_fatbin_file(result->fatbin) != file))
+            continue;
+        tally.fatbins++;
+        tally.fatbin_outcomes[fatbin_outcome(run->plan, result)]++;
+        tally.disagreements += module_disagrees(result);
+        for (const struct message *kernel = result->kernels;
+             kernel && kernel < result->kernels + result->kernel_count; kernel++) {
+            tally.kernels++;
+            tally.stubs += kernel->is_stub;
+            tally.stages[kernel->stage]++;
+            tally.kernel_outcomes[kernel_outcome(run->plan, result, kernel)]++;
+            tally.disagreements += kernel_disagrees(result, kernel);
+        }
+    }
+    return tally;
+}
+
+bool tally_passed(const struct tally *tally)
+{
+    size_t failures = tally->disagreements;
+    for (enum outcome outcome = OUTCOME_GAP; outcome < OUTCOME_COUNT; outcome++)
+        failures += tally->fatbin_outcomes[outcome];
+    return !failures;
+}

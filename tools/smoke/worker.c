@@ -1,0 +1,211 @@
+#include "smoke/worker.h"
+
+#include "smoke/message.h"
+#include "smoke/probe.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+struct worker {
+    const struct plan *plan;
+    FILE *out;
+    const fatinspect_device *device;
+    fatinspect_session *session;
+    /* For the task in hand. */
+    fatinspect_catalog *catalog;
+    fatinspect_module *module;
+    const fatinspect_kernel **kernels; /* one of each name, in order */
+    size_t kernel_count;
+    fatinspect_error *error;
+};
+
+static void send_now(struct worker *worker, struct message message)
+{
+    message_send(worker->out, &message);
+    fflush(worker->out);
+}
+
+static void send_error(struct worker *worker, const fatinspect_error *error)
+{
+    send_now(worker, (struct message){MESSAGE_FAILURE, .status = fatinspect_error_code(error),
+                                      .texts = {fatinspect_error_message(error)}});
+}
+
+static struct prediction prediction_of(const fatinspect_answer *answer)
+{
+    return (struct prediction){fatinspect_answer_verdict(answer), fatinspect_answer_reason(answer),
+                               fatinspect_answer_cuda_error(answer)};
+}
+
+/* Sends and frees a trial. `kernel` is NULL for one that only the driver found. */
+static void send_trial(struct worker *worker, const char *name, const fatinspect_kernel *kernel,
+                       fatinspect_trial *trial, const char *buffers)
+{
+    if (!trial)
+        return;
+    const fatinspect_answer *answer = kernel ? fatinspect_kernel_answer(kernel, 0)
+                                             : fatinspect_catalog_answer(worker->catalog, 0);
+    struct message message = {
+        MESSAGE_KERNEL,
+        .predicted = prediction_of(answer),
+        .stage = fatinspect_trial_stage(trial),
+        .cuda_error = fatinspect_trial_cuda_error(trial),
+        .is_stub = kernel && fatinspect_kernel_is_stub(kernel),
+        .is_unforeseen = !kernel,
+        .texts = {name, kernel ? fatinspect_kernel_demangled(kernel) : name, buffers},
+    };
+    for (unsigned i = 0; i < ATTRIBUTE_COUNT; i++)
+        message.attributes[i] = fatinspect_trial_attribute(trial, i);
+    message_send(worker->out, &message);
+    fatinspect_trial_free(trial);
+}
+
+static void rehearse(struct worker *worker, const char *name, const fatinspect_kernel *kernel)
+{
+    send_trial(worker, name, kernel,
+               fatinspect_module_rehearse(worker->module, name, kernel, &worker->error), NULL);
+}
+
+static void launch(struct worker *worker, const fatinspect_kernel *kernel)
+{
+    const fatinspect_launch *launch = &worker->plan->launch;
+    fatinspect_trial *trial =
+        fatinspect_module_launch(worker->module, kernel, launch, &worker->error);
+    char *buffers = allocate(launch->argument_count + 1, 2 * SHOWN_BUFFER_BYTES + 1);
+    char *end = buffers;
+    for (size_t i = 0; trial && !fatinspect_trial_cuda_error(trial) && i < launch->argument_count;
+         i++) {
+        const fatinspect_argument *argument = &launch->arguments[i];
+        for (size_t at = 0; at < argument->result_size; at++)
+            end += snprintf(end, 4, "%s%02x", at || end == buffers ? "" : ",",
+                            ((uint8_t *)argument->result)[at]);
+    }
+    send_trial(worker, fatinspect_kernel_name(kernel), kernel, trial, buffers);
+    free(buffers);
+}
+
+static int compare_to_kernel(const void *name, const void *kernel)
+{
+    return strcmp(name, fatinspect_kernel_name(*(const fatinspect_kernel *const *)kernel));
+}
+
+static int compare_kernels(const void *a, const void *b)
+{
+    return compare_to_kernel(fatinspect_kernel_name(*(const fatinspect_kernel *const *)a), b);
+}
+
+static void gather_kernels(struct worker *worker, const fatinspect_fatbin *fatbin)
+{
+    const fatinspect_kernel *kernel;
+    for (size_t image = 0; image < fatinspect_fatbin_image_count(fatbin); image++) {
+        for (size_t i = 0; (kernel = fatinspect_catalog_kernel(worker->catalog, image, i)); i++) {
+            if (!fatinspect_kernel_is_primary(kernel, 0) ||
+                !matches_any(kernel, worker->plan->patterns))
+                continue;
+            worker->kernels =
+                grow(worker->kernels, worker->kernel_count, sizeof(fatinspect_kernel *));
+            worker->kernels[worker->kernel_count++] = kernel;
+        }
+    }
+    if (worker->kernel_count)
+        qsort(worker->kernels, worker->kernel_count, sizeof(fatinspect_kernel *), compare_kernels);
+}
+
+/* Our own list serves any driver; one that has a list of its own may know more. */
+static void rehearse_all(struct worker *worker)
+{
+    for (size_t i = 0; i < worker->kernel_count; i++)
+        rehearse(worker, fatinspect_kernel_name(worker->kernels[i]), worker->kernels[i]);
+    const char *name;
+    for (size_t i = 0;
+         !*worker->plan->patterns && (name = fatinspect_module_kernel(worker->module, i)); i++)
+        if (!worker->kernel_count || !bsearch(name, worker->kernels, worker->kernel_count,
+                                              sizeof(fatinspect_kernel *), compare_to_kernel))
+            rehearse(worker, name, NULL);
+}
+
+static void try_fatbin(struct worker *worker, struct task task, const fatinspect_fatbin *fatbin)
+{
+    const fatinspect_answer *answer = fatinspect_catalog_answer(worker->catalog, 0);
+    const fatinspect_image *image = fatinspect_answer_image(answer);
+    gather_kernels(worker, fatbin);
+    if (*worker->plan->patterns && !worker->kernel_count && !fatinspect_answer_damage(answer))
+        return;
+    send_now(worker,
+             (struct message){MESSAGE_PREDICTION, .predicted = prediction_of(answer),
+                              .image = image ? (int64_t)fatinspect_image_index(image) : -1});
+    if (fatinspect_answer_damage(answer))
+        send_error(worker, fatinspect_answer_damage(answer));
+
+    worker->module = fatinspect_module_load(worker->session, fatbin, &worker->error);
+    if (!worker->module)
+        return;
+    send_now(worker, (struct message){
+                         MESSAGE_MODULE, .cuda_error = fatinspect_module_cuda_error(worker->module),
+                         .kernel_count = fatinspect_module_kernel_count(worker->module),
+                         .texts = {fatinspect_module_log(worker->module)}});
+    if (task.type == TASK_LAUNCH)
+        launch(worker, fatinspect_catalog_kernel(worker->catalog, task.image, task.kernel));
+    else
+        rehearse_all(worker);
+}
+
+static void verify(struct worker *worker, struct task task)
+{
+    const fatinspect_fatbin *fatbin =
+        fatinspect_file_fatbin(fatinspect_scan_file(worker->plan->scan, task.file), task.fatbin);
+    worker->catalog = fatinspect_fatbin_kernels(
+        fatbin, &worker->device, 1, FATINSPECT_DEMANGLE | depth_from(worker->plan->args),
+        &worker->error);
+    if (worker->catalog)
+        try_fatbin(worker, task, fatbin);
+    if (worker->error)
+        send_error(worker, worker->error);
+    fatinspect_error_free(worker->error);
+    fatinspect_module_free(worker->module);
+    fatinspect_catalog_free(worker->catalog);
+    free(worker->kernels);
+    *worker = (struct worker){worker->plan, worker->out, worker->device, worker->session};
+}
+
+static bool start(struct worker *worker, int device_number)
+{
+    /* Eager loading would refuse a whole module for the fault of one kernel. */
+    setenv("CUDA_MODULE_LOADING", "LAZY", 1);
+    const fatinspect_device *device = worker->device =
+        fatinspect_device_local(device_number, &worker->error);
+    if (device) {
+        send_now(worker,
+                 (struct message){
+                     MESSAGE_DEVICE, .device_count = fatinspect_device_local_count(NULL),
+                     .driver = fatinspect_device_driver(device),
+                     .jit = fatinspect_device_jit(device),
+                     .texts = {fatinspect_device_name(device), fatinspect_device_target(device)}});
+        worker->session = fatinspect_session_open(device_number, &worker->error);
+    }
+    if (worker->session)
+        send_now(worker, (struct message){MESSAGE_READY});
+    else
+        send_error(worker, worker->error);
+    return worker->session != NULL;
+}
+
+void worker_main(const struct plan *plan, int device_number, int socket)
+{
+    struct worker worker = {plan, fdopen(socket, "w")};
+    bool sound = worker.out && start(&worker, device_number);
+    for (struct task task; sound && recv(socket, &task, sizeof task, MSG_WAITALL) == sizeof task;) {
+        if (task.type == TASK_PROBE) {
+            struct label cubin = probe_cubin(worker.session, worker.device);
+            struct label ptx = probe_ptx(worker.session, worker.device);
+            send_now(&worker, (struct message){MESSAGE_PROBE, .texts = {cubin.s, ptx.s}});
+        } else {
+            verify(&worker, task);
+        }
+        sound = fatinspect_session_is_sound(worker.session);
+        send_now(&worker, (struct message){MESSAGE_DONE, .worker_spoilt = !sound});
+    }
+    _exit(0); /* the system releases a context sooner than the driver would */
+}
