@@ -15,7 +15,7 @@
 enum {
     MOST_WORKERS = 64,
     /* The driver makes contexts one at a time, so more than this pay only where PTX is compiled. */
-    LOADING_WORKERS = 4,
+    LOADING_WORKERS = 6,
     COMPILING_WORKERS = 16,
     PTX_PER_WORKER = 256 * 1024
 };

@@ -174,6 +174,8 @@ static bool start(struct worker *worker, int device_number)
 {
     /* Eager loading would refuse a whole module for the fault of one kernel. */
     setenv("CUDA_MODULE_LOADING", "LAZY", 1);
+    /* A context with one work queue, which is all we use, is made and ended in half the time. */
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
     const fatinspect_device *device = worker->device =
         fatinspect_device_local(device_number, &worker->error);
     if (device) {
