@@ -4,3 +4,7 @@ check_env = {'CK_TAP_LOG_FILE_NAME': '-', 'CK_VERBOSITY': 'silent'}
 python = find_program('python3')
 tap_runner = files('support/tap.py')
 python_env = {'FATINSPECT_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'}
+
+subdir('cuda')
+subdir('cli')
+subdir('gpu')

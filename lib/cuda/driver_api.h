@@ -1,7 +1,7 @@
 /*
  * The part of the CUDA Driver API that we use, so that no toolkit is needed to build. Each symbol
- * is named with its version, because cuda.h renames calls by macro. test/driver_api_check.c holds
- * these declarations against cuda.h.
+ * is named with its version, because cuda.h renames calls by macro. test/cuda/driver_api_check.c
+ * holds these declarations against cuda.h.
  */
 #pragma once
 
@@ -20,19 +20,23 @@ typedef struct CUgraph_st *CUgraph;
 typedef struct CUgraphNode_st *CUgraphNode;
 typedef struct CUgraphExec_st *CUgraphExec;
 typedef unsigned CUkernelNodeAttrID;
-typedef union {
+typedef union node_attribute CUkernelNodeAttrValue;
+typedef struct kernel_node CUDA_KERNEL_NODE_PARAMS_v1;
+#endif
+
+union node_attribute {
     char pad[64];
     void *alignment;
     struct {
         unsigned x, y, z;
     } clusterDim;
-} CUkernelNodeAttrValue;
-typedef struct {
+};
+
+struct kernel_node {
     CUfunction func;
     unsigned gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes;
     void **kernelParams, **extra;
-} CUDA_KERNEL_NODE_PARAMS_v1;
-#endif
+};
 
 /* clang-format off */
 #define DRIVER_CONSTANTS(X)                                                                        \

@@ -86,3 +86,21 @@ class ToolTest(unittest.TestCase):
 
     def json(self, *args, **options):
         return json.loads(self.tool(*args, "--json", **options).stdout)
+
+    def fake_driver(self, name="fake_libcuda", **settings):
+        """Puts the fake libcuda.so.1 on the tool's path. Settings are its FAKE_CUDA_ variables."""
+        link = self.folder / ".driver" / "libcuda.so.1"
+        link.parent.mkdir(exist_ok=True)
+        link.unlink(missing_ok=True)
+        link.symlink_to(BUILD / "test" / "cuda" / f"{name}.so")
+        self.env.pop("CUDA_VISIBLE_DEVICES", None)
+        self.env["LD_LIBRARY_PATH"] = str(link.parent)
+        settings = {"truth": IMAGES.parent, "log": link.parent / "log", **settings}
+        self.env.update({f"FAKE_CUDA_{key.upper()}": str(value) for key, value in settings.items()})
+
+    def driver_events(self):
+        """What the fake driver logged, as (event, process) pairs."""
+        log = self.folder / ".driver" / "log"
+        return (
+            [tuple(line.split()) for line in log.read_text().splitlines()] if log.exists() else []
+        )

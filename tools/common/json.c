@@ -15,19 +15,18 @@ static void put(const char *text)
     fputs_unlocked(text, stdout);
 }
 
-static void put_escape(const unsigned char *at, size_t *length)
+/* Returns how many bytes it stands for. */
+static size_t put_escape(const char *at)
 {
-    *length = 1;
-    if (*at == '"' || *at == '\\') {
+    uint32_t point;
+    size_t length = read_character(at, &point);
+    if (!length)
+        printf("\\\\x%02x", (unsigned char)*at);
+    else if (*at == '"' || *at == '\\')
         printf("\\%c", *at);
-    } else if (*at < 0x80) {
-        printf("\\u%04x", *at);
-    } else if (*at == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0) { /* a C1 control */
-        printf("\\u%04x", at[1]);
-        *length = 2;
-    } else {
-        printf("\\\\x%02x", *at);
-    }
+    else
+        printf("\\u%04x", (unsigned)point);
+    return length ? length : 1;
 }
 
 /* Kernel names make up most of the output, so this tests eight bytes at a time. */
@@ -54,7 +53,7 @@ static void put_string(const char *text)
         size_t length = *text == '"' || *text == '\\' ? 0 : printable_length(text);
         if (!length && text < end) {
             fwrite_unlocked(run, 1, (size_t)(text - run), stdout);
-            put_escape((const unsigned char *)text, &length);
+            length = put_escape(text);
             run = text + length;
         }
         text += length;

@@ -140,25 +140,32 @@ void *grow(void *items, size_t count, size_t size)
     return full ? or_die(reallocarray(items, count ? 2 * count : 1, size)) : items;
 }
 
-size_t printable_length(const char *text)
+size_t read_character(const char *text, uint32_t *point)
 {
-    static const uint32_t least[] = {0, 0x20, 0xa0, 0x800, 0x10000};
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
     const unsigned char *bytes = (const unsigned char *)text;
-    if (bytes[0] < 0x80)
-        return bytes[0] >= 0x20 && bytes[0] != 0x7f;
+    *point = bytes[0];
     if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
-        return 0;
+        return bytes[0] < 0x80;
     size_t length = 2U + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
-    uint32_t point = bytes[0] & (0x7fU >> length);
+    *point &= 0x7fU >> length;
     for (size_t i = 1; i < length; i++) {
         if ((bytes[i] & 0xc0) != 0x80)
             return 0;
-        point = point << 6 | (bytes[i] & 0x3fU);
+        *point = *point << 6 | (bytes[i] & 0x3fU);
     }
-    bool valid = point >= least[length] && point <= 0x10ffff &&
-                 (point < 0xd800 || point > 0xdfff) && (point & 0xfffe) != 0xfffe;
+    bool surrogate = *point >= 0xd800 && *point <= 0xdfff;
+    return *point >= least[length] && *point <= 0x10ffff && !surrogate ? length : 0;
+}
+
+size_t printable_length(const char *text)
+{
+    uint32_t point;
+    size_t length = read_character(text, &point);
+    bool control =
+        point < 0x20 || (point >= 0x7f && point < 0xa0) || point == 0xfffe || point == 0xffff;
     bool moves_text = (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
-    return valid && !moves_text ? length : 0;
+    return control || moves_text ? 0 : length;
 }
 
 const char *plain(const char *text)

@@ -38,6 +38,8 @@ char *copy_text(const char *text, size_t length);
 /* Returns `items` with room for one more than `count`. */
 void *grow(void *items, size_t count, size_t size);
 
+/* Decodes the UTF-8 character at the start of `text`. Returns its length, or 0 if it is invalid. */
+size_t read_character(const char *text, uint32_t *point);
 /* How many bytes at the start of `text` make one character that is safe to show; 0 if none do. */
 size_t printable_length(const char *text);
 /* `text` with anything else written as \xNN. The last eight results stay valid. */

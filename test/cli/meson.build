@@ -1,0 +1,9 @@
+if build_tools
+  foreach name : ['check', 'cuobjdump', 'diff', 'docs', 'inputs', 'kernels', 'output', 'summary']
+    test(name, python, args: [tap_runner, files('test_' + name + '.py')],
+         env: python_env + {'FATINSPECT_PACKAGES': libarchive.found().to_string(),
+                            'FATINSPECT_DEMANGLE': have_demangler.to_string()},
+         protocol: 'tap', suite: 'cli', timeout: 600,
+         depends: [fatinspect_exe, smoke_exe, fake_drivers])
+  endforeach
+endif

@@ -1,0 +1,75 @@
+"""`diff`."""
+
+from harness import IMAGES, ToolTest, cubin, fatbin, ptx
+
+
+class Diff(ToolTest):
+    def diff(self, old, new, *options, status):
+        self.write("old.fatbin", old)
+        self.write("new.fatbin", new)
+        return self.json("diff", "old.fatbin", "new.fatbin", *options, status=status)["findings"]
+
+    def codes(self, old, new, *options, status=1):
+        found = self.diff(old, new, *options, status=status)
+        return [(f["code"], f["subject"]) for f in found if f["code"] != "size-changed"]
+
+    def test_no_difference(self):
+        path = IMAGES / "cubin_80+ptx_80.fatbin"
+        self.assertEqual(self.tool("diff", path, path).stdout, "No difference.\n")
+
+    def test_gpus_lost_and_gained(self):
+        old, new = fatbin(cubin(70), cubin(80)), fatbin(cubin(80), cubin(90))
+        expected = [("gpu-lost", "sm_70"), ("gpu-lost", "sm_75"), ("gpu-gained", "sm_90")]
+        self.assertEqual(self.codes(old, new), expected)
+        self.assertEqual(self.codes(old, new, "--gpu", "A100,H100", status=0), expected[2:])
+
+    def test_native_turned_jit(self):
+        old, new = fatbin(cubin(80), cubin(90, 118), ptx(80)), fatbin(cubin(80), ptx(80))
+        self.assertEqual(self.codes(old, new, "--gpu", "H100,A100")[0], ("native-to-jit", "sm_90"))
+        self.assertEqual(
+            self.codes(new, old, "-g", "H100", status=0)[0], ("jit-to-native", "sm_90")
+        )
+
+    def test_bytes_per_arch(self):
+        found = self.diff(fatbin(cubin(80)), fatbin(cubin(80)) * 2, status=0)
+        sizes = [(f["subject"], f["expected_size"], f["found_size"]) for f in found]
+        self.assertEqual(sizes, [("sm_80", 2744, 5488)])
+
+    def test_a_raised_driver_floor(self):
+        old, new = fatbin(cubin(80, toolkit=118)), fatbin(cubin(80, toolkit=120))
+        self.assertEqual(self.codes(old, new), [("driver-raised", "12.0")])
+        self.assertEqual(self.codes(new, old, status=0), [("driver-lowered", "11.0")])
+
+    def test_kernels_lost(self):
+        found = self.diff(fatbin(ptx(80, kernels="ab")), fatbin(ptx(80, kernels="bc")), status=1)
+        self.assertEqual(
+            [(f["code"], f["kernels"]) for f in found],
+            [("kernels-lost", ["a"]), ("kernels-gained", ["c"])],
+        )
+
+    def test_a_kernel_lost_or_emptied_on_one_gpu_only(self):
+        old = fatbin(ptx(75, kernels="ab"), ptx(80, kernels="ab"))
+        for on_75 in (ptx(75, kernels="a"), ptx(75, kernels="ab", body="trap;")):
+            found = self.diff(old, fatbin(on_75, ptx(80, kernels="ab")), status=1)[0]
+            self.assertRegex(found["message"], r"It lost \d working kernels? on sm_75\.")
+
+    def test_a_changed_hash_is_no_loss(self):
+        old, new = (
+            fatbin(ptx(80, kernels=[f"_ZN16_GLOBAL__N__{h}1kEv"])) for h in ("aaaa", "bbbb")
+        )
+        self.assertEqual(self.codes(old, new, status=0), [])
+
+    def test_folders_pair_files_by_stable_names(self):
+        for name in ("v1/lib/a.so.1", "v1/m.cpython-310-x.so", "v1/gone.so"):
+            self.library(name, fatbin(cubin(80)))
+        for name in ("v2/lib/a.so.2", "v2/m.cpython-312-x.so", "v2/new.so"):
+            self.library(name, fatbin(cubin(80)))
+        found = [
+            (f["code"], f["path"]) for f in self.json("diff", "v1", "v2", status=1)["findings"]
+        ]
+        self.assertEqual(found, [("file-lost", "v1/gone.so"), ("file-gained", "v2/new.so")])
+
+    def test_damage_outranks_the_answer(self):
+        good = IMAGES / "cubin_90+ptx_90.fatbin"
+        for bad in ("absent", IMAGES / "cubin_90+ptx_80@first-spoilt-zstd.fatbin"):
+            self.assertIn("not complete", self.tool("diff", good, bad, status=3).stdout)

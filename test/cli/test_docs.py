@@ -1,0 +1,102 @@
+"""The manual against the tool: recipes, man pages, tables of codes and the JSON Schema."""
+
+import json
+import re
+import shlex
+import unittest
+
+from harness import IMAGES, ROOT, ToolTest, cubin, fatbin, ptx
+
+try:
+    import jsonschema
+except ImportError:
+    jsonschema = None
+
+DOCS = ROOT / "docs"
+
+
+def closed(schema):
+    """The schema with no room for fields that it does not name; users must allow for new ones."""
+    if isinstance(schema, list):
+        return [closed(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    result = {key: closed(value) for key, value in schema.items()}
+    if schema.get("type") == "object" and "properties" in schema:
+        result["additionalProperties"] = False
+    return result
+
+
+class Manual(ToolTest):
+    def commands(self):
+        return re.findall(r"^  (\w+)  +[A-Z]", self.tool("--help").stdout, re.M)
+
+    def test_every_command_has_help_and_is_in_a_man_page(self):
+        self.assertEqual(len(self.commands()), 10)
+        for command in ["", *self.commands()]:
+            page = "fatinspect-smoke.1" if command == "smoke" else "fatinspect.1"
+            text = (ROOT / "tools" / page).read_text().replace("\\-", "-")
+            help_text = self.tool(*command.split(), "--help").stdout
+            self.assertLessEqual(max(map(len, help_text.splitlines())), 100)
+            for word in [command, *re.findall(r"--[a-z-]+", help_text.partition("Options:")[2])]:
+                self.assertIn(word, text, f"{page} lacks {word}")
+
+    def test_every_reason_is_documented(self):
+        header = (ROOT / "include" / "fatinspect.h").read_text()
+        text = (DOCS / "verdicts.md").read_text()
+        for name in re.findall(r"FATINSPECT_REASON_(\w+) =", header):
+            self.assertIn(f"`{name.lower().replace('_', '-')}`", text)
+
+    def test_each_recipe_passes_a_good_build_and_fails_a_bad_one(self):
+        recipes = re.findall(
+            r"^\| (\w[\w-]*) \|.*`fatinspect (check .*)` \|$",
+            (DOCS / "packaging.md").read_text(),
+            re.M,
+        )
+        self.assertEqual(
+            [name for name, _ in recipes],
+            ["EasyBuild", "conda-forge", "ExecuTorch", "DALI", "vLLM"],
+        )
+        good = fatbin(cubin(75), cubin(80), cubin(90), ptx(90, (8, 0)))
+        for code, size, status in ((good, 0, 0), (fatbin(cubin(80), cubin(86)), 10**9, 1)):
+            self.library("build/libk.so", code)
+            with open(self.write("dist/k.whl", b""), "r+b") as wheel:
+                wheel.write(code)
+                wheel.truncate(len(code) + size)
+            for name, recipe in recipes:
+                with self.subTest(name, status=status):
+                    self.tool(*shlex.split(recipe), status=status)
+
+    @unittest.skipUnless(jsonschema, "the jsonschema module is not installed")
+    def test_all_json_follows_the_schema(self):
+        schema = json.loads((DOCS / "schema.json").read_text())
+        self.fake_driver()
+        self.library("d/lib.so", fatbin(ptx(50)), fatbin(cubin(80)))
+        self.write("d/cut", fatbin(cubin(80))[:-8])
+        mixed = ("d", IMAGES)
+        launch = ("--launch=probe", "--grid=1", "--block=1", "--arg=buffer:4")
+        for shape, args, status in [
+            ("files", [*mixed], 3),
+            ("files", ["list", "--deep", "--gpu", "Orin,K40", *mixed], 3),
+            ("files", ["kernels", "--gpu", "H100", *mixed], 3),
+            ("files", ["check", "--archs=80", "--max-size=1", "--no-jit", *mixed], 3),
+            ("size", ["size", "--by", "arch,kind,fatbin,kernel,template,duplicate", *mixed], 3),
+            ("extract", ["extract", "d", "-o", "out"], 3),
+            ("diff", ["diff", "d/lib.so", IMAGES / "cubin_90.fatbin"], 1),
+            ("devices", ["devices"], 0),
+            ("smoke", ["smoke", *mixed], 3),
+            ("smoke", ["smoke", IMAGES / "cubin_90.fatbin", *launch], 0),
+            ("doctor", ["doctor", "d"], 1),
+        ]:
+            with self.subTest(args[0]):
+                found = self.json(*args, status=status)
+                definitions = closed(schema["definitions"])
+                jsonschema.validate(
+                    found,
+                    {
+                        "$schema": schema["$schema"],
+                        "$ref": f"#/definitions/{shape}",
+                        "definitions": definitions,
+                    },
+                )
+                jsonschema.validate(found, schema)

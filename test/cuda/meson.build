@@ -1,0 +1,23 @@
+cuda_headers = []
+nvcc = find_program('nvcc', required: false)
+if nvcc.found()
+  cuda_headers = ['-isystem', import('fs').parent(nvcc.full_path()) / '../include']
+endif
+test('driver declarations',
+  executable('driver_api_check', 'driver_api_check.c', c_args: cuda_headers,
+             include_directories: lib_include),
+  protocol: 'tap', suite: 'cuda')
+
+# The tests link these as libcuda.so.1 in a folder of their own.
+fake_drivers = [
+  shared_module('fake_libcuda', 'fake_libcuda.c', name_prefix: ''),
+  shared_module('fake_old_libcuda', 'fake_libcuda.c', name_prefix: '', c_args: '-DOLD_DRIVER'),
+]
+
+if build_tools
+  foreach name : ['devices', 'smoke']
+    test(name, python, args: [tap_runner, files('test_' + name + '.py')], env: python_env,
+         protocol: 'tap', suite: 'cuda', timeout: 600,
+         depends: [fatinspect_exe, smoke_exe, fake_drivers])
+  endforeach
+endif
