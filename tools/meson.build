@@ -17,6 +17,7 @@ fatinspect_sources = files(
   'cli/cuobjdump_args.c',
   'cli/devices.c',
   'cli/diff.c',
+  'cli/doctor.c',
   'cli/extract.c',
   'cli/file_json.c',
   'cli/file_table.c',

@@ -4,7 +4,7 @@
 #include "common/inputs.h"
 
 extern const struct command summary_command, list_command, kernels_command, size_command,
-    extract_command, check_command, diff_command, devices_command;
+    extract_command, check_command, diff_command, devices_command, doctor_command;
 
 /* --deep, for the commands that give verdicts. */
 extern const struct option_spec deep_option[];

@@ -1,0 +1,249 @@
+/* The order of the findings, the facts about packages, and the outcome in words. */
+#include "doctor/exam.h"
+
+#include <stdlib.h>
+
+/* Worst first, within one severity. */
+static const char *const codes[] = {
+    "no-driver", "no-device",      "stub-driver",     "compat-driver", "cannot-run",
+    "partial",   "driver-too-old", "missing-library", "shadowed",      "overwritten",
+    "replaced",  "nvcc-mismatch",  "misnamed",        "unsettled",     "jit",
+    "stubs",     "intended-gap",
+};
+
+struct ranked {
+    fatinspect_finding finding;
+    bool is_cause;
+    size_t rank, group_rank; /* lower is worse; the latter is the worst of its package */
+    uint64_t size;
+    size_t place;
+};
+
+struct tally {
+    size_t causes, suspects; /* the latter only look possible */
+    size_t by_severity[FATINSPECT_SEVERITY_ERROR + 1];
+    size_t binaries, excused, stubs;
+    fatinspect_verdict worst;
+};
+
+static const char *group_of(const struct ranked *item)
+{
+    return item->finding.package ? item->finding.package : "";
+}
+
+static struct ranked rank(const struct exam *exam, size_t place)
+{
+    const struct remark *remark = &exam->remarks.items[place];
+    const struct binary *binary = remark->binary;
+    size_t code = 0;
+    while (code < COUNT_OF(codes) && !equal(codes[code], remark->code))
+        code++;
+    /* A package's own failure tells more than that of the NVIDIA libraries which came with it. */
+    size_t kind = 2 * code + (binary && is_nvidia_library(binary));
+    return (struct ranked){
+        .finding = exam->report->findings.items[place],
+        .is_cause = remark->symptoms & exam->symptoms,
+        .rank = (size_t)(FATINSPECT_SEVERITY_ERROR - remark->severity) * 4 * COUNT_OF(codes) + kind,
+        .size = binary ? (uint64_t)binary->status.st_size : 0,
+        .place = place,
+    };
+}
+
+static int compare_ranked(const void *first, const void *second)
+{
+    const struct ranked *a = first;
+    const struct ranked *b = second;
+    const int orders[] = {ORDER(b->is_cause, a->is_cause), ORDER(a->group_rank, b->group_rank),
+                          strcmp(group_of(a), group_of(b)), ORDER(a->rank, b->rank),
+                          ORDER(b->size, a->size)};
+    for (size_t i = 0; i < COUNT_OF(orders); i++)
+        if (orders[i])
+            return orders[i];
+    return ORDER(a->place, b->place);
+}
+
+static bool sort_findings(struct exam *exam, struct tally *tally)
+{
+    size_t count = exam->remarks.count;
+    struct ranked *all = allocated(calloc(count + 1, sizeof *all), exam->error);
+    if (!all)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        all[i] = rank(exam, i);
+    qsort(all, count, sizeof *all, compare_ranked); /* by package, while group_rank is 0 */
+    for (size_t i = 0; i < count; i++) {
+        bool continues = i && all[i].is_cause == all[i - 1].is_cause &&
+                         equal(group_of(&all[i]), group_of(&all[i - 1]));
+        all[i].group_rank = continues ? all[i - 1].group_rank : all[i].rank;
+    }
+    qsort(all, count, sizeof *all, compare_ranked);
+    for (size_t i = 0; i < count; i++) {
+        exam->report->findings.items[i] = all[i].finding;
+        tally->by_severity[all[i].finding.severity]++;
+        tally->causes += all[i].is_cause;
+        tally->suspects += all[i].is_cause && all[i].finding.severity == FATINSPECT_SEVERITY_NOTE;
+    }
+    free(all);
+    return true;
+}
+
+/* With `lenient`, gaps that look intended do not count. */
+static fatinspect_verdict verdict_of(const struct exam *exam, const struct binary *binary,
+                                     size_t device, bool lenient)
+{
+    const struct judgement *judgement = &binary->judgements[fatinspect_first_alike(exam, device)];
+    const fatinspect_answer *answer = judgement->answer;
+    if (!answer)
+        return FATINSPECT_VERDICT_UNKNOWN;
+    if (!lenient || !judgement->passes)
+        return answer->verdict;
+    return answer->specialised && answer->jit_size && !is_nvidia_library(binary) &&
+                   has_own_code(binary)
+               ? FATINSPECT_VERDICT_JIT
+               : FATINSPECT_VERDICT_NATIVE;
+}
+
+static fatinspect_verdict package_verdict(const struct exam *exam, const struct package *package,
+                                          size_t device)
+{
+    fatinspect_verdict worst = FATINSPECT_VERDICT_NATIVE;
+    bool any_runs = false;
+    FOR_EACH (item, exam->binaries) {
+        if ((*item)->package != package || !has_gpu_code(*item))
+            continue;
+        fatinspect_verdict verdict = verdict_of(exam, *item, device, true);
+        worst = MIN(worst, verdict);
+        any_runs |= verdict_of(exam, *item, device, false) >= FATINSPECT_VERDICT_PARTIAL &&
+                    has_own_code(*item);
+    }
+    return worst == FATINSPECT_VERDICT_NONE && any_runs ? FATINSPECT_VERDICT_PARTIAL : worst;
+}
+
+/* Of a package if `binary` is NULL. */
+static bool note_verdicts(struct exam *exam, fatinspect_fact fact, const struct package *package,
+                          const struct binary *binary)
+{
+    fatinspect_verdict *verdicts = fatinspect_arena_alloc(
+        &exam->report->arena, exam->devices.count + 1, sizeof *verdicts, exam->error);
+    for (size_t i = 0; verdicts && i < exam->devices.count; i++)
+        verdicts[i] =
+            binary ? verdict_of(exam, binary, i, false) : package_verdict(exam, package, i);
+    fact.package = package ? package->label : NULL;
+    fact.verdicts = verdicts;
+    fact.verdict_count = exam->devices.count;
+    return verdicts && fatinspect_exam_note(exam, fact);
+}
+
+static bool note_package(struct exam *exam, const struct package *package)
+{
+    char note[128];
+    struct text text = text_in(note, sizeof note);
+    if (package->tag.version)
+        fatinspect_text_add(&text, "named for CUDA %s", fatinspect_cuda_tag_text(package->tag).s);
+    if (package->runtime)
+        fatinspect_text_join(&text, ", ", "needs the CUDA %u runtime", package->runtime / 1000);
+    fatinspect_fact fact = {FATINSPECT_TOPIC_PACKAGE, package->main->shown,
+                            .note = text.length ? note : NULL, .toolkit = package->main->toolkit};
+    return note_verdicts(exam, fact, package, NULL);
+}
+
+static bool note_binaries(struct exam *exam, struct tally *tally)
+{
+    FOR_EACH (package, exam->packages)
+        if ((*package)->main && !note_package(exam, *package))
+            return false;
+    FOR_EACH (item, exam->binaries) {
+        const struct binary *binary = *item;
+        if (!has_gpu_code(binary))
+            continue;
+        fatinspect_fact fact = {FATINSPECT_TOPIC_BINARY, binary->shown, .note = binary->excuse,
+                                .toolkit = binary->toolkit};
+        if (!note_verdicts(exam, fact, binary->package, binary))
+            return false;
+        tally->binaries++;
+        tally->excused += binary->excuse || binary->stub_count;
+        for (size_t i = 0; i < exam->devices.count; i++)
+            tally->worst = MIN(tally->worst, verdict_of(exam, binary, i, true));
+    }
+    struct path note = fatinspect_path(
+        "%zu of %s with GPU code %s gaps or stubs that look intended.", tally->excused,
+        fatinspect_count_text(tally->binaries, "file").s, tally->excused == 1 ? "has" : "have");
+    return !tally->excused ||
+           fatinspect_exam_note(exam, (fatinspect_fact){FATINSPECT_TOPIC_INTENDED, .note = note.s});
+}
+
+static void describe_state(const struct exam *exam, const struct tally *tally, struct text *text)
+{
+    char counts[128];
+    struct text list = text_in(counts, sizeof counts);
+    for (int severity = FATINSPECT_SEVERITY_ERROR; severity >= 0; severity--)
+        if (tally->by_severity[severity])
+            fatinspect_text_join(&list, ", ", "%s",
+                                 fatinspect_count_text(tally->by_severity[severity],
+                                                       fatinspect_severity_name(severity))
+                                     .s);
+    SENTENCE(text, "%s.", list.length ? counts : "No findings");
+    if (!tally->binaries)
+        SENTENCE(text, "No GPU code was found%s.",
+                 exam->request.pid ? " among what is loaded" : "");
+    else if (!exam->devices.count)
+        SENTENCE(text, "Without a GPU, the GPU code was not judged.");
+    else if (runs(tally->worst) && !exam->unread)
+        SENTENCE(text, "Every GPU is covered%s.",
+                 tally->worst == FATINSPECT_VERDICT_JIT ? ", in part by JIT" : " natively");
+}
+
+static void describe_error(const struct exam *exam, const struct tally *tally, struct text *text)
+{
+    const char *name = exam->error_name;
+    int length = name ? (int)strlen(name) - ends_with(name, ".") : 0;
+    bool complete = exam->devices.count && tally->binaries && !exam->unread;
+    if (!name)
+        SENTENCE(text, "The text holds no error that fatinspect knows, so nothing is ruled out.");
+    else if (tally->causes > tally->suspects)
+        SENTENCE(text, "%s can cause \"%.*s\".", fatinspect_count_text(tally->causes, "finding").s,
+                 length, name);
+    else if (tally->causes)
+        SENTENCE(text, "No clear fault causes \"%.*s\", but %s could.", length, name,
+                 fatinspect_count_text(tally->causes, "note").s);
+    else if (!exam->symptoms)
+        SENTENCE(text,
+                 "Nothing here can cause \"%.*s\": it is no kernel image, library or toolkit "
+                 "problem, so look at the program and its input.",
+                 length, name);
+    else if (!complete)
+        SENTENCE(text, "Nothing that was judged can cause \"%.*s\", but not all could be.", length,
+                 name);
+    else
+        SENTENCE(text, "Nothing here can cause \"%.*s\". %s", length, name,
+                 exam->request.pid ? "Look at code that is compiled or loaded later."
+                                   : "If the program loads code from elsewhere, --pid shows it.");
+}
+
+const fatinspect_survey *fatinspect_conclude(struct exam *exam)
+{
+    struct tally tally = {.worst = FATINSPECT_VERDICT_NATIVE};
+    if (!sort_findings(exam, &tally) || !note_binaries(exam, &tally))
+        return NULL;
+    char conclusion[FATINSPECT_TEXT_SIZE];
+    struct text text = text_in(conclusion, sizeof conclusion);
+    describe_state(exam, &tally, &text);
+    if (exam->request.error_text)
+        describe_error(exam, &tally, &text);
+
+    struct arena *arena = &exam->report->arena;
+    fatinspect_survey *survey = fatinspect_arena_alloc(arena, 1, sizeof *survey, exam->error);
+    fatinspect_device *devices =
+        fatinspect_arena_alloc(arena, exam->devices.count + 1, sizeof *devices, exam->error);
+    fatinspect_fact *facts =
+        fatinspect_arena_alloc(arena, exam->facts.count + 1, sizeof *facts, exam->error);
+    const char *copy = fatinspect_arena_copy(arena, conclusion, exam->error);
+    if (!survey || !devices || !facts || !copy)
+        return NULL;
+    *survey = (fatinspect_survey){devices, facts, .cause_count = tally.causes, .conclusion = copy};
+    FOR_EACH (device, exam->devices)
+        devices[survey->device_count++] = *device;
+    FOR_EACH (fact, exam->facts)
+        facts[survey->fact_count++] = *fact;
+    return survey;
+}

@@ -1,0 +1,211 @@
+/* Which environment to examine, found as the shell and Python would find it, but by reading. */
+#include "doctor/exam.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    MOST_HOPS = 16,
+    LONGEST_SCRIPT = 16384
+};
+
+static struct path prefix_of(const char *program)
+{
+    return fatinspect_path_folder(fatinspect_path_folder(program).s);
+}
+
+/* The value in a file of "key = value" lines, or with `key` NULL, its first word. */
+static struct path setting(const char *path, const char *key)
+{
+    char text[LONGEST_SCRIPT];
+    text[fatinspect_root_peek("", path, text, sizeof text - 1)] = '\0';
+    char *rest = text;
+    for (const char *line; (line = fatinspect_next_line(&rest));) {
+        if (!key)
+            return fatinspect_path("%.*s", (int)strcspn(line, " \t"), line);
+        size_t length = strcspn(line, " =");
+        if (length == strlen(key) && starts_with(line, key))
+            return fatinspect_path("%s", line + length + strspn(line + length, " ="));
+    }
+    return (struct path){""};
+}
+
+/* Such as "python3.11", from the interpreter's real name. */
+static struct path version_folder(const char *python)
+{
+    struct path real = fatinspect_root_resolve("", python);
+    return fatinspect_path("%s",
+                           starts_with(base_name(real.s), "python3.") ? base_name(real.s) : "");
+}
+
+static bool gather_user_site(struct exam *exam, const char *version)
+{
+    const char *home = fatinspect_exam_variable(exam, "HOME");
+    if (!home || !*version || fatinspect_exam_variable(exam, "PYTHONNOUSERSITE"))
+        return true;
+    return fatinspect_gather_folder(
+        exam, fatinspect_path("%s/.local/lib/%s/site-packages", home, version).s);
+}
+
+/* For an interpreter that shares its prefix with the rest of the system. */
+static bool gather_sites(struct exam *exam, const char *python)
+{
+    static const char *const libraries[] = {"local/lib", "local/lib64", "lib", "lib64"};
+    static const char *const sites[] = {"site-packages", "dist-packages"};
+    struct path prefix = prefix_of(fatinspect_root_resolve("", python).s);
+    struct path version = version_folder(python);
+    const char *versions[] = {version.s, "python3"};
+    if (!*version.s && !fatinspect_exam_unchecked(
+                           exam, "The packages of %s, whose name gives no version.", python))
+        return false;
+    bool ok = gather_user_site(exam, version.s);
+    for (size_t i = 0; ok && i < COUNT_OF(libraries) * 4; i++)
+        ok = fatinspect_gather_folder(exam,
+                                      fatinspect_path("%s/%s/%s/%s", prefix.s, libraries[i / 4],
+                                                      versions[i / 2 % 2], sites[i % 2])
+                                          .s);
+    return ok;
+}
+
+static bool note_environment(struct exam *exam, const char *path, const char *how)
+{
+    return fatinspect_exam_note(exam,
+                                (fatinspect_fact){FATINSPECT_TOPIC_ENVIRONMENT, path, .note = how});
+}
+
+static bool is_image(const char *prefix)
+{
+    return fatinspect_root_has("", prefix, "usr") && fatinspect_root_has("", prefix, "etc") &&
+           !fatinspect_root_has("", prefix, "conda-meta") &&
+           !fatinspect_root_has("", prefix, "pyvenv.cfg") && !equal(prefix, "/");
+}
+
+static bool gather_prefix(struct exam *exam, const char *path, const char *how)
+{
+    struct stat status;
+    struct path real = fatinspect_root_resolve("", fatinspect_exam_absolute(exam, path).s);
+    if (!*real.s || stat(real.s, &status) != 0)
+        return FAIL_ERRNO(exam->error, FATINSPECT_UNREADABLE, "%s (%s): cannot open", path, how);
+    if (!S_ISDIR(status.st_mode))
+        return FAIL(exam->error, FATINSPECT_INVALID_ARGUMENT,
+                    "%s (%s) is no folder; for one file or package, use `fatinspect check`", path,
+                    how);
+    if (!(exam->prefix = fatinspect_exam_copy(exam, real.s)))
+        return false;
+    if (is_image(real.s)) {
+        exam->root = exam->prefix;
+        exam->folder = exam->prefix = "";
+        exam->is_image = true;
+        return note_environment(exam, real.s, "an unpacked container") &&
+               fatinspect_exam_unchecked(exam, "The container's variables, such as "
+                                               "LD_LIBRARY_PATH, which its files do not hold.") &&
+               fatinspect_gather_folder(exam, "/");
+    }
+    if (!note_environment(exam, real.s, how) || !fatinspect_gather_folder(exam, real.s))
+        return false;
+    struct path python = fatinspect_path("%s/bin/python3", real.s);
+    struct path config = fatinspect_path("%s/pyvenv.cfg", real.s);
+    if (equal(setting(config.s, "include-system-site-packages").s, "true")) {
+        struct path base = fatinspect_path("%s/python3", setting(config.s, "home").s);
+        return gather_sites(exam, *version_folder(python.s).s ? python.s : base.s);
+    }
+    return !fatinspect_root_has("", real.s, "conda-meta") ||
+           gather_user_site(exam, version_folder(python.s).s);
+}
+
+/* The interpreter that a shim in `shims` runs. */
+static struct path follow_pyenv(const struct exam *exam, const char *shims)
+{
+    const char *chosen = fatinspect_exam_variable(exam, "PYENV_VERSION");
+    struct path version = {""};
+    fatinspect_path_next(&chosen, ":", &version);
+    struct path folder = fatinspect_path("%s/", exam->folder);
+    while (!*version.s && *folder.s) {
+        folder = fatinspect_path_folder(folder.s);
+        version = setting(fatinspect_path("%s/.python-version", folder.s).s, NULL);
+    }
+    if (!*version.s)
+        version = setting(fatinspect_path("%s/../version", shims).s, NULL);
+    if (!*version.s || equal(version.s, "system"))
+        return (struct path){"/usr/bin/python3"};
+    return fatinspect_path("%s/../versions/%s/bin/python3", shims, version.s);
+}
+
+/* The interpreter that a wrapper script names, or that of a virtualenv which it names. */
+static struct path follow_script(const char *script, const char *text)
+{
+    for (struct path path; fatinspect_script_path(&text, &path);) {
+        struct stat status;
+        if (starts_with(base_name(path.s), "python") && !equal(path.s, script) &&
+            stat(path.s, &status) == 0 && S_ISREG(status.st_mode))
+            return path;
+        if (ends_with(path.s, "/bin/activate"))
+            path = prefix_of(path.s);
+        else if (fatinspect_root_has("", path.s, ".venv"))
+            path = fatinspect_path("%s/.venv", path.s);
+        if (fatinspect_root_has("", path.s, "pyvenv.cfg"))
+            return fatinspect_path("%s/bin/python3", path.s);
+    }
+    return (struct path){""};
+}
+
+static bool gather_python(struct exam *exam, const char *start)
+{
+    struct path python = fatinspect_path("%s", start);
+    struct path how = fatinspect_path("the python3 on PATH, %s", start);
+    for (int hop = 0; hop < MOST_HOPS && *python.s; hop++) {
+        struct path folder = fatinspect_root_resolve("", fatinspect_path_folder(python.s).s);
+        struct path prefix = fatinspect_path_folder(folder.s);
+        if (!*folder.s)
+            break;
+        python = fatinspect_path("%s/%s", folder.s, base_name(python.s));
+        if (fatinspect_root_has("", prefix.s, "pyvenv.cfg") ||
+            fatinspect_root_has("", prefix.s, "conda-meta"))
+            return gather_prefix(exam, prefix.s, how.s);
+
+        char text[LONGEST_SCRIPT];
+        text[fatinspect_root_peek("", python.s, text, sizeof text - 1)] = '\0';
+        struct path target = fatinspect_root_follow("", python.s);
+        if (*target.s)
+            python = target;
+        else if (!starts_with(text, "#!"))
+            return note_environment(exam, python.s, how.s) && gather_sites(exam, python.s);
+        else if (ends_with(folder.s, "/shims") && strstr(text, "pyenv"))
+            python = follow_pyenv(exam, folder.s);
+        else
+            python = follow_script(python.s, text);
+    }
+    return FAIL(exam->error, FATINSPECT_UNSUPPORTED,
+                "%s: cannot tell which Python this leads to without running it; name the "
+                "environment, which `python3 -c 'import sys; print(sys.prefix)'` prints",
+                start);
+}
+
+bool fatinspect_examine_environment(struct exam *exam)
+{
+    static const char *const variables[] = {"VIRTUAL_ENV", "CONDA_PREFIX"};
+    struct path folder;
+    if (!(exam->folder =
+              fatinspect_exam_copy(exam, getcwd(folder.s, sizeof folder.s) ? folder.s : "")))
+        return false;
+    if (exam->request.prefix)
+        return *exam->request.prefix
+                   ? gather_prefix(exam, exam->request.prefix, "as given")
+                   : FAIL(exam->error, FATINSPECT_INVALID_ARGUMENT, "the prefix is empty");
+    const char *extra = fatinspect_exam_variable(exam, "PYTHONPATH");
+    if (extra && !fatinspect_exam_unchecked(
+                     exam, "PYTHONPATH (%.500s): name its folders, or use --pid.", extra))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        const char *prefix = fatinspect_exam_variable(exam, variables[i]);
+        if (prefix)
+            return gather_prefix(exam, prefix, fatinspect_path("from %s", variables[i]).s);
+    }
+    struct path python = fatinspect_exam_which(exam, "python3");
+    return *python.s ? gather_python(exam, python.s)
+                     : FAIL(exam->error, FATINSPECT_INVALID_ARGUMENT,
+                            "no environment is active, and PATH has no python3; name a folder or "
+                            "a process");
+}

@@ -1,0 +1,131 @@
+/* The GPUs to judge for, as the examined program sees them. */
+#include "doctor/exam.h"
+
+#include <stdlib.h>
+
+#define VISIBLE "CUDA_VISIBLE_DEVICES"
+
+static bool is_numeric(const char *list)
+{
+    return !list || !list[strspn(list, "0123456789,- ")];
+}
+
+static bool same_setting(const struct exam *exam, const char *name)
+{
+    const char *ours = getenv(name);
+    const char *theirs = fatinspect_exam_lookup(name, exam);
+    return ours && theirs ? equal(ours, theirs) : ours == theirs;
+}
+
+/* The GPU at one place in a list of numbers; -1 from the first entry that is not valid. */
+static long listed_at(const char *list, int place)
+{
+    struct path item;
+    for (int i = 0; fatinspect_path_next(&list, ",", &item); i++) {
+        char *end;
+        long number = strtol(item.s, &end, 10);
+        if (end == item.s || number < 0)
+            break;
+        if (i == place)
+            return number;
+    }
+    return -1;
+}
+
+/* Whether a list of numbers shows the GPU that we know by `number`, out of `count`. */
+static bool is_shown(const char *list, int number, int count)
+{
+    const char *ours = getenv(VISIBLE);
+    long wanted = ours ? listed_at(ours, number) : number;
+    long listed;
+    for (int place = 0; (listed = listed_at(list, place)) >= 0 && (ours || listed < count); place++)
+        if (listed == wanted)
+            return true;
+    return false;
+}
+
+/* Sets `*list` to the numbers that the process may use, or to NULL for all that we see. */
+static bool find_visible(struct exam *exam, const char **list)
+{
+    const char *theirs = fatinspect_exam_lookup(VISIBLE, exam);
+    *list = NULL;
+    if (!exam->request.pid || same_setting(exam, VISIBLE))
+        return true;
+    bool comparable = is_numeric(theirs) && is_numeric(getenv(VISIBLE)) &&
+                      same_setting(exam, "CUDA_DEVICE_ORDER") && !*exam->root;
+    if (theirs && (comparable || listed_at(theirs, 0) < 0) && is_numeric(theirs))
+        *list = theirs;
+    return (*list && !getenv(VISIBLE)) ||
+           fatinspect_exam_unchecked(exam,
+                                     "Just which GPUs the process sees: its " VISIBLE
+                                     " is '%.200s'. Run this with the same setting.",
+                                     theirs ? theirs : "(unset)");
+}
+
+static bool report_no_gpu(struct exam *exam, fatinspect_error *cause)
+{
+    fatinspect_status status = fatinspect_error_code(cause);
+    if (status == FATINSPECT_NO_MEMORY)
+        return PASS_ON(exam->error, cause);
+    struct remark remark = {
+        status == FATINSPECT_NO_DEVICE ? "no-device" : "no-driver", FATINSPECT_SEVERITY_ERROR,
+        .remedy = "To judge for a GPU that is not here, name it with --gpu. Reinstalling packages "
+                  "or the CUDA toolkit will not help.",
+        .symptoms = SYMPTOM_NO_DRIVER | SYMPTOM_OLD_DRIVER};
+    bool ok = fatinspect_exam_find(exam, remark, "No GPU can be used: %s.",
+                                   fatinspect_error_message(cause));
+    fatinspect_error_free(cause);
+    return ok;
+}
+
+static bool add_local(struct exam *exam)
+{
+    fatinspect_error *cause = NULL;
+    const char *visible = NULL;
+    int count = fatinspect_device_local_count(&cause);
+    if (count && !find_visible(exam, &visible))
+        return false;
+    for (int number = 0; number < count && !cause; number++) {
+        if (visible && !is_shown(visible, number, count))
+            continue;
+        fatinspect_device *device = fatinspect_device_local(number, &cause);
+        bool ok = !device || PUSH(exam->devices, *device, exam->error);
+        fatinspect_device_free(device);
+        if (!ok)
+            return false;
+    }
+    if (visible && !cause && !exam->devices.count)
+        fatinspect_error_set(&cause, FATINSPECT_NO_DEVICE, NO_OFFSET,
+                             "the process has " VISIBLE " set to '%.200s', which hides all %d; "
+                             "unset or correct it",
+                             visible, count);
+    return !cause || report_no_gpu(exam, cause);
+}
+
+bool fatinspect_choose_gpus(struct exam *exam)
+{
+    const fatinspect_diagnosis *request = &exam->request;
+    for (size_t i = 0; i < request->device_count; i++)
+        if (!given(request->devices[i], exam->error) ||
+            !PUSH(exam->devices, *request->devices[i], exam->error))
+            return false;
+    if (!request->device_count && !add_local(exam))
+        return false;
+    if (request->pid)
+        FOR_EACH (device, exam->devices)
+            device->jit = (request->device_count ? device->jit : 0) |
+                          fatinspect_jit_switches(fatinspect_exam_lookup, exam);
+    return true;
+}
+
+size_t fatinspect_first_alike(const struct exam *exam, size_t device)
+{
+    const fatinspect_device *all = exam->devices.items;
+    const fatinspect_device *it = &all[device];
+    size_t first = 0;
+    while (all[first].arch != it->arch || all[first].jit != it->jit ||
+           all[first].driver.cuda != it->driver.cuda ||
+           all[first].driver.number != it->driver.number)
+        first++;
+    return first;
+}

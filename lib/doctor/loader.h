@@ -1,0 +1,27 @@
+/* Where glibc's dynamic loader would find a library. */
+#pragma once
+
+#include "doctor/exam.h"
+
+/* Release it with fatinspect_loader_end(). */
+struct loader {
+    struct exam *exam;
+    struct contents cache;
+    ARRAY(const char *) configured; /* the folders of a container's ld.so.conf */
+};
+
+struct hit {
+    struct path path;    /* empty if there is none */
+    const char *through; /* such as "RUNPATH" */
+    bool overrides;      /* the user's variables chose it */
+};
+
+bool fatinspect_loader_begin(struct loader *loader, struct exam *exam);
+void fatinspect_loader_end(struct loader *loader);
+
+/* The whole search. With `user` NULL, that of a program with no paths of its own. */
+struct hit fatinspect_loader_find(const struct loader *loader, const struct binary *user,
+                                  const char *name);
+/* The search of only the paths that `user` has built in. */
+struct hit fatinspect_loader_find_own(const struct loader *loader, const struct binary *user,
+                                      const char *name);

@@ -1,0 +1,124 @@
+#include "doctor/names.h"
+
+#include "base/array.h"
+#include "target/arch.h"
+#include "target/release.h"
+
+#include <stdio.h>
+
+bool fatinspect_is_library_name(const char *name)
+{
+    for (const char *at = name; (at = strstr(at, ".so")); at++)
+        if (!at[3] || (at[3] == '.' && strspn(at + 3, ".0123456789") == strlen(at + 3)))
+            return true;
+    return false;
+}
+
+const char *fatinspect_nvidia_library(const char *name)
+{
+    static const char *const libraries[][2] = {
+        {"libcudart", "the CUDA runtime"},
+        {"libnccl.", "NCCL"},
+        {"libnccl-", "NCCL"},
+        {"libcudnn", "cuDNN"},
+        {"libnvJitLink", "nvJitLink"},
+        {"libcublas", "cuBLAS"},
+        {"libcufft", "cuFFT"},
+        {"libcurand", "cuRAND"},
+        {"libcusolver", "cuSOLVER"},
+        {"libcusparseLt", "cuSPARSELt"},
+        {"libcusparse", "cuSPARSE"},
+        {"libcutensor", "cuTENSOR"},
+        {"libcufile", "cuFile"},
+        {"libcupti", "CUPTI"},
+        {"libnvperf", "CUPTI"},
+        {"libnvrtc", "NVRTC"},
+        {"libnvshmem", "NVSHMEM"},
+        {"libnvjpeg", "nvJPEG"},
+        {"libnvToolsExt", "NVTX"},
+        {"libnpp", "NPP"},
+    };
+    for (size_t i = 0; i < COUNT_OF(libraries); i++)
+        if (starts_with(name, libraries[i][0]))
+            return libraries[i][1];
+    return NULL;
+}
+
+bool fatinspect_is_framework(const char *name)
+{
+    static const char *const frameworks[] = {"torch",           "pytorch",        "libtorch",
+                                             "tensorflow",      "tensorflow-gpu", "tensorflow-base",
+                                             "paddlepaddle-gpu"};
+    for (size_t i = 0; i < COUNT_OF(frameworks); i++)
+        if (equal(name, frameworks[i]))
+            return true;
+    return false;
+}
+
+/* Reads "11.3", "113", "92" or "12". */
+static struct cuda_tag read_tag(const char *name, const char *digits)
+{
+    const char *end = digits;
+    unsigned parts[2] = {0};
+    bool dotted = strspn(digits, "0123456789") <= 2;
+    size_t count = fatinspect_read_dotted(&end, parts, dotted ? 2 : 1);
+    struct cuda_tag tag = {0, count == 2, (size_t)(digits - name), (size_t)(end - name)};
+    if (count == 1 && parts[0] >= 80) {
+        parts[1] = parts[0] % 10;
+        parts[0] /= 10;
+        tag.has_minor = true;
+    }
+    if (parts[0] >= 8 && parts[0] < 30 && parts[1] < 10)
+        tag.version = VERSION(parts[0], parts[1]);
+    return tag;
+}
+
+struct cuda_tag fatinspect_cuda_tag(const char *name)
+{
+    for (const char *at = name; (at = strstr(at, "cu")); at++) {
+        const char *digits = at + (starts_with(at, "cuda") ? 4 : 2);
+        if (!is_digit(*digits) || (at > name && is_letter(at[-1])))
+            continue;
+        struct cuda_tag tag = read_tag(name, digits);
+        if (tag.version)
+            return tag;
+    }
+    return (struct cuda_tag){0};
+}
+
+struct label fatinspect_cuda_tag_text(struct cuda_tag tag)
+{
+    struct label label = fatinspect_version_text(tag.version);
+    if (!tag.has_minor)
+        label.s[strcspn(label.s, ".")] = '\0';
+    return label;
+}
+
+unsigned fatinspect_named_arch(const char *name)
+{
+    unsigned newest = 0;
+    for (const char *at = name; *at; at++) {
+        if (lower(at[0]) != 's' || lower(at[1]) != 'm')
+            continue;
+        const char *digits = at + 2 + (at[2] == '_');
+        /* In a mangled name, the length of the next word may follow at once. */
+        size_t length = *digits == '1' ? 3 : 2;
+        unsigned arch = 0;
+        for (size_t i = 0; i < length && is_digit(digits[i]); i++)
+            arch = arch * 10 + (unsigned)(digits[i] - '0');
+        if (fatinspect_arch_facts(arch))
+            newest = MAX(newest, arch);
+    }
+    return newest;
+}
+
+unsigned fatinspect_runtime_version(const char *name)
+{
+    const char *digits = starts_with(name, "libcudart") ? strstr(name, ".so.") : NULL;
+    unsigned parts[2] = {0};
+    if (!digits)
+        return 0;
+    digits += strlen(".so.");
+    fatinspect_read_dotted(&digits, parts, 2);
+    return parts[0] < 100 && parts[1] < 10 ? VERSION(parts[0], parts[1]) : 0;
+}

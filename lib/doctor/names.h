@@ -1,0 +1,26 @@
+/* What the names of files and packages tell. */
+#pragma once
+
+#include "base/text.h"
+
+/* Such as "libfoo.so" or "libfoo.so.1.2". */
+bool fatinspect_is_library_name(const char *name);
+/* For a file name of one of NVIDIA's CUDA libraries: what people call it. Else NULL. */
+const char *fatinspect_nvidia_library(const char *name);
+/* Whether people compile extensions against the package of this name. */
+bool fatinspect_is_framework(const char *name);
+
+/* A CUDA version in a name, as in "bagua-cuda111", "2.1.0+cu118" or "cupy-cuda12x". */
+struct cuda_tag {
+    unsigned version; /* 0 if there is none */
+    bool has_minor;
+    size_t start, end; /* of its digits */
+};
+
+struct cuda_tag fatinspect_cuda_tag(const char *name);
+/* Such as "11.1" or "12". */
+struct label fatinspect_cuda_tag_text(struct cuda_tag tag);
+/* The newest arch that a name mentions, as in "cutlass::arch::Sm90" or "sm100/ops.so"; or 0. */
+unsigned fatinspect_named_arch(const char *name);
+/* The CUDA version in a name such as "libcudart.so.11.0", or 0. */
+unsigned fatinspect_runtime_version(const char *name);

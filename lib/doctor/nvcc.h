@@ -1,0 +1,18 @@
+/* The CUDA compilers that a build would use, and their versions, found without running them. */
+#pragma once
+
+#include "doctor/exam.h"
+
+struct nvcc {
+    struct path path;
+    const char *origin; /* such as "from CUDA_HOME" */
+    unsigned version;   /* 0 if it cannot be told */
+};
+
+/* First the one that PyTorch's extension builds take; then that on PATH, if it is another. */
+struct compilers {
+    struct nvcc items[2];
+    size_t count;
+};
+
+bool fatinspect_find_compilers(struct exam *exam, struct compilers *compilers);

@@ -1,0 +1,266 @@
+/* Which package installed each binary, from dist-info and conda-meta records. */
+#include "doctor/exam.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* A library that a wheel's RECORD lists. */
+struct claim {
+    const char *path;
+    struct package *package;
+    bool size_matches;
+};
+
+struct census {
+    struct exam *exam;
+    ARRAY(struct claim) claims;
+};
+
+/* `record` is "name-version" or, from conda, "name-version-build". */
+static struct package *add_package(struct exam *exam, const char *record, bool from_conda)
+{
+    struct package *package = fatinspect_arena_alloc(&exam->arena, 1, sizeof *package, exam->error);
+    char *name = fatinspect_arena_copy(&exam->arena, record, exam->error);
+    if (!package || !name)
+        return NULL;
+    *strrchr(name, '.') = '\0';
+    char *build = from_conda ? strrchr(name, '-') : NULL;
+    if (build)
+        *build++ = '\0';
+    char *version = strrchr(name, '-');
+    if (version)
+        *version++ = '\0';
+    for (char *c = name; !from_conda && *c; c++)
+        *c = *c == '_' ? '-' : lower(*c);
+
+    *package = (struct package){name, .version = version ? version : ""};
+    package->label =
+        fatinspect_arena_printf(&exam->arena, exam->error, "%s %s", name, package->version);
+    const char *parts[] = {name, package->version, build ? build : ""};
+    for (size_t i = 0; i < COUNT_OF(parts) && !package->tag.version; i++)
+        package->tag = fatinspect_cuda_tag(parts[i]);
+    return package->label && PUSH(exam->packages, package, exam->error) ? package : NULL;
+}
+
+static bool may_be_binary(const char *path)
+{
+    return fatinspect_is_library_name(base_name(path)) || starts_with(path, "bin/") ||
+           strstr(path, "/bin/");
+}
+
+/* A line reads "path,hash,size", with the path in quotes if it holds a comma. */
+static bool read_claim(struct census *census, const char *site, struct package *package, char *line)
+{
+    struct exam *exam = census->exam;
+    const char *size = strrchr(line, ',');
+    char *name = line + (*line == '"');
+    name[strcspn(name, *line == '"' ? "\"" : ",")] = '\0';
+    if (!size || !may_be_binary(name))
+        return true;
+    struct stat status;
+    struct path path = fatinspect_path("%s/%s", site, name);
+    if (!fatinspect_root_stat(exam->root, path.s, &status))
+        return true;
+    struct claim claim = {fatinspect_exam_copy(exam, path.s), package,
+                          strtoll(size + 1, NULL, 10) == status.st_size};
+    struct binary *binary = fatinspect_binary_of(exam, &status);
+    if (binary && (!binary->package || claim.size_matches))
+        binary->package = package;
+    return claim.path && (!binary || PUSH(census->claims, claim, exam->error));
+}
+
+/* A record that is absent is no fault: some installers leave it out. */
+static bool read_record(struct exam *exam, const char *path, struct contents *contents)
+{
+    return fatinspect_root_read(exam->root, path, contents, exam->error) &&
+           (contents->data || contents->failure == ENOENT || contents->failure == ENOTDIR ||
+            fatinspect_exam_unreadable(exam, path, contents->failure));
+}
+
+/* Conda's packages have a dist-info too, but conda's own record says more. */
+static bool is_from_conda(const struct exam *exam, const char *site, const char *name)
+{
+    char installer[sizeof "conda"] = "";
+    fatinspect_root_peek(exam->root, fatinspect_path("%s/%s/INSTALLER", site, name).s, installer,
+                         sizeof installer - 1);
+    return equal(installer, "conda");
+}
+
+static bool read_wheel(struct census *census, const char *site, const char *name)
+{
+    struct exam *exam = census->exam;
+    struct contents record;
+    struct package *package = NULL;
+    bool ok = read_record(exam, fatinspect_path("%s/%s/RECORD", site, name).s, &record) &&
+              (package = add_package(exam, name, false));
+    if (ok)
+        package->is_wheel = !is_from_conda(exam, site, name);
+    char *rest = record.data;
+    for (char *line; ok && (line = fatinspect_next_line(&rest));)
+        ok = read_claim(census, site, package, line);
+    free(record.data);
+    return ok;
+}
+
+/* Moves past one JSON string, and ends it in place. Escapes stay as they are. */
+static char *take_string(char **text)
+{
+    char *start = *text + strspn(*text, " \t\r\n,");
+    if (*start++ != '"')
+        return NULL;
+    char *end = start;
+    while (*end && *end != '"')
+        end += end[0] == '\\' && end[1] ? 2 : 1;
+    *text = *end ? end + 1 : end;
+    *end = '\0';
+    return start;
+}
+
+/* Where the items of the array "files" start, or NULL. */
+static char *find_files(char *json)
+{
+    for (char *at = json; at && (at = strstr(at, "\"files\"")); at++) {
+        char *value = at + strlen("\"files\"");
+        value += strspn(value, " \t\r\n:");
+        if (*value == '[')
+            return value + 1;
+    }
+    return NULL;
+}
+
+static bool read_conda_package(struct census *census, const char *prefix, const char *name)
+{
+    struct exam *exam = census->exam;
+    struct contents record;
+    struct package *package = NULL;
+    bool ok = read_record(exam, fatinspect_path("%s/conda-meta/%s", prefix, name).s, &record) &&
+              (package = add_package(exam, name, true));
+    char *rest = ok ? find_files(record.data) : NULL;
+    for (const char *path; rest && (path = take_string(&rest));) {
+        struct stat status;
+        if (!may_be_binary(path) ||
+            !fatinspect_root_stat(exam->root, fatinspect_path("%s/%s", prefix, path).s, &status))
+            continue;
+        struct binary *binary = fatinspect_binary_of(exam, &status);
+        /* Links to a library may belong to another package, such as its -dev one. */
+        if (binary && (!binary->package || (equal(base_name(path), base_name(binary->path)) &&
+                                            !binary->package->is_wheel)))
+            binary->package = package;
+    }
+    free(record.data);
+    return ok;
+}
+
+static bool read_records(struct census *census, const char *path, bool from_conda)
+{
+    struct exam *exam = census->exam;
+    struct path records = fatinspect_root_resolve(
+        exam->root, fatinspect_path("%s/%s", path, from_conda ? "conda-meta" : "").s);
+    struct folder folder = {0};
+    bool ok = !*records.s || fatinspect_root_list(exam->root, records.s, &folder, exam->error);
+    FOR_EACH (entry, folder.entries) {
+        if (from_conda && ends_with(entry->name, ".json"))
+            ok = ok && read_conda_package(census, path, entry->name);
+        else if (!from_conda && ends_with(entry->name, ".dist-info"))
+            ok = ok && read_wheel(census, path, entry->name);
+    }
+    fatinspect_folder_release(&folder);
+    return ok;
+}
+
+/* Looks above a binary for records, since a process or the loader can take it from anywhere. */
+static bool find_records(struct exam *exam, const struct binary *binary)
+{
+    for (struct path folder = fatinspect_path_folder(binary->path); *folder.s;
+         folder = fatinspect_path_folder(folder.s)) {
+        bool is_conda = fatinspect_root_has(exam->root, folder.s, "conda-meta");
+        if (!is_conda && !is_site(folder.s))
+            continue;
+        const char *copy = fatinspect_exam_copy(exam, folder.s);
+        if (!copy)
+            return false;
+        if (is_conda)
+            return PUSH(exam->condas, copy, exam->error);
+        if (!PUSH(exam->sites, copy, exam->error))
+            return false;
+    }
+    return true;
+}
+
+static bool read_each(struct census *census, const char **folders, size_t count, bool from_conda)
+{
+    if (count)
+        qsort((void *)folders, count, sizeof *folders, fatinspect_compare_strings);
+    for (size_t i = 0; i < count; i++)
+        if ((!i || !equal(folders[i], folders[i - 1])) &&
+            !read_records(census, folders[i], from_conda))
+            return false;
+    return true;
+}
+
+static int compare_claims(const void *first, const void *second)
+{
+    const struct claim *a = first;
+    const struct claim *b = second;
+    int order = strcmp(a->path, b->path);
+    return order ? order : strcmp(a->package->label, b->package->label);
+}
+
+static bool report_clash(struct exam *exam, const struct claim *a, const struct claim *b)
+{
+    const struct claim *winner = b->size_matches ? b : a;
+    const struct claim *loser = b->size_matches ? a : b;
+    FOR_EACH (earlier, exam->remarks)
+        if (equal(earlier->code, "overwritten") && earlier->package == loser->package)
+            return true;
+    struct remark remark = {
+        "overwritten",
+        FATINSPECT_SEVERITY_WARNING,
+        .package = loser->package,
+        .path = EXAM_TEXT(exam, "%s%s", exam->root, a->path),
+        .subject = base_name(a->path),
+        .remedy = EXAM_TEXT(exam,
+                            "Uninstall both %s and %s, then install the one that your "
+                            "framework needs. Removing just one deletes the other's files too.",
+                            a->package->name, b->package->name),
+        .symptoms =
+            SYMPTOM_WRONG_LIBRARY | SYMPTOM_MISSING_LIBRARY | SYMPTOM_OLD_DRIVER | SYMPTOM_NO_IMAGE,
+    };
+    return fatinspect_exam_find(
+        exam, remark, "%s, which is for CUDA %s, installs the same file. %s",
+        winner->package->label, fatinspect_cuda_tag_text(winner->package->tag).s,
+        a->size_matches != b->size_matches ? "Its copy has replaced this package's."
+                                           : "Only one of the two copies is left.");
+}
+
+static bool report_clashes(struct census *census)
+{
+    SORT(census->claims, compare_claims);
+    for (size_t i = 1; i < census->claims.count; i++) {
+        const struct claim *a = &census->claims.items[i - 1];
+        const struct claim *b = &census->claims.items[i];
+        unsigned first = a->package->tag.version / 1000;
+        unsigned second = b->package->tag.version / 1000;
+        if (first && second && first != second && equal(a->path, b->path) &&
+            !report_clash(census->exam, a, b))
+            return false;
+    }
+    return true;
+}
+
+bool fatinspect_find_owners(struct exam *exam)
+{
+    struct census census = {exam};
+    struct path previous = {""};
+    bool ok = true;
+    FOR_EACH (binary, exam->binaries) {
+        struct path folder = fatinspect_path_folder((*binary)->path);
+        ok = ok && (equal(folder.s, previous.s) || find_records(exam, *binary));
+        previous = folder;
+    }
+    ok = ok && read_each(&census, exam->sites.items, exam->sites.count, false) &&
+         read_each(&census, exam->condas.items, exam->condas.count, true) &&
+         report_clashes(&census);
+    free(census.claims.items);
+    return ok;
+}

@@ -1,0 +1,212 @@
+/* The toolkit that built each package, against its name, the driver and nvcc. */
+#include "doctor/nvcc.h"
+
+static unsigned major_of(unsigned version)
+{
+    return version / 1000;
+}
+
+/* Whether two files differ only in the CUDA version in their names. */
+static bool are_variants(const struct binary *a, const struct binary *b)
+{
+    struct cuda_tag first = fatinspect_cuda_tag(base_name(a->path));
+    struct cuda_tag second = fatinspect_cuda_tag(base_name(b->path));
+    size_t shared = (size_t)(base_name(a->path) - a->path) + first.start;
+    return first.version && second.version && first.start == second.start &&
+           strncmp(a->path, b->path, shared) == 0;
+}
+
+/* The version that a package which picks one of its builds would pick for. */
+static unsigned version_in_use(const struct exam *exam)
+{
+    unsigned framework = 0;
+    unsigned runtime = 0;
+    FOR_EACH (item, exam->binaries)
+        if ((*item)->package && fatinspect_is_framework((*item)->package->name) &&
+            has_own_code(*item))
+            framework = MAX(framework, (*item)->toolkit);
+    FOR_EACH (dependency, exam->dependencies)
+        if (dependency->found && fatinspect_runtime_version(dependency->name))
+            runtime = MAX(runtime, fatinspect_runtime_version(dependency->name) + 999);
+    return framework ? framework : runtime;
+}
+
+/* Lower is better: the newest that is not too new, else the oldest. */
+static unsigned distance(const struct binary *binary, unsigned wanted)
+{
+    unsigned version = fatinspect_cuda_tag(base_name(binary->path)).version;
+    if (major_of(version) != major_of(wanted))
+        return VERSION(200, 0) - version;
+    return version <= wanted ? wanted - version : version;
+}
+
+/* Packages such as bitsandbytes carry a library for each CUDA version, and load just one. */
+static bool drop_variants(struct exam *exam)
+{
+    unsigned wanted = version_in_use(exam);
+    size_t dropped = 0;
+    FOR_EACH (item, exam->binaries) {
+        if (exam->request.pid || !has_gpu_code(*item))
+            continue;
+        FOR_EACH (other, exam->binaries)
+            if (are_variants(*item, *other) && distance(*other, wanted) < distance(*item, wanted))
+                (*item)->in_use = false;
+        dropped += !(*item)->in_use;
+    }
+    return !dropped ||
+           fatinspect_exam_unchecked(exam, "%s that packages carry for other CUDA versions.",
+                                     fatinspect_count_text(dropped, "alternative build").s);
+}
+
+bool fatinspect_find_toolkits(struct exam *exam)
+{
+    FOR_EACH (item, exam->binaries) {
+        struct binary *binary = *item;
+        fatinspect_error *cause = NULL;
+        if (binary->file && binary->file->error)
+            cause = fatinspect_error_copy(binary->file->error);
+        else if (has_gpu_code(binary))
+            fatinspect_file_toolkit(binary->file, &binary->toolkit, &cause);
+        if (cause)
+            binary->file = NULL;
+        if (cause && !fatinspect_exam_failure(exam, binary->shown, binary, cause))
+            return false;
+    }
+    if (!drop_variants(exam))
+        return false;
+    FOR_EACH (item, exam->binaries) {
+        struct package *package = (*item)->package;
+        if (package && has_own_code(*item) && !is_nvidia_library(*item) &&
+            (!package->main || (*item)->file->list.expanded > package->main->file->list.expanded))
+            package->main = *item;
+    }
+    FOR_EACH (dependency, exam->dependencies) {
+        struct package *package = dependency->user->package;
+        if (package && dependency->user->in_use)
+            package->runtime = MAX(package->runtime, fatinspect_runtime_version(dependency->name));
+    }
+    return true;
+}
+
+static unsigned toolkit_of(const struct package *package)
+{
+    return package->main ? package->main->toolkit : 0;
+}
+
+static bool check_name(struct exam *exam, const struct package *package)
+{
+    unsigned toolkit = toolkit_of(package);
+    if (!toolkit || !package->tag.version || major_of(toolkit) == major_of(package->tag.version))
+        return true;
+    struct remark remark = {"misnamed", FATINSPECT_SEVERITY_WARNING, package->main,
+                            .remedy = "Try another release, and tell its maintainers."};
+    return fatinspect_exam_find(
+        exam, remark, "The package is named for CUDA %s, but CUDA %s built this file.",
+        fatinspect_cuda_tag_text(package->tag).s, fatinspect_version_text(toolkit).s);
+}
+
+static bool is_driver_blamed(const struct exam *exam, const struct binary *user)
+{
+    FOR_EACH (binary, exam->binaries)
+        if ((*binary)->driver_blamed &&
+            (*binary == user || (user->package && (*binary)->package == user->package)))
+            return true;
+    return false;
+}
+
+/* The runtime refuses an older driver even where no GPU code is involved. */
+static bool check_runtime(struct exam *exam, const struct dependency *dependency)
+{
+    unsigned runtime = fatinspect_runtime_version(dependency->name);
+    if (!runtime || !dependency->user->in_use || is_driver_blamed(exam, dependency->user))
+        return true;
+    FOR_EACH (device, exam->devices) {
+        if (!device->driver.cuda || fatinspect_driver_runs_toolkit(device->driver, runtime))
+            continue;
+        unsigned needed = fatinspect_toolkit_floor(runtime);
+        bool helps =
+            !device->facts || !device->facts->last_driver || needed <= device->facts->last_driver;
+        struct path upgrade =
+            fatinspect_path("Upgrade to %s or later, or use", fatinspect_driver_text(needed).s);
+        struct remark remark = {
+            "driver-too-old",
+            FATINSPECT_SEVERITY_ERROR,
+            dependency->user,
+            .subject = dependency->name,
+            .remedy = EXAM_TEXT(exam,
+                                "%s a build for CUDA %s or earlier. Another system CUDA "
+                                "toolkit will not help.",
+                                helps ? upgrade.s : "Use",
+                                fatinspect_version_text(device->driver.cuda).s),
+            .symptoms = SYMPTOM_OLD_DRIVER};
+        fatinspect_binary_of(exam, &dependency->user->status)->driver_blamed = true;
+        return fatinspect_exam_find(exam, remark, "It needs %s, which does not start on %s.",
+                                    dependency->name,
+                                    fatinspect_driver_text(device->driver.cuda).s);
+    }
+    return true;
+}
+
+static bool check_compiler(struct exam *exam, const struct package *package,
+                           const struct nvcc *nvcc, fatinspect_severity severity)
+{
+    unsigned toolkit = toolkit_of(package) ? toolkit_of(package) : package->runtime;
+    if (!toolkit || !nvcc->version || major_of(toolkit) == major_of(nvcc->version))
+        return true;
+    struct label built = fatinspect_version_text(toolkit);
+    struct remark remark = {
+        "nvcc-mismatch",
+        severity,
+        package->main,
+        package,
+        .subject = "nvcc",
+        .remedy = EXAM_TEXT(
+            exam,
+            "To compile extensions, install CUDA toolkit %s (or another %u.x), and point "
+            "CUDA_HOME and PATH at it; or install a %s built with CUDA %u.x. Code that is "
+            "already built is not affected, and a newer driver will not help.",
+            built.s, major_of(toolkit), package->name, major_of(nvcc->version)),
+        .symptoms = SYMPTOM_COMPILER,
+        .proven = true};
+    return fatinspect_exam_find(
+        exam, remark, "It was built with CUDA %s, but the nvcc %s, %s%s, is CUDA %s.", built.s,
+        nvcc->origin, exam->root, nvcc->path.s, fatinspect_version_text(nvcc->version).s);
+}
+
+/* Extensions are compiled against a framework. Without one, any package might be meant. */
+static bool check_compilers(struct exam *exam, const struct compilers *compilers)
+{
+    bool any_framework = false;
+    FOR_EACH (package, exam->packages)
+        any_framework |=
+            fatinspect_is_framework((*package)->name) && ((*package)->main || (*package)->runtime);
+    for (size_t i = 0; i < compilers->count; i++) {
+        const struct nvcc *nvcc = &compilers->items[i];
+        fatinspect_fact fact = {FATINSPECT_TOPIC_COMPILER,
+                                .path = EXAM_TEXT(exam, "%s%s", exam->root, nvcc->path.s),
+                                .note = nvcc->origin, .toolkit = nvcc->version};
+        if (!fatinspect_exam_note(exam, fact))
+            return false;
+        if (i && major_of(nvcc->version) == major_of(compilers->items->version))
+            continue;
+        FOR_EACH (package, exam->packages)
+            if ((any_framework ? fatinspect_is_framework((*package)->name) : !!(*package)->main) &&
+                !check_compiler(exam, *package, nvcc,
+                                any_framework && !i ? FATINSPECT_SEVERITY_WARNING
+                                                    : FATINSPECT_SEVERITY_NOTE))
+                return false;
+    }
+    return true;
+}
+
+bool fatinspect_judge_toolkits(struct exam *exam)
+{
+    FOR_EACH (package, exam->packages)
+        if (!check_name(exam, *package))
+            return false;
+    FOR_EACH (dependency, exam->dependencies)
+        if (!check_runtime(exam, dependency))
+            return false;
+    struct compilers compilers;
+    return fatinspect_find_compilers(exam, &compilers) && check_compilers(exam, &compilers);
+}
