@@ -8,3 +8,4 @@ python_env = {'FATINSPECT_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBY
 subdir('cuda')
 subdir('cli')
 subdir('gpu')
+subdir('doctor')

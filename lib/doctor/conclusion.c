@@ -97,10 +97,8 @@ static fatinspect_verdict verdict_of(const struct exam *exam, const struct binar
         return FATINSPECT_VERDICT_UNKNOWN;
     if (!lenient || !judgement->passes)
         return answer->verdict;
-    return answer->specialised && answer->jit_size && !is_nvidia_library(binary) &&
-                   has_own_code(binary)
-               ? FATINSPECT_VERDICT_JIT
-               : FATINSPECT_VERDICT_NATIVE;
+    return needs_jit_beside_gaps(binary, answer) ? FATINSPECT_VERDICT_JIT
+                                                 : FATINSPECT_VERDICT_NATIVE;
 }
 
 static fatinspect_verdict package_verdict(const struct exam *exam, const struct package *package,
@@ -189,7 +187,7 @@ static void describe_state(const struct exam *exam, const struct tally *tally, s
     else if (!exam->devices.count)
         SENTENCE(text, "Without a GPU, the GPU code was not judged.");
     else if (runs(tally->worst) && !exam->unread)
-        SENTENCE(text, "Every GPU is covered%s.",
+        SENTENCE(text, "The kernels cover every GPU%s.",
                  tally->worst == FATINSPECT_VERDICT_JIT ? ", in part by JIT" : " natively");
 }
 

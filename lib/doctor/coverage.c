@@ -87,7 +87,7 @@ static const char *excuse_for(const struct trial *trial)
     bool from_nvidia = is_nvidia_library(trial->binary);
     bool only_lacks_code = !(answer->blockers & ~WANT_OF_CODE);
     if (!answer->whole->has_kernels &&
-        (answer->reason == FATINSPECT_REASON_NO_KERNELS || runs(answer->verdict)))
+        (answer->blockers & BLOCKER(NO_KERNELS) || from_nvidia || runs(answer->verdict)))
         return "It holds no kernels.";
     if (!has_own_code(trial->binary) ||
         (fatinspect_answer_counts_role(answer, FATINSPECT_ROLE_EMBEDDED) && only_lacks_code))
@@ -127,7 +127,7 @@ static bool name_kernels(const struct trial *trial, struct text *text, const fat
     size_t count = 0;
     bool ok = true;
     FOR_EACH (gap, trial->answer->whole->gaps) {
-        if (!is_reported(trial->answer, gap) || !gap->kernel_count)
+        if (runs(trial->answer->verdict) || !is_reported(trial->answer, gap) || !gap->kernel_count)
             continue;
         if (count++ < LABELS_SHOWN)
             fatinspect_text_join(&list, ", ", "%.100s", gap->label);
@@ -147,17 +147,43 @@ static bool name_kernels(const struct trial *trial, struct text *text, const fat
     return ok;
 }
 
-static void advise(const struct trial *trial, bool excused, struct text *text)
+static bool is_past_last_driver(const fatinspect_answer *answer)
+{
+    const struct arch_facts *facts = answer->device->facts;
+    return facts && facts->last_driver && answer->oldest_driver > facts->last_driver;
+}
+
+/*
+ * The answer to put into words. Where the driver blocks a file, the gaps that it has by design are
+ * beside the point, and only judging without that driver shows them to be so.
+ */
+static bool simplify(const struct trial *trial, fatinspect_answer *told, fatinspect_error **cause)
+{
+    if (!(told->blockers & DRIVER_BLOCKERS) || !(told->blockers & WANT_OF_CODE))
+        return true;
+    fatinspect_device device = *told->device;
+    device.driver = (struct driver){0};
+    fatinspect_answer *ideal = fatinspect_file_answer(trial->binary->file, &device, 0, cause);
+    if (!ideal)
+        return false;
+    if (ideal->specialised || (is_nvidia_library(trial->binary) && has_native_code(ideal))) {
+        told->blockers &= ~WANT_OF_CODE;
+        told->oldest_driver = MAX(told->oldest_driver, fatinspect_toolkit_floor(told->toolkit));
+        told->driver_helps |=
+            told->oldest_driver > told->device->driver.cuda && !is_past_last_driver(told);
+    }
+    fatinspect_answer_free(ideal);
+    return true;
+}
+
+static void advise(const struct trial *trial, const fatinspect_answer *told, struct text *text)
 {
     char advice[FATINSPECT_TEXT_SIZE];
-    fatinspect_answer firm = *trial->answer;
-    firm.specialised &= excused;
-    SENTENCE(text, "%s", fatinspect_answer_advice(&firm, advice, sizeof advice));
-    if (excused || runs(firm.verdict) || !(firm.blockers & BLOCKER(NO_IMAGE)))
+    SENTENCE(text, "%s", fatinspect_answer_advice(told, advice, sizeof advice));
+    if (told->specialised || runs(told->verdict) || !(told->blockers & BLOCKER(NO_IMAGE)))
         return;
-    if (trial->binary->package && trial->binary->installed)
-        SENTENCE(text, "The package carries its own kernels, so another CUDA base image will not "
-                       "help either.");
+    if (trial->binary->package && !is_nvidia_library(trial->binary))
+        SENTENCE(text, "Nor will another CUDA base image: the package carries its own kernels.");
     if (trial->exam->request.pid)
         SENTENCE(text, "This is the file that the process really loaded: if you built another, "
                        "that one is not in use.");
@@ -207,13 +233,37 @@ static bool report(const struct trial *trial, const char *excuse, fatinspect_err
     remark.binary = trial->binary;
     remark.subject = trial->answer->device->target.s;
     remark.remedy = remedy;
-    remark.symptoms = symptoms_of(trial->answer);
-    SENTENCE(&text, "%s", fatinspect_answer_why(trial->answer, why, sizeof why));
-    if (wants_names(trial) && !fatinspect_answer_name_gaps(trial->answer, cause))
+
+    fatinspect_answer told = *trial->answer;
+    told.specialised &= excuse != NULL;
+    if (!simplify(trial, &told, cause) ||
+        (wants_names(trial) && !fatinspect_answer_name_gaps(trial->answer, cause)))
         return true;
-    advise(trial, excuse != NULL, &advice);
-    return name_kernels(trial, &text, &remark.kernels) &&
-           fatinspect_exam_find(trial->exam, remark, "%s", message);
+    remark.symptoms = symptoms_of(&told);
+    SENTENCE(&text, "%s", fatinspect_answer_why(&told, why, sizeof why));
+    advise(trial, &told, &advice);
+    if (!name_kernels(trial, &text, &remark.kernels))
+        return false;
+    if (told.verdict == FATINSPECT_VERDICT_PARTIAL && told.jit_size && !excuse)
+        SENTENCE(&text, "For the rest, the driver compiles %s of PTX.",
+                 fatinspect_size_text(told.jit_size).s);
+    return fatinspect_exam_find(trial->exam, remark, "%s", message);
+}
+
+/* For a file whose gaps pass, but whose other kernels are not all machine code. */
+static bool report_jit(const struct trial *trial)
+{
+    fatinspect_answer told = *trial->answer;
+    FOR_EACH (fatbin, trial->binary->file->fatbins) {
+        const fatinspect_answer *answer =
+            fatinspect_answer_fatbin(trial->answer, fatinspect_fatbin_index(fatbin));
+        if (answer->verdict == FATINSPECT_VERDICT_JIT && decides(told.whole, fatbin))
+            told =
+                (fatinspect_answer){told.device,        fatbin,         answer->image,
+                                    answer->verdict,    answer->reason, .jit_size = told.jit_size,
+                                    .whole = told.whole};
+    }
+    return report(&(struct trial){trial->exam, trial->binary, trial->device, &told}, NULL, NULL);
 }
 
 static bool judge(const struct trial *trial, fatinspect_error **cause)
@@ -234,6 +284,14 @@ static bool judge(const struct trial *trial, fatinspect_error **cause)
     }
     binary->excuse = excuse;
     binary->judgements[trial->device].passes = true;
+    if (needs_jit_beside_gaps(binary, answer) && !report_jit(trial))
+        return false;
+    if (answer->verdict == FATINSPECT_VERDICT_NONE && !is_nvidia_library(binary) &&
+        fatinspect_answer_counts_role(answer, FATINSPECT_ROLE_EMBEDDED) &&
+        !fatinspect_exam_unchecked(trial->exam,
+                                   "Whether %s needs its embedded code, none of which runs on %s.",
+                                   base_name(binary->path), answer->device->target.s))
+        return false;
     /* Once the error has been seen, a gap that only looks intended is a suspect again. */
     bool is_suspect = (symptoms_of(answer) & trial->exam->symptoms) && !runs(answer->verdict) &&
                       answer->whole->has_kernels && !is_nvidia_library(binary);

@@ -6,6 +6,8 @@
 static bool answers_to(const struct binary *binary, const char *name)
 {
     const char *soname = binary->file ? binary->file->linkage.soname : NULL;
+    if (equal(name, DRIVER))
+        return starts_with(base_name(binary->path), "libcuda.so");
     return equal(base_name(binary->path), name) || (soname && equal(soname, name));
 }
 
@@ -34,13 +36,15 @@ static bool resolve(const struct loader *loader, const struct binary *user, cons
     if (!binary_at(exam, &hit, &found) || !binary_at(exam, &own, &bundled))
         return false;
     struct binary *installed = bundled && bundled->installed ? bundled : installed_copy(exam, name);
-    struct dependency dependency = {user, name, found, bundled, hit.through, hit.overrides};
+    struct dependency dependency = {user, name, found, bundled, hit.through};
+    if (*hit.entry.s && !(dependency.entry = fatinspect_exam_copy(exam, hit.entry.s)))
+        return false;
     if (exam->request.pid) {
         if (found != installed)
             dependency = (struct dependency){user, name, installed, bundled, "an earlier load"};
         return !installed || PUSH(exam->dependencies, dependency, exam->error);
     }
-    if (!bundled && installed && !hit.overrides && !(found && exam->is_image)) {
+    if (!bundled && installed && !dependency.entry && !(found && exam->is_image)) {
         dependency.found = found = installed;
         dependency.through = "the environment";
     }

@@ -56,7 +56,7 @@ struct dependency {
     const struct binary *found;   /* what gets loaded, or NULL */
     const struct binary *bundled; /* the copy that the installation provides, or NULL */
     const char *through;          /* such as "LD_LIBRARY_PATH" */
-    bool overrides;               /* the user's variables chose it */
+    const char *entry;            /* the item of the user's variable that chose it, or NULL */
 };
 
 struct fatinspect_fact {
@@ -197,6 +197,14 @@ static inline bool has_own_code(const struct binary *binary)
             if (fatbin->role == FATINSPECT_ROLE_REGISTERED)
                 return true;
     return false;
+}
+
+/* For an answer whose gaps pass: whether its PTX still deserves a word. */
+static inline bool needs_jit_beside_gaps(const struct binary *binary,
+                                         const fatinspect_answer *answer)
+{
+    return answer->specialised && answer->jit_size && !is_nvidia_library(binary) &&
+           fatinspect_answer_counts_role(answer, FATINSPECT_ROLE_REGISTERED);
 }
 
 static inline bool is_site(const char *folder)

@@ -164,7 +164,9 @@ bool fatinspect_gather_folder(struct exam *exam, const char *path)
 static bool is_wanted(const struct exam *exam, const struct binary *binary)
 {
     const char *const *include = exam->options.include;
-    return !fatinspect_path_matches(exam->options.exclude, binary->path) &&
+    /* The driver serves the GPUs that it knows, by rules of its own. */
+    return !fatinspect_is_driver_library(base_name(binary->path)) &&
+           !fatinspect_path_matches(exam->options.exclude, binary->path) &&
            (!include || !*include || fatinspect_path_matches(include, binary->path));
 }
 

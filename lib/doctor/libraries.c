@@ -28,16 +28,29 @@ static struct release release_of(const struct exam *exam, const struct binary *b
     return (struct release){0};
 }
 
-/* Whether an earlier dependency has led to the same finding. */
-static bool is_repeat(const struct exam *exam, const struct dependency *it, bool per_package)
+static bool is_first_use(const struct exam *exam, const struct dependency *it)
 {
     for (const struct dependency *other = exam->dependencies.items; other < it; other++)
-        if (equal(other->name, it->name) && other->found == it->found && other->user->in_use &&
-            (!per_package ||
-             (other->bundled == it->bundled && other->user->package == it->user->package &&
-              has_own_code(other->user) >= has_own_code(it->user))))
-            return true;
-    return false;
+        if (other->found == it->found && other->user->in_use)
+            return false;
+    return true;
+}
+
+static uint64_t weight_of(const struct dependency *it)
+{
+    return (uint64_t)has_own_code(it->user) << 62 | (uint64_t)it->user->status.st_size;
+}
+
+/* Of the files of one package that have the same trouble, the main one speaks for all. */
+static bool speaks_for_package(const struct exam *exam, const struct dependency *it)
+{
+    FOR_EACH (other, exam->dependencies)
+        if (other->found == it->found && other->bundled == it->bundled &&
+            other->user->package == it->user->package && other->user->in_use &&
+            equal(other->name, it->name) &&
+            (weight_of(other) != weight_of(it) ? weight_of(other) > weight_of(it) : other < it))
+            return false;
+    return true;
 }
 
 /* An error about some other library is not this one's doing. */
@@ -68,6 +81,18 @@ static bool report_missing(struct exam *exam, const struct dependency *it)
                                 it->name, fatinspect_nvidia_library(it->name));
 }
 
+/* A framework is imported first, and the loader reuses what that has brought in. */
+static bool is_loaded_before(const struct exam *exam, const struct dependency *it)
+{
+    FOR_EACH (other, exam->dependencies) {
+        const struct package *package = other->user->package;
+        if (other->found == it->bundled && package && other->user == package->main &&
+            (package == it->user->package || fatinspect_is_framework(package->name)))
+            return true;
+    }
+    return false;
+}
+
 static bool report_shadowed(struct exam *exam, const struct dependency *it)
 {
     struct release found = release_of(exam, it->found);
@@ -78,14 +103,11 @@ static bool report_shadowed(struct exam *exam, const struct dependency *it)
     /* The same or a later minor version serves as well. */
     bool is_harmless =
         known ? order >= 0 : it->found->status.st_size == it->bundled->status.st_size;
-    struct path folder = fatinspect_path_folder(it->found->path);
-    struct path remedy =
-        !it->overrides
-            ? fatinspect_path("Import %s before whatever loads the other copy.",
-                              owner_name(it->user))
-            : fatinspect_path("Take %s off %s.",
-                              equal(it->through, "LD_PRELOAD") ? it->found->path : folder.s,
-                              it->through);
+    is_harmless |= is_loaded_before(exam, it);
+    struct path remedy = it->entry
+                             ? fatinspect_path("Take %s off %s.", it->entry, it->through)
+                             : fatinspect_path("Import %s before whatever loads the other copy.",
+                                               owner_name(it->user));
     struct remark remark = {
         "shadowed",
         FATINSPECT_SEVERITY_WARNING,
@@ -106,18 +128,20 @@ static bool report_shadowed(struct exam *exam, const struct dependency *it)
 
 static bool judge_dependency(struct exam *exam, const struct dependency *it)
 {
-    if (it->found && !is_repeat(exam, it, false)) {
+    if (it->found && is_first_use(exam, it)) {
         fatinspect_fact fact = {FATINSPECT_TOPIC_LIBRARY, it->found->shown,
                                 it->found->package ? it->found->package->label : NULL,
                                 .note = EXAM_TEXT(exam, "%s, through %s", it->name, it->through)};
         if (!fatinspect_exam_note(exam, fact))
             return false;
     }
-    if (is_repeat(exam, it, true))
+    if (!speaks_for_package(exam, it))
         return true;
     if (!it->found)
         return report_missing(exam, it);
-    return !it->bundled || it->bundled == it->found || it->found->deleted ||
+    /* A path to the system's toolkit that a build left behind promises no particular copy. */
+    bool is_bundled = it->bundled && (it->bundled->package || it->bundled->installed);
+    return !is_bundled || it->bundled == it->found || it->found->deleted ||
            report_shadowed(exam, it);
 }
 

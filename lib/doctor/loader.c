@@ -113,8 +113,11 @@ static bool try_folders(struct search *search, const char *list, const char *thr
 {
     for (struct path folder; fatinspect_path_next(&list, ":;", &folder);)
         if (try_file(search, fatinspect_path("%s/%s", expand(search, folder.s).s, search->name).s,
-                     through))
+                     through)) {
+            if (equal(through, "LD_LIBRARY_PATH"))
+                search->hit.entry = fatinspect_path("%s", *folder.s ? folder.s : "the empty entry");
             return true;
+        }
     return false;
 }
 
@@ -127,8 +130,10 @@ static bool try_preloads(struct search *search)
         struct path real = fatinspect_root_resolve(exam->root, path.s);
         const char *name = base_name(real.s);
         if (starts_with(name, search->name) && strchr(".", name[strlen(search->name)]) &&
-            try_file(search, path.s, "LD_PRELOAD"))
-            return search->hit.overrides = true;
+            try_file(search, path.s, "LD_PRELOAD")) {
+            search->hit.entry = item;
+            return true;
+        }
     }
     return false;
 }
@@ -136,7 +141,7 @@ static bool try_preloads(struct search *search)
 static bool try_variable(struct search *search)
 {
     const char *list = fatinspect_exam_variable(search->loader->exam, "LD_LIBRARY_PATH");
-    return search->hit.overrides = try_folders(search, list, "LD_LIBRARY_PATH");
+    return try_folders(search, list, "LD_LIBRARY_PATH");
 }
 
 /* An older table may come first; offsets count from the header of the current one. */

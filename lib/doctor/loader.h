@@ -13,7 +13,7 @@ struct loader {
 struct hit {
     struct path path;    /* empty if there is none */
     const char *through; /* such as "RUNPATH" */
-    bool overrides;      /* the user's variables chose it */
+    struct path entry;   /* the item of the user's variable that chose it, as it is written there */
 };
 
 bool fatinspect_loader_begin(struct loader *loader, struct exam *exam);

@@ -44,6 +44,16 @@ const char *fatinspect_nvidia_library(const char *name)
     return NULL;
 }
 
+bool fatinspect_is_driver_library(const char *name)
+{
+    static const char *const starts[] = {"libcuda.so", "libcudadebugger.", "libnvidia-",
+                                         "libnvcuvid.", "libnvoptix."};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (starts_with(name, starts[i]))
+            return true;
+    return false;
+}
+
 bool fatinspect_is_framework(const char *name)
 {
     static const char *const frameworks[] = {"torch",           "pytorch",        "libtorch",

@@ -98,7 +98,9 @@ static bool add_mappings(struct exam *exam, char *maps, const char *root)
     for (const char *line; (line = fatinspect_next_line(&maps));) {
         const char *rights = strchrnul(line, ' ');
         const char *path = strchr(line, '/');
-        if (!path || strnlen(rights, 4) < 4 || rights[3] != 'x' || equal(path, previous))
+        bool is_code = strnlen(rights, 4) == 4 && rights[3] == 'x';
+        /* A library may hold GPU code and no host code. */
+        if (!path || !(is_code || strstr(base_name(path), ".so")) || equal(path, previous))
             continue;
         previous = path;
         if (!add_mapped(exam, line, within(root, path)))
@@ -115,7 +117,7 @@ bool fatinspect_examine_process(struct exam *exam)
     struct path folder = fatinspect_root_follow("", proc_path(exam, "cwd").s);
     struct path program = fatinspect_root_follow("", proc_path(exam, "exe").s);
     struct path how = fatinspect_path("process %llu", (unsigned long long)exam->request.pid);
-    if (!equal(root.s, "/") || !shares_our_mounts(exam))
+    if (*root.s && (!equal(root.s, "/") || !shares_our_mounts(exam)))
         exam->root = fatinspect_exam_copy(exam, proc_path(exam, "root").s);
     exam->folder = fatinspect_exam_copy(exam, within(root.s, folder.s));
 

@@ -135,6 +135,10 @@ bool fatinspect_judge_stubs(struct exam *exam)
         for (size_t i = 0; ok && has_own_code(*binary) && i < exam->devices.count; i++) {
             struct candidate candidate = {cost_of((*binary)->judgements[i].answer), *binary, i,
                                           candidates.count};
+            const struct judgement *judgement = &(*binary)->judgements[i];
+            /* A file that fails has its finding already. */
+            if (!deep && candidate.cost && !judgement->passes && !runs(judgement->answer->verdict))
+                continue;
             if (!deep && is_nvidia_library(*binary))
                 any_nvidia |= candidate.cost > 0;
             else if (candidate.cost)
@@ -152,8 +156,9 @@ bool fatinspect_judge_stubs(struct exam *exam)
         spent += candidate->cost;
         if (deep || spent <= BUDGET)
             ok = ok && search(exam, candidate);
-        else if (!strstr(skipped, name))
-            fatinspect_text_join(&text, ", ", "%s", name);
+        else
+            fatinspect_text_join(&text, ", ", "%s for %s", name,
+                                 exam->devices.items[candidate->device].target.s);
     }
     free(candidates.items);
     return ok &&

@@ -159,7 +159,7 @@ static bool check_compiler(struct exam *exam, const struct package *package,
         severity,
         package->main,
         package,
-        .subject = "nvcc",
+
         .remedy = EXAM_TEXT(
             exam,
             "To compile extensions, install CUDA toolkit %s (or another %u.x), and point "

@@ -16,7 +16,7 @@ enum {
     /* These keep the report short enough to paste. */
     MOST_GROUPS = 6,
     MOST_PACKAGES = 12,
-    MOST_NAMES = 4
+    MOST_NAMES = 6
 };
 
 static const struct option_spec doctor_options[] = {
@@ -175,14 +175,28 @@ static const fatinspect_finding *finding_at(const struct view *view, size_t inde
     return fatinspect_report_finding(view->report, index);
 }
 
-/* Findings that differ only in their file are printed as one. */
+static bool is_missing_library(const fatinspect_finding *finding)
+{
+    return same(fatinspect_finding_code(finding), "missing-library");
+}
+
+/* What tells a finding from those that are like it. */
+static const char *mark_of(const fatinspect_finding *finding)
+{
+    return is_missing_library(finding) ? fatinspect_finding_subject(finding)
+                                       : fatinspect_finding_path(finding);
+}
+
+/* Findings that differ only in their file, or in the library that is missing, are printed as one.
+ */
 static bool are_alike(const struct view *view, const fatinspect_finding *a,
                       const fatinspect_finding *b)
 {
-    return !view->all && !fatinspect_finding_error(a) && fatinspect_finding_path(b) &&
-           !same(fatinspect_finding_path(a), fatinspect_finding_path(b)) &&
+    return !view->all && !fatinspect_finding_error(a) && mark_of(b) &&
+           !same(mark_of(a), mark_of(b)) &&
            same(fatinspect_finding_code(a), fatinspect_finding_code(b)) &&
-           same(fatinspect_finding_subject(a), fatinspect_finding_subject(b)) &&
+           (is_missing_library(a) ||
+            same(fatinspect_finding_subject(a), fatinspect_finding_subject(b))) &&
            same(fatinspect_finding_remedy(a), fatinspect_finding_remedy(b)) &&
            fatinspect_finding_severity(a) == fatinspect_finding_severity(b);
 }
@@ -204,7 +218,7 @@ static void print_finding(const struct view *view, size_t index, size_t end)
     struct names others = {""};
     for (size_t i = index + 1; i < end; i++)
         if (are_alike(view, finding, finding_at(view, i)))
-            names_add(&others, basename(fatinspect_finding_path(finding_at(view, i))), MOST_NAMES);
+            names_add(&others, basename(mark_of(finding_at(view, i))), MOST_NAMES);
     names_print(&others, "          Likewise: ", MOST_NAMES);
 }
 
@@ -233,6 +247,22 @@ static void print_group(const struct view *view, size_t start, size_t end)
     }
 }
 
+/* Whether a group is about NVIDIA's libraries, and asks for nothing that an earlier one did not. */
+static bool is_echo(const struct view *view, size_t start)
+{
+    const fatinspect_finding *finding = finding_at(view, start);
+    const char *package = fatinspect_finding_package(finding);
+    const fatinspect_fact *fact;
+    for (size_t i = 0; (fact = next_fact(view, FATINSPECT_TOPIC_PACKAGE, &i));)
+        if (same(package, fatinspect_fact_package(fact)))
+            return false;
+    for (size_t i = 0; package && i < start; i++)
+        if (same(fatinspect_finding_remedy(finding),
+                 fatinspect_finding_remedy(finding_at(view, i))))
+            return true;
+    return false;
+}
+
 static void print_groups(const struct view *view, size_t start, size_t end)
 {
     struct names rest = {""};
@@ -242,7 +272,7 @@ static void print_groups(const struct view *view, size_t start, size_t end)
         const char *package = fatinspect_finding_package(first);
         while (next < end && same(package, fatinspect_finding_package(finding_at(view, next))))
             next++;
-        if (count++ < MOST_GROUPS || view->all)
+        if (view->all || (!is_echo(view, start) && count++ < MOST_GROUPS))
             print_group(view, start, next);
         else
             names_add(&rest,
@@ -251,7 +281,9 @@ static void print_groups(const struct view *view, size_t start, size_t end)
                           .s,
                       MOST_PACKAGES);
     }
-    names_print(&rest, "\nMore with --all: ", MOST_PACKAGES);
+    if (rest.count)
+        putchar('\n');
+    names_print(&rest, "More with --all: ", MOST_PACKAGES);
 }
 
 static void print_report(struct view *view)
