@@ -209,6 +209,11 @@ static void describe_error(const struct exam *exam, const struct tally *tally, s
                  "Nothing here can cause \"%.*s\": it is no kernel image, library or toolkit "
                  "problem, so look at the program and its input.",
                  length, name);
+    else if (!(exam->symptoms & ~(unsigned)(SYMPTOM_MISSING_LIBRARY | SYMPTOM_WRONG_LIBRARY)))
+        SENTENCE(text,
+                 "No CUDA library that was found here can cause \"%.*s\"; other libraries are not "
+                 "checked.",
+                 length, name);
     else if (!complete)
         SENTENCE(text, "Nothing that was judged can cause \"%.*s\", but not all could be.", length,
                  name);

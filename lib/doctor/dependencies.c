@@ -92,6 +92,15 @@ static bool resolve_all(const struct loader *loader, const struct binary *user)
     return true;
 }
 
+/* A library that is loaded by name at run time shows only in the error. */
+static void seek_wanted(const struct loader *loader)
+{
+    struct exam *exam = loader->exam;
+    if (*exam->wanted.s && *fatinspect_loader_find(loader, NULL, exam->wanted.s).path.s)
+        exam->wanted.s[0] = '\0';
+    exam->wanted_copy = installed_copy(exam, exam->wanted.s);
+}
+
 bool fatinspect_resolve_libraries(struct exam *exam)
 {
     struct loader loader;
@@ -108,6 +117,8 @@ bool fatinspect_resolve_libraries(struct exam *exam)
         }
         ok = ok && fatinspect_open_binaries(exam);
     }
+    if (ok)
+        seek_wanted(&loader);
     fatinspect_loader_end(&loader);
     return ok;
 }

@@ -104,6 +104,10 @@ struct exam {
     unsigned symptoms;
     const char *error_name; /* NULL if the text holds no error that we know */
 
+    /* A CUDA library that the error says was not found, as long as the loader does not find it. */
+    struct label wanted;
+    const struct binary *wanted_copy; /* one that is installed off the loader's path */
+
     ARRAY(fatinspect_device) devices;
     fatinspect_scan *scan;
     ARRAY(struct binary *) binaries;

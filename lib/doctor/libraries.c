@@ -1,6 +1,10 @@
 /* Findings about libraries: missing, shadowed or replaced ones, and a driver that is none. */
 #include "doctor/exam.h"
 
+#define INSTALL_IT                                                                                 \
+    "Install the package that provides it, or put its folder on LD_LIBRARY_PATH. A newer "         \
+    "driver will not help, nor will a link to another major version."
+
 /* The version of a library. */
 struct release {
     unsigned parts[3];
@@ -70,8 +74,7 @@ static bool report_missing(struct exam *exam, const struct dependency *it)
         is_vital ? FATINSPECT_SEVERITY_ERROR : FATINSPECT_SEVERITY_WARNING,
         it->user,
         .subject = it->name,
-        .remedy = "Install the package that provides it, or put its folder on LD_LIBRARY_PATH. "
-                  "A newer driver will not help, nor will a link to another major version.",
+        .remedy = INSTALL_IT,
         .symptoms = symptoms_for(exam, it->name, SYMPTOM_MISSING_LIBRARY),
         /* Packages have such modules for the optional libraries that they can work with. */
         .dormant = !is_vital && (strstr(user, ".cpython-") || strstr(user, ".abi3.")),
@@ -79,6 +82,27 @@ static bool report_missing(struct exam *exam, const struct dependency *it)
     };
     return fatinspect_exam_find(exam, remark, "It needs %s (%s), which the loader cannot find.",
                                 it->name, fatinspect_nvidia_library(it->name));
+}
+
+static bool report_wanted(struct exam *exam)
+{
+    const char *name = exam->wanted.s;
+    const struct binary *copy = exam->wanted_copy;
+    FOR_EACH (dependency, exam->dependencies)
+        if (!dependency->found && dependency->user->in_use && equal(dependency->name, name))
+            return true;
+    struct remark remark = {
+        "missing-library", FATINSPECT_SEVERITY_ERROR, copy,
+        .subject = name,   .remedy = INSTALL_IT,      .symptoms = SYMPTOM_MISSING_LIBRARY};
+    if (!copy)
+        return fatinspect_exam_find(exam, remark,
+                                    "The error asks for %s (%s), which the loader cannot find.",
+                                    name, fatinspect_nvidia_library(name));
+    remark.remedy = EXAM_TEXT(exam, "Put %s on LD_LIBRARY_PATH. Installing it again will not help.",
+                              fatinspect_path_folder(copy->path).s);
+    return fatinspect_exam_find(
+        exam, remark, "The error asks for %s, which is installed, but not where the loader looks.",
+        name);
 }
 
 /* A framework is imported first, and the loader reuses what that has brought in. */
@@ -229,5 +253,5 @@ bool fatinspect_judge_libraries(struct exam *exam)
     FOR_EACH (binary, exam->binaries)
         if (!report_replaced(exam, *binary))
             return false;
-    return judge_driver(exam);
+    return (!*exam->wanted.s || report_wanted(exam)) && judge_driver(exam);
 }

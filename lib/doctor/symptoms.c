@@ -114,6 +114,23 @@ static void recognise_phrases(struct exam *exam, const struct phrase *list, size
             recognise(exam, list[i].text, list[i].symptoms);
 }
 
+/* Finds the name in "libcudnn.so.8: cannot open shared object file". */
+static void find_wanted(struct exam *exam)
+{
+    const char *text = exam->request.error_text;
+    struct text name = text_in(exam->wanted.s, sizeof exam->wanted.s);
+    for (const char *end = text; (end = strstr(end, ": cannot open shared object")); end++) {
+        const char *start = end;
+        while (start > text &&
+               (is_letter(start[-1]) || is_digit(start[-1]) || strchr("._-", start[-1])))
+            start--;
+        if (fatinspect_nvidia_library(start)) {
+            fatinspect_text_add(&name, "%.*s", (int)(end - start), start);
+            return;
+        }
+    }
+}
+
 void fatinspect_read_symptoms(struct exam *exam)
 {
     if (!exam->request.error_text)
@@ -123,6 +140,7 @@ void fatinspect_read_symptoms(struct exam *exam)
         if (mentions(exam->request.error_text, facts))
             recognise(exam, facts->text, symptoms_of(facts->code));
     recognise_phrases(exam, phrases, COUNT_OF(phrases));
+    find_wanted(exam);
     if (!exam->error_name)
         recognise_phrases(exam, vague_phrases, COUNT_OF(vague_phrases));
 }

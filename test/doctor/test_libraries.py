@@ -127,6 +127,20 @@ class Missing(DoctorTest):
         report = self.doctor("env", *A100, "--error", error, status=1)
         self.assert_codes(report, "error missing-library")
 
+    def test_one_that_only_the_error_names(self):
+        error = ("--error", "Could not load 'x/libcudnn.so.77: cannot open shared object file'")
+        self.torch(code(80))
+        self.assert_codes(self.doctor("env", *A100, *error, status=1), "error missing-library")
+
+        copy = self.shared(f"{SITE}/nvidia/cudnn/lib/libcudnn.so.77")
+        (finding,) = self.doctor("env", *A100, *error, status=1)["findings"]
+        self.assertIn(f"Put {copy.parent} on LD_LIBRARY_PATH.", finding["remedy"])
+
+        self.env["LD_LIBRARY_PATH"] = str(copy.parent)
+        report = self.doctor("env", *A100, *error)
+        self.assert_codes(report)
+        self.assertIn("other libraries are not checked", report["conclusion"])
+
 
 class Drivers(DoctorTest):
     def setUp(self):
