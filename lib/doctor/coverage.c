@@ -182,7 +182,8 @@ static void advise(const struct trial *trial, const fatinspect_answer *told, str
     SENTENCE(text, "%s", fatinspect_answer_advice(told, advice, sizeof advice));
     if (told->specialised || runs(told->verdict) || !(told->blockers & BLOCKER(NO_IMAGE)))
         return;
-    if (trial->binary->package && !is_nvidia_library(trial->binary))
+    if (told->blockers == BLOCKER(NO_IMAGE) && trial->binary->package &&
+        !is_nvidia_library(trial->binary))
         SENTENCE(text, "Nor will another CUDA base image: the package carries its own kernels.");
     if (trial->exam->request.pid)
         SENTENCE(text, "This is the file that the process really loaded: if you built another, "
