@@ -176,10 +176,11 @@ static void describe_state(const struct exam *exam, const struct tally *tally, s
     struct text list = text_in(counts, sizeof counts);
     for (int severity = FATINSPECT_SEVERITY_ERROR; severity >= 0; severity--)
         if (tally->by_severity[severity])
-            fatinspect_text_join(&list, ", ", "%s",
-                                 fatinspect_count_text(tally->by_severity[severity],
-                                                       fatinspect_severity_name(severity))
-                                     .s);
+            fatinspect_text_join(
+                &list, ", ", "%s",
+                fatinspect_count_text(tally->by_severity[severity],
+                                      fatinspect_severity_name((fatinspect_severity)severity))
+                    .s);
     SENTENCE(text, "%s.", list.length ? counts : "No findings");
     if (!tally->binaries)
         SENTENCE(text, "No GPU code was found%s.",

@@ -158,6 +158,7 @@ static bool read_records(struct census *census, const char *path, bool from_cond
         exam->root, fatinspect_path("%s/%s", path, from_conda ? "conda-meta" : "").s);
     struct folder folder = {0};
     bool ok = !*records.s || fatinspect_root_list(exam->root, records.s, &folder, exam->error);
+    ok = ok && (!folder.failure || fatinspect_exam_unreadable(exam, records.s, folder.failure));
     FOR_EACH (entry, folder.entries) {
         if (from_conda && ends_with(entry->name, ".json"))
             ok = ok && read_conda_package(census, path, entry->name);

@@ -58,6 +58,11 @@ static bool drop_variants(struct exam *exam)
                                      fatinspect_count_text(dropped, "alternative build").s);
 }
 
+static uint64_t code_size(const struct binary *binary)
+{
+    return binary->file ? binary->file->list.expanded : 0;
+}
+
 bool fatinspect_find_toolkits(struct exam *exam)
 {
     FOR_EACH (item, exam->binaries) {
@@ -77,7 +82,7 @@ bool fatinspect_find_toolkits(struct exam *exam)
     FOR_EACH (item, exam->binaries) {
         struct package *package = (*item)->package;
         if (package && has_own_code(*item) && !is_nvidia_library(*item) &&
-            (!package->main || (*item)->file->list.expanded > package->main->file->list.expanded))
+            (!package->main || code_size(*item) > code_size(package->main)))
             package->main = *item;
     }
     FOR_EACH (dependency, exam->dependencies) {
