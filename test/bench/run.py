@@ -1,0 +1,100 @@
+#!/usr/bin/env python3
+"""Times fatinspect beside its peers, in one run with a warm cache, and prints Markdown rows.
+
+Each option adds a group of benchmarks. cuobjdump, cubloaty and unzip are taken from PATH, and peak
+memory from GNU time.
+"""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+
+def measure(label: str, command: list[str], runs: int) -> float:
+    """A first run warms the cache and gives the memory; the median of the others is returned."""
+    quiet = subprocess.DEVNULL
+    with tempfile.NamedTemporaryFile("r") as report:
+        timed = ["time", "-f", "%M", "-o", report.name, *command]
+        subprocess.run(timed, stdin=quiet, stdout=quiet, stderr=quiet, check=True)
+        megabytes = int(report.read()) * 1024 / 1e6
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        subprocess.run(command, stdin=quiet, stdout=quiet, stderr=quiet, check=True)
+        times.append(time.perf_counter() - start)
+    median = statistics.median(times)
+    print(f"| `{label}` | {median:.3g} s | {megabytes:.0f} MB |", end="", flush=True)
+    return median
+
+
+class Bench:
+    def __init__(self, build: Path, peer_runs: int) -> None:
+        self.build = build
+        self.peer_runs = peer_runs
+
+    def peer(self, command: str, *operands: str) -> float:
+        program, *options = command.split()
+        path = str(self.build / "test/bench" / program) if program == "zstd_alone" else program
+        seconds = measure(command, [path, *options, *operands], self.peer_runs)
+        print(" |")
+        return seconds
+
+    def ours(self, options: str, path: str, peer: float | None = None, runs: int = 3) -> None:
+        command = [str(self.build / "tools/fatinspect"), *options.split(), path]
+        seconds = measure(f"fatinspect {options}".strip(), command, runs)
+        print(f" {peer / seconds:.3g} times its speed |" if peer else " |")
+
+    def library(self, path: str) -> None:
+        peer = self.peer("cuobjdump -lelf", path)
+        for options in ("--gpu H100", "list", "list --json"):
+            self.ours(options, path, peer, runs=51)
+        peer = self.peer("cuobjdump -res-usage -arch sm_90", path)
+        self.ours("kernels --gpu sm_90", path, peer, runs=5)
+        peer = self.peer("zstd_alone", path, str(len(os.sched_getaffinity(0))))
+        self.ours("kernels", path, peer)
+        self.ours("kernels --json", path, peer)
+
+    def size(self, path: str) -> None:
+        self.ours("size", path, self.peer("cubloaty", path))
+
+    def wheel(self, path: str) -> None:
+        self.ours("list", path, self.peer("unzip -p", path))
+
+    def environment(self, path: str) -> None:
+        self.ours("list", path, runs=5)
+        self.ours("doctor --gpu H100 --driver 580", path, runs=5)
+
+    def smoke(self, path: str) -> None:
+        os.environ["CUDA_CACHE_DISABLE"] = "1"
+        alone = measure(
+            "fatinspect smoke -j 1",
+            [str(self.build / "tools/fatinspect"), "smoke", "-j1", path],
+            self.peer_runs,
+        )
+        print(" |")
+        self.ours("smoke", path, alone)
+
+
+def main() -> int:
+    groups = ("library", "size", "wheel", "environment", "smoke")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, help="a meson build folder")
+    parser.add_argument("--peer-runs", type=int, default=3, help="timed runs of each peer")
+    for group in groups:
+        parser.add_argument(f"--{group}", metavar="PATH", action="append", default=[])
+    args = parser.parse_args()
+    bench = Bench(args.build, args.peer_runs)
+    for group in groups:
+        for path in getattr(args, group):
+            print(f"\n{group}: {Path(path).name}")
+            getattr(bench, group)(path)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
