@@ -57,3 +57,5 @@ smoke_exe = executable('fatinspect-smoke', smoke_sources,
   include_directories: tools_include,
   install: true,
   install_rpath: tools_rpath)
+
+install_man('fatinspect.1', 'fatinspect-smoke.1')
