@@ -73,7 +73,8 @@ class Manual(ToolTest):
         self.fake_driver()
         self.library("d/lib.so", fatbin(ptx(50)), fatbin(cubin(80)))
         self.write("d/cut", fatbin(cubin(80))[:-8])
-        mixed = ("d", IMAGES)
+        odd = ("*extern_90.cubin", "*unknown-kind*", "lto_80*", "cluster_2*", "*80@first-spoilt.*")
+        mixed = ("d", *(path for pattern in odd for path in IMAGES.glob(pattern)))
         launch = ("--launch=probe", "--grid=1", "--block=1", "--arg=buffer:4")
         for shape, args, status in [
             ("files", [*mixed], 3),

@@ -9,8 +9,7 @@ const struct option_spec launch_options[] = {
     {"grid", "X[,Y[,Z]]", "its grid"},
     {"block", "X[,Y[,Z]]", "its block"},
     {"shared", "SIZE", "its dynamic shared memory"},
-    {"arg", "TYPE:VALUE",
-     "its next argument: i32:-1, u64:0x10, f32:0.5, hex:00ff, or buffer:4kB (zeroed)"},
+    {"arg", "TYPE:VALUE", "its next argument: i32:-1, f32:0.5, hex:00ff, buffer:4kB (zeroed)"},
     {0},
 };
 
