@@ -188,8 +188,8 @@ static void describe_state(const struct exam *exam, const struct tally *tally, s
     else if (!exam->devices.count)
         SENTENCE(text, "Without a GPU, the GPU code was not judged.");
     else if (runs(tally->worst) && !exam->unread)
-        SENTENCE(text, "The kernels cover every GPU%s.",
-                 tally->worst == FATINSPECT_VERDICT_JIT ? ", in part by JIT" : " natively");
+        SENTENCE(text, "The kernels cover each GPU judged%s.",
+                 tally->worst == FATINSPECT_VERDICT_JIT ? ", in part by JIT" : ", natively");
 }
 
 static void describe_error(const struct exam *exam, const struct tally *tally, struct text *text)

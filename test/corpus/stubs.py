@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
 """Measures the stub heuristic against a disassembler, on a seeded sample of a library's fatbins.
 
-usage: stubs.py FATINSPECT NVDISASM LIBRARY ARCH OTHER_ARCH FATBINS
+usage: stubs.py FATINSPECT NVDISASM LIBRARY ARCH FATBINS
 
 By the disassembly, a kernel is a stub if no instruction of it writes shared or global memory for
-ARCH, and one does for OTHER_ARCH. Half of the sample is drawn from the fatbins in which fatinspect
+ARCH, and one does for another arch. Half of the sample is drawn from the fatbins in which fatinspect
 flags a stub, and half from the rest.
 """
 
@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from typing import Any
 
 WRITES = re.compile(r"\b(ST|STG|STS|STSM|ATOM[GS]?|REDG?|SUST|LDGSTS|UTMA[A-Z]+|UBLK[A-Z]+)[. ]")
 LARGEST_IMAGE = 3_000_000  # the disassembler is slow
@@ -35,35 +36,39 @@ def writes_by_kernel(tool: str, disassembler: str, library: str, image: str) -> 
     }
 
 
+def true_stubs(tools: tuple[str, str, str], number: int, fatbin: Any) -> set[str]:
+    chosen = fatbin["verdicts"][0]["image"]
+    here = writes_by_kernel(*tools, f"{number}.{chosen}")
+    inert = {name for name, writes in here.items() if not writes}
+    stubs: set[str] = set()
+    for index, image in enumerate(fatbin["images"]):
+        if inert - stubs and index != chosen and image["kind"] == "cubin":
+            there = writes_by_kernel(*tools, f"{number}.{index}")
+            stubs |= {name for name in inert if there.get(name)}
+    return stubs
+
+
 def main() -> int:
-    if len(sys.argv) != 7:
+    if len(sys.argv) != 6:
         sys.exit(__doc__)
-    tool, disassembler, library, arch, other, count = sys.argv[1:]
+    tool, disassembler, library, arch, count = sys.argv[1:]
     listing = json.loads(output(tool, "kernels", "--json", "--gpu", arch, library))
-    strata: tuple[list[tuple[str, str, dict[str, bool]]], ...] = ([], [])
+    strata: tuple[list[tuple[int, Any, dict[str, bool]]], ...] = ([], [])
     for number, fatbin in enumerate(listing["files"][0]["fatbins"]):
-        places = {image["target"]: n for n, image in enumerate(fatbin["images"])}
-        if (
-            arch in places
-            and other in places
-            and fatbin["images"][places[other]]["size"] < LARGEST_IMAGE
+        verdict = fatbin["verdicts"][0]
+        if verdict["verdict"] == "native" and all(
+            i["size"] < LARGEST_IMAGE for i in fatbin["images"]
         ):
-            flags = {
-                k["name"]: k["stub"] for k in fatbin["images"][places[arch]].get("kernels", [])
-            }
+            flags = {k["name"]: k["stub"] for k in fatbin["images"][verdict["image"]]["kernels"]}
             if flags:
-                names = (f"{number}.{places[arch]}", f"{number}.{places[other]}")
-                strata[any(flags.values())].append((*names, flags))
+                strata[any(flags.values())].append((number, fatbin, flags))
 
     tally: Counter[tuple[bool, bool]] = Counter()
     chooser = random.Random(1)
     for stratum in strata:
-        for here, there, flags in chooser.sample(stratum, min(int(count) // 2, len(stratum))):
-            writes = [
-                writes_by_kernel(tool, disassembler, library, image) for image in (here, there)
-            ]
-            for name, flagged in flags.items():
-                tally[flagged, not writes[0][name] and writes[1].get(name, False)] += 1
+        for number, fatbin, flags in chooser.sample(stratum, min(int(count) // 2, len(stratum))):
+            stubs = true_stubs((tool, disassembler, library), number, fatbin)
+            tally.update((flagged, name in stubs) for name, flagged in flags.items())
     print(
         f"{tally.total()} kernels: {tally[True, True]} stubs found, {tally[False, True]} missed, {tally[True, False]} flagged wrongly"
     )

@@ -63,7 +63,7 @@ class Reports(DoctorTest):
         self.assert_codes(report)
         self.assertEqual([gpu["gpu"] for gpu in report["gpus"]], ["sm_80", "sm_86"])
         self.assertEqual(self.facts(report, "compiler")[0]["toolkit"], "11.2")
-        self.assertIn("cover every GPU natively", report["conclusion"])
+        self.assertIn("cover each GPU judged, natively", report["conclusion"])
         self.assertIn('Nothing here can cause "invalid argument"', report["conclusion"])
 
     def test_e_a_container_whose_wheel_stops_at_turing(self):
