@@ -65,5 +65,6 @@ bool fatinspect_options_resolve(fatinspect_options *options, const fatinspect_op
     default_to(&options->max_name_length, 64 * KIB);
     default_to(&options->max_demangled_size, 256 * KIB);
     options->max_image_size = MIN(options->max_image_size, SIZE_MAX / 2);
+    options->max_demangled_size = MIN(options->max_demangled_size, GIB); /* it sizes a buffer */
     return true;
 }

@@ -20,7 +20,8 @@ struct section {
 
 /* Whether these first bytes, 20 or more, are those of a cubin. */
 bool fatinspect_is_cubin(struct bytes start);
-/* How many bytes the cubin at `offset` takes up; it must end by `end`. */
+/* How many bytes the cubin at `offset` takes up; it must end by `end`. After a failure, how far it
+ * was read. */
 bool fatinspect_cubin_measure(const struct source *source, uint64_t offset, uint64_t end,
                               uint64_t *size, fatinspect_error **error);
 

@@ -57,7 +57,8 @@ struct image_list {
 
 bool fatinspect_image_list_add(struct image_list *list, fatinspect_image image,
                                fatinspect_error **error);
-/* Checks the container at `offset`, which must end by `end`, and adds its images. */
+/* Checks the container at `offset`, which must end by `end`, and adds its images. `*size` is set as
+ * soon as the header proves sound. */
 bool fatinspect_container_read(const struct source *source, uint64_t offset, uint64_t end,
                                struct image_list *list, uint64_t *size, fatinspect_error **error);
 

@@ -79,6 +79,19 @@ bool fatinspect_image_try_parse(const fatinspect_image *image, struct decoder *d
     return true;
 }
 
+bool fatinspect_file_may_keep(const fatinspect_file *file, uint64_t bytes, fatinspect_error **error)
+{
+    enum {
+        ALWAYS_ALLOWED = 16 * 1024 * 1024
+    };
+    uint64_t limit = file->options.max_image_size;
+    if (bytes <= MAX(limit, (uint64_t)ALWAYS_ALLOWED))
+        return true;
+    fatinspect_error *cause = NULL;
+    (void)OVER_LIMIT(&cause, "the memory for its kernels", "max-image-size", limit);
+    return PASS_ON(error, fatinspect_error_wrap(cause, NO_OFFSET, "%s", file->path));
+}
+
 const fatinspect_image *fatinspect_next_cheapest(const fatinspect_fatbin *fatbin,
                                                  const fatinspect_image *previous)
 {

@@ -30,6 +30,10 @@ bool fatinspect_image_parse(const fatinspect_image *image, struct decoder *decod
 bool fatinspect_image_try_parse(const fatinspect_image *image, struct decoder *decoder,
                                 struct code *code, bool *sound, fatinspect_error **error);
 
+/* A small file can name a vast number of kernels, so what one result keeps of them is limited. */
+bool fatinspect_file_may_keep(const fatinspect_file *file, uint64_t bytes,
+                              fatinspect_error **error);
+
 static inline bool is_cheaper(const fatinspect_image *a, const fatinspect_image *b)
 {
     return a->payload.size != b->payload.size ? a->payload.size < b->payload.size : a < b;

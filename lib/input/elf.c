@@ -51,7 +51,9 @@ bool fatinspect_elf_begin(struct elf_handle *handle, const struct source *source
         handle->mapped_size = (size_t)(source->size + skew);
         handle->elf = elf_memory((char *)mapped + skew, (size_t)source->size);
     }
-    return handle->elf || fatinspect_elf_failed("its headers are cut short or corrupt", error);
+    /* After a failed read, libelf may go on as if the file were no ELF, or had no sections. */
+    return (handle->elf && errno != EIO) ||
+           fatinspect_elf_failed("its headers are cut short or corrupt", error);
 }
 
 void fatinspect_elf_end(struct elf_handle *handle)
@@ -109,6 +111,18 @@ static bool add_section(fatinspect_file *file, const GElf_Shdr *section, const c
     return fatinspect_layout_add(layout, file, name, place, holds_data(section, name), error);
 }
 
+/* libelf would expand a compressed table, and search one without a last NUL for every name. */
+static bool check_names(Elf *elf, size_t names, fatinspect_error **error)
+{
+    GElf_Shdr table;
+    if (!gelf_getshdr(elf_getscn(elf, names), &table))
+        return fatinspect_elf_failed("its section table is corrupt", error);
+    if (table.sh_flags & SHF_COMPRESSED)
+        return FAIL(error, FATINSPECT_UNSUPPORTED, "its section names are compressed");
+    return elf_strptr(elf, names, table.sh_size - 1) ||
+           fatinspect_elf_failed("its section names are corrupt", error);
+}
+
 static bool read_sections(fatinspect_file *file, Elf *elf, const GElf_Ehdr *header,
                           struct layout *layout, fatinspect_error **error)
 {
@@ -124,6 +138,8 @@ static bool read_sections(fatinspect_file *file, Elf *elf, const GElf_Ehdr *head
         return fatinspect_elf_failed("its section names are corrupt", error);
 
     layout->has_sections = names != SHN_UNDEF && count > 1;
+    if (layout->has_sections && !check_names(elf, names, error))
+        return false;
     for (size_t i = 1; layout->has_sections && i < count; i++) {
         GElf_Shdr section;
         const char *name = gelf_getshdr(elf_getscn(elf, i), &section)

@@ -9,6 +9,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum {
+    PATH_BYTES_PER_ENTRY = 512 /* paths are kept, so a member with a long one counts as several */
+};
+
 /*
  * The static functions here fail with what is wrong with their own place. Whoever made that place
  * turns the error into a file, so one bad member hides no other.
@@ -81,14 +85,15 @@ static bool enter(struct visit outer, const char *name, struct visit *inner,
 {
     struct unpacking *unpacking = &outer.harvest->unpacking;
     const fatinspect_options *limits = unpacking->options;
-    if (++unpacking->members > limits->max_entries) {
-        unpacking->exhausted = true;
-        return OVER_LIMIT(error, "the number of members", "max-entries", limits->max_entries);
-    }
     if (strlen(name) > limits->max_name_length)
         return OVER_LIMIT(error, "a member's name", "max-name-length", limits->max_name_length);
     name += starts_with(name, "./") ? 2 : 0;
     size_t size = strlen(outer.place.path) + 1 + strlen(name) + 1;
+    unpacking->members += 1 + size / PATH_BYTES_PER_ENTRY;
+    if (unpacking->members > limits->max_entries) {
+        unpacking->exhausted = true;
+        return OVER_LIMIT(error, "the number of members", "max-entries", limits->max_entries);
+    }
     char *path = allocated(malloc(size), error);
     if (path)
         snprintf(path, size, "%s!%s", outer.place.path, name);
@@ -114,9 +119,43 @@ static bool may_nest(struct visit visit, fatinspect_error **error)
     return visit.place.depth < limit || OVER_LIMIT(error, "the nesting", "max-depth", limit);
 }
 
+/* The symbol index of a static archive: its first member, if `width` is not 0. */
+struct archive_index {
+    struct source source;
+    size_t width; /* of its numbers */
+};
+
+static uint64_t big_endian(struct bytes field)
+{
+    uint64_t value = 0;
+    for (size_t i = 0; i < field.size; i++)
+        value = value << 8 | field.data[i];
+    return value;
+}
+
+/*
+ * The symbol index is a count and the offsets of members, in order, so its last offset shows a cut
+ * between two members. libelf's reader of the index runs past its end if a name lacks its NUL.
+ */
+static bool check_index(const struct source *index, size_t width, uint64_t archive_size,
+                        fatinspect_error **error)
+{
+    uint8_t raw[sizeof(uint64_t)];
+    struct bytes field;
+    if (!fatinspect_source_peek(index, 0, index->size, raw, width, &field, error))
+        return false;
+    uint64_t count = big_endian(field);
+    if (!count || count >= index->size / width)
+        return !count || DAMAGED(error, SARMAG, "the archive's symbol index is corrupt");
+    return fatinspect_source_peek(index, count * width, index->size, raw, width, &field, error) &&
+           (big_endian(field) < archive_size ||
+            DAMAGED(error, archive_size, "the archive is cut short"));
+}
+
 /* Sets `*next` to where the header after this member should be. */
 static bool take_archive_member(struct visit visit, const struct source *archive, Elf *member,
-                                uint64_t *next, fatinspect_error **error)
+                                uint64_t *next, struct archive_index *index,
+                                fatinspect_error **error)
 {
     /* libelf shortens a member that runs past the end, so the size is read again. */
     const Elf_Arhdr *header = elf_getarhdr(member);
@@ -131,13 +170,16 @@ static bool take_archive_member(struct visit visit, const struct source *archive
     if (!range_fits(start, size, archive->size))
         return DAMAGED(error, archive->size, "the archive is cut short");
     *next = start + size + size % 2;
-    if (equal(header->ar_name, "/") || equal(header->ar_name, "//") ||
-        equal(header->ar_name, "/SYM64/"))
+    struct source source = source_part(archive, start, size);
+    size_t index_width = equal(header->ar_name, "/") ? 4 : equal(header->ar_name, "/SYM64/") * 8U;
+    if (index_width || equal(header->ar_name, "//")) {
+        *index =
+            start == SARMAG + sizeof raw ? (struct archive_index){source, index_width} : *index;
         return true;
+    }
 
     struct visit inner;
     fatinspect_error *cause = NULL;
-    struct source source = source_part(archive, start, size);
     if (!enter(visit, header->ar_name, &inner, error))
         return false;
     inner.place.inner_at = visit.place.inner_at; /* "bar.o" means little without "libfoo.a" */
@@ -145,28 +187,18 @@ static bool take_archive_member(struct visit visit, const struct source *archive
     return leave(inner, cause, error);
 }
 
-/* The symbol index comes first and points at later members, so it shows a cut between two. */
-static bool check_index(Elf *archive, const struct source *source, fatinspect_error **error)
-{
-    size_t count = 0;
-    const Elf_Arsym *symbols = elf_getarsym(archive, &count);
-    for (size_t i = 0; symbols && i + 1 < count; i++)
-        if (symbols[i].as_off >= source->size)
-            return DAMAGED(error, source->size, "the archive is cut short");
-    return true;
-}
-
 static bool walk_archive(struct visit visit, const struct source *source, Elf *archive,
                          fatinspect_error **error)
 {
     bool in_memory = source->memory || source->is_spool;
+    struct archive_index index = {0};
     for (uint64_t next = SARMAG; next < source->size;) {
         errno = 0;
         Elf *member = elf_begin(in_memory ? -1 : source->fd,
                                 in_memory ? ELF_C_READ_MMAP : ELF_C_READ, archive);
         if (!member)
             return fatinspect_elf_failed("the archive is cut short or corrupt", error);
-        bool ok = take_archive_member(visit, source, member, &next, error);
+        bool ok = take_archive_member(visit, source, member, &next, &index, error);
         bool more = ok && elf_next(member) != ELF_C_NULL;
         elf_end(member);
         if (!ok)
@@ -174,7 +206,7 @@ static bool walk_archive(struct visit visit, const struct source *source, Elf *a
         if (!more && next < source->size)
             return DAMAGED(error, next, "a member's header is cut short or corrupt");
     }
-    return check_index(archive, source, error);
+    return !index.width || check_index(&index.source, index.width, source->size, error);
 }
 
 static bool take_archive(struct visit visit, const struct source *source, Elf *member,

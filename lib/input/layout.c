@@ -7,7 +7,7 @@
 /* PE images cut a section's name to eight characters. */
 static bool is_named(const char *name, const char *wanted)
 {
-    return equal(name, wanted) || (strlen(name) == 8 && starts_with(wanted, name));
+    return equal(name, wanted) || (strnlen(name, 9) == 8 && starts_with(wanted, name));
 }
 
 bool fatinspect_layout_add(struct layout *layout, fatinspect_file *file, const char *name,

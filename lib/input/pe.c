@@ -79,6 +79,15 @@ static struct headers coff_headers(struct bytes coff, uint64_t offset)
                             .strings = u32_at(coff, 8) + (uint64_t)u32_at(coff, 12) * SYMBOL_SIZE};
 }
 
+/* The string table, which starts with its own size, is the last thing in an object. */
+static bool check_strings(const struct source *source, uint64_t at, fatinspect_error **error)
+{
+    uint8_t raw[4];
+    return !at || (fatinspect_source_read(source, at, raw, sizeof raw, error) &&
+                   (range_fits(at, u32_at((struct bytes){raw, sizeof raw}, 0), source->size) ||
+                    DAMAGED(error, source->size, "the file is cut short within its names")));
+}
+
 static bool read_headers(fatinspect_file *file, struct headers *headers, fatinspect_error **error)
 {
     const struct source *source = &file->source;
@@ -89,7 +98,7 @@ static bool read_headers(fatinspect_file *file, struct headers *headers, fatinsp
     if (!HAS_LITERAL(view, 0, "MZ")) {
         file->format = FATINSPECT_FORMAT_COFF_OBJECT;
         *headers = coff_headers(view, 0);
-        return true;
+        return check_strings(source, headers->strings, error);
     }
 
     file->format = FATINSPECT_FORMAT_PE;

@@ -27,9 +27,9 @@ static bool add_container(fatinspect_file *file, struct region region, uint64_t 
 {
     fatinspect_fatbin fatbin = {.offset = offset, .section = region.section, .role = region.role};
     if (!fatinspect_container_read(&file->source, offset, region.offset + region.size, &file->list,
-                                   &fatbin.size, error))
+                                   size, error))
         return false;
-    *size = fatbin.size;
+    fatbin.size = *size;
     return fatinspect_file_add_fatbin(file, fatbin, error);
 }
 
@@ -158,11 +158,12 @@ static bool add_candidate(struct search *search, struct bytes start, uint64_t of
     if (HAS_LITERAL(start, 0, CONTAINER_SIGNATURE))
         return add_container(file, search->region, offset, size, error);
     bool is_cubin = fatinspect_is_cubin(start);
-    if (is_cubin ? !fatinspect_cubin_measure(&file->source, offset, search->end, &place.size, error)
-                 : !measure_ptx(search, &place, error))
-        return false;
+    bool measured =
+        is_cubin ? fatinspect_cubin_measure(&file->source, offset, search->end, &place.size, error)
+                 : measure_ptx(search, &place, error);
     *size = place.offset + place.size - offset;
-    return add_bare(file, place, is_cubin ? FATINSPECT_KIND_CUBIN : FATINSPECT_KIND_PTX, error);
+    return measured &&
+           add_bare(file, place, is_cubin ? FATINSPECT_KIND_CUBIN : FATINSPECT_KIND_PTX, error);
 }
 
 static bool looks_like_code(struct bytes start)
@@ -189,9 +190,7 @@ static bool try_candidate(struct search *search, struct bytes start, uint64_t of
     fatinspect_error_free(cause);
 
     /* Crafted candidates can overlap, which would make the search quadratic. */
-    search->wasted += size + BLOCK * (list->images.count - before.images.count);
-    if (fatinspect_is_cubin(start) && !size)
-        search->wasted += (uint64_t)LARGEST_WINDOW;
+    search->wasted += size + SMALLEST_WINDOW;
     list->images.count = before.images.count;
     list->expanded = before.expanded;
     return search->wasted / 16 <= search->region.size + (uint64_t)8 * LARGEST_WINDOW ||

@@ -85,21 +85,36 @@ bool fatinspect_reading_list(struct reading *reading, const fatinspect_image *im
                   fatinspect_name_demangle(kernel->name, &reading->code.arena, &reader->demangled,
                                            &image->fatbin->file->options, &cause)))
             return fatinspect_image_failed(image, cause, error);
+        if (!fatinspect_file_may_keep(image->fatbin->file, reading->code.arena.total, error))
+            return false;
     }
     return true;
+}
+
+bool fatinspect_catalog_weigh(fatinspect_catalog *catalog, size_t image, fatinspect_error **error)
+{
+    struct reading *reading = &catalog->readings[image];
+    catalog->kept -= reading->counted;
+    reading->counted =
+        reading->code.arena.total + reading->code.kernels.count * sizeof(fatinspect_kernel);
+    catalog->kept += reading->counted;
+    return fatinspect_file_may_keep(catalog->fatbin->file, catalog->kept, error);
 }
 
 static bool read_image(fatinspect_catalog *catalog, size_t index, struct kernel_reader *reader,
                        fatinspect_error **error)
 {
-    return fill_reading(&catalog->readings[index], &catalog->fatbin->images[index], reader, error);
+    return fill_reading(&catalog->readings[index], &catalog->fatbin->images[index], reader,
+                        error) &&
+           fatinspect_catalog_weigh(catalog, index, error);
 }
 
 static bool list_image(fatinspect_catalog *catalog, size_t index, struct kernel_reader *reader,
                        fatinspect_error **error)
 {
     return fatinspect_reading_list(&catalog->readings[index], &catalog->fatbin->images[index],
-                                   catalog->flags, reader, error);
+                                   catalog->flags, reader, error) &&
+           fatinspect_catalog_weigh(catalog, index, error);
 }
 
 /* Where a device chooses nothing, the cheapest image with kernels shows what is lost. */

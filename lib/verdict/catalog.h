@@ -6,6 +6,7 @@
 struct reading {
     struct code code;
     fatinspect_error *error; /* what is wrong with the image */
+    uint64_t counted;        /* its part of the catalog's `kept` */
     bool done, zstd_failed;
     bool listed; /* as opposed to read only for comparison */
 };
@@ -23,6 +24,7 @@ struct fatinspect_catalog {
     size_t device_count;
     unsigned flags;
     bool complete;
+    uint64_t kept; /* bytes in the readings */
     struct arena arena;
 };
 
@@ -43,6 +45,8 @@ fatinspect_catalog *fatinspect_catalog_new(const fatinspect_fatbin *fatbin,
                                            const fatinspect_device *const *devices,
                                            size_t device_count, unsigned flags,
                                            fatinspect_error **error);
+/* Counts the memory of a reading that has changed, and fails if the catalog holds too much. */
+bool fatinspect_catalog_weigh(fatinspect_catalog *catalog, size_t image, fatinspect_error **error);
 /* Reads all that the catalog still needs, and compares the images. `reader` may be NULL if that is
  * nothing. */
 bool fatinspect_catalog_finish(fatinspect_catalog *catalog, struct kernel_reader *reader,

@@ -67,7 +67,8 @@ static bool store_sample(void *context, size_t index, void *result, fatinspect_e
     struct naming *naming = context;
     struct hole *hole = &naming->holes.items[index];
     const struct sample *sample = result;
-    bool ok = keep_names(hole, &sample->code, &naming->whole->arena, error);
+    bool ok = keep_names(hole, &sample->code, &naming->whole->arena, error) &&
+              fatinspect_file_may_keep(naming->whole->file, naming->whole->arena.total, error);
     if (!sample->has_kernels && naming->whole->has_kernels)
         hole->answer = NULL; /* no gap, since nothing in it can be launched */
     discard_sample(result);

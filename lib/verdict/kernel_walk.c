@@ -120,10 +120,11 @@ static bool deliver_filled(struct walk *walk, size_t read, fatinspect_error **er
 static bool deliver_reading(void *context, size_t index, void *reading, fatinspect_error **error)
 {
     struct walk *walk = context;
-    walk->filling->readings[index - walk->filling->fatbin->first_image] =
-        *(struct reading *)reading;
+    size_t image = index - walk->filling->fatbin->first_image;
+    walk->filling->readings[image] = *(struct reading *)reading;
     free(reading);
-    return deliver_filled(walk, index + 1, error);
+    return fatinspect_catalog_weigh(walk->filling, image, error) &&
+           deliver_filled(walk, index + 1, error);
 }
 
 bool fatinspect_file_walk_kernels(const fatinspect_file *file,

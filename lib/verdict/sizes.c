@@ -39,6 +39,7 @@ struct fatinspect_sizes {
 struct counting {
     fatinspect_sizes *sizes;
     size_t file, first_fatbin_row;
+    size_t kept_before; /* bytes in the arena that belong to earlier files */
     struct buffer demangled;
     fatinspect_error **error;
 };
@@ -130,9 +131,12 @@ static bool count_kernel(struct counting *counting, const fatinspect_kernel *ker
     if (!add_to(row, stored, expanded) ||
         !add_to(row_for(sizes, FATINSPECT_BY_FAMILY, kernel->family, error), stored, expanded))
         return false;
+    fatinspect_error *cause = NULL;
     if (!row->note &&
         !(row->note = fatinspect_name_demangle(row->label, &sizes->arena, &counting->demangled,
-                                               &file->options, error)))
+                                               &file->options, &cause)))
+        return fatinspect_image_failed(image, cause, error);
+    if (!fatinspect_file_may_keep(file, sizes->arena.total - counting->kept_before, error))
         return false;
 
     uint64_t bit = target < 64 ? UINT64_C(1) << target : 0;
@@ -246,6 +250,7 @@ static bool count_all(fatinspect_sizes *sizes, const fatinspect_file *const *fil
     for (; ok && counting.file < sizes->file_count; counting.file++) {
         const fatinspect_file *file = files[counting.file];
         counting.first_fatbin_row = sizes->tables[FATINSPECT_BY_FATBIN].rows.count;
+        counting.kept_before = sizes->arena.total;
         ok = given(file, error) && count_file(sizes, file, error) &&
              (!(flags & FATINSPECT_SIZE_LOSSES) || fatinspect_file_find_toolkits(file, error)) &&
              (!(flags & FATINSPECT_SIZE_KERNELS) ||

@@ -1,5 +1,7 @@
 #include "verdict/stub.h"
 
+#include "input/decode.h"
+
 enum {
     FIRST_READ_ARCH = 70,     /* older machine code is judged by its size alone, */
     SURELY_REAL_SIZE = 2048,  /* so it must be this large to count as real, */
@@ -20,7 +22,8 @@ bool fatinspect_stub_witness(const fatinspect_image *image, const fatinspect_ima
     /* PTX can hold dead code, so a cubin made from it is the better witness. */
     const fatinspect_fatbin *fatbin = other->fatbin;
     struct target compiled = {FATINSPECT_KIND_CUBIN, other->target.arch, other->target.suffix};
-    for (size_t i = 0; other->target.kind == FATINSPECT_KIND_PTX && i < fatbin->image_count; i++)
+    size_t count = MIN(fatbin->image_count, (size_t)MOST_SIBLINGS);
+    for (size_t i = 0; other->target.kind == FATINSPECT_KIND_PTX && i < count; i++)
         if (fatinspect_target_order(fatbin->images[i].target, compiled) == 0)
             return false;
     return true;
