@@ -5,6 +5,8 @@ python = find_program('python3')
 tap_runner = files('support/tap.py')
 python_env = {'FATINSPECT_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'}
 
+subdir('support')
+subdir('fuzz')
 subdir('cuda')
 subdir('cli')
 subdir('gpu')

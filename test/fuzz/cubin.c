@@ -1,0 +1,30 @@
+/* The cubin parser, and the demangling of the names that it finds. */
+#include "target.h"
+
+#include "image/cubin.h"
+#include "image/cubin_elf.h"
+#include "image/name.h"
+
+#include <stdlib.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct source source = fatinspect_source_of_memory(data, size);
+    uint64_t extent = 0;
+    if (fatinspect_cubin_measure(&source, 0, size, &extent, NULL))
+        REQUIRE(extent <= size);
+
+    struct code code = {0};
+    struct buffer scratch = {0};
+    fatinspect_error *error = NULL;
+    bool ok = fatinspect_cubin_parse((struct bytes){data, size}, &small_limits, &code, &error);
+    REQUIRE(ok == !error);
+    FOR_EACH (kernel, code.kernels) {
+        REQUIRE(*kernel->name && fatinspect_code_find(&code, kernel->name));
+        fatinspect_name_demangle(kernel->name, &code.arena, &scratch, &small_limits, NULL);
+    }
+    free(scratch.data);
+    fatinspect_code_release(&code);
+    fatinspect_error_free(error);
+    return 0;
+}

@@ -1,0 +1,28 @@
+/* The PTX lexer and parser, and the demangling of the names that they find. */
+#include "target.h"
+
+#include "image/name.h"
+#include "image/ptx.h"
+
+#include <stdlib.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    char *text = strndup((const char *)data, size);
+    REQUIRE(text);
+    struct code code = {0};
+    struct buffer scratch = {0};
+    fatinspect_error *error = NULL;
+    bool ok = fatinspect_ptx_parse(text, &small_limits, &code, &error);
+    REQUIRE(ok == !error);
+    REQUIRE(fatinspect_ptx_sniff(text) == PTX_YES || !ok);
+    FOR_EACH (kernel, code.kernels) {
+        REQUIRE(*kernel->name && kernel->image_bytes <= size);
+        fatinspect_name_demangle(kernel->name, &code.arena, &scratch, &small_limits, NULL);
+    }
+    free(scratch.data);
+    fatinspect_code_release(&code);
+    fatinspect_error_free(error);
+    free(text);
+    return 0;
+}
