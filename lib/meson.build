@@ -21,6 +21,7 @@ lib_sources = files(
   'image/cubin_elf.c',
   'image/entry.c',
   'image/name.c',
+  'image/name_guard.c',
   'image/ptx.c',
   'image/ptx_lexer.c',
   'image/sass.c',

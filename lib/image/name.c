@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "image/name_guard.h"
 
 #include <setjmp.h>
 #include <stdlib.h>
@@ -87,37 +88,21 @@ static enum outcome run_demangler(const char *name, struct output *output)
     return __gcclibcxx_demangle_callback(name, append, output) ? NOT_UNDERSTOOD : DEMANGLED;
 }
 
-/*
- * To expand a parameter pack, the demangler first walks its pattern while it writes nothing, where
- * we cannot stop it. This copies the name with each such operator changed for a plain one of the
- * same shape, so that the output of the copy measures that walk. False if the name has none.
- */
-static bool without_packs(const char *name, char *copy)
-{
-    static const char swaps[][2][3] = {{"Dp", "VK"}, {"sp", "ng"}, {"sZ", "sz"}};
-    bool found = false;
-    memcpy(copy, name, strlen(name) + 1);
-    for (size_t i = 0; i < COUNT_OF(swaps); i++) {
-        for (char *at = copy; (at = strstr(at, swaps[i][0])); found = true) {
-            *at++ = swaps[i][1][0];
-            *at++ = swaps[i][1][1];
-        }
-    }
-    return found;
-}
-
 const char *fatinspect_name_demangle(const char *name, struct arena *arena, struct buffer *scratch,
                                      const fatinspect_options *limits, fatinspect_error **error)
 {
     const char *mangled = without_static_prefix(name);
     if (!starts_with(mangled, "_Z") || strlen(mangled) > LONGEST_DEMANGLED_NAME)
         return name;
+    char copy[LONGEST_DEMANGLED_NAME + 1];
+    bool has_packs = fatinspect_name_without_packs(mangled, copy);
+    if (fatinspect_name_may_stall(mangled) || (has_packs && fatinspect_name_may_stall(copy)))
+        return name;
     if (!fatinspect_buffer_reserve(scratch, limits->max_demangled_size, error))
         return NULL;
 
     struct output output = {.text = (char *)scratch->data, .limit = limits->max_demangled_size};
-    char copy[LONGEST_DEMANGLED_NAME + 1];
-    enum outcome outcome = without_packs(mangled, copy) ? run_demangler(copy, &output) : DEMANGLED;
+    enum outcome outcome = has_packs ? run_demangler(copy, &output) : DEMANGLED;
     if (outcome == DEMANGLED)
         outcome = run_demangler(mangled, &output);
     if (outcome == TOO_LONG) {

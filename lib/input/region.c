@@ -58,6 +58,8 @@ static bool read_containers(fatinspect_file *file, struct region region, fatinsp
             break;
         if (!add_container(file, region, at, &size, error))
             return false;
+        if (!at && !file->list.images.count)
+            break; /* the driver reads no further into a file that starts with an empty fatbin */
     }
     return file->fatbins.count > before || !region.size ||
            DAMAGED(error, region.offset, "a section for fatbins holds only zeros");
