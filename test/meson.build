@@ -6,6 +6,8 @@ tap_runner = files('support/tap.py')
 python_env = {'FATINSPECT_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'}
 
 subdir('support')
+subdir('unit')
+subdir('robust')
 subdir('fuzz')
 subdir('cuda')
 subdir('cli')

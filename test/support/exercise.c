@@ -14,6 +14,7 @@ struct run {
     struct outcome outcome;
     fatinspect_error *error; /* of the call in hand */
     const fatinspect_device *devices[DEVICE_COUNT];
+    bool only_reading;
     char kernel[128]; /* the name of one that was seen */
 };
 
@@ -231,7 +232,7 @@ static void note_fatbin(struct run *run, const fatinspect_fatbin *fatbin)
         note_image(run, image);
     }
     REQUIRE(stored <= size);
-    if (fatinspect_fatbin_index(fatbin) < MOST_SINGLY)
+    if (!run->only_reading && fatinspect_fatbin_index(fatbin) < MOST_SINGLY)
         use_singly(run, fatbin);
 }
 
@@ -274,6 +275,8 @@ static void note_file(struct run *run, const fatinspect_file *file)
     if (worked(run, fatinspect_file_toolkit(file, &toolkit, &run->error)))
         note(run, toolkit);
     worked(run, fatinspect_file_verify(file, &run->error));
+    if (run->only_reading)
+        return;
     for (size_t i = 0; i < DEVICE_COUNT; i++) {
         unsigned flags = i == 1 ? 0 : FATINSPECT_DEEP;
         fatinspect_answer *answer =
@@ -295,7 +298,6 @@ static bool start(struct run *run)
 {
     static const char *const plans[DEVICE_COUNT][2] = {
         {"9.0", "580.178.04"}, {"sm_75", "525.60"}, {"sm_120"}};
-    *run = (struct run){0};
     for (size_t i = 0; i < DEVICE_COUNT; i++) {
         fatinspect_device *device = fatinspect_device_new(plans[i][0], &run->error);
         if (!worked(run, device))
@@ -315,10 +317,73 @@ static struct outcome finish(struct run *run)
 
 struct outcome exercise_file(const fatinspect_file *file)
 {
-    struct run run;
+    struct run run = {0};
     if (start(&run))
         note_file(&run, file);
     return finish(&run);
+}
+
+static void take_report(struct run *run, fatinspect_report *report, bool may_pass)
+{
+    if (!worked(run, report))
+        return;
+    REQUIRE(may_pass || !fatinspect_report_passed(report));
+    note(run, fatinspect_report_passed(report));
+    const fatinspect_finding *finding;
+    for (size_t i = 0; (finding = fatinspect_report_finding(report, i)); i++) {
+        uint64_t sizes[2];
+        REQUIRE(*fatinspect_finding_code(finding) && *fatinspect_finding_message(finding));
+        note_text(run, fatinspect_severity_name(fatinspect_finding_severity(finding)));
+        note_text(run, fatinspect_finding_path(finding));
+        note_text(run, fatinspect_finding_subject(finding));
+        note_text(run, fatinspect_finding_package(finding));
+        note_text(run, fatinspect_finding_message(finding));
+        note_text(run, fatinspect_finding_remedy(finding));
+        note(run, fatinspect_finding_is_accepted(finding));
+        note(run, fatinspect_finding_sizes(finding, &sizes[0], &sizes[1]) ? sizes[1] : 0);
+        note_error(run, fatinspect_finding_error(finding));
+        if (fatinspect_finding_kernels(finding))
+            note_gap(run, fatinspect_finding_kernels(finding));
+    }
+    if (fatinspect_report_answer(report, 0, 0))
+        note_answer(run, fatinspect_report_answer(report, 0, 0));
+    fatinspect_report_free(report);
+}
+
+static void check_scan(struct run *run, const fatinspect_scan *scan)
+{
+    const fatinspect_policy lenient = {sizeof lenient, FATINSPECT_DEEP, run->devices, 1,
+                                       .allow = (const char *[]){"partial", "unknown", NULL}};
+    const fatinspect_policy strict = {
+        sizeof strict,
+        FATINSPECT_POLICY_NO_JIT | FATINSPECT_POLICY_NO_STUBS | FATINSPECT_POLICY_NO_SURPLUS |
+            FATINSPECT_POLICY_NEWEST_PTX,
+        run->devices + 1,
+        2,
+        .archs = "8.0;8.6",
+        .floor = "7.0",
+        .max_driver = "470",
+        .max_size = 1,
+        .max_code_size = 1,
+    };
+    bool all_read = true;
+    for (size_t i = 0; i < fatinspect_scan_file_count(scan); i++)
+        all_read &= !fatinspect_file_error(fatinspect_scan_file(scan, i));
+    take_report(run, fatinspect_check(scan, &lenient, &run->error), all_read);
+    take_report(run, fatinspect_check(scan, &strict, &run->error), false);
+}
+
+/* The other release is PTX that runs on one of the two devices. */
+static void diff_scan(struct run *run, const fatinspect_scan *scan)
+{
+    static const char text[] = ".version 7.0\n.target sm_80\n.entry probe() {}\n.entry old() {}\n";
+    fatinspect_scan *other = fatinspect_scan_new(NULL, &run->error);
+    if (worked(run, fatinspect_scan_add_memory(other, text, sizeof text - 1, NULL, &run->error))) {
+        take_report(
+            run, fatinspect_diff(other, scan, run->devices, 2, FATINSPECT_DEEP, &run->error), true);
+        take_report(run, fatinspect_diff(scan, other, run->devices, 2, 0, &run->error), true);
+    }
+    fatinspect_scan_free(other);
 }
 
 static void note_scan(struct run *run, const fatinspect_scan *scan)
@@ -328,13 +393,16 @@ static void note_scan(struct run *run, const fatinspect_scan *scan)
         note_text(run, fatinspect_scan_warning(scan, i));
     for (size_t i = 0; i < fatinspect_scan_file_count(scan); i++)
         note_file(run, fatinspect_scan_file(scan, i));
+    if (run->only_reading)
+        return;
+    check_scan(run, scan);
+    diff_scan(run, scan);
 }
 
 /* Takes `path` if there is one, else the memory. */
-static struct outcome exercise_scan(const char *path, const void *data, size_t size,
+static struct outcome exercise_scan(struct run run, const char *path, const void *data, size_t size,
                                     const fatinspect_options *options)
 {
-    struct run run;
     if (!start(&run))
         return finish(&run);
     fatinspect_scan *scan = fatinspect_scan_new(options, &run.error);
@@ -347,10 +415,15 @@ static struct outcome exercise_scan(const char *path, const void *data, size_t s
 
 struct outcome exercise_memory(const void *data, size_t size, const fatinspect_options *options)
 {
-    return exercise_scan(NULL, data, size, options);
+    return exercise_scan((struct run){0}, NULL, data, size, options);
 }
 
 struct outcome exercise_path(const char *path, const fatinspect_options *options)
 {
-    return exercise_scan(path, NULL, 0, options);
+    return exercise_scan((struct run){0}, path, NULL, 0, options);
+}
+
+struct outcome exercise_reading(const char *path, const fatinspect_options *options)
+{
+    return exercise_scan((struct run){.only_reading = true}, path, NULL, 0, options);
 }

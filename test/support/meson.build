@@ -1,7 +1,7 @@
 support_include = [public_include, lib_include, include_directories('.')]
 support_args = '-DFIXTURE_FOLDER="@0@"'.format(meson.project_source_root() / 'cubin')
-support_sources = files('blob.c', 'elf_writer.c', 'exercise.c', 'gpu_code.c', 'host_file.c',
-                        'package.c', 'samples.c')
+support_sources = files('blob.c', 'bomb_name.c', 'elf_writer.c', 'exercise.c', 'gpu_code.c',
+                        'host_file.c', 'package.c', 'samples.c')
 
 # The library's own objects go in, so that tests can reach and wrap what it does not export.
 support_library = static_library('support', support_sources, 'suite.c',

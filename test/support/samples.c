@@ -98,6 +98,11 @@ static const struct {
     {"driver-truth/images/cubin_90_120@lz4.fatbin"},
     {"driver-truth/images/ptx_80@size.fatbin"},
     {"driver-truth/images/ptx_90a.ptx"},
+    {"images/concat_ptx.fatbin"},
+    {"images/concat_80_90+ptx_75.fatbin"},
+    {"images/tile_ir+ptx_75.fatbin"},
+    {"images/stubs.fatbin"},
+    {"images/resources.ptx"},
 };
 
 const int sample_count = LENGTH(samples);

@@ -1,0 +1,20 @@
+/* Files of accepted findings. */
+#include "target.h"
+
+#include "verdict/baseline.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct baseline baseline = {0};
+    fatinspect_error *error = NULL;
+    bool ok = fatinspect_baseline_parse((struct bytes){data, size}, &baseline, &error);
+    REQUIRE(ok == !error);
+    for (size_t i = 0; ok && i < baseline.lines.count; i++) {
+        const char *line = baseline.lines.items[i];
+        REQUIRE(*line && !strpbrk(line, "\t\r\n") && !strstr(line, "  "));
+        REQUIRE(!i || strcmp(baseline.lines.items[i - 1], line) < 0);
+    }
+    fatinspect_baseline_release(&baseline);
+    fatinspect_error_free(error);
+    return 0;
+}

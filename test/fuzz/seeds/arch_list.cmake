@@ -1,0 +1,1 @@
+80-real;90a;100f-virtual;all-major

@@ -1,0 +1,141 @@
+/* GPUs by name and by capability. */
+#include "suite.h"
+
+#include "target/device.h"
+
+static const struct {
+    unsigned arch;
+    const char *spellings; /* between commas */
+} gpus[] = {
+    {90, "sm_90,SM90,9.0, 90 ,compute_90a,cc 9.0,H100,h100,NVIDIA H100 80GB HBM3,NVIDIA H100 PCIe,"
+         "NVIDIA H200 NVL,NVIDIA GH200 480GB,NVIDIA H20-3e,h100sxm,Hopper"},
+    {80, "A100,NVIDIA A100-SXM4-80GB,NVIDIA A100 80GB PCIe,A100-PCIE-40GB,NVIDIA A800,A30"},
+    {86, "A10,NVIDIA A10G,A1000,NVIDIA RTX A1000 Laptop GPU,NVIDIA RTX A6000,A40,A400,A4000,A2,"
+         "NVIDIA GeForce RTX 3090 Ti,rtx3080ti,3060,RTX 2050,NVIDIA GeForce RTX 3050 6GB"},
+    {89, "L4,L40,NVIDIA L40S,NVIDIA GeForce RTX 4090 D,NVIDIA RTX 6000 Ada Generation,Ada,"
+         "NVIDIA RTX 4000 SFF Ada Generation,NVIDIA GeForce RTX 4070 Ti SUPER,"
+         "NVIDIA GeForce RTX 3050 A Laptop GPU"},
+    {75, "T4,Tesla T4,T400,NVIDIA T1000 8GB,Quadro RTX 6000,NVIDIA TITAN RTX,GTX 1660 SUPER,"
+         "NVIDIA GeForce RTX 2080 Ti,Turing"},
+    {70, "Tesla V100-SXM2-16GB,Tesla V100S-PCIE-32GB,NVIDIA TITAN V,Quadro GV100"},
+    {61, "P4,Tesla P40,Quadro P400,Quadro P4000,GeForce GTX 1070,NVIDIA TITAN Xp,NVIDIA TITAN X,"
+         "TITAN X (Pascal)"},
+    {60, "Tesla P100-PCIE-16GB"},
+    {52, "GeForce GTX TITAN X,980,Quadro M4000,Tesla M60"},
+    {50, "Quadro M4000M,GTX 750 Ti,GeForce GTX 960M"},
+    {37, "Tesla K80"},
+    {35, "Tesla K40m,GeForce GTX TITAN,GTX TITAN Black"},
+    {53, "Jetson Nano"},
+    {72, "Jetson AGX Xavier,Xavier NX"},
+    {87, "Orin,Jetson AGX Orin,Jetson Orin Nano,Orin Nano"},
+    {100, "NVIDIA B200,GB200,10.0,sm_100f"},
+    {103, "NVIDIA B300 SXM6 AC,GB300"},
+    {107, "Rubin,sm_107"},
+    {110, "NVIDIA Thor,Jetson T4000"},
+    {120, "NVIDIA GeForce RTX 5090,NVIDIA RTX PRO 6000 Blackwell Server Edition,RTX PRO 4000"},
+    {121, "NVIDIA GB10,DGX Spark"},
+    {130, "sm_130,13.0"},
+};
+
+START_TEST(knows_each_spelling)
+{
+    char *rest = kept_text("%s", gpus[_i].spellings);
+    for (const char *name; (name = strsep(&rest, ","));)
+        ck_assert_str_eq(kept_text("%s: %u", name, fatinspect_device_arch(gpu(name, NULL))),
+                         kept_text("%s: %u", name, gpus[_i].arch));
+}
+END_TEST
+
+static const char *const refusals[][2] = {
+    {"RTX 6000", "sm_120 (RTX PRO 6000 Blackwell), sm_89 (RTX 6000 Ada), sm_75 (Quadro RTX 6000)"},
+    {"TITAN X", "sm_61 (NVIDIA TITAN X Pascal), sm_52 (GeForce GTX TITAN X Maxwell)"},
+    {"GT 730", "sm_35 (GT 730), sm_21 (GT 730)"},
+    {"GTX 860M", "sm_50 (GTX 860M), sm_30 (GTX 860M)"},
+    {"Nano", "sm_87 (Orin Nano), sm_53 (Jetson Nano)"},
+    {"Blackwell", "sm_100 (B200), sm_103 (B300), sm_120 (RTX 5090), sm_121 (DGX Spark)"},
+    {"Ampere", "sm_80 (A100), sm_86 (RTX 3090)"},
+    {"A10000", "unknown GPU 'A10000'"},
+    {"H10", "unknown GPU"},
+    {"Radeon RX 7900", "unknown GPU"},
+    {"sm_9", "unknown GPU"},
+    {"8.66", "unknown GPU"},
+    {"91", "unknown GPU"},
+    {"", "unknown GPU"},
+};
+
+START_TEST(refuses_to_guess)
+{
+    fatinspect_error *error = NULL;
+    ck_assert_ptr_null(fatinspect_device_new(refusals[_i][0], &error));
+    take_error(&error, FATINSPECT_INVALID_ARGUMENT, refusals[_i][1]);
+}
+END_TEST
+
+START_TEST(describes_a_gpu)
+{
+    const fatinspect_device *orin = gpu(" Jetson Orin\n", NULL);
+    ck_assert_str_eq(fatinspect_device_name(orin), "Jetson Orin");
+    ck_assert_str_eq(fatinspect_device_target(orin), "sm_87");
+    ck_assert_str_eq(fatinspect_device_generation(orin), "Ampere");
+    ck_assert_str_eq(fatinspect_device_text(orin).s, "Jetson Orin (sm_87)");
+    ck_assert(fatinspect_device_is_jetson(orin));
+    ck_assert_int_eq(fatinspect_device_number(orin), -1);
+    ck_assert_uint_eq(fatinspect_device_driver(orin), 0);
+
+    const fatinspect_device *future = gpu("13.0", NULL);
+    ck_assert_str_eq(fatinspect_device_name(future), "sm_130");
+    ck_assert_ptr_null(fatinspect_device_generation(future));
+    ck_assert_ptr_null(fatinspect_device_examples(future));
+    ck_assert(!fatinspect_device_is_jetson(future));
+}
+END_TEST
+
+START_TEST(each_example_has_the_capability_that_it_stands_for)
+{
+    size_t count = 0;
+    for (const char *target; (target = fatinspect_known_gpu(count)); count++) {
+        char *rest = kept_text("%s", fatinspect_device_examples(gpu(target, NULL)));
+        for (const char *name; (name = strsep(&rest, ","));)
+            ck_assert_str_eq(fatinspect_device_target(gpu(name, NULL)), target);
+    }
+    ck_assert_str_eq(fatinspect_known_gpu(0), "sm_30");
+    ck_assert_uint_ge(count, 24);
+}
+END_TEST
+
+static const char *look_up(const char *name, const void *environment)
+{
+    for (const char *const *pair = environment; *pair; pair += 2)
+        if (strcmp(*pair, name) == 0)
+            return pair[1];
+    return NULL;
+}
+
+static const struct {
+    unsigned flags;
+    const char *environment[5];
+} switches[] = {
+    {FATINSPECT_JIT_FORCED, {"CUDA_FORCE_PTX_JIT", "1"}},
+    {FATINSPECT_JIT_DISABLED, {"CUDA_DISABLE_JIT", "1"}},
+    {0, {"CUDA_FORCE_PTX_JIT", "0", "CUDA_FORCE_JIT", "1"}},
+    {0, {"CUDA_DISABLE_PTX_JIT", "yes"}},
+};
+
+START_TEST(reads_the_jit_switches)
+{
+    ck_assert_uint_eq(fatinspect_jit_switches(look_up, switches[_i].environment),
+                      switches[_i].flags);
+    fatinspect_device *device = gpu("T4", NULL);
+    fatinspect_device_set_jit(device, switches[_i].flags | 0x100);
+    ck_assert_uint_eq(fatinspect_device_jit(device), switches[_i].flags);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    ADD_ROWS(tests, knows_each_spelling, gpus);
+    ADD_ROWS(tests, refuses_to_guess, refusals);
+    tcase_add_test(tests, describes_a_gpu);
+    tcase_add_test(tests, each_example_has_the_capability_that_it_stands_for);
+    ADD_ROWS(tests, reads_the_jit_switches, switches);
+}

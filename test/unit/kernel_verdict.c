@@ -1,0 +1,138 @@
+/* Kernel by kernel on a device: stubs, kernels that the chosen image lacks, missing symbols. */
+#include "suite.h"
+
+static const char *stubs_in(const fatinspect_catalog *catalog, size_t image)
+{
+    ck_assert(fatinspect_catalog_has_image(catalog, image));
+    const char *text = "";
+    const fatinspect_kernel *kernel;
+    for (size_t i = 0; (kernel = fatinspect_catalog_kernel(catalog, image, i)); i++)
+        if (fatinspect_kernel_is_stub(kernel))
+            text = kept_text("%s%s ", text, fatinspect_kernel_name(kernel));
+    return text;
+}
+
+START_TEST(finds_stubs_in_compiler_output)
+{
+    const fatinspect_file *file = opened(fixture("images/stubs.fatbin"));
+    ck_assert_str_eq(contents_of(file), "compute_75 sm_75 sm_80");
+    ck_assert_str_eq(stubs_in(catalog_of(file, gpu("T4", NULL), 0), 1), "empty prints traps ");
+    ck_assert_str_eq(stubs_in(catalog_of(file, gpu("A100", NULL), 0), 2), "");
+    ck_assert_str_eq(stubs_in(catalog_of(file, gpu("H100", NULL), 0), 0), "empty prints traps ");
+    ck_assert_str_eq(stubs_in(catalog_of(file, NULL, 0), 1), "empty prints traps ");
+}
+END_TEST
+
+/* The stubs of the first image. */
+static const char *const witnesses[][2] = {
+    {"sm_75:k=-a,b sm_80:k=a,b", "a "},
+    {"sm_75:k=-a compute_80:k=a", "a "},
+    {"sm_75:k=-a sm_80:k=-a compute_80:k=a", ""}, /* the compiler found the PTX to be dead */
+    {"sm_75:k=-a compute_75:k=a", ""},
+    {"sm_75:k=-a sm_80:k=b", ""},
+    {"sm_75:k=-a sm_60:k=a", ""}, /* old machine code this small proves nothing */
+    {"sm_60:k=-a sm_80:k=a", ""},
+};
+
+START_TEST(a_stub_must_be_real_elsewhere)
+{
+    ck_assert_str_eq(stubs_in(catalog_of(opened(fatbins(witnesses[_i][0])), NULL, 0), 0),
+                     witnesses[_i][1]);
+}
+END_TEST
+
+static const char *gist_of_kernel(const fatinspect_file *file, const char *name, const char *device)
+{
+    return gist(kept_answer(fatinspect_file_kernel_answer(file, name, gpu(device, NULL), 0, NULL)));
+}
+
+static const char *const needs[][2] = {
+    {"sound", NULL},
+    {"calls", "_Z16missing_functioni"},
+    {"calls_indirectly", "_Z16missing_functioni"},
+    {"reads", "missing_variable"},
+};
+
+START_TEST(only_kernels_that_reach_a_missing_symbol_fail)
+{
+    struct blob cubin = fixture("images/unresolved_90.cubin");
+    const fatinspect_file *file = opened(cubin);
+    const char *name = needs[_i][0];
+    ck_assert_pstr_eq(
+        fatinspect_kernel_unresolved(kernel_named(catalog_of(file, NULL, 0), 0, name)),
+        needs[_i][1]);
+    ck_assert_str_eq(gist_of_kernel(file, name, "H200"),
+                     needs[_i][1] ? "none unresolved-symbol 500" : "native cubin-fits 0");
+
+    struct blob unlinked = fatbin_of(&(struct entry){KIND_CUBIN, 90, 1, 8, 0, cubin}, 1);
+    file = opened(host_elf((struct host){.relocatable = unlinked, .is_object = true}));
+    ck_assert_str_eq(gist_of_kernel(file, name, "H200"), "native cubin-fits 0");
+}
+END_TEST
+
+START_TEST(the_driver_does_not_fall_back_for_a_kernel)
+{
+    const fatinspect_file *file = opened(fatbins("compute_80:k=both,old sm_90:k=both sm_70:k=old"));
+    const fatinspect_catalog *catalog = catalog_of(file, gpu("H100", NULL), 0);
+    const fatinspect_kernel *old = kernel_named(catalog, 0, "old");
+    ck_assert_str_eq(gist(fatinspect_catalog_answer(catalog, 0)), "native cubin-fits 0");
+    ck_assert_str_eq(gist(fatinspect_kernel_answer(old, 0)), "none kernel-missing 500");
+    ck_assert_ptr_null(fatinspect_kernel_answer(old, 1));
+    ck_assert(fatinspect_catalog_is_complete(catalog));
+    ck_assert(!fatinspect_catalog_has_image(catalog, 2));
+    ck_assert(fatinspect_kernel_is_primary(old, 0));
+    ck_assert(fatinspect_kernel_is_primary(kernel_named(catalog, 1, "both"), 0));
+    ck_assert(!fatinspect_kernel_is_primary(kernel_named(catalog, 0, "both"), 0));
+    ck_assert_str_eq(gist_of_kernel(file, "both", "T4"), "none kernel-missing 500");
+    ck_assert_str_eq(gist_of_kernel(file, "both", "P100"), "none no-image 209");
+}
+END_TEST
+
+START_TEST(large_images_are_compared_only_on_request)
+{
+    struct entry entries[] = {
+        {KIND_CUBIN, 90, 1, 7, 0, cubin_of(90, "both", 0, false)},
+        {KIND_CUBIN, 80, 1, 7, 0,
+         joined(cubin_of(80, "both,old", 0, false), blob_of(NULL, 1 << 20))},
+    };
+    const fatinspect_file *file = opened(fatbin_of(entries, 2));
+    ck_assert(!fatinspect_catalog_is_complete(catalog_of(file, gpu("H100", NULL), 0)));
+    ck_assert(fatinspect_catalog_is_complete(catalog_of(file, gpu("H100", NULL), FATINSPECT_DEEP)));
+    ck_assert_str_eq(gist_of_kernel(file, "old", "H100"), "none kernel-missing 500");
+}
+END_TEST
+
+START_TEST(the_worst_registered_copy_counts)
+{
+    struct blob copies = fatbins("sm_90 | sm_70");
+    ck_assert_str_eq(gist_of_kernel(opened(copies), "probe", "H100"), "none no-image 209");
+    ck_assert_str_eq(
+        gist_of_kernel(opened(host_elf((struct host){.data = copies})), "probe", "H100"),
+        "native cubin-fits 0");
+    struct blob both = host_elf((struct host){fatbins("sm_70"), .data = fatbins("sm_90")});
+    ck_assert_str_eq(gist_of_kernel(opened(both), "probe", "H100"), "none no-image 209");
+}
+END_TEST
+
+START_TEST(a_damaged_image_hides_no_other)
+{
+    const fatinspect_file *file = opened(patched(fatbins("sm_80 sm_90"), 16 + 64, 0, 1));
+    const fatinspect_catalog *catalog = catalog_of(file, NULL, 0);
+    assert_error(fatinspect_catalog_error(catalog, 0), FATINSPECT_DAMAGED, "the sm_80 image");
+    ck_assert(!fatinspect_catalog_has_image(catalog, 0));
+    ck_assert(fatinspect_catalog_has_image(catalog, 1));
+    ck_assert(!fatinspect_catalog_is_complete(catalog_of(file, gpu("H100", NULL), 0)));
+    ck_assert_str_eq(gist_of_kernel(file, "probe", "A100"), "none image-damaged 200");
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_test(tests, finds_stubs_in_compiler_output);
+    ADD_ROWS(tests, a_stub_must_be_real_elsewhere, witnesses);
+    ADD_ROWS(tests, only_kernels_that_reach_a_missing_symbol_fail, needs);
+    tcase_add_test(tests, the_driver_does_not_fall_back_for_a_kernel);
+    tcase_add_test(tests, large_images_are_compared_only_on_request);
+    tcase_add_test(tests, the_worst_registered_copy_counts);
+    tcase_add_test(tests, a_damaged_image_hides_no_other);
+}

@@ -1,0 +1,6 @@
+foreach name : ['archive', 'device', 'driver', 'driver_truth', 'elf', 'embedded', 'fatbin',
+                'file_verdict', 'jobs', 'kernel', 'kernel_verdict', 'limits', 'new_kinds',
+                'options', 'pe', 'ptx', 'scan', 'sizes']
+  test(name, executable('unit-' + name, name + '.c', dependencies: support_dep),
+    env: check_env, protocol: 'tap', suite: 'unit', timeout: 300)
+endforeach
