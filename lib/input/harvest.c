@@ -196,15 +196,15 @@ static bool walk_archive(struct visit visit, const struct source *source, Elf *a
         errno = 0;
         Elf *member = elf_begin(in_memory ? -1 : source->fd,
                                 in_memory ? ELF_C_READ_MMAP : ELF_C_READ, archive);
-        if (!member)
-            return fatinspect_elf_failed("the archive is cut short or corrupt", error);
-        bool ok = take_archive_member(visit, source, member, &next, &index, error);
-        bool more = ok && elf_next(member) != ELF_C_NULL;
+        bool ok = member && errno != EIO
+                      ? take_archive_member(visit, source, member, &next, &index, error)
+                      : fatinspect_elf_failed("the archive is cut short or corrupt", error);
+        errno = 0;
+        if (ok && elf_next(member) == ELF_C_NULL && next < source->size)
+            ok = fatinspect_elf_failed("a member's header is cut short or corrupt", error);
         elf_end(member);
         if (!ok)
             return false;
-        if (!more && next < source->size)
-            return DAMAGED(error, next, "a member's header is cut short or corrupt");
     }
     return !index.width || check_index(&index.source, index.width, source->size, error);
 }
