@@ -5,6 +5,7 @@
 const char *reference_to(int index)
 {
     static const char digits[] = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    REQUIRE(index >= 0 && index <= 36 * 36);
     if (index-- == 0)
         return "S_";
     return index < 36 ? kept_text("S%c_", digits[index])
