@@ -1,3 +1,8 @@
+if not libarchive.found()
+  warning('The robust suite reads packages, so it is left out of a build without libarchive.')
+  subdir_done()
+endif
+
 wrapped = ['malloc', 'calloc', 'realloc', 'reallocarray', 'tsearch', 'pthread_create',
            'ZSTD_createDCtx']
 wrap_args = []

@@ -15,3 +15,6 @@ support_dep = declare_dependency(link_with: support_library,
   compile_args: lib_args,
   dependencies: [lib_deps, check_dep],
   include_directories: support_include)
+
+# Left to itself, UBSan prints what it finds and lets the test pass.
+check_env += {'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1'}

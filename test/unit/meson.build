@@ -1,3 +1,8 @@
+if not libarchive.found()
+  warning('The unit suite reads packages, so it is left out of a build without libarchive.')
+  subdir_done()
+endif
+
 foreach name : ['archive', 'device', 'driver', 'driver_truth', 'elf', 'embedded', 'fatbin',
                 'file_verdict', 'jobs', 'kernel', 'kernel_verdict', 'limits', 'new_kinds',
                 'options', 'pe', 'ptx', 'scan', 'sizes']
