@@ -47,19 +47,32 @@ static bool skip_padding(const struct source *source, uint64_t *at, uint64_t end
     return true;
 }
 
+/* The driver takes a file that starts with an empty fatbin for just that, whatever else it has. */
+static bool is_unread(const fatinspect_file *file, uint64_t at, bool *unread,
+                      fatinspect_error **error)
+{
+    if (file->machine || file->fatbins.count != 1 || file->list.images.count)
+        return true;
+    uint8_t raw[4];
+    struct bytes view;
+    bool ok =
+        fatinspect_source_peek(&file->source, at, file->source.size, raw, sizeof raw, &view, error);
+    *unread = ok && !HAS_LITERAL(view, 0, CONTAINER_MAGIC);
+    return ok;
+}
+
 static bool read_containers(fatinspect_file *file, struct region region, fatinspect_error **error)
 {
     uint64_t end = region.offset + region.size;
     size_t before = file->fatbins.count;
     for (uint64_t at = region.offset, size = 0;; at += size) {
-        if (!skip_padding(&file->source, &at, end, error))
+        bool unread = false;
+        if (!skip_padding(&file->source, &at, end, error) || !is_unread(file, at, &unread, error))
             return false;
-        if (at == end)
+        if (at == end || unread)
             break;
         if (!add_container(file, region, at, &size, error))
             return false;
-        if (!at && !file->list.images.count)
-            break; /* the driver reads no further into a file that starts with an empty fatbin */
     }
     return file->fatbins.count > before || !region.size ||
            DAMAGED(error, region.offset, "a section for fatbins holds only zeros");

@@ -53,7 +53,7 @@ void fatinspect_catalog_free(fatinspect_catalog *catalog)
         return;
     for (size_t i = 0; catalog->readings && i < catalog->fatbin->image_count; i++)
         fatinspect_reading_release(&catalog->readings[i]);
-    for (size_t i = 0; i < catalog->device_count; i++)
+    for (size_t i = 0; catalog->judgements && i < catalog->device_count; i++)
         fatinspect_error_free(catalog->judgements[i].fatbin.damage);
     fatinspect_arena_release(&catalog->arena);
     free(catalog);

@@ -259,7 +259,7 @@ static bool count_all(fatinspect_sizes *sizes, const fatinspect_file *const *fil
     free(counting.demangled.data);
 
     FOR_EACH (row, sizes->tables[FATINSPECT_BY_TARGET].rows)
-        if (ok && (flags & FATINSPECT_SIZE_LOSSES) && (*row)->order < MOST_SIBLINGS)
+        if (ok && files && (flags & FATINSPECT_SIZE_LOSSES) && (*row)->order < MOST_SIBLINGS)
             ok = note_losses(sizes, files, *row, error);
     for (size_t i = 0; i < TABLE_COUNT; i++)
         SORT(sizes->tables[i].rows,

@@ -7,11 +7,11 @@ The files are sparse, and take about 350 MB in $TMPDIR. It needs GNU time.
 """
 
 import json
+import resource
 import struct
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 IMAGES = Path(__file__).resolve().parents[2] / "cubin/driver-truth/images"
@@ -66,18 +66,23 @@ def check_listing(tool: str, path: Path, fatbin_count: int) -> None:
         sys.exit(f"{path}: the listing is not what was written")
 
 
+def processor_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def measure(tool: str, command: list[str], path: Path) -> tuple[float, float]:
-    """The least of three runs, in seconds and in MB of resident memory."""
+    """The least of three runs, in seconds of processor time and in MB of resident memory."""
     runs = []
     for _ in range(3):
-        start = time.perf_counter()
+        start = processor_seconds()
         done = subprocess.run(
             ["time", "-f", "%M", tool, *command, path],
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             check=True,
         )
-        runs.append((time.perf_counter() - start, int(done.stderr.split()[-1]) * 1024 / 1e6))
+        runs.append((processor_seconds() - start, int(done.stderr.split()[-1]) * 1024 / 1e6))
     return min(runs)
 
 

@@ -150,6 +150,13 @@ START_TEST(every_compression_gives_the_same_bytes)
 }
 END_TEST
 
+START_TEST(an_empty_fatbin_hides_no_other)
+{
+    ck_assert_str_eq(contents_of(opened(fatbins("| sm_80"))), "| sm_80");
+    assert_refused(patched(fatbins("| sm_80"), 16 + 8, 0, 8), NULL, FATINSPECT_DAMAGED, "magic");
+}
+END_TEST
+
 START_TEST(tells_other_files_apart)
 {
     assert_refused(text_blob(""), NULL, FATINSPECT_DAMAGED, "is empty");
@@ -169,5 +176,6 @@ void add_tests(TCase *tests)
     ADD_ROWS(tests, decoding_finds_what_headers_hide, payloads);
     ADD_ROWS(tests, knows_target_and_toolkit_of_real_output, built);
     tcase_add_test(tests, every_compression_gives_the_same_bytes);
+    tcase_add_test(tests, an_empty_fatbin_hides_no_other);
     tcase_add_test(tests, tells_other_files_apart);
 }
