@@ -4,6 +4,8 @@
 #include "suite.h"
 
 #include <pthread.h>
+#include <stdlib.h>
+#include <time.h>
 
 enum {
     THREAD_COUNT = 4
@@ -62,6 +64,9 @@ END_TEST
 /* The threads go first, so that they also race to start libelf and to load libarchive. */
 START_TEST(threads_scan_at_once)
 {
+    /* Without TZ, glibc renews its zone for each zip date, under a lock that TSan cannot see. */
+    setenv("TZ", "UTC0", 1);
+    tzset();
     const char *folder = temporary_folder();
     for (int i = 0; i < sample_count; i++)
         write_file(folder, sample_at(i).name, sample_at(i).bytes);
