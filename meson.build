@@ -13,13 +13,21 @@ add_project_arguments(
 
 public_include = include_directories('include')
 build_tools = get_option('tools').disable_auto_if(meson.is_subproject()).allowed()
+for_wheel = get_option('wheel')
+if for_wheel and (not build_tools or get_option('tests').enabled())
+  error('-Dwheel=true needs the tools, and builds no tests')
+endif
 
 subdir('lib')
+if for_wheel
+  subdir('tools/python')
+endif
 if build_tools
   subdir('tools')
 endif
 
-check_dep = dependency('check', required: get_option('tests').disable_auto_if(meson.is_subproject()))
+want_tests = get_option('tests').disable_auto_if(meson.is_subproject() or for_wheel)
+check_dep = dependency('check', required: want_tests)
 if check_dep.found()
   subdir('test')
 endif

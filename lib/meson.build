@@ -84,20 +84,18 @@ lib_sources = files(
   'doctor/toolkits.c',
 )
 
-lib_deps = [
-  dependency('libelf'),
-  dependency('libzstd'),
-  dependency('liblz4'),
-  dependency('zlib'),
-  dependency('threads'),
-  cc.find_library('dl', required: false),
-]
+lib_packages = ['libelf', 'libzstd', 'liblz4', 'zlib']
+system_deps = [dependency('threads'), cc.find_library('dl', required: false)]
 
-# Only its headers are used: the library itself is loaded when a package is met.
+# libarchive is loaded when a package is met, so only its headers are used, and it stays out of the
+# pkg-config file. A wheel cannot count on finding it, and links the parts that it calls.
 libarchive = dependency('libarchive', required: get_option('packages'))
+link_libarchive = libarchive.found() and for_wheel
 if libarchive.found()
-  lib_deps += libarchive.partial_dependency(compile_args: true, includes: true)
-  lib_args += '-DLINK_LIBARCHIVE=0'
+  system_deps += declare_dependency(
+    include_directories: include_directories(libarchive.get_variable('includedir'),
+                                             is_system: true))
+  lib_args += '-DLINK_LIBARCHIVE=@0@'.format(link_libarchive.to_int())
   lib_sources += files('input/package.c')
 else
   lib_sources += files('input/package_none.c')
@@ -109,16 +107,31 @@ have_demangler = get_option('demangle').require(
   error_message: 'libsupc++.a, which comes with g++, was not found').allowed()
 lib_args += '-DHAVE_DEMANGLER=@0@'.format(have_demangler.to_int())
 if have_demangler
-  lib_deps += declare_dependency(link_args: '-lsupc++')
+  system_deps += declare_dependency(link_args: '-lsupc++')
 endif
 
+lib_deps = system_deps
+foreach name : lib_packages
+  lib_deps += dependency(name)
+endforeach
+
 version_script = files('fatinspect.map')
+lib_compile = {
+  'c_args': lib_args,
+  'include_directories': [public_include, lib_include],
+  'gnu_symbol_visibility': 'hidden',
+}
+lib_link_args = ['-Wl,--version-script=' + meson.current_source_dir() / 'fatinspect.map']
+
+# A wheel links the same sources in its own way: see tools/python/meson.build.
+if for_wheel
+  subdir_done()
+endif
+
 libfatinspect = library('fatinspect', lib_sources,
-  c_args: lib_args,
+  kwargs: lib_compile,
   dependencies: lib_deps,
-  include_directories: [public_include, lib_include],
-  gnu_symbol_visibility: 'hidden',
-  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'fatinspect.map',
+  link_args: lib_link_args,
   link_depends: version_script,
   version: meson.project_version(),
   install: true)

@@ -9,7 +9,16 @@ tools_common = static_library('tools-common',
   include_directories: [public_include, tools_include])
 
 # So that the installed tools find the library under any prefix.
-tools_rpath = get_option('prefix') == '/usr' ? '' : '$ORIGIN/..' / get_option('libdir')
+tools_rpath = ''
+if not for_wheel and get_option('prefix') != '/usr'
+  tools_rpath = '$ORIGIN'
+  foreach folder : get_option('bindir').split('/')
+    tools_rpath = tools_rpath / '..'
+  endforeach
+  tools_rpath = tools_rpath / get_option('libdir')
+endif
+
+subdir('completion')
 
 fatinspect_sources = files(
   'cli/check.c',

@@ -1,0 +1,115 @@
+"""Whether something runs on a device, and if not, why."""
+
+from __future__ import annotations
+
+import ctypes
+import threading
+from typing import TYPE_CHECKING, Any
+
+from ._enums import Verdict
+from ._handle import (
+    Getter,
+    Handle,
+    call,
+    each,
+    error_or_none,
+    known,
+    named,
+    plain,
+    text,
+    version_or_none,
+)
+from ._native import TEXT_SIZE, lib
+
+if TYPE_CHECKING:
+    from ._files import Image
+
+
+class Answer(Handle):
+    """Whether a fatbin, image or kernel runs on one device. It is true only if it does."""
+
+    verdict = Getter(lib.answer_verdict, named(lib.verdict_name, Verdict))
+    runs = Getter(lib.answer_runs, bool)
+    reason = Getter(lib.answer_reason, named(lib.reason_name, str))
+    cuda_error = Getter(lib.answer_cuda_error, known)
+    oldest_driver_cuda = Getter(lib.answer_oldest_driver, version_or_none)
+    driver_helps = Getter(lib.answer_driver_helps, bool)
+    specialised = Getter(lib.answer_is_specialised, bool)
+    jit_size = Getter(lib.answer_jit_size, int)
+    damage = Getter(lib.answer_damage, error_or_none)
+
+    @property
+    def blockers(self) -> list[str]:
+        """Every reason that stands in the way, or that leaves the verdict open."""
+        reasons = enumerate(each(lib.reason_name))
+        return [text(name) for reason, name in reasons if lib.answer_has_blocker(self, reason)]
+
+    @property
+    def image(self) -> Image | None:
+        """The image that the driver chooses, even if it then fails. None for a file."""
+        from ._files import Image
+
+        pointer = lib.answer_image(self)
+        return Image._borrowed(pointer, self) if pointer else None
+
+    @property
+    def why(self) -> str:
+        return self._text(lib.answer_why)
+
+    @property
+    def advice(self) -> str:
+        """What would help and what would not; empty for native."""
+        return self._text(lib.answer_advice)
+
+    def _text(self, write: Any) -> str:
+        buffer = ctypes.create_string_buffer(TEXT_SIZE)
+        return text(write(self, buffer, len(buffer)))
+
+    def __bool__(self) -> bool:
+        return self.runs
+
+    def __str__(self) -> str:
+        return plain(f"{self.verdict}: {self.why} {self.advice}".rstrip())
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self}>"
+
+
+class FileAnswer(Answer):
+    """Whether a whole file runs on one device. It is true only if all of it does."""
+
+    _naming = threading.Lock()  # naming gaps is the one call that changes an answer
+    _named = False
+
+    @property
+    def fatbins(self) -> list[Answer]:
+        """The answer for each of the file's fatbins."""
+        return [Answer._borrowed(pointer, self) for pointer in each(lib.answer_fatbin, self)]
+
+    @property
+    def gaps(self) -> list[Gap]:
+        """What does not run, by name. The first use decodes an image of each such fatbin."""
+        with self._naming:
+            self._named = self._named or call(lib.answer_name_gaps, self)
+        return [Gap._borrowed(pointer, self) for pointer in each(lib.answer_gap, self)]
+
+
+class Gap(Handle):
+    """Related kernels that do not run, for one reason."""
+
+    label = Getter(lib.gap_label, text)
+    fatbin_count = Getter(lib.gap_fatbin_count, int)
+
+    @property
+    def kernels(self) -> list[str]:
+        """Their mangled names."""
+        return [text(name) for name in each(lib.gap_kernel, self)]
+
+    @property
+    def answer(self) -> Answer | None:
+        """The answer for the first of its fatbins. None for the kernels of some findings."""
+        pointer = lib.gap_answer(self)
+        return Answer._borrowed(pointer, self) if pointer else None
+
+    def __repr__(self) -> str:
+        return f"<Gap {self.label!r}>"

@@ -1,0 +1,71 @@
+"""GPUs, named or local."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from . import _native
+from ._handle import (
+    Getter,
+    Handle,
+    c_flags,
+    c_string,
+    c_unsigned,
+    call,
+    known,
+    text,
+    text_or_none,
+    version_or_none,
+)
+from ._native import lib
+
+
+class Device(Handle):
+    """A GPU by capability ("sm_90", "9.0") or name ("H100"), with its driver and JIT switches.
+
+    `driver` is the driver's own version ("535.104.05") or its CUDA version ("12.4"). Without it,
+    the newest driver for this GPU is assumed.
+    """
+
+    def __init__(
+        self,
+        gpu: str,
+        *,
+        driver: str | None = None,
+        force_jit: bool = False,
+        disable_jit: bool = False,
+    ) -> None:
+        self._own(call(lib.device_new, c_string(gpu)), lib.device_free)
+        if driver is not None:
+            call(lib.device_set_driver, self, c_string(driver))
+        jit = c_flags((_native.JIT_FORCED, force_jit), (_native.JIT_DISABLED, disable_jit))
+        lib.device_set_jit(self, jit)
+
+    @classmethod
+    def local(cls, number: int = 0) -> Device:
+        """A GPU of this machine. The first call loads the driver and calls cuInit()."""
+        pointer = call(lib.device_local, c_unsigned("number", number, bits=31, least=0))
+        return cls._owned(pointer, lib.device_free)
+
+    name = Getter(lib.device_name, text)
+    target = Getter(lib.device_target, text)
+    arch = Getter(lib.device_arch, int)
+    generation = Getter(lib.device_generation, text_or_none)
+    driver_cuda = Getter(lib.device_driver, version_or_none)
+    number = Getter(lib.device_number, known)
+
+    def __repr__(self) -> str:
+        return f"<Device {self.name!r} {self.target}>"
+
+
+def local_devices() -> list[Device]:
+    """All GPUs of this machine. With none, raises an Error that says what to do."""
+    return [Device.local(number) for number in range(call(lib.device_local_count))]
+
+
+def as_device(gpu: Device | str) -> Device:
+    return gpu if isinstance(gpu, Device) else Device(gpu)
+
+
+def as_devices(gpus: Device | str | Iterable[Device | str]) -> list[Device]:
+    return [as_device(gpu) for gpu in ([gpus] if isinstance(gpus, (Device, str)) else gpus)]

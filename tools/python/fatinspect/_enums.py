@@ -1,0 +1,38 @@
+"""The closed sets of names. Each member equals its name as a string, as in the JSON output."""
+
+from enum import Enum
+
+
+class _Name(str, Enum):
+    def __str__(self) -> str:
+        return str(self.value)
+
+
+class Status(_Name):
+    OK = "ok"
+    NO_GPU_CODE = "no-gpu-code"
+    DAMAGED = "damaged"
+    UNSUPPORTED = "unsupported"
+    OVER_LIMIT = "over-limit"
+    UNREADABLE = "unreadable"
+    UNWRITABLE = "unwritable"
+    NO_MEMORY = "no-memory"
+    INVALID_ARGUMENT = "invalid-argument"
+    STOPPED = "stopped"
+    NO_DRIVER = "no-driver"
+    NO_DEVICE = "no-device"
+    CUDA_FAILED = "cuda-failed"
+
+
+class Verdict(_Name):
+    UNKNOWN = "unknown"
+    NONE = "none"
+    PARTIAL = "partial"
+    JIT = "jit"
+    NATIVE = "native"
+
+
+class Severity(_Name):
+    NOTE = "note"
+    WARNING = "warning"
+    ERROR = "error"

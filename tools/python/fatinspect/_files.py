@@ -1,0 +1,220 @@
+"""Scans, files, fatbins, images and kernels."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Iterator
+from typing import Any
+
+from . import _native
+from ._answers import Answer, FileAnswer
+from ._devices import Device, as_device
+from ._enums import Status
+from ._handle import (
+    Getter,
+    Handle,
+    StrPath,
+    c_flags,
+    c_handles,
+    c_string,
+    c_strings,
+    call,
+    each,
+    error_or_none,
+    known,
+    named,
+    text,
+    text_or_none,
+    version_or_none,
+)
+from ._native import lib
+from ._options import Options, c_options
+
+
+def _judge(function: Any, subject: Handle, gpu: Device | str, deep: bool) -> Any:
+    return call(function, subject, as_device(gpu), c_flags((_native.DEEP, deep)))
+
+
+class Kernel(Handle):
+    """One kernel in one image. A resource is None where the image does not give it."""
+
+    name = Getter(lib.kernel_name, text)
+    demangled = Getter(lib.kernel_demangled, text)
+    family = Getter(lib.kernel_family, text)
+    is_stub = Getter(lib.kernel_is_stub, bool)
+    unresolved = Getter(lib.kernel_unresolved, text_or_none)
+    code_size = Getter(lib.kernel_property, known, _native.KERNEL_CODE_SIZE)
+    registers = Getter(lib.kernel_property, known, _native.KERNEL_REGISTERS)
+    shared = Getter(lib.kernel_property, known, _native.KERNEL_SHARED)
+    local = Getter(lib.kernel_property, known, _native.KERNEL_LOCAL)
+    stack = Getter(lib.kernel_property, known, _native.KERNEL_STACK)
+    constant = Getter(lib.kernel_property, known, _native.KERNEL_CONSTANT)
+    max_threads = Getter(lib.kernel_property, known, _native.KERNEL_MAX_THREADS)
+
+    @property
+    def image(self) -> Image:
+        return Image._borrowed(lib.kernel_image(self), self)
+
+    @property
+    def answer(self) -> Answer | None:
+        """Whether it runs on the GPU that kernels() was given; None if it was given none."""
+        pointer = lib.kernel_answer(self, 0)
+        return Answer._borrowed(pointer, self) if pointer else None
+
+    def __repr__(self) -> str:
+        return f"<Kernel {self.demangled!r} {self.image.target}>"
+
+
+class Image(Handle):
+    """One entry of a fatbin: the code for one target."""
+
+    index = Getter(lib.image_index, int)
+    kind = Getter(lib.image_kind, named(lib.kind_name, str))
+    target = Getter(lib.image_target, text)
+    arch = Getter(lib.image_arch, int)
+    ptx_version = Getter(lib.image_ptx_version, version_or_none)
+    compression = Getter(lib.image_compression, named(lib.compression_name, str))
+    stored_size = Getter(lib.image_stored_size, int)
+    size = Getter(lib.image_size, int)
+    identifier = Getter(lib.image_identifier, text_or_none)
+    is_extractable = Getter(lib.image_is_extractable, bool)
+
+    @property
+    def fatbin(self) -> Fatbin:
+        return Fatbin._borrowed(lib.image_fatbin(self), self)
+
+    def read(self) -> bytes:
+        """The decoded image, as cuobjdump would extract it."""
+        size = ctypes.c_size_t()
+        data = call(lib.image_read, self, ctypes.byref(size))
+        try:
+            return (ctypes.c_char * size.value).from_address(data).raw
+        finally:
+            _native.free(data)
+
+    def answer(self, gpu: Device | str, *, deep: bool = False) -> Answer:
+        """Judges the image as if its fatbin held no other."""
+        return Answer._owned(_judge(lib.image_answer, self, gpu, deep), lib.answer_free, self)
+
+    def __repr__(self) -> str:
+        return f"<Image {self.kind} {self.target}>"
+
+
+class Fatbin(Handle):
+    """The unit that the driver loads: the same code for several targets."""
+
+    index = Getter(lib.fatbin_index, int)
+    offset = Getter(lib.fatbin_offset, int)
+    size = Getter(lib.fatbin_size, int)
+    section = Getter(lib.fatbin_section, text_or_none)
+    role = Getter(lib.fatbin_role, named(lib.role_name, str))
+
+    @property
+    def file(self) -> File:
+        return File._borrowed(lib.fatbin_file(self), self)
+
+    @property
+    def images(self) -> list[Image]:
+        return [Image._borrowed(pointer, self) for pointer in each(lib.fatbin_image, self)]
+
+    def answer(self, gpu: Device | str, *, deep: bool = False) -> Answer:
+        """Makes the driver's choice of an image."""
+        return Answer._owned(_judge(lib.fatbin_answer, self, gpu, deep), lib.answer_free, self)
+
+    def kernels(self, gpu: Device | str | None = None, *, deep: bool = False) -> list[Kernel]:
+        """Every kernel of every image or, for a GPU, each kernel once, with its answer.
+
+        Raises an Error if an image is damaged.
+        """
+        devices = [] if gpu is None else [as_device(gpu)]
+        flags = c_flags((_native.DEMANGLE, True), (_native.DEEP, deep))
+        pointer = call(lib.fatbin_kernels, self, c_handles(devices), len(devices), flags)
+        catalog = Handle._owned(pointer, lib.catalog_free, self, devices)
+        found: list[Kernel] = []
+        for image in range(lib.fatbin_image_count(self)):
+            error = error_or_none(lib.catalog_error(catalog, image))
+            if error is not None:
+                raise error
+            found += (
+                Kernel._borrowed(p, catalog) for p in each(lib.catalog_kernel, catalog, image)
+            )
+        return [kernel for kernel in found if not devices or lib.kernel_is_primary(kernel, 0)]
+
+    def __repr__(self) -> str:
+        return f"<Fatbin {self.index} {' '.join(image.target for image in self.images)}>"
+
+
+class File(Handle):
+    """One binary: host ELF or PE, a fatbin, a cubin or PTX."""
+
+    path = Getter(lib.file_path, text)
+    status = Getter(lib.file_status, named(lib.status_name, Status))
+    error = Getter(lib.file_error, error_or_none)
+    format = Getter(lib.file_format, named(lib.format_name, str))
+    machine = Getter(lib.file_machine, text_or_none)
+    size = Getter(lib.file_size, int)
+
+    @property
+    def fatbins(self) -> list[Fatbin]:
+        return [Fatbin._borrowed(pointer, self) for pointer in each(lib.file_fatbin, self)]
+
+    def toolkit(self) -> tuple[int, int] | None:
+        """The newest CUDA toolkit that built code in it, found by decoding a few small images."""
+        version = ctypes.c_uint()
+        call(lib.file_toolkit, self, ctypes.byref(version))
+        return version_or_none(version.value)
+
+    def verify(self) -> None:
+        """Decodes and parses every image, and raises an Error at the first that is not sound."""
+        call(lib.file_verify, self)
+
+    def answer(self, gpu: Device | str, *, deep: bool = False) -> FileAnswer:
+        """Judges the file. `deep` also decodes each chosen image, and trusts it over its header."""
+        return FileAnswer._owned(_judge(lib.file_answer, self, gpu, deep), lib.answer_free, self)
+
+    def kernels(self, gpu: Device | str | None = None, *, deep: bool = False) -> Iterator[Kernel]:
+        """As Fatbin.kernels(), decoding one fatbin at a time."""
+        for fatbin in self.fatbins:
+            yield from fatbin.kernels(gpu, deep=deep)
+
+    def __repr__(self) -> str:
+        return f"<File {self.path!r} {self.status}>"
+
+
+class Scan(Handle):
+    """All binaries under some paths."""
+
+    other_count = Getter(lib.scan_other_count, int)
+
+    @property
+    def files(self) -> list[File]:
+        """An input that could not be read is here too, with its `status` and `error`."""
+        return [File._borrowed(pointer, self) for pointer in each(lib.scan_file, self)]
+
+    @property
+    def warnings(self) -> list[str]:
+        return [text(line) for line in each(lib.scan_warning, self)]
+
+    def __iter__(self) -> Iterator[File]:
+        return iter(self.files)
+
+
+def open(path: StrPath, options: Options | None = None) -> File:
+    """Indexes one binary, or raises an Error. For folders and packages, use scan()."""
+    return File._owned(call(lib.file_open, c_string(path), c_options(options)), lib.file_close)
+
+
+def open_bytes(
+    data: bytes | bytearray | memoryview, name: str = "(bytes)", options: Options | None = None
+) -> File:
+    """As open(), for memory. `name` stands for the path in results."""
+    kept = data if isinstance(data, bytes) else memoryview(data).tobytes()
+    pointer = call(lib.file_open_memory, kept, len(kept), c_string(name), c_options(options))
+    return File._owned(pointer, lib.file_close, kept)
+
+
+def scan(*paths: StrPath, options: Options | None = None) -> Scan:
+    """Indexes files, folders and packages (wheels, .conda, tarballs, static archives)."""
+    result = Scan._owned(call(lib.scan_new, c_options(options)), lib.scan_free)
+    call(lib.scan_add_paths, result, c_strings(paths), len(paths))
+    return result

@@ -1,0 +1,211 @@
+"""The part of fatinspect.h that the module uses. The tests hold all of it against the header."""
+
+from __future__ import annotations
+
+import ctypes
+from ctypes import POINTER, c_bool, c_char_p, c_int, c_int64, c_size_t, c_uint, c_uint32, c_uint64
+from ctypes import c_void_p as handle
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+CHECK_RECORDS = 1 << 0
+SKIP_EMBEDDED = 1 << 1
+SKIP_PACKAGES = 1 << 2
+JIT_FORCED = 1 << 0
+JIT_DISABLED = 1 << 1
+DEEP = 1 << 0
+DEMANGLE = 1 << 1
+POLICY_NO_JIT = 1 << 8
+POLICY_NO_STUBS = 1 << 9
+POLICY_NO_SURPLUS = 1 << 10
+POLICY_NEWEST_PTX = 1 << 11
+POLICY_TOGETHER = 1 << 12
+KERNEL_CODE_SIZE = 0
+KERNEL_REGISTERS = 1
+KERNEL_SHARED = 2
+KERNEL_LOCAL = 3
+KERNEL_STACK = 4
+KERNEL_CONSTANT = 5
+KERNEL_MAX_THREADS = 7
+TEXT_SIZE = 2048
+
+handles = POINTER(handle)
+strings = POINTER(c_char_p)
+error = POINTER(handle)
+
+
+class Options(ctypes.Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        ("flags", c_uint32),
+        ("jobs", c_uint32),
+        ("max_image_size", c_uint64),
+        ("max_total_size", c_uint64),
+        ("max_member_size", c_uint64),
+        ("max_entries", c_uint64),
+        ("max_depth", c_uint64),
+        ("max_name_length", c_uint64),
+        ("max_demangled_size", c_uint64),
+        ("include", strings),
+        ("exclude", strings),
+        ("progress", handle),
+        ("progress_data", handle),
+    )
+
+
+class Policy(ctypes.Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        ("flags", c_uint64),
+        ("devices", handles),
+        ("device_count", c_size_t),
+        ("archs", c_char_p),
+        ("dialect", c_char_p),
+        ("floor", c_char_p),
+        ("max_driver", c_char_p),
+        ("max_size", c_uint64),
+        ("max_code_size", c_uint64),
+        ("allow", strings),
+        ("baseline", c_char_p),
+    )
+
+
+# The result, then the arguments.
+PROTOTYPES: dict[str, tuple[Any, ...]] = {
+    "version": (c_char_p,),
+    "status_name": (c_char_p, c_int),
+    "error_code": (c_int, handle),
+    "error_message": (c_char_p, handle),
+    "error_offset": (c_int64, handle),
+    "error_free": (None, handle),
+    "file_open": (handle, c_char_p, POINTER(Options), error),
+    "file_open_memory": (handle, handle, c_size_t, c_char_p, POINTER(Options), error),
+    "file_close": (None, handle),
+    "file_path": (c_char_p, handle),
+    "file_status": (c_int, handle),
+    "file_error": (handle, handle),
+    "file_format": (c_int, handle),
+    "format_name": (c_char_p, c_int),
+    "file_machine": (c_char_p, handle),
+    "file_size": (c_uint64, handle),
+    "file_fatbin": (handle, handle, c_size_t),
+    "file_toolkit": (c_bool, handle, POINTER(c_uint), error),
+    "file_verify": (c_bool, handle, error),
+    "role_name": (c_char_p, c_int),
+    "kind_name": (c_char_p, c_int),
+    "compression_name": (c_char_p, c_int),
+    "fatbin_file": (handle, handle),
+    "fatbin_index": (c_size_t, handle),
+    "fatbin_offset": (c_uint64, handle),
+    "fatbin_size": (c_uint64, handle),
+    "fatbin_section": (c_char_p, handle),
+    "fatbin_role": (c_int, handle),
+    "fatbin_image_count": (c_size_t, handle),
+    "fatbin_image": (handle, handle, c_size_t),
+    "image_fatbin": (handle, handle),
+    "image_index": (c_size_t, handle),
+    "image_kind": (c_int, handle),
+    "image_target": (c_char_p, handle),
+    "image_arch": (c_uint, handle),
+    "image_ptx_version": (c_uint, handle),
+    "image_compression": (c_int, handle),
+    "image_stored_size": (c_uint64, handle),
+    "image_size": (c_uint64, handle),
+    "image_identifier": (c_char_p, handle),
+    "image_is_extractable": (c_bool, handle),
+    "image_read": (handle, handle, POINTER(c_size_t), error),
+    "scan_new": (handle, POINTER(Options), error),
+    "scan_add_paths": (c_bool, handle, strings, c_size_t, error),
+    "scan_free": (None, handle),
+    "scan_file": (handle, handle, c_size_t),
+    "scan_other_count": (c_size_t, handle),
+    "scan_warning": (c_char_p, handle, c_size_t),
+    "device_new": (handle, c_char_p, error),
+    "device_local": (handle, c_int, error),
+    "device_local_count": (c_int, error),
+    "device_free": (None, handle),
+    "device_set_driver": (c_bool, handle, c_char_p, error),
+    "device_set_jit": (None, handle, c_uint),
+    "device_name": (c_char_p, handle),
+    "device_target": (c_char_p, handle),
+    "device_arch": (c_uint, handle),
+    "device_generation": (c_char_p, handle),
+    "device_driver": (c_uint, handle),
+    "device_number": (c_int, handle),
+    "verdict_name": (c_char_p, c_int),
+    "reason_name": (c_char_p, c_int),
+    "file_answer": (handle, handle, handle, c_uint, error),
+    "fatbin_answer": (handle, handle, handle, c_uint, error),
+    "image_answer": (handle, handle, handle, c_uint, error),
+    "answer_free": (None, handle),
+    "answer_verdict": (c_int, handle),
+    "answer_runs": (c_bool, handle),
+    "answer_reason": (c_int, handle),
+    "answer_has_blocker": (c_bool, handle, c_int),
+    "answer_cuda_error": (c_int, handle),
+    "answer_image": (handle, handle),
+    "answer_oldest_driver": (c_uint, handle),
+    "answer_driver_helps": (c_bool, handle),
+    "answer_is_specialised": (c_bool, handle),
+    "answer_jit_size": (c_uint64, handle),
+    "answer_damage": (handle, handle),
+    "answer_why": (c_char_p, handle, c_char_p, c_size_t),
+    "answer_advice": (c_char_p, handle, c_char_p, c_size_t),
+    "answer_fatbin": (handle, handle, c_size_t),
+    "answer_name_gaps": (c_bool, handle, error),
+    "answer_gap": (handle, handle, c_size_t),
+    "gap_label": (c_char_p, handle),
+    "gap_answer": (handle, handle),
+    "gap_fatbin_count": (c_size_t, handle),
+    "gap_kernel": (c_char_p, handle, c_size_t),
+    "fatbin_kernels": (handle, handle, handles, c_size_t, c_uint, error),
+    "catalog_free": (None, handle),
+    "catalog_kernel": (handle, handle, c_size_t, c_size_t),
+    "catalog_error": (handle, handle, c_size_t),
+    "kernel_name": (c_char_p, handle),
+    "kernel_demangled": (c_char_p, handle),
+    "kernel_family": (c_char_p, handle),
+    "kernel_image": (handle, handle),
+    "kernel_property": (c_int64, handle, c_int),
+    "kernel_is_stub": (c_bool, handle),
+    "kernel_unresolved": (c_char_p, handle),
+    "kernel_answer": (handle, handle, c_size_t),
+    "kernel_is_primary": (c_bool, handle, c_size_t),
+    "severity_name": (c_char_p, c_int),
+    "report_free": (None, handle),
+    "report_passed": (c_bool, handle),
+    "report_finding": (handle, handle, c_size_t),
+    "finding_code": (c_char_p, handle),
+    "finding_severity": (c_int, handle),
+    "finding_is_accepted": (c_bool, handle),
+    "finding_path": (c_char_p, handle),
+    "finding_subject": (c_char_p, handle),
+    "finding_message": (c_char_p, handle),
+    "finding_remedy": (c_char_p, handle),
+    "finding_kernels": (handle, handle),
+    "finding_error": (handle, handle),
+    "check": (handle, handle, POINTER(Policy), error),
+    "report_write_baseline": (c_bool, handle, c_char_p, error),
+    "diff": (handle, handle, handle, handles, c_size_t, c_uint, error),
+}
+
+
+def _load() -> SimpleNamespace:
+    """A wheel has the library beside this file. Elsewhere, the installed one is used."""
+    bundled = Path(__file__).with_name("libfatinspect.so")
+    try:
+        library = ctypes.CDLL(str(bundled) if bundled.exists() else "libfatinspect.so.1")
+    except OSError as cause:
+        raise ImportError(f"cannot load libfatinspect: {cause}") from cause
+    functions = {name: library[f"fatinspect_{name}"] for name in PROTOTYPES}
+    for name, (result, *arguments) in PROTOTYPES.items():
+        functions[name].restype = result
+        functions[name].argtypes = arguments
+    return SimpleNamespace(**functions)
+
+
+lib = _load()
+free = ctypes.CDLL(None).free
+free.restype = None
+free.argtypes = [handle]

@@ -1,0 +1,47 @@
+"""How files are opened."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+from . import _native
+from ._handle import c_flags, c_strings, c_unsigned
+
+
+@dataclass(frozen=True)
+class Options:
+    """As fatinspect_options in fatinspect.h. None selects the library's default."""
+
+    jobs: int | None = None
+    include: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    check_records: bool = False
+    skip_embedded: bool = False
+    skip_packages: bool = False
+    max_image_size: int | None = None
+    max_total_size: int | None = None
+    max_member_size: int | None = None
+    max_entries: int | None = None
+    max_depth: int | None = None
+    max_name_length: int | None = None
+    max_demangled_size: int | None = None
+
+
+def c_options(options: Options | None) -> _native.Options | None:
+    if options is None:
+        return None
+    limits = [field.name for field in fields(options) if field.name.startswith("max_")]
+    return _native.Options(
+        size=ctypes.sizeof(_native.Options),
+        flags=c_flags(
+            (_native.CHECK_RECORDS, options.check_records),
+            (_native.SKIP_EMBEDDED, options.skip_embedded),
+            (_native.SKIP_PACKAGES, options.skip_packages),
+        ),
+        jobs=c_unsigned("jobs", options.jobs, bits=32),
+        include=c_strings(options.include) if options.include else None,
+        exclude=c_strings(options.exclude) if options.exclude else None,
+        **{name: c_unsigned(name, getattr(options, name)) for name in limits},
+    )
