@@ -2,17 +2,18 @@
 # Commands and options, with their descriptions, are read from --help.
 
 local program=${(Q)words[1]/#\~\//$HOME/} help line name text value
-local -a commands specs match mbegin mend
+local -a described names specs match mbegin mend
 local MATCH MBEGIN MEND
 
 help=$($program --help 2>/dev/null) || return 1
-commands=(${(f)"$(sed -nE '/^Commands/,/^$/s/^  ([a-z][a-z-]*) +/\1:/p' <<<$help)"})
+described=(${(f)"$(sed -nE '/^Commands/,/^$/s/^  ([a-z][a-z-]*) +/\1:/p' <<<$help)"})
+names=(${described%%:*})
 
-if ((CURRENT > 2 && ${${commands%%:*}[(Ie)$words[2]]})); then
+if ((CURRENT > 2 && ${names[(Ie)${words[2]}]})); then
     help=$($program $words[2] --help 2>/dev/null)
     shift words
     ((CURRENT--))
-    commands=()
+    names=()
 fi
 
 for line in ${(f)help}; do
@@ -29,8 +30,8 @@ for line in ${(f)help}; do
     done
 done
 
-if ((CURRENT == 2 && $#commands)) && [[ $PREFIX != -* ]]; then
-    _alternative 'commands:command:{_describe command commands}' 'files:file:_files'
+if ((CURRENT == 2 && $#names)) && [[ $PREFIX != -* ]]; then
+    _alternative 'commands:command:{_describe command described}' 'files:file:_files'
 else
     _arguments -S $specs '*:file:_files'
 fi

@@ -25,31 +25,38 @@ lib_objects = static_library('fatinspect-objects', lib_sources,
   dependencies: header_deps,
   pic: true)
 
-# libarchive.a leaves out the formats that are never called, and with them libxml2 and ICU.
-archive_link_args = []
+# auditwheel would replace a command that needs a grafted library with a Python script, so the
+# commands link static libraries. Those are not position-independent, so the module's library links
+# shared ones, which auditwheel grafts.
+shared_deps = lib_deps
+static_deps = system_deps
+foreach name : lib_packages
+  static_deps += dependency(name, static: true)
+endforeach
+
+# Both link libarchive.a, which leaves out the formats that are never called. What only those need,
+# such as libxml2, is then not linked, and may be absent.
 if link_libarchive
-  archive_link_args = run_command(find_program('pkg-config'), '--static', '--libs', 'libarchive',
-                                  check: true).stdout().split()
-  if cc.find_library('archive', static: true, required: false).found()
-    archive_link_args = ['-l:libarchive.a'] + archive_link_args
-  endif
+  flags = run_command('pkg-config', '--static', '--libs-only-l', 'libarchive', check: true)
+  foreach flag : flags.stdout().split()
+    name = flag.substring(2)
+    search = {'dirs': libarchive.get_variable('libdir'), 'required': false}
+    shared = cc.find_library(name, kwargs: search)
+    static = cc.find_library(name, kwargs: search, static: true)
+    static_deps += static.found() ? static : shared
+    shared_deps += static.found() and name == 'archive' ? static : shared
+  endforeach
 endif
 
-# The other static libraries are not position-independent, so auditwheel grafts shared ones.
 shared_library('fatinspect',
   link_whole: lib_objects,
-  dependencies: [declare_dependency(link_args: archive_link_args), lib_deps],
+  dependencies: shared_deps,
   link_args: lib_link_args,
   link_depends: version_script,
   install: true,
   install_dir: module_dir,
   install_tag: 'python-runtime')
 
-# auditwheel would replace a command that needs a grafted library with a Python script.
-static_deps = system_deps
-foreach name : lib_packages + (link_libarchive ? ['libarchive'] : [])
-  static_deps += dependency(name, static: true)
-endforeach
 fatinspect_dep = declare_dependency(
   link_with: lib_objects,
   dependencies: static_deps,

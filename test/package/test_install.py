@@ -1,0 +1,96 @@
+"""Installs from a `meson dist` tarball, and builds the examples in each documented way."""
+
+import re
+import shlex
+import shutil
+
+from outside import OutsideTest, run
+
+from harness import ROOT
+from one_gpu import with_one_gpu
+
+EXAMPLES = ROOT / "docs" / "examples"
+STRICT = ("-Wall", "-Wextra", "-Wpedantic", "-Werror")
+
+
+class Install(OutsideTest):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        run("meson", "setup", "build", "-Dtests=disabled", cwd=cls.clone)
+        run("meson", "dist", "-C", "build", "--no-tests", "--formats=gztar", cwd=cls.clone)
+        (tarball,) = cls.clone.glob("build/meson-dist/*.tar.gz")
+        source = cls.work / "source"
+        source.mkdir()
+        run("tar", "--strip-components=1", "-xf", tarball, cwd=source)
+        cls.prefix = cls.work / "prefix"
+        run("meson", "setup", "build", "--prefix", cls.prefix, "-Dtests=disabled", cwd=source)
+        run("meson", "install", "-C", "build", cwd=source)
+        shutil.rmtree(source)
+        (cls.pc_file,) = cls.prefix.rglob("fatinspect.pc")
+
+    def setUp(self):
+        super().setUp()
+        self.finding = {**self.env, "PKG_CONFIG_PATH": str(self.pc_file.parent)}
+
+    def assert_examples_work(self, folder, needs_library_path):
+        if needs_library_path:
+            self.env["LD_LIBRARY_PATH"] = str(self.pc_file.parents[1])
+        explain, can_run = folder / "explain", folder / "can_run"
+        self.assertRegex(self.tool(self.sample, "H100", program=explain).stdout, "^jit: ")
+        said = self.tool(self.sample, "A100", program=explain, status=1).stdout
+        self.assertRegex(said, "^partial: .*\n  does not run: probe\n$")
+        self.assertIn("absent.so", self.tool("absent.so", "A100", program=explain, status=3).stderr)
+        self.assertRegex(self.tool(self.sample, program=can_run, status=1).stdout, "driver")
+
+        self.env = with_one_gpu(self.env, self.folder / "driver")
+        self.assertEqual(self.tool(self.sample, program=can_run).stdout, "jit\n")
+        old = ROOT / "cubin/driver-truth/images/cubin_80.fatbin"
+        self.assertEqual(self.tool(old, program=can_run, status=1).stdout, "none\n")
+
+    def compile_examples(self, before, options, after):
+        flags = run("pkg-config", "--cflags", "--libs", *options, "fatinspect", env=self.finding)
+        link = (*before, *shlex.split(flags), *after)
+        run("cc", "-std=c99", *STRICT, EXAMPLES / "can_run.c", "-o", self.folder / "can_run", *link)
+        run("c++", *STRICT, EXAMPLES / "explain.cpp", "-o", self.folder / "explain", *link)
+        return re.findall(r"NEEDED +(\S+)", run("objdump", "-p", self.folder / "can_run"))
+
+    def test_the_tools_work_under_the_prefix(self):
+        self.assert_tools_work(self.prefix / "bin")
+
+    def test_the_tools_work_once_the_prefix_has_moved(self):
+        moved = self.prefix.rename(self.work / "another prefix")
+        self.addCleanup(moved.rename, self.prefix)
+        self.assert_tools_work(moved / "bin")
+
+    def test_completion_is_installed(self):
+        for name in ("bash-completion/completions/fatinspect", "zsh/site-functions/_fatinspect"):
+            self.assertIn("--help", (self.prefix / "share" / name).read_text())
+
+    def test_pkg_config_shared(self):
+        self.assertIn("libfatinspect.so.1", self.compile_examples((), (), ()))
+        self.assert_examples_work(self.folder, needs_library_path=True)
+
+    def test_pkg_config_static(self):
+        needed = self.compile_examples(("-Wl,-Bstatic",), ("--static",), ("-Wl,-Bdynamic",))
+        self.assertEqual([name for name in needed if not re.match("libc.so|ld-", name)], [])
+        self.assert_examples_work(self.folder, needs_library_path=False)
+
+    def test_cmake(self):
+        run("cmake", "-G", "Ninja", "-S", EXAMPLES, "-B", self.folder / "build", env=self.finding)
+        run("cmake", "--build", self.folder / "build")
+        self.assert_examples_work(self.folder / "build", needs_library_path=False)
+
+    def test_meson_subproject_from_a_git_url(self):
+        shutil.copytree(EXAMPLES, self.folder / "user")
+        (wrap,) = re.findall(r"```ini\n(.*?)```", (ROOT / "docs/c-api.md").read_text(), re.DOTALL)
+        wrap = re.sub(r"(?m)^url = .*", f"url = {self.clone.as_uri()}", wrap)
+        self.write("user/subprojects/fatinspect.wrap", wrap)
+        options = ("--force-fallback-for=fatinspect", "-Dbuildtype=debug")
+        run("meson", "setup", "build", "user", *options, cwd=self.folder)
+        run("meson", "compile", "-C", "build", cwd=self.folder)
+        self.assertFalse((self.folder / "build/subprojects/fatinspect/tools").exists())
+        self.assert_examples_work(self.folder / "build", needs_library_path=False)
+
+    def test_the_manual_shows_the_tested_example(self):
+        self.assertIn((EXAMPLES / "can_run.c").read_text(), (ROOT / "docs/c-api.md").read_text())

@@ -1,0 +1,22 @@
+"""A build with every optional feature off does the main job, and says what it cannot do."""
+
+import zipfile
+
+from harness import ToolTest, cubin, fatbin, ptx
+
+
+class Minimal(ToolTest):
+    def test_a_library_is_judged(self):
+        (file,) = self.json(self.library("a.so", fatbin(cubin(80))), "--gpu", "A100,H100")["files"]
+        self.assertEqual([answer["verdict"] for answer in file["verdicts"]], ["native", "none"])
+
+    def test_a_package_is_unsupported_and_not_empty(self):
+        with zipfile.ZipFile(self.folder / "a.whl", "w") as wheel:
+            wheel.writestr("a.fatbin", fatbin(cubin(80)))
+        (file,) = self.json("a.whl", status=3)["files"]
+        self.assertEqual(file["status"], "unsupported")
+
+    def test_names_stay_mangled(self):
+        path = self.write("a.fatbin", fatbin(ptx(80, kernels=["_Z4axpyifPf"])))
+        (image,) = self.json("kernels", path)["files"][0]["fatbins"][0]["images"]
+        self.assertEqual(image["kernels"][0]["demangled"], "_Z4axpyifPf")

@@ -1,0 +1,153 @@
+"""Files, devices and answers through the module."""
+
+import os
+import pickle
+import re
+import sys
+import zipfile
+
+import fatinspect
+from fatinspect import Device, Options, Status, Verdict
+from harness import IMAGES, ROOT, ToolTest, cubin, fatbin, image, ptx
+from one_gpu import with_one_gpu
+
+
+class Files(ToolTest):
+    def test_a_library_is_walked(self):
+        path = self.library("a.so", fatbin(cubin(80), ptx(80, (7, 4))), fatbin(cubin(90)))
+        file = fatinspect.open(path)
+        self.assertEqual((file.path, file.status, file.format), (str(path), Status.OK, "elf"))
+        self.assertEqual((file.size, file.error), (path.stat().st_size, None))
+        self.assertEqual(file.toolkit(), (12, 4))
+        first, second = file.fatbins
+        self.assertEqual(
+            (second.index, second.section, second.role), (1, ".nv_fatbin", "registered")
+        )
+        self.assertEqual(second.offset, first.offset + first.size)
+        self.assertEqual(
+            [(i.index, i.kind, i.target, i.arch, i.ptx_version) for i in first.images],
+            [(0, "cubin", "sm_80", 80, None), (1, "ptx", "compute_80", 80, (7, 4))],
+        )
+        self.assertEqual({first.images[0].fatbin, file.fatbins[0]}, {first})
+
+    def test_a_compressed_image_is_read(self):
+        (packed,) = fatinspect.open(IMAGES / "cubin_90_130@size.fatbin").fatbins[0].images
+        (stored,) = fatinspect.open(IMAGES / "cubin_90_130@none.fatbin").fatbins[0].images
+        self.assertEqual((packed.compression, stored.compression), ("zstd", "none"))
+        self.assertEqual((packed.read()[:4], packed.read()), (b"\x7fELF", stored.read()))
+        self.assertLess(packed.stored_size, packed.size)
+
+    def test_kernels_of_every_image_or_once_for_a_gpu(self):
+        file = fatinspect.open_bytes(fatbin(cubin(80), cubin(90)))
+        listed = [(kernel.image.target, kernel.answer) for kernel in file.kernels()]
+        self.assertEqual(listed, [("sm_80", None), ("sm_90", None)])
+        (kernel,) = file.kernels("H100")
+        self.assertEqual((kernel.name, kernel.image.target), ("probe", "sm_90"))
+        self.assertEqual((kernel.local, kernel.max_threads, kernel.is_stub), (0, None, False))
+        self.assertGreater(kernel.registers, 0)
+        self.assertEqual([k.answer.verdict for k in file.kernels("V100")], [Verdict.NONE])
+
+    def test_damage_is_an_error_with_a_place(self):
+        path = self.write("cut.fatbin", image("cubin_90.fatbin")[:200])
+        with self.assertRaisesRegex(fatinspect.Error, "cut.fatbin") as caught:
+            fatinspect.open(path)
+        error = pickle.loads(pickle.dumps(caught.exception))
+        self.assertEqual((error.status, type(error.offset)), (Status.DAMAGED, int))
+
+    def test_a_damaged_payload_is_never_passed_over(self):
+        file = fatinspect.open(IMAGES / "cubin_90+ptx_80@first-spoilt-zstd.fatbin")
+        for work in (file.verify, file.fatbins[0].kernels, file.fatbins[0].images[0].read):
+            self.assertRaises(fatinspect.Error, work)
+        answer = file.answer("H100", deep=True)
+        self.assertEqual((answer.runs, answer.damage.status), (False, Status.DAMAGED))
+
+    def test_a_scan_keeps_what_it_could_not_read(self):
+        self.write("in/a.fatbin", fatbin(cubin(80)))
+        self.write("in/b.fatbin", fatbin(cubin(80))[:100])
+        self.write("in/notes.txt", "text")
+        os.mkfifo(self.folder / "in/pipe")
+        scan = fatinspect.scan(self.folder / "in", self.folder / "absent")
+        self.assertEqual([file.status for file in scan], ["ok", "damaged", "unreadable"])
+        self.assertIn("b.fatbin", str(scan.files[1].error))
+        self.assertEqual((scan.other_count, len(scan.warnings)), (1, 1))
+        self.assertFalse(scan.files[1].answer("A100"))
+
+    def test_options_reach_the_library(self):
+        path = self.write("in/a.fatbin", fatbin(cubin(80), cubin(90)))
+        self.write("in/b.fatbin", fatbin(cubin(80)))
+        with zipfile.ZipFile(self.folder / "in/c.whl", "w") as wheel:
+            wheel.write(path, "a.fatbin")
+        options = Options(jobs=2, exclude=["b.*"], max_entries=1, skip_packages=True)
+        (file,) = fatinspect.scan(path.parent, options=options)
+        self.assertEqual((file.path, file.status), (str(path), Status.OVER_LIMIT))
+
+    def test_values_that_c_would_misread_are_refused(self):
+        path = IMAGES / "cubin_90.fatbin"
+        self.assertRaises(ValueError, fatinspect.open, f"{path}\0more")
+        self.assertRaises(ValueError, Device.local, 1 << 32)
+        for options in (Options(max_entries=-1), Options(max_entries=0), Options(jobs=1 << 32)):
+            self.assertRaises(ValueError, fatinspect.open, path, options)
+
+    def test_any_name_comes_back_whole_and_is_shown_escaped(self):
+        name = os.fsdecode(b"\x1b[2J\xff.fatbin")
+        path = self.write(name, image("cubin_90.fatbin")[:200])
+        (file,) = fatinspect.scan(path)
+        self.assertEqual(file.path, str(path))
+        for shown in (str(file.error), repr(file)):
+            self.assertIn("\\x1b[2J\\udcff", shown)
+
+
+class Answers(ToolTest):
+    def test_only_what_runs_is_true(self):
+        file = fatinspect.open_bytes(fatbin(cubin(80), ptx(80)) + fatbin(cubin(75), ptx(80)))
+        gpus = ("V100", "T4", "H100")
+        found = [(str(answer.verdict), bool(answer)) for answer in map(file.answer, gpus)]
+        self.assertEqual(found, [("none", False), ("partial", False), ("jit", True)])
+        self.assertEqual([part.verdict for part in file.answer("A100").fatbins], ["native", "jit"])
+        self.assertEqual(file.fatbins[0].images[0].answer("H100").verdict, Verdict.NONE)
+
+    def test_a_refusal_says_why_and_what_helps(self):
+        file = fatinspect.open_bytes(fatbin(ptx(80, (8, 4))))
+        answer = file.answer(Device("A100", driver="535.104.05"))
+        self.assertEqual((answer.reason, answer.blockers), ("ptx-too-new", ["ptx-too-new"]))
+        self.assertEqual((answer.cuda_error, answer.driver_helps), (222, True))
+        self.assertEqual(answer.oldest_driver_cuda, (12, 4))
+        self.assertIn("8.4", answer.why)
+        self.assertIn("550", answer.advice)
+        self.assertIn(answer.advice, repr(answer))
+
+    def test_jit_switches(self):
+        file = fatinspect.open_bytes(fatbin(cubin(80), ptx(80)))
+        self.assertEqual(file.answer(Device("A100", force_jit=True)).verdict, Verdict.JIT)
+        self.assertEqual(file.answer(Device("H100", disable_jit=True)).verdict, Verdict.NONE)
+
+    def test_a_named_device(self):
+        gpu = Device("RTX 3090", driver="550")
+        self.assertEqual((gpu.target, gpu.arch, gpu.generation), ("sm_86", 86, "Ampere"))
+        self.assertEqual((gpu.driver_cuda, gpu.number), ((12, 4), None))
+        with self.assertRaisesRegex(fatinspect.Error, "Voodoo") as caught:
+            Device("Voodoo")
+        self.assertEqual(caught.exception.status, Status.INVALID_ARGUMENT)
+
+    def test_local_devices(self):
+        script = "import fatinspect as f; print([(d.number, d.name) for d in f.local_devices()])"
+        said = self.tool("-c", script, program=sys.executable, status=1).stderr
+        self.assertRegex(said, "Error: .*driver")
+        self.env = with_one_gpu(self.env, self.folder / "driver")
+        said = self.tool("-c", script, program=sys.executable).stdout
+        self.assertEqual(said, "[(0, 'NVIDIA H100')]\n")
+
+
+class Manual(ToolTest):
+    def test_the_session_in_the_manual_is_real(self):
+        manual = ROOT / "docs" / "python.md"
+        late = ptx(90, kernels=["late"])
+        self.library("libfoo.so", fatbin(cubin(80), cubin(90)), fatbin(late))
+        self.library("old/libfoo.so", fatbin(cubin(80), cubin(90)))
+        self.library("new/libfoo.so", fatbin(cubin(90)))
+        self.write(
+            "session.txt", "\n".join(re.findall(r"```pycon\n(.*?)```", manual.read_text(), re.S))
+        )
+        said = self.tool("-m", "doctest", "-v", "session.txt", program=sys.executable).stdout
+        self.assertRegex(said, r"\n[1-9]\d+ passed")
+        self.assertIn((ROOT / "docs/examples/test_gpu_code.py").read_text(), manual.read_text())
