@@ -11,7 +11,7 @@ from harness import ROOT, ToolTest, cubin, fatbin, ptx
 
 def run(*command, **options):
     done = subprocess.run(
-        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=600, **options
     )
     if done.returncode != 0:
         raise AssertionError(f"{command} ended with {done.returncode}:\n{done.stdout}")
@@ -24,8 +24,12 @@ class OutsideTest(ToolTest):
         cls.work = Path(tempfile.mkdtemp())
         cls.addClassCleanup(shutil.rmtree, cls.work)
         cls.clone = cls.work / "clone"
-        run("git", "init", cls.clone)
-        run("git", "-C", cls.clone, "pull", "--depth=1", ROOT.as_uri(), "HEAD")
+        # A repository of its own, since git hangs when pip clones a shallow one.
+        run("git", "archive", "--prefix=clone/", "-o", cls.work / "head.tar", "HEAD", cwd=ROOT)
+        run("tar", "-xf", "head.tar", cwd=cls.work)
+        author = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
+        for step in (["init"], ["add", "--force", "."], ["commit", "--no-gpg-sign", "-m", "Copy"]):
+            run("git", *author, *step, cwd=cls.clone)
 
     def setUp(self):
         super().setUp()

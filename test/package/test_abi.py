@@ -42,7 +42,7 @@ class Abi(ToolTest):
         self.edit(HEADER, "_VERDICT_NATIVE = 4", "_VERDICT_NATIVE = 4, FATINSPECT_NEW = 5")
         self.edit(HEADER, "} fatinspect_options;", "uint64_t added; } fatinspect_options;")
         opaque = "struct fatinspect_answer {"
-        self.edit("lib/verdict/answer.h", opaque, opaque + " char added[24];")
+        self.edit("lib/verdict/choice.h", opaque, opaque + " char added[24];")
         self.tool("check", program=self.copy / ".ci/abi")
 
     def test_a_lost_function_is_a_break(self):
