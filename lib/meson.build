@@ -88,14 +88,13 @@ lib_packages = ['libelf', 'libzstd', 'liblz4', 'zlib']
 system_deps = [dependency('threads'), cc.find_library('dl', required: false)]
 
 # libarchive is loaded when a package is met, so only its headers are used, and it stays out of the
-# pkg-config file. A wheel cannot count on finding it, and links the parts that it calls.
+# pkg-config file. A wheel may link it instead: see tools/python/meson.build.
 libarchive = dependency('libarchive', required: get_option('packages'))
-link_libarchive = libarchive.found() and for_wheel
 if libarchive.found()
   system_deps += declare_dependency(
     include_directories: include_directories(libarchive.get_variable('includedir'),
                                              is_system: true))
-  lib_args += '-DLINK_LIBARCHIVE=@0@'.format(link_libarchive.to_int())
+  lib_args += for_wheel ? [] : ['-DLINK_LIBARCHIVE=0']
   lib_sources += files('input/package.c')
 else
   lib_sources += files('input/package_none.c')

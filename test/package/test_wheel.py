@@ -32,7 +32,8 @@ class Cases:
             needed = re.findall(r"NEEDED +(\S+)", run("objdump", "-p", self.bin / name))
             self.assertEqual([n for n in needed if not re.match(r"lib[cm]\.so|ld-", n)], [])
 
-    def test_packages_are_read_without_loading_libarchive(self):
+    def read_packages(self):
+        """Checks three packages with the command and with the module. Returns the loader's log."""
         with zipfile.ZipFile(self.folder / "a.whl", "w", zipfile.ZIP_DEFLATED) as wheel:
             wheel.write(self.sample, "libfoo.so")
         for suffix in ("bz2", "xz"):
@@ -41,12 +42,8 @@ class Cases:
         packages = ("a.whl", "a.tar.bz2", "a.tar.xz")
         self.env["LD_DEBUG"] = "files"
         script = f"import fatinspect as f; assert f.check(f.scan(*{packages}), gpus='H100')"
-        for done in (
-            self.tool("check", *packages, "--gpu", "H100", program=self.bin / "fatinspect"),
-            self.tool("-c", script, program=self.bin / "python"),
-        ):
-            self.assertIn("libc.so", done.stderr)
-            self.assertNotRegex(done.stderr, "libarchive|libxml2|libicu")
+        command = self.tool("check", *packages, "--gpu", "H100", program=self.bin / "fatinspect")
+        return command.stderr + self.tool("-c", script, program=self.bin / "python").stderr
 
     def test_the_module_works(self):
         script = "import fatinspect as f; print(f.open('libfoo.so').answer('A100').verdict)"
@@ -66,6 +63,11 @@ class Wheel(Cases, OutsideTest):
         super().setUpClass()
         cls.wheel = Path(run(ROOT / "tools/python/build-wheel", cls.work).splitlines()[-1])
         cls.install("--no-index", cls.wheel)
+
+    def test_packages_are_read_without_loading_libarchive(self):
+        loaded = self.read_packages()
+        self.assertIn("libfatinspect.so", loaded)
+        self.assertNotRegex(loaded, "libarchive|libxml2|libicu")
 
     def test_it_suits_any_python(self):
         self.assertRegex(self.wheel.name, r"^fatinspect-[\d.]+-py3-none-manylinux_\w+\.whl$")
@@ -97,3 +99,6 @@ class FromGit(Cases, OutsideTest):
     def setUpClass(cls):
         super().setUpClass()
         cls.install(f"git+{cls.clone.as_uri()}")
+
+    def test_packages_are_read(self):
+        self.assertIn("libfatinspect.so", self.read_packages())

@@ -15,16 +15,6 @@ wheel_python.install_sources(
   pure: false,
   subdir: 'fatinspect')
 
-# Compiled once, and linked twice with different forms of the same libraries.
-header_deps = []
-foreach dep : lib_deps
-  header_deps += dep.partial_dependency(compile_args: true, includes: true)
-endforeach
-lib_objects = static_library('fatinspect-objects', lib_sources,
-  kwargs: lib_compile,
-  dependencies: header_deps,
-  pic: true)
-
 # auditwheel would replace a command that needs a grafted library with a Python script, so the
 # commands link static libraries. Those are not position-independent, so the module's library links
 # shared ones, which auditwheel grafts.
@@ -35,18 +25,39 @@ foreach name : lib_packages
 endforeach
 
 # Both link libarchive.a, which leaves out the formats that are never called. What only those need,
-# such as libxml2, is then not linked, and may be absent.
-if link_libarchive
-  flags = run_command('pkg-config', '--static', '--libs-only-l', 'libarchive', check: true)
+# such as libxml2, may be absent. If more is, libarchive is loaded at run time, as in other builds.
+link_libarchive = false
+if libarchive.found()
+  archive_static = []
+  archive_shared = []
+  search = {'dirs': libarchive.get_variable('libdir'), 'required': false}
+  flags = run_command('pkg-config', '--static', '--libs-only-l', 'libarchive', check: false)
   foreach flag : flags.stdout().split()
     name = flag.substring(2)
-    search = {'dirs': libarchive.get_variable('libdir'), 'required': false}
-    shared = cc.find_library(name, kwargs: search)
     static = cc.find_library(name, kwargs: search, static: true)
-    static_deps += static.found() ? static : shared
-    shared_deps += static.found() and name == 'archive' ? static : shared
+    archive_static += static
+    archive_shared += name == 'archive' ? static : cc.find_library(name, kwargs: search)
   endforeach
+  link_libarchive = cc.links('''
+    #include <archive.h>
+    int main(void) { return archive_read_support_format_zip_seekable(archive_read_new()); }''',
+    dependencies: [system_deps, archive_static], name: 'static libarchive')
+  if link_libarchive
+    static_deps += archive_static
+    shared_deps += archive_shared
+  endif
 endif
+
+# Compiled once, and linked twice.
+header_deps = [declare_dependency(
+  compile_args: '-DLINK_LIBARCHIVE=@0@'.format(link_libarchive.to_int()))]
+foreach dep : lib_deps
+  header_deps += dep.partial_dependency(compile_args: true, includes: true)
+endforeach
+lib_objects = static_library('fatinspect-objects', lib_sources,
+  kwargs: lib_compile,
+  dependencies: header_deps,
+  pic: true)
 
 shared_library('fatinspect',
   link_whole: lib_objects,
