@@ -98,6 +98,6 @@ run_tests()
     local folder=$1 log=$1/meson-logs/testlog.json status=0
     shift
     rm -f "$log"
-    system_meson test -C "$folder" --print-errorlogs "$@" </dev/null || status=$?
+    system_meson test -C "$folder" --no-rebuild --print-errorlogs "$@" </dev/null || status=$?
     python3 "$root/test/support/count.py" "$log" "$status"
 }
