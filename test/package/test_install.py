@@ -7,7 +7,6 @@ import shutil
 from outside import OutsideTest, run
 
 from harness import ROOT
-from one_gpu import with_one_gpu
 
 EXAMPLES = ROOT / "docs" / "examples"
 STRICT = ("-Wall", "-Wextra", "-Wpedantic", "-Werror")
@@ -41,9 +40,11 @@ class Install(OutsideTest):
         said = self.tool(self.sample, "A100", program=explain, status=1).stdout
         self.assertRegex(said, "^partial: .*\n  does not run: probe\n$")
         self.assertIn("absent.so", self.tool("absent.so", "A100", program=explain, status=3).stderr)
-        self.assertRegex(self.tool(self.sample, program=can_run, status=1).stdout, "driver")
+        self.assertRegex(self.tool(self.sample, program=can_run, status=1).stdout, "driver|libcuda")
 
-        self.env = with_one_gpu(self.env, self.folder / "driver")
+        self.fake_driver(gpus="90")
+        if needs_library_path:
+            self.env["LD_LIBRARY_PATH"] += f":{self.pc_file.parents[1]}"
         self.assertEqual(self.tool(self.sample, program=can_run).stdout, "jit\n")
         old = ROOT / "cubin/driver-truth/images/cubin_80.fatbin"
         self.assertEqual(self.tool(old, program=can_run, status=1).stdout, "none\n")

@@ -17,6 +17,7 @@ endif
 if can_load
   foreach name : ['declarations', 'lifetimes', 'module', 'reports']
     test('python-' + name, python, args: [tap_runner, files('test_' + name + '.py')],
-      env: module_env, protocol: 'tap', suite: 'python', depends: libfatinspect, timeout: 120)
+      env: module_env, protocol: 'tap', suite: 'python', timeout: 120,
+      depends: [libfatinspect, fake_drivers])
   endforeach
 endif

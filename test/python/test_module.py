@@ -8,8 +8,7 @@ import zipfile
 
 import fatinspect
 from fatinspect import Device, Options, Status, Verdict
-from harness import IMAGES, ROOT, ToolTest, cubin, fatbin, image, ptx
-from one_gpu import with_one_gpu
+from harness import BUILD, IMAGES, ROOT, ToolTest, cubin, fatbin, image, ptx
 
 
 class Files(ToolTest):
@@ -130,12 +129,13 @@ class Answers(ToolTest):
         self.assertEqual(caught.exception.status, Status.INVALID_ARGUMENT)
 
     def test_local_devices(self):
-        script = "import fatinspect as f; print([(d.number, d.name) for d in f.local_devices()])"
+        script = "import fatinspect as f; print([(d.number, d.arch) for d in f.local_devices()])"
         said = self.tool("-c", script, program=sys.executable, status=1).stderr
-        self.assertRegex(said, "Error: .*driver")
-        self.env = with_one_gpu(self.env, self.folder / "driver")
+        self.assertRegex(said, "Error: .*(driver|libcuda)")
+        self.fake_driver(gpus="90,80")
+        self.env["LD_LIBRARY_PATH"] += f":{BUILD}/lib"
         said = self.tool("-c", script, program=sys.executable).stdout
-        self.assertEqual(said, "[(0, 'NVIDIA H100')]\n")
+        self.assertEqual(said, "[(0, 90), (1, 80)]\n")
 
 
 class Manual(ToolTest):
