@@ -4,9 +4,8 @@ import re
 import shlex
 import shutil
 
-from outside import OutsideTest, run
-
 from harness import ROOT
+from outside import OutsideTest, run
 
 EXAMPLES = ROOT / "docs" / "examples"
 STRICT = ("-Wall", "-Wextra", "-Wpedantic", "-Werror")

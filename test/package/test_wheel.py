@@ -7,9 +7,8 @@ import tarfile
 import zipfile
 from pathlib import Path
 
-from outside import OutsideTest, run
-
 from harness import ROOT
+from outside import OutsideTest, run
 
 
 class Cases:
