@@ -84,6 +84,7 @@ typedef struct fatinspect_error fatinspect_error;
 
 /** A stable name, such as "no-gpu-code". */
 FATINSPECT_API const char *fatinspect_status_name(fatinspect_status status);
+/** These three accept NULL, which is no error. */
 FATINSPECT_API fatinspect_status fatinspect_error_code(const fatinspect_error *error);
 /** One line for people. It names the file, the cause and, where known, the offset. */
 FATINSPECT_API const char *fatinspect_error_message(const fatinspect_error *error);
@@ -105,8 +106,11 @@ enum {
     FATINSPECT_SKIP_PACKAGES = 1 << 2
 };
 
-/** Tells how far long work has come. `total` is 0 where it is not known. */
-typedef void (*fatinspect_progress_fn)(const char *task, uint64_t done, uint64_t total, void *data);
+/**
+ * Tells how far long work has come; `total` is 0 where it is not known. Return false to have that
+ * work fail with FATINSPECT_STOPPED.
+ */
+typedef bool (*fatinspect_progress_fn)(const char *task, uint64_t done, uint64_t total, void *data);
 
 /**
  * How a file is opened, and how all later work on it is done. NULL selects every default.
@@ -434,9 +438,12 @@ enum {
 FATINSPECT_API const char *fatinspect_verdict_name(fatinspect_verdict verdict);
 FATINSPECT_API const char *fatinspect_reason_name(fatinspect_reason reason);
 
-/** The short way: does the binary at `path` run on local GPU `number`? Unknown on failure. */
-FATINSPECT_API fatinspect_verdict fatinspect_can_run(const char *path, int number,
-                                                     fatinspect_error **error);
+/**
+ * The short way: whether the binary at `path` runs on local GPU `number`, natively or by JIT. False
+ * on failure too. If `verdict` is not NULL it receives the verdict, which is then unknown.
+ */
+FATINSPECT_API bool fatinspect_can_run(const char *path, int number, fatinspect_verdict *verdict,
+                                       fatinspect_error **error);
 
 /** Judges a file by its fatbins that hold kernels. Every answer keeps a copy of the device. */
 FATINSPECT_API fatinspect_answer *fatinspect_file_answer(const fatinspect_file *file,
@@ -513,7 +520,11 @@ typedef struct fatinspect_gap fatinspect_gap;
 /** Decodes one image of each fatbin that does not run, to fill in the gaps of a file's answer. */
 FATINSPECT_API bool fatinspect_answer_name_gaps(fatinspect_answer *answer,
                                                 fatinspect_error **error);
-/** Gaps that do not look intended come first, and then the larger before the smaller. */
+/**
+ * There are none until fatinspect_answer_name_gaps() has been called, so only the verdict says
+ * whether a file runs. Gaps that do not look intended come first, then the larger before the
+ * smaller.
+ */
 FATINSPECT_API const fatinspect_gap *fatinspect_answer_gap(const fatinspect_answer *answer,
                                                            size_t index);
 /** What its kernels have in common, such as "NCCL" or "marlin::Marlin". */
@@ -657,7 +668,7 @@ FATINSPECT_API const fatinspect_error *fatinspect_sizes_error(const fatinspect_s
                                                               size_t file);
 /** Writes a size as the library's messages do, such as "1.5 MB", cut to `size`. Returns `buffer`.
  */
-FATINSPECT_API char *fatinspect_format_size(uint64_t bytes, char *buffer, size_t size);
+FATINSPECT_API char *fatinspect_size_in_words(uint64_t bytes, char *buffer, size_t size);
 FATINSPECT_API const char *fatinspect_size_row_label(const fatinspect_size_row *row);
 /** See fatinspect_table. May be NULL. */
 FATINSPECT_API const char *fatinspect_size_row_note(const fatinspect_size_row *row);
@@ -782,7 +793,10 @@ enum {
     FATINSPECT_POLICY_TOGETHER = 1 << 12    /**< Hold all files as one against `archs`. */
 };
 
-/** What packaged GPU code must satisfy. Each field that is zero or NULL asks for nothing. */
+/**
+ * What packaged GPU code must satisfy. Each field that is zero or NULL asks for nothing, so an
+ * empty policy only asks that every file can be read and that some file holds GPU code.
+ */
 typedef struct fatinspect_policy {
     size_t size;
     uint64_t flags;

@@ -3,7 +3,8 @@ check_env = {'CK_TAP_LOG_FILE_NAME': '-', 'CK_VERBOSITY': 'silent'}
 
 python = find_program('python3')
 tap_runner = files('support/tap.py')
-python_env = {'FATINSPECT_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'}
+python_env = {'FATINSPECT_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1',
+              'UBSAN_OPTIONS': 'halt_on_error=1:abort_on_error=1'}
 
 subdir('support')
 subdir('unit')

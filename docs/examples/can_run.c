@@ -4,8 +4,9 @@
 int main(int argc, char **argv)
 {
     fatinspect_error *error = NULL;
-    fatinspect_verdict verdict = fatinspect_can_run(argc > 1 ? argv[1] : argv[0], 0, &error);
+    fatinspect_verdict verdict;
+    bool runs = fatinspect_can_run(argv[argc > 1], 0, &verdict, &error);
     puts(error ? fatinspect_error_message(error) : fatinspect_verdict_name(verdict));
     fatinspect_error_free(error);
-    return verdict != FATINSPECT_VERDICT_NATIVE && verdict != FATINSPECT_VERDICT_JIT;
+    return !runs;
 }

@@ -36,7 +36,7 @@ static inline bool bytes_take(struct bytes *rest, uint64_t size, struct bytes *t
 static inline uint64_t bytes_integer(struct bytes view, uint64_t offset, size_t width)
 {
     uint64_t value = 0;
-    if (range_fits(offset, width, view.size))
+    if (view.data && range_fits(offset, width, view.size))
         memcpy(&value, view.data + offset, width);
 #if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
     value = __builtin_bswap64(value);

@@ -109,17 +109,17 @@ fatinspect_error *fatinspect_error_copy(const fatinspect_error *error)
 
 fatinspect_status fatinspect_error_code(const fatinspect_error *error)
 {
-    return error->code;
+    return error ? error->code : FATINSPECT_OK;
 }
 
 const char *fatinspect_error_message(const fatinspect_error *error)
 {
-    return error->message;
+    return error ? error->message : "no error";
 }
 
 int64_t fatinspect_error_offset(const fatinspect_error *error)
 {
-    return error->offset > INT64_MAX ? -1 : (int64_t)error->offset;
+    return !error || error->offset > INT64_MAX ? -1 : (int64_t)error->offset;
 }
 
 void fatinspect_error_free(fatinspect_error *error)

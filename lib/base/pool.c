@@ -33,8 +33,14 @@ void fatinspect_progress_add(struct progress *progress, uint64_t amount)
 {
     uint64_t done = atomic_fetch_add(&progress->done, amount) + amount;
     const fatinspect_options *options = progress->options;
-    if (options->progress && pthread_equal(progress->owner, pthread_self()))
-        options->progress(progress->task, done, progress->total, options->progress_data);
+    if (options->progress && pthread_equal(progress->owner, pthread_self()) && !progress->stopped)
+        progress->stopped =
+            !options->progress(progress->task, done, progress->total, options->progress_data);
+}
+
+bool fatinspect_progress_may_go_on(const struct progress *progress, fatinspect_error **error)
+{
+    return !progress->stopped || FAIL(error, FATINSPECT_STOPPED, "stopped by the caller");
 }
 
 static void *new_scratch(const struct pool_job *job)
@@ -52,7 +58,8 @@ static void free_scratch(const struct pool_job *job, void *scratch)
 static bool deliver(const struct pool_job *job, size_t index, void *result,
                     fatinspect_error **error)
 {
-    return !job->deliver || job->deliver(job->context, index, result, error);
+    return (!job->deliver || job->deliver(job->context, index, result, error)) &&
+           fatinspect_progress_may_go_on(job->progress, error);
 }
 
 static bool run_alone(const struct pool_job *job, fatinspect_error **error)

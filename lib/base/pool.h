@@ -12,6 +12,7 @@ struct progress {
     const char *task;
     uint64_t total;
     _Atomic uint64_t done;
+    _Atomic bool stopped; /* by the callback */
     pthread_t owner;
 };
 
@@ -20,6 +21,8 @@ struct progress {
         .options = (options_), .task = (task_), .total = (total_), .owner = pthread_self()})
 
 void fatinspect_progress_add(struct progress *progress, uint64_t amount);
+/* Fails once the callback has asked to stop. */
+bool fatinspect_progress_may_go_on(const struct progress *progress, fatinspect_error **error);
 
 struct pool_job {
     size_t count;

@@ -24,7 +24,7 @@ bool fatinspect_source_of_fd(struct source *source, int fd, fatinspect_error **e
     if (fstat(fd, &status) != 0)
         return FAIL_ERRNO(error, FATINSPECT_UNREADABLE, "cannot read");
     if (S_ISDIR(status.st_mode))
-        return FAIL(error, FATINSPECT_UNSUPPORTED, "is a folder, not a single binary");
+        return FAIL(error, FATINSPECT_UNSUPPORTED, "is a folder, not a single file");
     if (!S_ISREG(status.st_mode))
         return FAIL(error, FATINSPECT_UNREADABLE, "is not a regular file");
     *source = (struct source){

@@ -52,7 +52,7 @@ struct label fatinspect_size_text(uint64_t bytes)
     return label;
 }
 
-char *fatinspect_format_size(uint64_t bytes, char *buffer, size_t size)
+char *fatinspect_size_in_words(uint64_t bytes, char *buffer, size_t size)
 {
     snprintf(buffer, size, "%s", fatinspect_size_text(bytes).s);
     return buffer;

@@ -185,15 +185,17 @@ fatinspect_device *fatinspect_device_local(int number, fatinspect_error **error)
     return device;
 }
 
-fatinspect_verdict fatinspect_can_run(const char *path, int number, fatinspect_error **error)
+bool fatinspect_can_run(const char *path, int number, fatinspect_verdict *verdict,
+                        fatinspect_error **error)
 {
     fatinspect_file *file = fatinspect_file_open(path, NULL, error);
     fatinspect_device *device = file ? fatinspect_device_local(number, error) : NULL;
     fatinspect_answer *answer = fatinspect_file_answer(file, device, 0, error);
-    fatinspect_verdict verdict =
-        answer ? fatinspect_answer_verdict(answer) : FATINSPECT_VERDICT_UNKNOWN;
+    bool runs = answer && fatinspect_answer_runs(answer);
+    if (verdict)
+        *verdict = answer ? fatinspect_answer_verdict(answer) : FATINSPECT_VERDICT_UNKNOWN;
     fatinspect_answer_free(answer);
     fatinspect_device_free(device);
     fatinspect_file_close(file);
-    return verdict;
+    return runs;
 }

@@ -14,6 +14,16 @@ static const char *without_static_prefix(const char *name)
     return mangled ? mangled + 1 : name;
 }
 
+/* Anonymous namespaces hold a hash, and those of CUB and Thrust their version and the arch list. */
+static bool changes_with_the_build(const char *component)
+{
+    static const char *const versioned[] = {"CUB_", "THRUST_", "_V_"};
+    for (size_t i = 0; i < COUNT_OF(versioned); i++)
+        if (starts_with(component, versioned[i]) && is_digit(component[strlen(versioned[i])]))
+            return true;
+    return starts_with(component, "_GLOBAL__N") || starts_with(component, "_INTERNAL_");
+}
+
 const char *fatinspect_name_family(const char *name, struct arena *arena, fatinspect_error **error)
 {
     const char *at = without_static_prefix(name);
@@ -32,7 +42,7 @@ const char *fatinspect_name_family(const char *name, struct arena *arena, fatins
             length = length * 10 + (size_t)(*at++ - '0');
         if (!length || used + 2 + length > sizeof family || strnlen(at, length) < length)
             break;
-        if (!starts_with(at, "_GLOBAL__N") && !starts_with(at, "_INTERNAL_")) {
+        if (!changes_with_the_build(at)) {
             if (used) {
                 family[used++] = ':';
                 family[used++] = ':';

@@ -89,7 +89,7 @@ static bool read_by_content(fatinspect_file *file, Elf *member, fatinspect_error
     default:
         if (is_bundle(content))
             return FAIL(error, FATINSPECT_UNSUPPORTED,
-                        "is a package or static archive, not a single binary");
+                        "is a package or static archive, not a single binary; open it as a scan");
         return FAIL(error, FATINSPECT_UNSUPPORTED,
                     "not a format that holds CUDA code (ELF, PE, fatbin, cubin, PTX, or a package "
                     "of them)");

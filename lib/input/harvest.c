@@ -49,6 +49,7 @@ bool fatinspect_harvest_failure(struct harvest *harvest, struct place place,
 {
     fatinspect_file *file = NULL;
     if (fatinspect_error_code(cause) == FATINSPECT_NO_MEMORY ||
+        fatinspect_error_code(cause) == FATINSPECT_STOPPED ||
         !(file = add_file(harvest, place, error)))
         return PASS_ON(error, cause);
     fatinspect_file_fail(file, cause);

@@ -20,7 +20,8 @@ struct place {
     bool named; /* by the caller, so that it must be a binary or a package */
 };
 
-/* These fail only when memory runs out; any other trouble is added as a file with an error. */
+/* These fail only when memory runs out or the caller stops them; any other trouble is added as a
+ * file with an error. */
 bool fatinspect_harvest(struct harvest *harvest, struct place place, const struct source *source,
                         fatinspect_error **error);
 bool fatinspect_harvest_failure(struct harvest *harvest, struct place place,

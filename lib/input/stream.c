@@ -79,9 +79,10 @@ static bool read_source(struct stream *stream, uint8_t *chunk, size_t *size,
         return false;
     *size = view.size;
     self->at += view.size;
-    if (self->progress)
-        fatinspect_progress_add(self->progress, view.size);
-    return true;
+    if (!self->progress)
+        return true;
+    fatinspect_progress_add(self->progress, view.size);
+    return fatinspect_progress_may_go_on(self->progress, error);
 }
 
 struct source_stream fatinspect_source_stream(const struct source *source,

@@ -35,7 +35,7 @@ static char *decode(struct bytes text, struct arena *arena, fatinspect_error **e
     bool wide = HAS_LITERAL(text, 0, "\xff\xfe") || HAS_LITERAL(text, 0, "\xfe\xff");
     char *copy = fatinspect_arena_alloc(arena, text.size + 1, 1, error);
     size_t length = 0;
-    size_t start = HAS_LITERAL(text, 0, UTF8_BOM) ? strlen(UTF8_BOM) : 2U * wide;
+    size_t start = HAS_LITERAL(text, 0, UTF8_BOM) ? strlen(UTF8_BOM) : (size_t)2 * wide;
     for (size_t i = start; copy && i < text.size; i++) {
         if (!text.data[i] && !wide) {
             fatinspect_error_set(error, FATINSPECT_DAMAGED, i,

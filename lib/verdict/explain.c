@@ -211,14 +211,14 @@ static void advise_driver(const fatinspect_answer *answer, struct text *text)
 {
     const struct arch_facts *facts = answer->device->facts;
     bool past_last = facts && facts->last_driver && answer->oldest_driver > facts->last_driver;
-    if (has(answer, BLOCKER(DRIVER_DROPPED_GPU)))
+    if (facts && has(answer, BLOCKER(DRIVER_DROPPED_GPU)))
         SENTENCE(text, "Go back to %s, the last for this GPU.",
                  fatinspect_driver_text(facts->last_driver).s);
     if (answer->driver_helps) {
         bool early_release = answer->oldest_driver <= answer->device->driver.cuda;
         SENTENCE(text, "Upgrade to %s%s or later.", early_release ? "the last release of " : "",
                  fatinspect_driver_text(answer->oldest_driver).s);
-    } else if (has(answer, BLOCKER(DRIVER_PREDATES_GPU))) {
+    } else if (facts && has(answer, BLOCKER(DRIVER_PREDATES_GPU))) {
         SENTENCE(text, "The GPU itself needs %s or later.",
                  fatinspect_driver_text(facts->first_driver).s);
     } else if (past_last && has(answer, DRIVER_BLOCKERS)) {

@@ -157,14 +157,17 @@ static bool add_up(struct tally *tally, struct sum *sum, const fatinspect_answer
 
 struct span {
     enum generation oldest, newest;
+    bool one_major; /* as with Volta and Turing, which share their machine code */
 };
 
 static struct span generations_of(const fatinspect_fatbin *fatbin)
 {
-    struct span span = {FUTURE, FERMI};
+    struct span span = {FUTURE, FERMI, true};
     for (size_t i = 0; i < fatbin->image_count; i++) {
-        enum generation generation = fatinspect_arch_generation(fatbin->images[i].target.arch);
-        span = (struct span){MIN(span.oldest, generation), MAX(span.newest, generation)};
+        unsigned arch = fatbin->images[i].target.arch;
+        enum generation generation = fatinspect_arch_generation(arch);
+        span = (struct span){MIN(span.oldest, generation), MAX(span.newest, generation),
+                             span.one_major && arch / 10 == fatbin->images->target.arch / 10};
     }
     return span;
 }
@@ -186,8 +189,9 @@ static bool mark_specialised(struct tally *tally, fatinspect_error **error)
         bool for_want_of_code =
             answer->blockers &&
             !(answer->blockers & ~(BLOCKER(NO_IMAGE) | BLOCKER(LTO_ONLY) | BLOCKER(NEEDS_LINKING)));
-        answer->specialised = for_want_of_code && answer->fatbin->image_count &&
-                              (span.oldest == span.newest || span.oldest > oldest);
+        answer->specialised =
+            for_want_of_code && answer->fatbin->image_count &&
+            (span.oldest == span.newest || span.one_major || span.oldest > oldest);
     }
     return true;
 }
@@ -209,6 +213,9 @@ static bool conclude(fatinspect_answer *answer, struct tally *tally, fatinspect_
     const fatinspect_answer *example;
     if (!settle_roles(tally, error) || !add_up(tally, &sum, &example, error))
         return false;
+    if ((sum.verdicts & BIT(NONE)) && (sum.verdicts & BIT(NATIVE)) &&
+        (!mark_specialised(tally, error) || !add_up(tally, &sum, &example, error)))
+        return false;
     if (!example) { /* a linked file with nothing but linker input */
         fatinspect_answer_block(answer, BLOCKER(NEEDS_LINKING));
         return true;
@@ -219,9 +226,6 @@ static bool conclude(fatinspect_answer *answer, struct tally *tally, fatinspect_
         fatinspect_answer_block(answer, BLOCKER(NO_KERNELS));
         return true;
     }
-    if ((sum.verdicts & BIT(NONE)) && (sum.verdicts & BIT(NATIVE)) &&
-        (!mark_specialised(tally, error) || !add_up(tally, &sum, &example, error)))
-        return false;
 
     answer->fatbin = example->fatbin;
     answer->image = example->image;

@@ -59,6 +59,8 @@ class Policies(CheckTest):
     def test_allow_covers_only_what_it_names(self):
         whole = fatbin(cubin(60), cubin(90))
         self.library("meant.so", whole, fatbin(cubin(80)))
+        self.library("volta.so", fatbin(cubin(75), cubin(90)), fatbin(cubin(70), cubin(75)))
+        self.tool("check", "volta.so", "-g", "H100", "--allow", "specialised")
         self.library("forgot.so", whole, fatbin(cubin(60), cubin(80)))
         self.assertEqual(self.findings("meant.so", "-g", "H100"), [("specialised", "sm_90")])
         self.tool("check", "meant.so", "-g", "H100", "--allow", "specialised")
@@ -129,8 +131,9 @@ class ArchLists(CheckTest):
             "80-real;90a;100-virtual": "sm_80 sm_90a compute_90a compute_100",
             "-DCMAKE_CUDA_ARCHITECTURES='80'": "sm_80 compute_80",
             "SM_80,sm_90,compute_90,": "sm_80 sm_90 compute_90",
-            "-gencode arch=compute_80,code=sm_80 -gencode=arch=compute_90,code=[lto_90,compute_90]": "sm_80 lto_90 compute_90",
-            '--generate-code arch=compute_100f,code=\\"sm_103,compute_100f\\"': "sm_103f compute_100f",
+            "-gencode arch=compute_80,code=sm_80 -arch=compute_90": "sm_80 compute_90",
+            "-gencode=arch=compute_90,code=[lto_90,compute_90]": "lto_90 compute_90",
+            '--generate-code arch=compute_100f,code=\\"sm_100,sm_103\\"': "sm_100f sm_103f",
             "-arch=sm_90a": "sm_90a compute_90a compute_90",
             "-arch compute_80 -code sm_86": "sm_86",
         }.items():

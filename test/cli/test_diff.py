@@ -59,6 +59,14 @@ class Diff(ToolTest):
         )
         self.assertEqual(self.codes(old, new, status=0), [])
 
+    def test_an_added_arch_renames_cub_kernels_and_is_no_loss(self):
+        for scope in ("CUB_200802_SM_800", "_V_300001_SM_800", "THRUST_200802_SM_800"):
+            old, new = (
+                fatbin(ptx(80, kernels=[f"_ZN3cub{len(name)}{name}4scanEv"]))
+                for name in (scope, scope + "_900")
+            )
+            self.assertEqual(self.codes(old, new, status=0), [])
+
     def test_folders_pair_files_by_stable_names(self):
         for name in ("v1/lib/a.so.1", "v1/m.cpython-310-x.so", "v1/gone.so"):
             self.library(name, fatbin(cubin(80)))

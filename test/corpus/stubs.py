@@ -4,8 +4,8 @@
 usage: stubs.py FATINSPECT NVDISASM LIBRARY ARCH FATBINS
 
 By the disassembly, a kernel is a stub if no instruction of it writes shared or global memory for
-ARCH, and one does for another arch. Half of the sample is drawn from the fatbins in which fatinspect
-flags a stub, and half from the rest.
+ARCH, and one does for another arch. Half of the sample is drawn from the fatbins in which
+fatinspect flags a stub, and half from the rest.
 """
 
 import json
@@ -69,9 +69,8 @@ def main() -> int:
         for number, fatbin, flags in chooser.sample(stratum, min(int(count) // 2, len(stratum))):
             stubs = true_stubs((tool, disassembler, library), number, fatbin)
             tally.update((flagged, name in stubs) for name, flagged in flags.items())
-    print(
-        f"{tally.total()} kernels: {tally[True, True]} stubs found, {tally[False, True]} missed, {tally[True, False]} flagged wrongly"
-    )
+    found, missed, wrong = tally[True, True], tally[False, True], tally[True, False]
+    print(f"{tally.total()} kernels: {found} stubs found, {missed} missed, {wrong} flagged wrongly")
     return 0
 
 

@@ -80,13 +80,14 @@ struct meddler {
     enum change change;
 };
 
-static void meddle(const char *task, uint64_t done, uint64_t total, void *data)
+static bool meddle(const char *task, uint64_t done, uint64_t total, void *data)
 {
     (void)task, (void)done, (void)total;
     struct meddler *meddler = data;
     if (meddler->folder)
         apply(meddler->change, meddler->folder);
     meddler->folder = NULL;
+    return true;
 }
 
 /* The first report of progress comes in the midst of the package. */

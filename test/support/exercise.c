@@ -249,7 +249,7 @@ static void note_sizes(struct run *run, const fatinspect_file *file)
             char text[32];
             note_text(run, fatinspect_size_row_label(row));
             note_text(run, fatinspect_size_row_note(row));
-            note_text(run, fatinspect_format_size(fatinspect_size_row_stored(row), text, 32));
+            note_text(run, fatinspect_size_in_words(fatinspect_size_row_stored(row), text, 32));
             note(run, fatinspect_size_row_count(row));
             note(run, fatinspect_size_row_expanded(row));
         }

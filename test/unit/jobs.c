@@ -33,14 +33,16 @@ struct watch {
     pthread_t caller;
     uint64_t done, total;
     size_t catalogs, stop_after;
+    bool impatient;
 };
 
-static void watch_progress(const char *task, uint64_t done, uint64_t total, void *data)
+static bool watch_progress(const char *task, uint64_t done, uint64_t total, void *data)
 {
     struct watch *watch = data;
     REQUIRE(pthread_equal(watch->caller, pthread_self()) && *task && done <= total);
     watch->done = done;
     watch->total = total;
+    return !watch->impatient;
 }
 
 static bool watch_catalog(const fatinspect_catalog *catalog, void *data)
@@ -70,6 +72,12 @@ START_TEST(a_walk_comes_in_order_and_can_be_stopped)
         !fatinspect_file_walk_kernels(file, &device, devices, 0, watch_catalog, &watch, &error));
     take_error(&error, FATINSPECT_STOPPED, "stopped");
     ck_assert_uint_eq(watch.catalogs, 3);
+
+    watch = (struct watch){pthread_self(), .impatient = true};
+    ck_assert(
+        !fatinspect_file_walk_kernels(file, &device, devices, 0, watch_catalog, &watch, &error));
+    take_error(&error, FATINSPECT_STOPPED, "stopped");
+    ck_assert_uint_lt(watch.catalogs, 100);
 }
 END_TEST
 

@@ -116,7 +116,7 @@ static const struct {
 START_TEST(writes_a_size)
 {
     char text[32];
-    ck_assert_str_eq(fatinspect_format_size(amounts[_i].bytes, text, sizeof text),
+    ck_assert_str_eq(fatinspect_size_in_words(amounts[_i].bytes, text, sizeof text),
                      amounts[_i].text);
 }
 END_TEST

@@ -176,7 +176,7 @@ static void print_generations(const struct args *args, const fatinspect_file *fi
     }
     if (!*error)
         print_rows(rows, count);
-    if (!*error && args_has(args, "driver"))
+    if (!*error && known.count && args_has(args, "driver"))
         printf("  This is with %s.\n", driver_text(fatinspect_device_driver(known.items[0])).s);
     else if (!*error && fatinspect_driver_branch(oldest))
         printf("  No driver older than %u (CUDA %s) runs it.\n", fatinspect_driver_branch(oldest),

@@ -315,7 +315,7 @@ struct label label_of(const char *format, ...)
 struct label size_text(uint64_t bytes)
 {
     struct label label;
-    fatinspect_format_size(bytes, label.s, sizeof label.s);
+    fatinspect_size_in_words(bytes, label.s, sizeof label.s);
     return label;
 }
 
@@ -353,11 +353,11 @@ struct label cuda_error_text(int cuda_error)
     return label_of("error %d%s%s", cuda_error, meaning ? ", " : "", meaning ? meaning : "");
 }
 
-void progress_show(const char *task, uint64_t done, uint64_t total, void *data)
+bool progress_show(const char *task, uint64_t done, uint64_t total, void *data)
 {
     (void)data;
     if (!terminal.progress_allowed || seconds_now() < terminal.next_progress)
-        return;
+        return true;
     terminal.next_progress = seconds_now() + 0.1;
     terminal.progress_showing = true;
     if (total)
@@ -365,6 +365,7 @@ void progress_show(const char *task, uint64_t done, uint64_t total, void *data)
                 done < total ? 100.0 * (double)done / (double)total : 100.0);
     else
         fprintf(stderr, "\r%s...\033[K", task);
+    return true;
 }
 
 void progress_clear(void)

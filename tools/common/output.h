@@ -91,7 +91,7 @@ struct label device_text(const fatinspect_device *device);
 struct label cuda_error_text(int cuda_error);
 
 /* A fatinspect_progress_fn that draws on a terminal, once the work has lasted a moment. */
-void progress_show(const char *task, uint64_t done, uint64_t total, void *data);
+bool progress_show(const char *task, uint64_t done, uint64_t total, void *data);
 /* Call before printing, if progress may be showing. */
 void progress_clear(void);
 double seconds_now(void);
