@@ -157,17 +157,14 @@ static bool add_up(struct tally *tally, struct sum *sum, const fatinspect_answer
 
 struct span {
     enum generation oldest, newest;
-    bool one_major; /* as with Volta and Turing, which share their machine code */
 };
 
 static struct span generations_of(const fatinspect_fatbin *fatbin)
 {
-    struct span span = {FUTURE, FERMI, true};
+    struct span span = {FUTURE, FERMI};
     for (size_t i = 0; i < fatbin->image_count; i++) {
-        unsigned arch = fatbin->images[i].target.arch;
-        enum generation generation = fatinspect_arch_generation(arch);
-        span = (struct span){MIN(span.oldest, generation), MAX(span.newest, generation),
-                             span.one_major && arch / 10 == fatbin->images->target.arch / 10};
+        enum generation generation = fatinspect_arch_generation(fatbin->images[i].target.arch);
+        span = (struct span){MIN(span.oldest, generation), MAX(span.newest, generation)};
     }
     return span;
 }
@@ -189,9 +186,8 @@ static bool mark_specialised(struct tally *tally, fatinspect_error **error)
         bool for_want_of_code =
             answer->blockers &&
             !(answer->blockers & ~(BLOCKER(NO_IMAGE) | BLOCKER(LTO_ONLY) | BLOCKER(NEEDS_LINKING)));
-        answer->specialised =
-            for_want_of_code && answer->fatbin->image_count &&
-            (span.oldest == span.newest || span.one_major || span.oldest > oldest);
+        answer->specialised = for_want_of_code && answer->fatbin->image_count &&
+                              (span.oldest == span.newest || span.oldest > oldest);
     }
     return true;
 }

@@ -59,8 +59,6 @@ class Policies(CheckTest):
     def test_allow_covers_only_what_it_names(self):
         whole = fatbin(cubin(60), cubin(90))
         self.library("meant.so", whole, fatbin(cubin(80)))
-        self.library("volta.so", fatbin(cubin(75), cubin(90)), fatbin(cubin(70), cubin(75)))
-        self.tool("check", "volta.so", "-g", "H100", "--allow", "specialised")
         self.library("forgot.so", whole, fatbin(cubin(60), cubin(80)))
         self.assertEqual(self.findings("meant.so", "-g", "H100"), [("specialised", "sm_90")])
         self.tool("check", "meant.so", "-g", "H100", "--allow", "specialised")
