@@ -113,10 +113,12 @@ bool fatinspect_buffer_reserve(struct buffer *buffer, uint64_t size, fatinspect_
 {
     if (size < buffer->capacity)
         return true;
-    free(buffer->data);
-    buffer->data = allocated(size < SIZE_MAX / 2 ? malloc((size_t)size + 1) : NULL, error);
-    buffer->capacity = buffer->data ? (size_t)size + 1 : 0;
-    return buffer->data != NULL;
+    /* A large block grows in place, and so keeps the pages that it has already been given. */
+    uint8_t *larger =
+        allocated(size < SIZE_MAX / 2 ? realloc(buffer->data, (size_t)size + 1) : NULL, error);
+    if (larger)
+        *buffer = (struct buffer){larger, (size_t)size + 1};
+    return larger != NULL;
 }
 
 bool fatinspect_source_load(const struct source *source, uint64_t offset, uint64_t size,

@@ -55,7 +55,7 @@ struct buffer {
     size_t capacity;
 };
 
-/* Makes room for `size` bytes and a NUL. What the buffer held is lost. */
+/* Makes room for `size` bytes and a NUL. What the buffer held stays. */
 bool fatinspect_buffer_reserve(struct buffer *buffer, uint64_t size, fatinspect_error **error);
 /* Reads a range into `buffer`, puts a NUL after it, and sets `view` to it. */
 bool fatinspect_source_load(const struct source *source, uint64_t offset, uint64_t size,

@@ -216,7 +216,8 @@ static bool writes_memory(struct bytes word)
 
 static enum body judge_body(struct lexer lexer, const char *end)
 {
-    if (end - lexer.at > LARGEST_INERT)
+    size_t size = (size_t)(end - lexer.at);
+    if (size > LARGEST_INERT || memmem(lexer.at, size, "\nst.global", 10)) /* as nearly all do */
         return BODY_REAL;
     bool calling = false; /* in a call, and not yet known to be one that only prints */
     while (fatinspect_lexer_next(&lexer) && lexer.at < end) {

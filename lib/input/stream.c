@@ -40,13 +40,8 @@ bool fatinspect_stream_next(struct stream *stream, struct bytes *chunk, fatinspe
 bool fatinspect_stream_peek(struct stream *stream, size_t size, struct bytes *start,
                             fatinspect_error **error)
 {
-    if (stream->chunk.capacity <= size + CHUNK_SIZE) {
-        size_t capacity = MAX(size + CHUNK_SIZE, stream->unread.size) + 1;
-        uint8_t *larger = allocated(realloc(stream->chunk.data, capacity), error);
-        if (!larger)
-            return false;
-        stream->chunk = (struct buffer){larger, capacity};
-    }
+    if (!fatinspect_buffer_reserve(&stream->chunk, size + CHUNK_SIZE, error))
+        return false;
     stream->unread.data = stream->chunk.data;
     for (size_t got; stream->unread.size < size && !stream->ended; stream->unread.size += got)
         if (!fill(stream, stream->chunk.data + stream->unread.size, &got, error))

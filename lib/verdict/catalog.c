@@ -13,6 +13,7 @@ void fatinspect_kernel_reader_release(void *reader)
 {
     struct kernel_reader *self = reader;
     fatinspect_decoder_release(&self->decoder);
+    fatinspect_code_release(&self->remembered);
     free(self->demangled.data);
 }
 
@@ -71,6 +72,32 @@ static bool fill_reading(struct reading *reading, const fatinspect_image *image,
            PASS_ON(error, fatinspect_error_copy(reading->error));
 }
 
+static bool demangle(fatinspect_kernel *kernel, struct arena *arena, struct kernel_reader *reader,
+                     fatinspect_error **error)
+{
+    const fatinspect_image *image = kernel->image;
+    const fatinspect_kernel *known = fatinspect_code_find(&reader->remembered, kernel->name);
+    fatinspect_error *cause = NULL;
+    kernel->demangled = known ? fatinspect_arena_copy(arena, known->demangled, &cause)
+                              : fatinspect_name_demangle(kernel->name, arena, &reader->demangled,
+                                                         &image->fatbin->file->options, &cause);
+    return kernel->demangled || fatinspect_image_failed(image, cause, error);
+}
+
+static bool remember(struct kernel_reader *reader, const struct code *code,
+                     fatinspect_error **error)
+{
+    struct code *memory = &reader->remembered;
+    fatinspect_code_release(memory);
+    FOR_EACH (kernel, code->kernels) {
+        fatinspect_kernel copy = {fatinspect_arena_copy(&memory->arena, kernel->name, error),
+                                  fatinspect_arena_copy(&memory->arena, kernel->demangled, error)};
+        if (!copy.name || !copy.demangled || !PUSH(memory->kernels, copy, error))
+            return false;
+    }
+    return true;
+}
+
 bool fatinspect_reading_list(struct reading *reading, const fatinspect_image *image, unsigned flags,
                              struct kernel_reader *reader, fatinspect_error **error)
 {
@@ -78,17 +105,17 @@ bool fatinspect_reading_list(struct reading *reading, const fatinspect_image *im
         return reading->listed;
     reading->listed = reading->done;
     FOR_EACH (kernel, reading->code.kernels) {
-        fatinspect_error *cause = NULL;
         kernel->image = image;
-        if ((flags & FATINSPECT_DEMANGLE) &&
-            !(kernel->demangled =
-                  fatinspect_name_demangle(kernel->name, &reading->code.arena, &reader->demangled,
-                                           &image->fatbin->file->options, &cause)))
-            return fatinspect_image_failed(image, cause, error);
-        if (!fatinspect_file_may_keep(image->fatbin->file, reading->code.arena.total, error))
+        if (((flags & FATINSPECT_DEMANGLE) &&
+             !demangle(kernel, &reading->code.arena, reader, error)) ||
+            !fatinspect_file_may_keep(image->fatbin->file, reading->code.arena.total, error))
             return false;
     }
-    return true;
+    if (!(flags & FATINSPECT_DEMANGLE) || !reader->remembers ||
+        reader->remembered_for == image->fatbin)
+        return true;
+    reader->remembered_for = image->fatbin;
+    return remember(reader, &reading->code, error);
 }
 
 bool fatinspect_catalog_weigh(fatinspect_catalog *catalog, size_t image, fatinspect_error **error)

@@ -32,6 +32,10 @@ struct fatinspect_catalog {
 struct kernel_reader {
     struct decoder decoder;
     struct buffer demangled;
+    /* The images of a fatbin share their names, so those of the first are kept for the others. */
+    bool remembers;
+    const fatinspect_fatbin *remembered_for;
+    struct code remembered;
 };
 
 void fatinspect_kernel_reader_release(void *reader);

@@ -89,6 +89,7 @@ static void *read_image(void *context, void *reader, size_t index, fatinspect_er
 {
     const struct walk *walk = context;
     struct reading *reading = allocated(calloc(1, sizeof *reading), error);
+    ((struct kernel_reader *)reader)->remembers = true;
     if (reading && !fatinspect_reading_list(reading, &walk->file->list.images.items[index],
                                             walk->flags, reader, error)) {
         discard_reading(reading);

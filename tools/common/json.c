@@ -29,27 +29,12 @@ static size_t put_escape(const char *at)
     return length ? length : 1;
 }
 
-/* Kernel names make up most of the output, so this tests eight bytes at a time. */
-static size_t plain_ascii_length(const char *text, size_t size)
-{
-    const uint64_t ones = UINT64_MAX / 255;
-    size_t length = 0;
-    for (uint64_t word; size - length >= sizeof word; length += sizeof word) {
-        memcpy(&word, text + length, sizeof word);
-        uint64_t high_bits = word | (word + ones) | (word - ones * ' ') |
-                             ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
-        if (high_bits & ones * 0x80)
-            break;
-    }
-    return length;
-}
-
 static void put_string(const char *text)
 {
     putchar_unlocked('"');
     const char *run = text;
     for (const char *end = text + strlen(text); text < end;) {
-        text += plain_ascii_length(text, (size_t)(end - text));
+        text += skip_simple_text(text, (size_t)(end - text));
         size_t length = *text == '"' || *text == '\\' ? 0 : printable_length(text);
         if (!length && text < end) {
             fwrite_unlocked(run, 1, (size_t)(text - run), stdout);

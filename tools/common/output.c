@@ -168,13 +168,30 @@ size_t printable_length(const char *text)
     return control || moves_text ? 0 : length;
 }
 
+size_t skip_simple_text(const char *text, size_t size)
+{
+    const uint64_t ones = UINT64_MAX / 255;
+    size_t length = 0;
+    for (uint64_t word; size - length >= sizeof word; length += sizeof word) {
+        memcpy(&word, text + length, sizeof word);
+        uint64_t high_bits = word | (word + ones) | (word - ones * ' ') |
+                             ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
+        if (high_bits & ones * 0x80)
+            break;
+    }
+    return length;
+}
+
 const char *plain(const char *text)
 {
     static char *ring[8];
     static size_t next;
     const char *at = text;
-    for (size_t length; (length = printable_length(at));)
-        at += length;
+    const char *end = text + strlen(text);
+    for (size_t length = 1; length; at += length) {
+        at += skip_simple_text(at, (size_t)(end - at));
+        length = printable_length(at);
+    }
     if (!*at)
         return text;
 

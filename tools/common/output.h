@@ -42,7 +42,12 @@ void *grow(void *items, size_t count, size_t size);
 size_t read_character(const char *text, uint32_t *point);
 /* How many bytes at the start of `text` make one character that is safe to show; 0 if none do. */
 size_t printable_length(const char *text);
-/* `text` with anything else written as \xNN. The last eight results stay valid. */
+/*
+ * Some bytes at the start of `text` that need no escaping in any format. Kernel names make up most
+ * of the output, so this tests eight at a time, and leaves the rest to the caller.
+ */
+size_t skip_simple_text(const char *text, size_t size);
+/* `text` with what is not safe to show written as \xNN. The last eight results stay valid. */
 const char *plain(const char *text);
 
 enum style {
