@@ -3,13 +3,12 @@
 #include "target/release.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 enum {
     CONTAINER_HEADER_SIZE = 16,
     ENTRY_HEADER_SIZE = 64,
-    USUAL_HEADER_SIZE = 256, /* one read of this size covers nearly every header */
+    USUAL_HEADER_SIZE = 128, /* one read of this size covers nearly every header */
     LARGEST_HEADER = 1 << 20,
 };
 
@@ -89,8 +88,7 @@ bool fatinspect_image_list_add(struct image_list *list, fatinspect_image image,
     if (!range_fits(list->expanded, image.payload.size, limits->max_total_size))
         return OVER_LIMIT(error, "the expanded size", "max-total-size", limits->max_total_size);
     list->expanded += image.payload.size;
-    snprintf(image.target_name, sizeof image.target_name, "%.23s",
-             fatinspect_target_text(image.target).s);
+    memcpy(image.target_name, fatinspect_target_text(image.target).s, sizeof image.target_name - 1);
     return PUSH(list->images, image, error);
 }
 

@@ -2,8 +2,6 @@
 
 #include "base/array.h"
 
-#include <stdio.h>
-
 enum {
     FIRST_RENUMBERED = 101
 };
@@ -161,9 +159,15 @@ struct label fatinspect_target_text(struct target target)
         [FATINSPECT_KIND_PTX] = "compute",     [FATINSPECT_KIND_LTO_IR] = "lto",
         [FATINSPECT_KIND_TILE_IR] = "tile",
     };
-    struct label label;
-    snprintf(label.s, sizeof label.s, "%s_%u%.1s", prefixes[target.kind], target.arch,
-             &target.suffix);
+    /* By hand, because this runs for every image and snprintf() took a tenth of a listing's time.
+     */
+    char digits[16] = "";
+    char *first = digits + sizeof digits - 1;
+    do
+        *--first = (char)('0' + target.arch % 10);
+    while (target.arch /= 10);
+    struct label label = {{0}};
+    *stpcpy(stpcpy(stpcpy(label.s, prefixes[target.kind]), "_"), first) = target.suffix;
     return label;
 }
 

@@ -9,12 +9,14 @@ static void print_image(const struct judged *judged, const fatinspect_image *ima
     size_t fatbin = fatinspect_fatbin_index(fatinspect_image_fatbin(image));
     unsigned ptx = fatinspect_image_ptx_version(image);
     fatinspect_kind kind = fatinspect_image_kind(image);
-    struct label what = label_of("%s%s%s", fatinspect_kind_name(kind), ptx ? " " : "",
-                                 ptx ? version_text(ptx).s : "");
-    if (kind == FATINSPECT_KIND_UNKNOWN)
+    struct label what = {""};
+    if (ptx)
+        what = label_of("ptx %s", version_text(ptx).s);
+    else if (kind == FATINSPECT_KIND_UNKNOWN)
         what = label_of("kind %#" PRIx64, fatinspect_image_field(image, FATINSPECT_FIELD_KIND));
     printf("%8zu.%-3zu %-9s %-13s %-7s %10" PRIu64 " %10" PRIu64, fatbin,
-           fatinspect_image_index(image), what.s, fatinspect_image_target(image),
+           fatinspect_image_index(image), *what.s ? what.s : fatinspect_kind_name(kind),
+           fatinspect_image_target(image),
            fatinspect_compression_name(fatinspect_image_compression(image)),
            fatinspect_image_stored_size(image), fatinspect_image_size(image));
     if (fatinspect_image_field(image, FATINSPECT_FIELD_CONCAT_OFFSET))
