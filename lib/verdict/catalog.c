@@ -101,9 +101,11 @@ static bool remember(struct kernel_reader *reader, const struct code *code,
 bool fatinspect_reading_list(struct reading *reading, const fatinspect_image *image, unsigned flags,
                              struct kernel_reader *reader, fatinspect_error **error)
 {
-    if (reading->listed || !fill_reading(reading, image, reader, error))
-        return reading->listed;
-    reading->listed = reading->done;
+    if (reading->listed || !fatinspect_image_is_readable(image))
+        return true;
+    if (!fill_reading(reading, image, reader, error))
+        return false;
+    reading->listed = true;
     FOR_EACH (kernel, reading->code.kernels) {
         kernel->image = image;
         if (((flags & FATINSPECT_DEMANGLE) &&
