@@ -552,7 +552,7 @@ typedef bool (*fatinspect_catalog_fn)(const fatinspect_catalog *catalog, void *d
  *
  * With no devices it reads every cubin and PTX image. With devices it reads the images that they
  * choose, and one image of each fatbin where they choose none. Other images are then decoded only
- * to confirm a stub, or if they are small, to find kernels that the chosen image lacks.
+ * to confirm a stub, or to find kernels that the chosen image lacks if they are small or dwarf it.
  *
  * A damaged image does not end the walk: see fatinspect_catalog_error().
  */

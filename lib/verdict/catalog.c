@@ -256,15 +256,34 @@ static bool list_missing(fatinspect_catalog *catalog, struct kernel_reader *read
     return true;
 }
 
+/* A chosen cubin that lacks much is far smaller than another, so that one is worth a look. */
+static bool read_much_larger(fatinspect_catalog *catalog, const fatinspect_image *chosen,
+                             struct kernel_reader *reader, fatinspect_error **error)
+{
+    enum {
+        FIRST_MERCURY_ARCH = 100
+    }; /* from here on a cubin holds its code twice */
+    const fatinspect_image *largest = chosen;
+    for (size_t i = 0; i < compared_count(catalog); i++) {
+        const fatinspect_image *image = &catalog->fatbin->images[i];
+        if (image->target.kind == chosen->target.kind && image->size > largest->size &&
+            (image->target.arch < FIRST_MERCURY_ARCH || chosen->target.arch >= FIRST_MERCURY_ARCH))
+            largest = image;
+    }
+    return largest->size - chosen->size <= chosen->size / 2 ||
+           read_image(catalog, fatinspect_image_index(largest), reader, error);
+}
+
 static bool read_for_devices(fatinspect_catalog *catalog, struct kernel_reader *reader,
                              fatinspect_error **error)
 {
     for (size_t i = 0; i < catalog->device_count; i++) {
-        const struct judgement *judgement = &catalog->judgements[i];
-        if (!judge_device(catalog, &catalog->judgements[i], reader, error) ||
-            (chosen_code(catalog, i) &&
-             !find_stubs(catalog, fatinspect_image_index(judgement->fatbin.image), true, reader,
-                         error)))
+        if (!judge_device(catalog, &catalog->judgements[i], reader, error))
+            return false;
+        const fatinspect_image *chosen = catalog->judgements[i].fatbin.image;
+        if (chosen_code(catalog, i) &&
+            (!find_stubs(catalog, fatinspect_image_index(chosen), true, reader, error) ||
+             !read_much_larger(catalog, chosen, reader, error)))
             return false;
     }
     return list_missing(catalog, reader, error);

@@ -135,9 +135,10 @@ static bool check_kernels(struct check *check, const fatinspect_answer *answer,
         !((flags & FATINSPECT_POLICY_NO_JIT) && answer->jit_size))
         return true;
     struct kernel_check state = {check, answer};
-    bool ok = fatinspect_file_walk_kernels(answer->whole->file, &answer->device, 1, 0, sort_catalog,
-                                           &state, &state.cause) ||
-              PASS_ON(error, state.cause);
+    bool ok =
+        fatinspect_file_walk_kernels(answer->whole->file, &answer->device, 1,
+                                     flags & FATINSPECT_DEEP, sort_catalog, &state, &state.cause) ||
+        PASS_ON(error, state.cause);
     for (enum trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++) {
         ok = ok && report_bag(&state, trouble, error);
         free(state.bags[trouble].names.items);

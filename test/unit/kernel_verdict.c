@@ -95,7 +95,13 @@ START_TEST(large_images_are_compared_only_on_request)
         {KIND_CUBIN, 80, 1, 7, 0,
          joined(cubin_of(80, "both,old", 0, false), blob_of(NULL, 1 << 20))},
     };
+    /* One that dwarfs the chosen image is the exception. */
     const fatinspect_file *file = opened(fatbin_of(entries, 2));
+    ck_assert(fatinspect_catalog_has_image(catalog_of(file, gpu("H100", NULL), 0), 1));
+
+    entries[0] = (struct entry){
+        KIND_CUBIN, 90, 1, 7, 0, joined(cubin_of(90, "both", 0, false), blob_of(NULL, 1 << 20))};
+    file = opened(fatbin_of(entries, 2));
     ck_assert(!fatinspect_catalog_is_complete(catalog_of(file, gpu("H100", NULL), 0)));
     ck_assert(fatinspect_catalog_is_complete(catalog_of(file, gpu("H100", NULL), FATINSPECT_DEEP)));
     ck_assert_str_eq(gist_of_kernel(file, "old", "H100"), "none kernel-missing 500");

@@ -130,7 +130,8 @@ static void assign(struct crew *crew, struct member *member)
     struct run *run = crew->run;
     struct task task = {TASK_PROBE};
     if (crew->probe_sent) {
-        if (crew->next == run->result_count || (run->plan->kernel && !run->probe.texts[0]))
+        if (!crew->queue || crew->next == run->result_count ||
+            (run->plan->kernel && !run->probe.texts[0]))
             return;
         member->result = crew->queue[crew->next++];
         task = member->result->task;
