@@ -39,6 +39,7 @@ struct code {
     struct target target;
     unsigned ptx_version, toolkit;
     bool relocatable;
+    bool has_unresolved;              /* anything in it needs a symbol that it lacks */
     ARRAY(fatinspect_kernel) kernels; /* by name, once the parser has returned */
     struct arena arena;
 };

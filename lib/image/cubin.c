@@ -263,6 +263,7 @@ static bool read_relocations(struct reader *reader, struct section relocations, 
         struct symbol symbol = symbol_at(reader, index);
         if (is_unresolved(reader, symbol)) {
             reader->uses[user].unresolved = index;
+            reader->code->has_unresolved = true;
         } else if (symbol.section && symbol.section < reader->cubin.section_count) {
             struct call call = {user, reader->uses[symbol.section].callers};
             if (!PUSH(reader->calls, call, error))
@@ -294,7 +295,7 @@ static bool spread_unresolved(struct reader *reader, fatinspect_error **error)
     return ok;
 }
 
-/* The driver refuses just the kernels that reach a missing symbol. */
+/* The driver refuses the kernels that reach a missing symbol. */
 static bool find_unresolved(struct reader *reader, fatinspect_error **error)
 {
     for (size_t i = 0; i < reader->cubin.section_count; i++) {

@@ -180,9 +180,10 @@ static bool judge_device(fatinspect_catalog *catalog, struct judgement *judgemen
             answer, question,
             (struct inspection){&reading->code, reading->error, reading->zstd_failed}, error))
         return false;
-    judgement->missing = judgement->unresolved = *answer;
+    judgement->missing = judgement->unresolved = judgement->unlinked = *answer;
     fatinspect_answer_block(&judgement->missing, BLOCKER(KERNEL_MISSING));
     fatinspect_answer_block(&judgement->unresolved, BLOCKER(UNRESOLVED_SYMBOL));
+    fatinspect_answer_block(&judgement->unlinked, BLOCKER(NEEDS_LINKING));
     return true;
 }
 
@@ -354,8 +355,14 @@ const fatinspect_answer *fatinspect_kernel_answer(const fatinspect_kernel *kerne
     if (kernel->image != judgement->fatbin.image &&
         !(kernel = fatinspect_code_find(chosen, kernel->name)))
         return &judgement->missing;
-    bool may_yet_be_linked = catalog->fatbin->role != FATINSPECT_ROLE_REGISTERED;
-    return kernel->unresolved && !may_yet_be_linked ? &judgement->unresolved : &judgement->fatbin;
+    if (!chosen->has_unresolved || catalog->fatbin->role == FATINSPECT_ROLE_RELOCATABLE)
+        return &judgement->fatbin;
+    /*
+     * The driver loads some of the other kernels of such a cubin and refuses some, and under eager
+     * loading all. Host code that embeds one may link it first, as cuSPARSE does.
+     */
+    bool surely_fails = kernel->unresolved && catalog->fatbin->role == FATINSPECT_ROLE_REGISTERED;
+    return surely_fails ? &judgement->unresolved : &judgement->unlinked;
 }
 
 const fatinspect_fatbin *fatinspect_catalog_fatbin(const fatinspect_catalog *catalog)

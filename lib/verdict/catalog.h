@@ -14,7 +14,7 @@ struct reading {
 struct judgement {
     fatinspect_device device;
     fatinspect_answer fatbin;
-    fatinspect_answer missing, unresolved; /* shared by the kernels that fail in these ways */
+    fatinspect_answer missing, unresolved, unlinked; /* shared by the kernels that fare so */
 };
 
 struct fatinspect_catalog {

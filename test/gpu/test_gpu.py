@@ -44,6 +44,12 @@ class RealGpu(ToolTest):
         self.assertIn("loaded, then error 912", done.stdout)
 
     @unittest.skipUnless(AS_RECORDED, "needs compute capability 9.0 and driver 580")
+    def test_no_disagreement_on_our_test_kernels(self):
+        run = self.json("smoke", IMAGES.parents[1] / "images", status=1)["runs"][0]
+        self.assertGreater(run["counts"]["verified"], 10)
+        self.assertEqual(run["counts"]["disagreements"], 0)
+
+    @unittest.skipUnless(AS_RECORDED, "needs compute capability 9.0 and driver 580")
     def test_every_recorded_row(self):
         check_loads(self, "load")
         check_loads(self, "force_ptx_jit", CUDA_FORCE_PTX_JIT="1")

@@ -53,7 +53,7 @@ static const char *const needs[][2] = {
     {"reads", "missing_variable"},
 };
 
-START_TEST(only_kernels_that_reach_a_missing_symbol_fail)
+START_TEST(a_missing_symbol_fails_its_users_and_leaves_the_rest_open)
 {
     struct blob cubin = fixture("images/unresolved_90.cubin");
     const fatinspect_file *file = opened(cubin);
@@ -62,7 +62,10 @@ START_TEST(only_kernels_that_reach_a_missing_symbol_fail)
         fatinspect_kernel_unresolved(kernel_named(catalog_of(file, NULL, 0), 0, name)),
         needs[_i][1]);
     ck_assert_str_eq(gist_of_kernel(file, name, "H200"),
-                     needs[_i][1] ? "none unresolved-symbol 500" : "native cubin-fits 0");
+                     needs[_i][1] ? "none unresolved-symbol 500" : "unknown needs-linking -1");
+
+    file = opened(host_elf((struct host){.data = cubin}));
+    ck_assert_str_eq(gist_of_kernel(file, name, "H200"), "unknown needs-linking -1");
 
     struct blob unlinked = fatbin_of(&(struct entry){KIND_CUBIN, 90, 1, 8, 0, cubin}, 1);
     file = opened(host_elf((struct host){.relocatable = unlinked, .is_object = true}));
@@ -136,7 +139,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, finds_stubs_in_compiler_output);
     ADD_ROWS(tests, a_stub_must_be_real_elsewhere, witnesses);
-    ADD_ROWS(tests, only_kernels_that_reach_a_missing_symbol_fail, needs);
+    ADD_ROWS(tests, a_missing_symbol_fails_its_users_and_leaves_the_rest_open, needs);
     tcase_add_test(tests, the_driver_does_not_fall_back_for_a_kernel);
     tcase_add_test(tests, large_images_are_compared_only_on_request);
     tcase_add_test(tests, the_worst_registered_copy_counts);
