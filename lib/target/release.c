@@ -50,11 +50,6 @@ static const struct release *release_at_most(unsigned cuda)
     return NULL;
 }
 
-unsigned fatinspect_newest_release(void)
-{
-    return NEWEST.cuda;
-}
-
 unsigned fatinspect_driver_branch(unsigned cuda_version)
 {
     const struct release *release = release_at_most(cuda_version);

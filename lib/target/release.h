@@ -21,8 +21,6 @@ struct driver {
 bool fatinspect_driver_parse(const char *text, struct driver *driver, fatinspect_error **error);
 struct driver fatinspect_driver_of_cuda(unsigned cuda);
 
-/* The CUDA version of the newest listed release. */
-unsigned fatinspect_newest_release(void);
 /* The newest PTX version that a driver of this CUDA version compiles. */
 unsigned fatinspect_ptx_of_cuda(unsigned cuda);
 /* The first CUDA version that reads a PTX version; past the newest release if none listed does. */

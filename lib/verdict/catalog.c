@@ -261,9 +261,10 @@ static bool list_missing(fatinspect_catalog *catalog, struct kernel_reader *read
 static bool read_much_larger(fatinspect_catalog *catalog, const fatinspect_image *chosen,
                              struct kernel_reader *reader, fatinspect_error **error)
 {
+    /* From this arch on, a cubin holds its code twice. */
     enum {
         FIRST_MERCURY_ARCH = 100
-    }; /* from here on a cubin holds its code twice */
+    };
     const fatinspect_image *largest = chosen;
     for (size_t i = 0; i < compared_count(catalog); i++) {
         const fatinspect_image *image = &catalog->fatbin->images[i];
