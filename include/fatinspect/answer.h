@@ -53,7 +53,8 @@ typedef enum fatinspect_reason {
     FATINSPECT_REASON_STARTUP_FAILS = 29,
     FATINSPECT_REASON_PARAMETERS_TOO_LARGE = 30,
     FATINSPECT_REASON_WRONG_HOST = 31,
-    FATINSPECT_REASON_NOT_DEVICE_LINKED = 32
+    FATINSPECT_REASON_NOT_DEVICE_LINKED = 32,
+    FATINSPECT_REASON_PTX_HAS_CR = 33
 } fatinspect_reason;
 
 /** Flags for answers and kernel walks. */

@@ -16,9 +16,10 @@ enum {
 };
 
 /**
- * Describes a GPU by capability ("sm_90", "9.0") or name ("H100", "NVIDIA GeForce RTX 3090"). The
- * error for an ambiguous name lists the candidates. Until a driver is set, the newest one that
- * drives this GPU is assumed.
+ * Describes a GPU by capability ("sm_90", "9.0"), by name ("H100", "NVIDIA GeForce RTX 3090"), or
+ * by its line from nvidia-smi or lspci. A word that is not understood is an error, and the error
+ * for an ambiguous name lists the candidates. "H100@535" also sets the driver; until one is set,
+ * the newest that drives this GPU is assumed.
  */
 FATINSPECT_API fatinspect_device *fatinspect_device_new(const char *gpu, fatinspect_error **error);
 /**
@@ -32,7 +33,11 @@ FATINSPECT_API int fatinspect_device_local_count(fatinspect_error **error);
 /** Frees a device. */
 FATINSPECT_API void fatinspect_device_free(fatinspect_device *device);
 
-/** Sets the driver by its own version ("535.104.05", "570") or its CUDA version ("12.4"). */
+/**
+ * Sets the driver by its own version ("535.104.05", "570"), also as Windows or a Linux package
+ * gives it; by its CUDA version ("12.4"); by a Jetson's release ("JetPack 6.2", "L4T 36.4"); or
+ * from the heading of nvidia-smi.
+ */
 FATINSPECT_API bool fatinspect_device_set_driver(fatinspect_device *device, const char *driver,
                                                  fatinspect_error **error);
 /** Replaces its JIT switches with `flags`: FATINSPECT_JIT_FORCED, FATINSPECT_JIT_DISABLED or 0. */

@@ -34,7 +34,10 @@ FATINSPECT_API fatinspect_status fatinspect_error_code(const fatinspect_error *e
 FATINSPECT_API const char *fatinspect_error_message(const fatinspect_error *error);
 /** The byte offset of the fault in its file, or -1. Accepts NULL. */
 FATINSPECT_API int64_t fatinspect_error_offset(const fatinspect_error *error);
-/** Copies an error, so that you can keep it. If memory runs out, the result says that instead. */
+/**
+ * Copies an error, so that you can keep it; NULL for NULL. If memory runs out, the result says that
+ * instead.
+ */
 FATINSPECT_API fatinspect_error *fatinspect_error_copy(const fatinspect_error *error);
 /** Frees an error. */
 FATINSPECT_API void fatinspect_error_free(fatinspect_error *error);

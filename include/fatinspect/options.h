@@ -31,7 +31,7 @@ typedef bool (*fatinspect_progress_fn)(const char *task, uint64_t done, uint64_t
 typedef struct fatinspect_options {
     size_t size;
     uint32_t flags;
-    uint32_t jobs;               /**< Threads to work with. Default: none but the caller's. */
+    uint32_t jobs;               /**< The most threads to use. Default: none but the caller's. */
     uint64_t max_image_size;     /**< Expanded bytes of one image. Default: 1 GiB. */
     uint64_t max_total_size;     /**< Expanded bytes of one file or package. Default: 256 GiB. */
     uint64_t max_member_size;    /**< Bytes of one member of a package. Default: 16 GiB. */
@@ -42,13 +42,20 @@ typedef struct fatinspect_options {
     /**
      * For scans: NULL-ended lists of shell patterns. A pattern matches a path if it matches any
      * run of whole components in it, and `*` also matches `/`. Excluded files, folders and packages
-     * are not read. With `include`, only the binaries that match are.
+     * are not read; the folders above a path that you add exclude nothing. With `include`, only the
+     * binaries that match are read, by their own name or that of a link to them.
      */
     const char *const *include;
     const char *const *exclude;
     fatinspect_progress_fn progress;
     void *progress_data;
 } fatinspect_options;
+
+/**
+ * A good value for `jobs`: the cores that this process may run on, or fewer under a container's
+ * quota of processor time or memory. Since 1.1.
+ */
+FATINSPECT_API unsigned fatinspect_default_jobs(void);
 
 FATINSPECT_END_C
 

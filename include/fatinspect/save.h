@@ -23,7 +23,8 @@ enum {
  * Writes a file beside `path` and then renames it, so a failure leaves the old file as it was. A
  * link stays a link, and a file keeps its permissions. A pipe or a device is written to directly.
  * So is a file that cannot be replaced, because its folder is read-only or it is a mount point.
- * Fails with FATINSPECT_UNWRITABLE. Since 1.1.
+ * Signals such as Ctrl-C wait while the calling thread writes the new file. Fails with
+ * FATINSPECT_UNWRITABLE. Since 1.1.
  */
 FATINSPECT_API bool fatinspect_save(const char *path, const void *data, size_t size, unsigned flags,
                                     fatinspect_error **error);

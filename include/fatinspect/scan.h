@@ -42,7 +42,10 @@ FATINSPECT_API const fatinspect_file *fatinspect_scan_file(const fatinspect_scan
                                                            size_t index);
 /** How many files in folders and packages were no binaries, or were left out by a pattern. */
 FATINSPECT_API size_t fatinspect_scan_other_count(const fatinspect_scan *scan);
-/** A line for each thing in a folder that is no file to read, such as a FIFO or a dangling link. */
+/**
+ * A line for each thing that was skipped and is no failure, such as a FIFO, a dangling link, or a
+ * data archive among installed files that cannot be unpacked.
+ */
 FATINSPECT_API const char *fatinspect_scan_warning(const fatinspect_scan *scan, size_t index);
 
 /** A wheel, tarball, static archive or the like, whose members a scan read. Since 1.1. */

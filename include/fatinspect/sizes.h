@@ -27,7 +27,7 @@ typedef enum fatinspect_table {
 enum {
     FATINSPECT_SIZE_KERNELS = 1 << 0, /**< Decode every image, for the three tables of kernels. */
     FATINSPECT_SIZE_LOSSES = 1 << 1,  /**< Work out the notes on targets. */
-    FATINSPECT_SIZE_SOURCES = 1 << 6  /**< Fill the table of source files. Since 1.1. */
+    FATINSPECT_SIZE_SOURCES = 1 << 7  /**< Fill the table of source files. Since 1.1. */
 };
 
 /** Adds up the sizes of some files. Without flags it reads only their headers. */

@@ -22,3 +22,14 @@ int fatinspect_compare_strings(const void *a, const void *b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
+
+size_t fatinspect_sort_distinct(const char **strings, size_t count)
+{
+    if (count > 1)
+        qsort(strings, count, sizeof *strings, fatinspect_compare_strings);
+    size_t distinct = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!distinct || strcmp(strings[i], strings[distinct - 1]) != 0)
+            strings[distinct++] = strings[i];
+    return distinct;
+}

@@ -44,3 +44,5 @@ void *fatinspect_array_grow(void *items, size_t count, size_t *capacity, size_t 
 
 /* Orders an array of strings. */
 int fatinspect_compare_strings(const void *a, const void *b);
+/* Sorts strings, and moves one of each to the front. Returns how many those are. */
+size_t fatinspect_sort_distinct(const char **strings, size_t count);

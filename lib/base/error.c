@@ -109,6 +109,8 @@ const char *fatinspect_error_after_path(const fatinspect_error *error, const cha
 fatinspect_error *fatinspect_error_copy(const fatinspect_error *error)
 {
     fatinspect_error *copy = NULL;
+    if (!error)
+        return NULL;
     fatinspect_error_set(&copy, error->code, NO_OFFSET, "%s", error->message);
     if (copy != &no_memory)
         copy->offset = error->offset;

@@ -2,13 +2,21 @@
 
 #include "base/array.h"
 #include "base/error.h"
+#include "base/quota.h"
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
+
+enum {
+    MOST_BYTES_IN_FLIGHT = 256 << 20, /* but a task that needs more still runs, by itself */
+    MOST_WEIGHED_RESULTS = 192
+};
 
 struct slot {
     bool ready;
+    uint64_t weight; /* that is in flight until it is delivered */
     void *result;
     fatinspect_error *error;
 };
@@ -18,6 +26,8 @@ struct pool {
     pthread_mutex_t lock;
     pthread_cond_t result_ready, room_free;
     size_t started, delivered;
+    uint64_t in_flight;
+    uint64_t most_kept; /* a thread gives up its buffers after a heavier task */
     bool stopping;
     struct slot *slots; /* a ring */
     size_t slot_count;
@@ -80,19 +90,31 @@ static void *work_until_done(void *argument)
     struct pool *pool = worker->pool;
     pthread_mutex_lock(&pool->lock);
     while (!pool->stopping && pool->started < pool->job->count) {
-        if (pool->started - pool->delivered == pool->slot_count) {
+        const struct pool_job *job = pool->job;
+        uint64_t weight = job->weigh ? job->weigh(job->context, pool->started) : 0;
+        weight = MIN(weight, (uint64_t)MOST_BYTES_IN_FLIGHT);
+        if (pool->started - pool->delivered == pool->slot_count ||
+            pool->in_flight + weight > MOST_BYTES_IN_FLIGHT) {
             pthread_cond_wait(&pool->room_free, &pool->lock);
             continue;
         }
         size_t index = pool->started++;
+        pool->in_flight += weight;
+        pthread_cond_signal(&pool->room_free); /* there may be room for the next task too */
         pthread_mutex_unlock(&pool->lock);
-        struct slot slot = {.ready = true};
-        slot.result = pool->job->work(pool->job->context, worker->scratch, index, &slot.error);
+        struct slot slot = {true, job->results_are_heavy ? weight : 0};
+        slot.result = job->work(job->context, worker->scratch, index, &slot.error);
+        if (weight > pool->most_kept) {
+            job->release_scratch(worker->scratch);
+            memset(worker->scratch, 0, job->scratch_size);
+        }
         pthread_mutex_lock(&pool->lock);
+        pool->in_flight -= weight - slot.weight;
         pool->slots[index % pool->slot_count] = slot;
         if (index == pool->delivered)
             pthread_cond_signal(&pool->result_ready);
     }
+    pthread_cond_signal(&pool->room_free);
     pthread_mutex_unlock(&pool->lock);
     return NULL;
 }
@@ -117,6 +139,7 @@ static struct slot take_next(struct pool *pool)
     struct slot taken = *slot;
     *slot = (struct slot){0};
     pool->delivered++;
+    pool->in_flight -= taken.weight;
     pthread_cond_signal(&pool->room_free);
     pthread_mutex_unlock(&pool->lock);
     return taken;
@@ -176,6 +199,10 @@ static void stop_workers(struct pool *pool, struct worker *workers, size_t count
 bool fatinspect_pool_run(const struct pool_job *job, fatinspect_error **error)
 {
     size_t wanted = MIN(job->threads ? job->threads : job->progress->options->jobs, job->count);
+    if (wanted > 1) {
+        unsigned room = fatinspect_threads_for_address_space();
+        wanted = MIN(wanted, room);
+    }
     if (wanted < 2)
         return run_alone(job, error);
     wanted = job->is_pipeline ? 1 : wanted;
@@ -185,8 +212,11 @@ bool fatinspect_pool_run(const struct pool_job *job, fatinspect_error **error)
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .result_ready = PTHREAD_COND_INITIALIZER,
         .room_free = PTHREAD_COND_INITIALIZER,
+        .most_kept = MOST_BYTES_IN_FLIGHT / 2 / wanted,
         .slot_count = MIN(wanted * job->backlog, job->count),
     };
+    if (job->weigh && job->deliver)
+        pool.slot_count = MIN(pool.slot_count, (size_t)MOST_WEIGHED_RESULTS);
     pool.slots = calloc(pool.slot_count, sizeof *pool.slots);
     struct worker *workers = calloc(wanted, sizeof *workers);
     bool ok = allocated(pool.slots, error) && allocated(workers, error);

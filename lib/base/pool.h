@@ -36,8 +36,11 @@ struct pool_job {
     /* Each thread gets this many zeroed bytes, which it keeps from task to task. */
     size_t scratch_size;
     void (*release_scratch)(void *scratch);
-    /* How many results may wait for each thread. This is what bounds memory. */
+    /* How many results may wait for each thread. */
     size_t backlog;
+    /* The bytes that a task decodes, or NULL. Tasks wait while others have too many in flight. */
+    uint64_t (*weigh)(void *context, size_t index);
+    bool results_are_heavy; /* so those bytes are in flight until the result is delivered */
     struct progress *progress;
     size_t threads;   /* 0 for as many as the options of `progress` allow */
     bool is_pipeline; /* one thread does the tasks in order, while the caller takes the results */

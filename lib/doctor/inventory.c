@@ -132,7 +132,7 @@ static bool visit(struct walk *walk, const char *parent, const struct folder_ent
     struct path path = fatinspect_path("%s/%s", parent, entry->name);
     if (!*path.s)
         return fatinspect_diagnosis_unreadable(diagnosis, parent, ENAMETOOLONG);
-    if (fatinspect_path_matches(diagnosis->options.exclude, path.s))
+    if (fatinspect_path_is_excluded(&diagnosis->options, path.s, 0))
         return true;
     if (entry->type == DT_DIR)
         return is_passed_over(diagnosis, parent, entry->name) || queue_folder(walk, path.s, false);
@@ -187,8 +187,9 @@ static bool is_wanted(const struct diagnosis *diagnosis, const struct binary *bi
     const char *const *include = diagnosis->options.include;
     /* The driver serves the GPUs that it knows, by rules of its own. */
     return !fatinspect_is_driver_library(base_name(binary->path)) &&
-           !fatinspect_path_matches(diagnosis->options.exclude, binary->path) &&
-           (!include || !*include || fatinspect_path_matches(include, binary->path));
+           !fatinspect_path_is_excluded(&diagnosis->options, binary->path, 0) &&
+           (!include || !*include ||
+            fatinspect_path_is_included(&diagnosis->options, binary->path));
 }
 
 bool fatinspect_open_binaries(struct diagnosis *diagnosis)

@@ -138,6 +138,14 @@ bool fatinspect_cubin_attribute(struct bytes *rest, struct attribute *attribute)
            bytes_slice(record, 4, length, &attribute->payload);
 }
 
+bool fatinspect_compat_is_arch_specific(struct bytes compat)
+{
+    for (struct attribute attribute; fatinspect_cubin_attribute(&compat, &attribute);)
+        if (attribute.code == COMPAT_ARCH_SPECIFIC && (attribute.value & 0xff) == 1)
+            return true;
+    return false;
+}
+
 /* What follows `marker` in a note, as a short string. */
 static struct label text_after(struct bytes note, const char *marker)
 {
@@ -195,9 +203,8 @@ static void read_note_sections(const struct cubin *cubin, struct code *code)
                  HAS_LITERAL(section.name, 0, ".note.nv.cuver"))
             cuda_note = section.data;
     }
-    for (struct attribute attribute; fatinspect_cubin_attribute(&compat, &attribute);)
-        if (attribute.code == COMPAT_ARCH_SPECIFIC && (attribute.value & 0xff) == 1)
-            code->target.suffix = 'a';
+    if (fatinspect_compat_is_arch_specific(compat))
+        code->target.suffix = 'a';
     fatinspect_cubin_read_notes(tool_note, cuda_note, code);
 }
 

@@ -74,3 +74,6 @@ struct attribute {
 
 /* Takes the next record off `rest`. At a record that is cut short, `rest` is left with bytes. */
 bool fatinspect_cubin_attribute(struct bytes *rest, struct attribute *attribute);
+
+/* Whether the attributes of a section .nv.compat mark an `a` target. */
+bool fatinspect_compat_is_arch_specific(struct bytes compat);

@@ -59,9 +59,23 @@ static fatinspect_compression compression_of(uint64_t flags)
     }
 }
 
-static char suffix_of(uint64_t flags)
+/* A cubin from sm_100 on has a copy of its section .nv.compat where options would be. */
+static struct bytes compat_copy(struct bytes header)
 {
-    if (flags & FLAG_ARCH_SPECIFIC)
+    struct bytes copy = {0};
+    uint64_t descriptor = u32_at(header, AT_DESCRIPTOR);
+    uint64_t start = u32_at(header, descriptor);
+    if (descriptor && u16_at(header, AT_KIND) == ENTRY_CUBIN &&
+        (u64_at(header, AT_FLAGS) & FLAG_HAS_COMPAT))
+        bytes_slice(header, start + !u8_at(header, start), u32_at(header, descriptor + 4), &copy);
+    return copy;
+}
+
+/* The cubins of Tile kernels are arch-specific without the flag. */
+static char suffix_of(struct bytes header)
+{
+    uint64_t flags = u64_at(header, AT_FLAGS);
+    if ((flags & FLAG_ARCH_SPECIFIC) || fatinspect_compat_is_arch_specific(compat_copy(header)))
         return 'a';
     return flags & FLAG_FAMILY_SPECIFIC ? 'f' : '\0';
 }
@@ -131,7 +145,7 @@ static bool add_described(struct bytes header, fatinspect_image image, struct im
     image.minor = u16_at(header, AT_MINOR);
     image.flags = u64_at(header, AT_FLAGS);
     image.target =
-        (struct target){kind_of(image.raw_kind), u32_at(header, AT_ARCH), suffix_of(image.flags)};
+        (struct target){kind_of(image.raw_kind), u32_at(header, AT_ARCH), suffix_of(header)};
     return read_string(header, AT_IDENTIFIER, list, &image.identifier, error) &&
            read_string(header, u32_at(header, AT_DESCRIPTOR), list, &image.options, error) &&
            fatinspect_image_list_add(list, image, error);

@@ -26,6 +26,7 @@ enum {
     FLAG_OBFUSCATED = 0x10000,
     FLAG_ARCH_SPECIFIC = 0x100000,
     FLAG_FAMILY_SPECIFIC = 0x200000,
+    FLAG_HAS_COMPAT = 0x1000000,
 };
 
 /* The bytes that must be expanded to get at an image. Concatenated images share them. */
@@ -43,7 +44,7 @@ struct fatinspect_image {
     struct target target;
     char target_name[24];
     uint16_t raw_kind, major, minor;
-    bool has_bom; /* bare PTX only */
+    bool has_bom, has_cr_in_comment; /* bare PTX only */
     uint64_t flags;
     uint64_t offset, concat_offset; /* of its header, and of the concatenated entry that it is in */
     struct extent entry; /* header, payload and padding. Concatenated images share theirs. */
@@ -54,6 +55,13 @@ struct fatinspect_image {
     unsigned least_toolkit; /* by what was seen as the file was opened; or 0 */
     bool knows_toolkit;     /* that is all there is to know */
 };
+
+/* The memory that decoding it takes. */
+static inline uint64_t bytes_to_decode(const fatinspect_image *image)
+{
+    bool is_plain = image->payload.compression == FATINSPECT_COMPRESSION_NONE;
+    return image->payload.size + (is_plain ? 0 : image->payload.stored_size);
+}
 
 static inline bool can_be_expanded(const fatinspect_image *image)
 {

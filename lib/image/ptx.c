@@ -248,7 +248,7 @@ static bool read_module(struct parser *parser, fatinspect_error **error)
             if (!read_entry(parser, error))
                 return false;
         } else if (token_is(lexer, ".address_size") || token_is(lexer, ".file")) {
-            lexer->at = strchrnul(lexer->at, '\n'); /* these end with their line */
+            lexer->at = end_of_line(lexer->at); /* these end with their line */
             continue;
         } else if (token_is(lexer, "}") ||
                    (token_is(lexer, "{") && !fatinspect_lexer_skip_block(lexer))) {
@@ -273,4 +273,15 @@ bool fatinspect_ptx_read_header(const char *text, struct code *code, fatinspect_
 {
     return read_header(&(struct parser){.lexer = lexer_of(text), .text = text, .code = code},
                        error);
+}
+
+bool fatinspect_ptx_has_cr_in_comment(const char *text)
+{
+    for (const char *at = strchr(text, '\r') ? text : ""; (at = strstr(at, "//"));) {
+        at = end_of_line(at);
+        at += strspn(at, "\r");
+        if (*at && *at != '\n')
+            return true;
+    }
+    return false;
 }

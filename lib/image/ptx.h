@@ -26,3 +26,5 @@ bool fatinspect_ptx_read_header(const char *text, struct code *code, fatinspect_
 /* Fills an empty table. Text that is no PTX gives what can be made of it, and no error. */
 bool fatinspect_ptx_read_symbols(const char *text, const fatinspect_options *limits,
                                  struct symbol_table *table, fatinspect_error **error);
+/* Whether a line ends in CR alone after a // comment, which for CUDA's compiler goes on. */
+bool fatinspect_ptx_has_cr_in_comment(const char *text);

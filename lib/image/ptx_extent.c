@@ -56,7 +56,7 @@ struct ptx_extent fatinspect_ptx_measure(const char *text)
     const char *end = text;
     for (skip_header(&lexer); *lexer.at; fatinspect_lexer_next(&lexer)) {
         if (ends_with_its_line(&lexer)) {
-            lexer.at = strchrnul(lexer.at, '\n');
+            lexer.at = end_of_line(lexer.at);
             if (!*lexer.at)
                 break;
         } else if (!starts_statement(&lexer) || !skip_statement(&lexer)) {

@@ -16,7 +16,7 @@ static const char *after_comment(const char *at)
     if (at[0] != '/' || (at[1] != '/' && at[1] != '*'))
         return at;
     if (at[1] == '/')
-        return strchrnul(at, '\n');
+        return end_of_line(at);
     for (at += 2; *(at = strchrnul(at, '*')); at++)
         if (at[1] == '/')
             return at + 2;

@@ -19,3 +19,8 @@ static inline bool token_is(const struct lexer *lexer, const char *word)
 {
     return lexer->token.size == strlen(word) && bytes_match(lexer->token, 0, word, strlen(word));
 }
+
+static inline const char *end_of_line(const char *at)
+{
+    return at + strcspn(at, "\r\n");
+}

@@ -34,6 +34,7 @@ bool fatinspect_add_expanded(fatinspect_file *file, struct region place, fatinsp
         .major = is_ptx ? (uint16_t)(code.ptx_version / 1000) : 1,
         .minor = is_ptx ? (uint16_t)(code.ptx_version % 1000 / 10) : u8_at(bytes, 8),
         .has_bom = HAS_LITERAL(bytes, 0, UTF8_BOM),
+        .has_cr_in_comment = is_ptx && fatinspect_ptx_has_cr_in_comment((const char *)bytes.data),
         .offset = place.offset,
         .entry = {place.offset, place.size},
         .payload = {place.offset, place.size, bytes.size, compression},

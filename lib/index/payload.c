@@ -62,6 +62,11 @@ static void *read_one(void *context, void *decoder, size_t index, fatinspect_err
     return NULL;
 }
 
+static uint64_t weigh_one(void *context, size_t index)
+{
+    return bytes_to_decode(((const struct payload_job *)context)->images[index]);
+}
+
 static bool hand_over(void *context, size_t index, void *result, fatinspect_error **error)
 {
     struct payload_job *reader = context;
@@ -94,6 +99,8 @@ bool fatinspect_images_read(const fatinspect_image *const *images, size_t count,
         .scratch_size = sizeof(struct decoder),
         .release_scratch = fatinspect_decoder_release,
         .backlog = 2,
+        .weigh = weigh_one,
+        .results_are_heavy = true,
         .progress = &reader.progress,
     };
     return fatinspect_pool_run(&job, error);

@@ -24,9 +24,66 @@ static const struct {
     {SIGNATURE("\xfd\x37zXZ\0"), 0, CONTENT_COMPRESSED},
     {SIGNATURE("\x28\xb5\x2f\xfd"), 0, CONTENT_COMPRESSED},
     {SIGNATURE("1AY&SY"), 4, CONTENT_COMPRESSED}, /* bzip2, after "BZh" and the block size */
+    {SIGNATURE("\x04\x22\x4d\x18"), 0, CONTENT_COMPRESSED}, /* LZ4 */
+    {SIGNATURE("\x02\x21\x4c\x18"), 0, CONTENT_COMPRESSED}, /* its legacy form */
+    {SIGNATURE("\x2a\x4d\x18"), 1, CONTENT_COMPRESSED},     /* a frame to skip, as pzstd writes */
+    {SIGNATURE("LZIP\x01"), 0, CONTENT_COMPRESSED},
+    {SIGNATURE("\x1f\x9d\x90"), 0, CONTENT_COMPRESSED}, /* compress */
+    {SIGNATURE("\x89LZO\0\r\n"), 0, CONTENT_UNREAD_ARCHIVE},
+    {SIGNATURE("\xed\xab\xee\xdb"), 0, CONTENT_UNREAD_ARCHIVE}, /* RPM */
+    {SIGNATURE("7z\xbc\xaf\x27\x1c"), 0, CONTENT_UNREAD_ARCHIVE},
+    {SIGNATURE("Rar!\x1a\x07"), 0, CONTENT_UNREAD_ARCHIVE},
+    {SIGNATURE("MSCF\0\0\0\0"), 0, CONTENT_UNREAD_ARCHIVE},
+    {SIGNATURE("hsqs"), 0, CONTENT_UNREAD_ARCHIVE}, /* SquashFS */
+    {SIGNATURE("SIF_MAGIC"), 32, CONTENT_UNREAD_ARCHIVE},
+    {SIGNATURE("BC\xc0\xde"), 0, CONTENT_BITCODE},
+    {SIGNATURE("\xcf\xfa\xed\xfe"), 0, CONTENT_FOREIGN}, /* Mach-O */
+    {SIGNATURE("\xce\xfa\xed\xfe"), 0, CONTENT_FOREIGN},
+    {SIGNATURE("\xfe\xed\xfa"), 0, CONTENT_FOREIGN},
+    {SIGNATURE("\xca\xfe\xba"), 0, CONTENT_FOREIGN},
+    {SIGNATURE("\0\x05\x16\x07"), 0, CONTENT_FOREIGN}, /* what macOS keeps in a file ._NAME */
+    {SIGNATURE("\0asm"), 0, CONTENT_FOREIGN},
+    {SIGNATURE("<bigaf>\n"), 0, CONTENT_FOREIGN}, /* AIX */
+    {SIGNATURE("\x01\xf7\0"), 0, CONTENT_FOREIGN},
+    {SIGNATURE("\x01\xdf\0"), 0, CONTENT_FOREIGN},
     {SIGNATURE("ustar\0"), 257, CONTENT_TAR},
     {SIGNATURE("ustar  \0"), 257, CONTENT_TAR},
 };
+
+/* The oldest tars have no magic number, and a volume label has none, but all have a checksum. */
+static bool is_tar_header(struct bytes start)
+{
+    enum {
+        HEADER_SIZE = 512,
+        AT_CHECKSUM = 148,
+        CHECKSUM_SIZE = 8
+    };
+    char digits[CHECKSUM_SIZE + 1] = "";
+    if (start.size < HEADER_SIZE)
+        return false;
+    memcpy(digits, start.data + AT_CHECKSUM, CHECKSUM_SIZE);
+    unsigned long claimed = strtoul(digits, NULL, 8);
+    unsigned long sum = 0;
+    for (size_t i = 0; claimed && i < HEADER_SIZE; i++)
+        sum += i >= AT_CHECKSUM && i < AT_CHECKSUM + CHECKSUM_SIZE ? ' ' : start.data[i];
+    return claimed && sum == claimed;
+}
+
+/* The usual settings, a dictionary of a round size, and a length that is unknown or believable. */
+static bool is_lzma(struct bytes start)
+{
+    uint32_t dictionary = u32_at(start, 1);
+    uint64_t length = u64_at(start, 5);
+    return HAS_LITERAL(start, 0, "\x5d\0\0") && dictionary && !(dictionary & (dictionary - 1)) &&
+           (length == UINT64_MAX || (length && length < UINT64_C(1) << 38));
+}
+
+static bool is_cpio(struct bytes start)
+{
+    return HAS_LITERAL(start, 0, "07070") &&
+           strspn((const char *)start.data, "0123456789abcdefABCDEF") >= 76 &&
+           string_at(start, 0).size < start.size;
+}
 
 enum content fatinspect_sniff(struct bytes start)
 {
@@ -39,6 +96,12 @@ enum content fatinspect_sniff(struct bytes start)
             bytes_match(start, 0, signatures[i].bytes, start.size))
             return CONTENT_FRAGMENT;
     }
+    if (is_tar_header(start))
+        return CONTENT_TAR;
+    if (is_lzma(start))
+        return CONTENT_COMPRESSED;
+    if (is_cpio(start))
+        return CONTENT_UNREAD_ARCHIVE;
     if (fatinspect_is_pe(start))
         return CONTENT_PE;
     if (fatinspect_is_coff(start))

@@ -7,6 +7,8 @@ enum content {
     CONTENT_OTHER,
     CONTENT_FRAGMENT, /* empty, or so short that it may be the start of something */
     CONTENT_COMMENTS, /* nothing but comments so far, so more bytes may show PTX */
+    CONTENT_FOREIGN,  /* a binary for a system without CUDA, such as macOS */
+    CONTENT_BITCODE,  /* of LLVM */
     CONTENT_ELF,
     CONTENT_PE,
     CONTENT_COFF,
@@ -15,10 +17,11 @@ enum content {
     CONTENT_PTX,
     CONTENT_ARCHIVE,
     CONTENT_THIN_ARCHIVE,
+    CONTENT_UNREAD_ARCHIVE, /* such as 7z */
     CONTENT_ZIP,
     CONTENT_TAR,
     CONTENT_GZIP,
-    CONTENT_COMPRESSED /* bzip2, xz or zstd */
+    CONTENT_COMPRESSED /* bzip2, xz, zstd and the rarer kinds that tar reads */
 };
 
 enum {

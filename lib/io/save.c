@@ -1,4 +1,5 @@
 /* The one way in which files are written. */
+#include "base/array.h"
 #include "base/options.h"
 #include "base/text.h"
 
@@ -6,7 +7,9 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
+#include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <time.h>
@@ -89,15 +92,45 @@ static int close_after(int fd, int failure)
     return close(fd) != 0 && !failure ? errno : failure;
 }
 
-static int write_in_place(const struct saving *saving)
-{
-    int fd = open(saving->target, O_WRONLY | O_TRUNC | O_CLOEXEC | O_NOCTTY);
-    return fd < 0 ? errno : close_after(fd, write_all(saving, fd));
-}
-
 static bool replaces_regular_file(const struct saving *saving)
 {
     return saving->exists && S_ISREG(saving->status.st_mode);
+}
+
+/* The descriptor of ours that a link such as /proc/self/fd/1 stands for, or -1. */
+static int own_descriptor(const struct saving *saving)
+{
+    const char *name = base_name(saving->target);
+    int fd = is_digit(*name) && is_link_in_proc(saving) ? (int)strtol(name, NULL, 10) : -1;
+    struct stat named;
+    struct stat own;
+    bool is_own = fd >= 0 && stat(saving->target, &named) == 0 && fstat(fd, &own) == 0 &&
+                  named.st_dev == own.st_dev && named.st_ino == own.st_ino &&
+                  (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY;
+    return is_own ? fd : -1;
+}
+
+/* The room is claimed first, so that a full disk leaves the old bytes. */
+static int overwrite(const struct saving *saving, int fd)
+{
+    struct stat old;
+    if (fstat(fd, &old) != 0 || !S_ISREG(old.st_mode))
+        return write_all(saving, fd);
+    int failure = saving->size ? posix_fallocate(fd, 0, (off_t)saving->size) : 0;
+    if (failure == ENOSPC || failure == EFBIG || failure == EDQUOT)
+        return ftruncate(fd, old.st_size) == 0 ? failure : errno;
+    failure = write_all(saving, fd);
+    return failure || ftruncate(fd, (off_t)saving->size) == 0 ? failure : errno;
+}
+
+/* Opening standard output anew would empty the log that it is redirected to. */
+static int write_in_place(const struct saving *saving)
+{
+    int fd = own_descriptor(saving);
+    if (fd >= 0)
+        return write_all(saving, fd);
+    fd = open(saving->target, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+    return fd < 0 ? errno : close_after(fd, overwrite(saving, fd));
 }
 
 static int fill_draft(const struct saving *saving, int fd)
@@ -144,6 +177,21 @@ static int write_and_rename(const struct saving *saving)
     return failure;
 }
 
+/* Ctrl-C waits until the draft has its name, or is gone. */
+static int write_undisturbed(const struct saving *saving)
+{
+    static const int fatal[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXFSZ};
+    sigset_t blocked;
+    sigset_t before;
+    sigemptyset(&blocked);
+    for (size_t i = 0; i < COUNT_OF(fatal); i++)
+        sigaddset(&blocked, fatal[i]);
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    int failure = write_and_rename(saving);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return failure;
+}
+
 static int save(struct saving *saving, const char *path)
 {
     int failure = find_target(saving, path);
@@ -153,7 +201,7 @@ static int save(struct saving *saving, const char *path)
     if (follows && saving->exists && !replaces_regular_file(saving))
         return write_in_place(saving);
 
-    failure = write_and_rename(saving);
+    failure = write_undisturbed(saving);
     /* Its folder is read-only, or it is a file that was mounted into a container. */
     bool cannot_be_replaced =
         failure == EACCES || failure == EPERM || failure == EROFS || failure == EBUSY;

@@ -13,8 +13,10 @@ bool fatinspect_stream_fill(struct stream *stream, uint8_t *chunk, size_t *size,
                             fatinspect_error **error)
 {
     *size = 0;
-    if (!stream->ended && !stream->read(stream, chunk, size, error))
+    if (!stream->ended && !stream->read(stream, chunk, size, error)) {
+        stream->has_failed = true;
         return false;
+    }
     stream->ended = !*size;
     struct unpacking *unpacking = stream->unpacking;
     if (!unpacking)
@@ -59,6 +61,24 @@ bool fatinspect_stream_finish(struct stream *stream, fatinspect_error **error)
         if (!fatinspect_stream_next(stream, &chunk, error))
             return false;
     return true;
+}
+
+bool fatinspect_stream_tail(struct stream *stream, size_t size, struct buffer *buffer,
+                            struct bytes *tail, fatinspect_error **error)
+{
+    *tail = (struct bytes){0};
+    for (struct bytes chunk; fatinspect_stream_next(stream, &chunk, error);) {
+        if (!chunk.size)
+            return true;
+        size_t added = MIN(chunk.size, size);
+        size_t kept = MIN(tail->size, size - added);
+        if (!fatinspect_buffer_reserve(buffer, kept + added, error))
+            return false;
+        memmove(buffer->data, buffer->data + tail->size - kept, kept);
+        memcpy(buffer->data + kept, chunk.data + chunk.size - added, added);
+        *tail = (struct bytes){buffer->data, kept + added};
+    }
+    return false;
 }
 
 void fatinspect_stream_release(struct stream *stream)

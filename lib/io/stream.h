@@ -15,7 +15,7 @@ struct stream {
     struct unpacking *unpacking; /* counts what comes out; NULL if nothing is expanded */
     struct buffer chunk;
     struct bytes unread; /* what was looked at and must be given again */
-    bool ended;
+    bool ended, has_failed;
 };
 
 /* What one package may still use up, however deeply things are nested in it. Threads share it. */
@@ -35,6 +35,9 @@ bool fatinspect_stream_peek(struct stream *stream, size_t size, struct bytes *st
                             fatinspect_error **error);
 /* Reads to the end, so that checksums are verified. */
 bool fatinspect_stream_finish(struct stream *stream, fatinspect_error **error);
+/* The same, and sets `tail` to its last `size` bytes or all, which it keeps in `buffer`. */
+bool fatinspect_stream_tail(struct stream *stream, size_t size, struct buffer *buffer,
+                            struct bytes *tail, fatinspect_error **error);
 void fatinspect_stream_release(struct stream *stream);
 
 struct source_stream {

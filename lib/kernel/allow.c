@@ -1,5 +1,7 @@
 #include "kernel/allow.h"
 
+#include <strings.h>
+
 const char *fatinspect_gap_code(const fatinspect_answer *answer)
 {
     return is_intended(answer) && answer->reason != FATINSPECT_REASON_NO_KERNELS
@@ -7,10 +9,20 @@ const char *fatinspect_gap_code(const fatinspect_answer *answer)
                : fatinspect_reason_name(answer->reason);
 }
 
+bool fatinspect_spells_code(const char *typed, const char *code)
+{
+    if (equal(code, SPECIALISED) && strcasecmp(typed, "specialized") == 0)
+        return true;
+    for (; *code; typed++, code++)
+        if ((*typed == '_' ? '-' : lower(*typed)) != *code)
+            return false;
+    return !*typed;
+}
+
 bool fatinspect_list_has(const char *const *list, const char *word)
 {
     for (; list && *list; list++)
-        if (equal(*list, word))
+        if (fatinspect_spells_code(*list, word))
             return true;
     return false;
 }

@@ -15,3 +15,5 @@ bool fatinspect_list_has(const char *const *list, const char *word);
  */
 bool fatinspect_gap_is_allowed(const fatinspect_answer *file, const fatinspect_answer *part,
                                fatinspect_reason reason, const char *const *allow);
+/* Case, _ for -, and the American "specialized" make no difference. */
+bool fatinspect_spells_code(const char *typed, const char *code);

@@ -145,6 +145,20 @@ static bool deliver_reading(void *context, size_t index, void *reading, fatinspe
            deliver_filled(walk, index + 1, error);
 }
 
+static uint64_t weigh_image(void *context, size_t index)
+{
+    return bytes_to_decode(&((const struct walk *)context)->file->list.images.items[index]);
+}
+
+static uint64_t weigh_fatbin(void *context, size_t index)
+{
+    const fatinspect_fatbin *fatbin = &((const struct walk *)context)->file->fatbins.items[index];
+    uint64_t largest = 0;
+    for (size_t i = 0; i < fatbin->image_count; i++)
+        largest = MAX(largest, bytes_to_decode(&fatbin->images[i]));
+    return largest;
+}
+
 static bool run_walk(struct walk walk, const fatinspect_device *const *devices,
                      fatinspect_error **error)
 {
@@ -163,6 +177,7 @@ static bool run_walk(struct walk walk, const fatinspect_device *const *devices,
         .scratch_size = sizeof(struct kernel_reader),
         .release_scratch = fatinspect_kernel_reader_release,
         .backlog = BACKLOG,
+        .weigh = device_count ? weigh_fatbin : weigh_image,
         .progress = &walk.progress,
     };
     bool ok = walk.plans && (device_count || deliver_filled(&walk, 0, error)) &&

@@ -1,157 +1,81 @@
 #include "report/baseline.h"
 
 #include "kernel/allow.h"
+#include "report/origins.h"
 #include "report/stable_name.h"
+#include "scan/scan.h"
 
-#include <stdio.h>
+#include <limits.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-#define FORMAT_NAME "fatinspect-baseline"
-#define FORMAT_VERSION "1"
-
-enum {
-    FIELD_COUNT = 4,
-    LARGEST_BASELINE = 256 * 1024 * 1024
+/* What the files of a scan are called in a baseline. */
+struct naming {
+    struct origins origins;
+    ARRAY(const char *) twins; /* "ORIGIN NAME" of each stable name that several files have */
+    const char **headings;     /* by origin: its name in the baseline, or NULL */
+    struct arena arena;
 };
 
-static const char preamble[] = FORMAT_NAME
-    " " FORMAT_VERSION "\n"
-    "# Findings that `fatinspect check --baseline` accepts. Delete a line to enforce it again.\n"
-    "# FILE CODE SUBJECT KERNEL, with - for none\n";
-
-void fatinspect_baseline_release(struct baseline *baseline)
+static void release_naming(struct naming *naming)
 {
-    free(baseline->lines.items);
-    fatinspect_arena_release(&baseline->arena);
+    free(naming->origins.paths.items);
+    free(naming->twins.items);
+    fatinspect_arena_release(&naming->arena);
 }
 
-/* Copies the text as plain ASCII: an editor may have added a BOM, or saved it as UTF-16. */
-static char *decode(struct bytes text, struct arena *arena, fatinspect_error **error)
+static char *twin_key(struct naming *naming, const fatinspect_file *file, struct arena *arena,
+                      fatinspect_error **error)
 {
-    bool wide = HAS_LITERAL(text, 0, "\xff\xfe") || HAS_LITERAL(text, 0, "\xfe\xff");
-    char *copy = fatinspect_arena_alloc(arena, text.size + 1, 1, error);
-    size_t length = 0;
-    size_t start = HAS_LITERAL(text, 0, UTF8_BOM) ? strlen(UTF8_BOM) : (size_t)2 * wide;
-    for (size_t i = start; copy && i < text.size; i++) {
-        if (!text.data[i] && !wide) {
-            fatinspect_error_set(error, FATINSPECT_DAMAGED, i,
-                                 "a baseline is text, but this has a NUL");
-            return NULL;
-        }
-        copy[length] = (char)text.data[i];
-        length += text.data[i] != 0;
-    }
-    return copy;
+    const char *name = fatinspect_stable_name(file, arena, error);
+    return name ? fatinspect_arena_printf(arena, error, "%zu %s",
+                                          fatinspect_origin_index(&naming->origins, file), name)
+                : NULL;
 }
 
-/*
- * Leaves single spaces between the fields and drops a comment, in place. Returns the field count.
- */
-static size_t tidy(char *line)
-{
-    size_t fields = 0;
-    char *out = line;
-    for (const char *at = line; *(at += strspn(at, " \t")) && *at != '#'; fields++) {
-        size_t length = strcspn(at, " \t");
-        if (fields)
-            *out++ = ' ';
-        out = (char *)memmove(out, at, length) + length;
-        at += length;
-    }
-    *out = '\0';
-    return fields;
-}
+struct named_file {
+    const char *key; /* comes first, so that these can be ordered as strings are */
+    const fatinspect_file *file;
+};
 
-static bool check_heading(const char *line, fatinspect_error **error)
+static bool find_twins(struct naming *naming, const fatinspect_scan *scan, fatinspect_error **error)
 {
-    if (!starts_with(line, FORMAT_NAME " "))
-        return DAMAGED(error, NO_OFFSET,
-                       "not a baseline: it must start with '" FORMAT_NAME " " FORMAT_VERSION "'");
-    return equal(line, FORMAT_NAME " " FORMAT_VERSION) ||
-           FAIL(error, FATINSPECT_UNSUPPORTED, "'%.40s' needs a newer fatinspect", line);
-}
-
-static void sort_lines(struct baseline *baseline)
-{
-    SORT(baseline->lines, fatinspect_compare_strings);
-    size_t count = 0;
-    FOR_EACH (line, baseline->lines)
-        if (!count || !equal(*line, baseline->lines.items[count - 1]))
-            baseline->lines.items[count++] = *line;
-    baseline->lines.count = count;
-}
-
-bool fatinspect_baseline_parse(struct bytes text, struct baseline *baseline,
-                               fatinspect_error **error)
-{
-    char *rest = decode(text, &baseline->arena, error);
-    bool has_heading = false;
-    for (size_t number = 1; rest && *rest; number++) {
-        char *line = rest;
-        char *end = line + strcspn(line, "\r\n");
-        rest = end + (starts_with(end, "\r\n") ? 2 : *end != '\0');
-        *end = '\0';
-        size_t fields = tidy(line);
-        if (!fields)
+    ARRAY(struct named_file) files = {0};
+    bool ok = true;
+    FOR_EACH (file, scan->found.files) {
+        if (!ok || !(*file)->fatbins.count)
             continue;
-        if (has_heading && fields != FIELD_COUNT)
-            return DAMAGED(error, NO_OFFSET, "line %zu should read FILE CODE SUBJECT KERNEL",
-                           number);
-        if (has_heading ? !PUSH(baseline->lines, line, error) : !check_heading(line, error))
-            return false;
-        has_heading = true;
+        struct named_file named = {twin_key(naming, *file, &naming->arena, error), *file};
+        ok = named.key && PUSH(files, named, error);
     }
-    sort_lines(baseline);
-    return rest && (has_heading || check_heading("", error));
+    SORT(files, fatinspect_compare_strings);
+    for (size_t i = 1; ok && i < files.count; i++)
+        if (equal(files.items[i - 1].key, files.items[i].key) &&
+            !equal(files.items[i - 1].file->inner_path, files.items[i].file->inner_path))
+            ok = PUSH(naming->twins, files.items[i].key, error);
+    free(files.items);
+    return ok;
 }
 
-bool fatinspect_baseline_load(const char *path, struct baseline *baseline, fatinspect_error **error)
+static bool start_naming(struct naming *naming, const fatinspect_scan *scan, bool tells_twins_apart,
+                         fatinspect_error **error)
 {
-    fatinspect_error *cause = NULL;
-    struct buffer buffer = {0};
-    struct source source;
-    struct bytes text;
-    int fd = fatinspect_open_for_reading(path, &cause);
-    bool ok = fd >= 0 && fatinspect_source_of_fd(&source, fd, &cause) &&
-              (source.size <= LARGEST_BASELINE ||
-               FAIL(&cause, FATINSPECT_OVER_LIMIT, "larger than 256 MiB")) &&
-              fatinspect_source_load(&source, 0, source.size, &buffer, &text, &cause) &&
-              fatinspect_baseline_parse(text, baseline, &cause);
-    if (fd >= 0)
-        close(fd);
-    free(buffer.data);
-    return ok || PASS_ON(error, fatinspect_error_wrap(cause, NO_OFFSET, "%s", path));
+    return (!scan || fatinspect_origins_of(scan, &naming->arena, &naming->origins, error)) &&
+           (naming->headings = fatinspect_arena_alloc(
+                &naming->arena, naming->origins.paths.count + 1, sizeof(const char *), error)) &&
+           (!scan || !tells_twins_apart || find_twins(naming, scan, error));
 }
 
-static char *put_field(char *out, const char *field)
+/* Where libk.so.11 lies beside libk.so.12, each goes by its whole name. */
+static const char *name_of(struct naming *naming, const fatinspect_file *file, struct arena *arena,
+                           fatinspect_error **error)
 {
-    if (!field || !*field)
-        return mempcpy(out, "- ", 2);
-    for (const char *c = field; *c; c++) {
-        if (*c > ' ' && *c < 0x7f && *c != '%' && *c != '#' && !equal(field, "-"))
-            *out++ = *c;
-        else
-            out += snprintf(out, 4, "%%%02X", (uint8_t)*c);
-    }
-    *out = ' ';
-    return out + 1;
-}
-
-static bool add_line(struct baseline *baseline, const char *const fields[FIELD_COUNT],
-                     fatinspect_error **error)
-{
-    size_t size = 0;
-    for (size_t i = 0; i < FIELD_COUNT; i++)
-        size += 3 * strlen(fields[i] ? fields[i] : "") + 2;
-    char *line = fatinspect_arena_alloc(&baseline->arena, size, 1, error);
-    if (!line)
-        return false;
-    char *out = line;
-    for (size_t i = 0; i < FIELD_COUNT; i++)
-        out = put_field(out, fields[i]);
-    out[-1] = '\0';
-    return PUSH(baseline->lines, line, error);
+    const char *key = twin_key(naming, file, arena, error);
+    if (!key)
+        return NULL;
+    bool is_twin = naming->twins.count && bsearch(&key, naming->twins.items, naming->twins.count,
+                                                  sizeof key, fatinspect_compare_strings);
+    return fatinspect_baseline_escape(is_twin ? file->inner_path : strchr(key, ' ') + 1, arena,
+                                      error);
 }
 
 static bool can_be_accepted(const fatinspect_finding *finding)
@@ -160,37 +84,75 @@ static bool can_be_accepted(const fatinspect_finding *finding)
            !equal(finding->code, fatinspect_status_name(FATINSPECT_NO_GPU_CODE));
 }
 
-/* A line for each kernel family, so that a new kernel in an accepted gap is a new finding. */
-static bool add_finding(struct baseline *baseline, const fatinspect_finding *finding,
-                        fatinspect_error **error)
+static const char *heading_of(const struct naming *naming, const fatinspect_file *file)
 {
-    const char *fields[FIELD_COUNT] = {NULL, finding->code, finding->subject, NULL};
-    if (finding->file &&
-        !(fields[0] = fatinspect_stable_name(finding->file, &baseline->arena, error)))
-        return false;
-    const fatinspect_gap *kernels = finding->kernels;
-    if (finding->whole_file || !kernels || !kernels->kernel_count)
-        return add_line(baseline, fields, error);
-    for (size_t i = 0; i < kernels->kernel_count; i++) {
-        fields[3] = kernels->families[i];
-        if ((!i || !equal(fields[3], kernels->families[i - 1])) &&
-            !add_line(baseline, fields, error))
+    const char *heading =
+        file ? naming->headings[fatinspect_origin_index(&naming->origins, file)] : NULL;
+    return heading ? heading : "-";
+}
+
+/* A line for each kernel family, so that a new kernel in an accepted gap is a new finding. */
+static bool add_finding(struct baseline *baseline, struct naming *naming,
+                        const fatinspect_finding *finding, fatinspect_error **error)
+{
+    struct arena *arena = &baseline->arena;
+    const char *name = finding->file ? name_of(naming, finding->file, arena, error) : "-";
+    const char *subject = fatinspect_baseline_escape(finding->subject, arena, error);
+    const fatinspect_gap *kernels = finding->whole_file ? NULL : finding->kernels;
+    size_t count = kernels ? kernels->kernel_count : 0;
+    for (size_t i = 0; i < MAX(count, 1U); i++) {
+        if (i && equal(kernels->families[i], kernels->families[i - 1]))
+            continue;
+        const char *family =
+            fatinspect_baseline_escape(count ? kernels->families[i] : NULL, arena, error);
+        const char *line = name && subject && family
+                               ? fatinspect_arena_printf(arena, error, "%s %s %s %s %s",
+                                                         heading_of(naming, finding->file), name,
+                                                         finding->code, subject, family)
+                               : NULL;
+        if (!line || !PUSH(baseline->lines, line, error))
             return false;
     }
     return true;
 }
 
-static bool has_line(const struct baseline *baseline, const char *line, bool *used)
+struct matching {
+    struct baseline *baseline;
+    struct naming naming;
+    const char **users; /* by line: the family of the origin that it was used for, or NULL */
+    bool was_contested;
+};
+
+/*
+ * A line that names no package, as none of version 1 does, serves the first that needs it and that
+ * package's builds for other versions of Python.
+ */
+static bool has_line(struct matching *matching, const char *line, const char *family)
 {
+    const struct baseline *baseline = matching->baseline;
     const char **found = bsearch(&line, baseline->lines.items, baseline->lines.count, sizeof line,
                                  fatinspect_compare_strings);
-    if (found)
-        used[found - baseline->lines.items] = true;
-    return found != NULL;
+    if (!found)
+        return false;
+    const char **user = &matching->users[found - baseline->lines.items];
+    *user = *user ? *user : family;
+    matching->was_contested |= !equal(*user, family);
+    return equal(*user, family);
+}
+
+static const char *family_of(struct naming *naming, const fatinspect_file *file,
+                             fatinspect_error **error)
+{
+    char buffer[PATH_MAX];
+    struct text text = text_in(buffer, sizeof buffer);
+    if (file)
+        fatinspect_origin_family(
+            naming->origins.paths.items[fatinspect_origin_index(&naming->origins, file)], &text);
+    return fatinspect_arena_copy(&naming->arena, buffer, error);
 }
 
 /* A gap that was accepted stays so if its intent, and with that its code, is judged otherwise. */
-static bool match_finding(const struct baseline *baseline, fatinspect_finding *finding, bool *used,
+static bool match_finding(struct matching *matching, fatinspect_finding *finding,
                           fatinspect_error **error)
 {
     fatinspect_finding rejudged = *finding;
@@ -200,52 +162,100 @@ static bool match_finding(const struct baseline *baseline, fatinspect_finding *f
         rejudged.code = finding->code; /* no gap of this kind was ever taken to be specialised */
     struct baseline wanted = {0};
     struct baseline or_else = {0};
-    bool ok = add_finding(&wanted, finding, error) && add_finding(&or_else, &rejudged, error);
+    struct naming *naming = &matching->naming;
+    const char *family = family_of(naming, finding->file, error);
+    bool ok = family && add_finding(&wanted, naming, finding, error) &&
+              add_finding(&or_else, naming, &rejudged, error);
     finding->in_baseline = ok;
     for (size_t i = 0; ok && i < wanted.lines.count; i++)
-        finding->in_baseline &= has_line(baseline, wanted.lines.items[i], used) ||
-                                has_line(baseline, or_else.lines.items[i], used);
+        finding->in_baseline &= has_line(matching, wanted.lines.items[i], family) ||
+                                has_line(matching, or_else.lines.items[i], family);
     fatinspect_baseline_release(&wanted);
     fatinspect_baseline_release(&or_else);
     return ok;
 }
 
+/* Gives each origin of the scan the heading of the baseline that stands for it. */
+static bool find_headings(struct matching *matching, fatinspect_error **error)
+{
+    struct naming *naming = &matching->naming;
+    const struct baseline *baseline = matching->baseline;
+    size_t count = naming->origins.paths.count;
+    struct origins sides[2] = {
+        {{baseline->origins.items, baseline->origins.count}},
+        {{fatinspect_arena_alloc(&naming->arena, count + 1, sizeof(const char *), error), count}}};
+    struct pairing pairing;
+    for (size_t i = 0; sides[1].paths.items && i < count; i++)
+        if (!(sides[1].paths.items[i] = fatinspect_baseline_escape(naming->origins.paths.items[i],
+                                                                   &naming->arena, error)))
+            return false;
+    if (!sides[1].paths.items || !fatinspect_origins_pair(sides, &pairing, &naming->arena, error))
+        return false;
+    /* The one package of a baseline may have been unpacked, or be read from a pipe. */
+    if (count == 1 && baseline->origins.count == 1 && !is_package_origin(sides[1].paths.items[0]))
+        pair_up(&pairing, 0, 0);
+    for (size_t i = 0; i < count; i++)
+        if (pairing.partners[1][i] != UNPAIRED)
+            naming->headings[i] = baseline->origins.items[pairing.partners[1][i]];
+    return true;
+}
+
+static bool add_notes(const struct matching *matching, fatinspect_report *report,
+                      fatinspect_error **error)
+{
+    size_t unused = 0;
+    for (size_t i = 0; i < matching->baseline->lines.count; i++)
+        unused += !matching->users[i];
+    fatinspect_finding stale = {"baseline-unused", FATINSPECT_SEVERITY_NOTE,
+                                .remedy =
+                                    "Write the baseline again, so that what was mended stays so."};
+    fatinspect_finding contested = {"baseline-ambiguous", FATINSPECT_SEVERITY_NOTE,
+                                    .remedy =
+                                        "Write the baseline again; it then names the packages."};
+    return (!unused ||
+            fatinspect_report_add(
+                report, stale, error, "No finding matches %s of the baseline.%s",
+                fatinspect_count_text(unused, "line").s,
+                matching->baseline->origins.count
+                    ? " A line holds only for versions of the package that it stands under."
+                    : "")) &&
+           (!matching->was_contested ||
+            fatinspect_report_add(report, contested, error,
+                                  "A line of the baseline fits files of several packages, and was "
+                                  "applied to the first alone."));
+}
+
 bool fatinspect_baseline_apply(struct baseline *baseline, fatinspect_report *report,
                                fatinspect_error **error)
 {
-    size_t count = baseline->lines.count;
-    if (!count)
+    if (!baseline->lines.count)
         return true;
-    bool *used = fatinspect_arena_alloc(&baseline->arena, count, sizeof *used, error);
-    if (!used)
-        return false;
+    struct matching matching = {
+        baseline, .users = fatinspect_arena_alloc(&baseline->arena, baseline->lines.count,
+                                                  sizeof(const char *), error)};
+    bool ok = matching.users &&
+              start_naming(&matching.naming, report->checked, baseline->version > 1, error) &&
+              find_headings(&matching, error);
     FOR_EACH (finding, report->findings)
-        if (can_be_accepted(finding) && !match_finding(baseline, finding, used, error))
-            return false;
-
-    size_t unused = 0;
-    for (size_t i = 0; i < count; i++)
-        unused += !used[i];
-    fatinspect_finding note = {"baseline-unused", FATINSPECT_SEVERITY_NOTE,
-                               .remedy =
-                                   "Write the baseline again, so that what was mended stays so."};
-    return !unused ||
-           fatinspect_report_add(report, note, error, "No finding matches %s of the baseline.",
-                                 fatinspect_count_text(unused, "line").s);
+        ok = ok && (!can_be_accepted(finding) || match_finding(&matching, finding, error));
+    ok = ok && add_notes(&matching, report, error);
+    release_naming(&matching.naming);
+    return ok;
 }
 
-static bool save_lines(const char *path, struct baseline *baseline, fatinspect_error **error)
+/* Also those with no finding, so that none is taken for a version of another. */
+static bool add_headings(struct baseline *baseline, struct naming *naming, fatinspect_error **error)
 {
-    size_t size = strlen(preamble);
-    FOR_EACH (line, baseline->lines)
-        size += strlen(*line) + 1;
-    char *text = fatinspect_arena_alloc(&baseline->arena, size + 1, 1, error);
-    if (!text)
-        return false;
-    char *end = stpcpy(text, preamble);
-    FOR_EACH (line, baseline->lines)
-        end = stpcpy(stpcpy(end, *line), "\n");
-    return fatinspect_save(path, text, size, FATINSPECT_SAVE_ATOMIC, error);
+    size_t common = fatinspect_origins_common_length(&naming->origins);
+    for (size_t i = 0; i < naming->origins.paths.count; i++) {
+        const char *origin = naming->origins.paths.items[i] + common;
+        if (!*origin)
+            continue;
+        naming->headings[i] = fatinspect_baseline_escape(origin, &baseline->arena, error);
+        if (!naming->headings[i] || !PUSH(baseline->origins, naming->headings[i], error))
+            return false;
+    }
+    return true;
 }
 
 bool fatinspect_report_write_baseline(const fatinspect_report *report, const char *path,
@@ -254,12 +264,16 @@ bool fatinspect_report_write_baseline(const fatinspect_report *report, const cha
     if (!given(report && path, error))
         return false;
     struct baseline baseline = {0};
-    bool ok = true;
+    struct naming naming = {.headings = NULL};
+    bool ok = start_naming(&naming, report->checked, true, error) &&
+              add_headings(&baseline, &naming, error);
     FOR_EACH (finding, report->findings)
         if (ok && can_be_accepted(finding) && !finding->allowed)
-            ok = add_finding(&baseline, finding, error);
-    sort_lines(&baseline);
-    ok = ok && save_lines(path, &baseline, error);
+            ok = add_finding(&baseline, &naming, finding, error);
+    /* Where version 1 can say it all, fatinspect 1.0 can read the file too. */
+    baseline.version = baseline.origins.count || naming.twins.count ? 2 : 1;
+    ok = ok && fatinspect_baseline_save(path, &baseline, error);
+    release_naming(&naming);
     fatinspect_baseline_release(&baseline);
     return ok;
 }

@@ -1,19 +1,9 @@
-/* Files of accepted findings. docs/packaging.md describes the format. */
+/* Accepting the findings that a baseline lists. */
 #pragma once
 
+#include "report/baseline_file.h"
 #include "report/report.h"
 
-/* All zero is empty. */
-struct baseline {
-    ARRAY(const char *) lines; /* sorted, with single spaces between their fields */
-    struct arena arena;
-};
-
-bool fatinspect_baseline_parse(struct bytes text, struct baseline *baseline,
-                               fatinspect_error **error);
-bool fatinspect_baseline_load(const char *path, struct baseline *baseline,
-                              fatinspect_error **error);
-/* Marks the findings that it covers, and adds a note if some of its lines cover none. */
+/* Marks the findings of a check that it lists. */
 bool fatinspect_baseline_apply(struct baseline *baseline, fatinspect_report *report,
                                fatinspect_error **error);
-void fatinspect_baseline_release(struct baseline *baseline);

@@ -2,20 +2,10 @@
 #include "base/options.h"
 #include "index/target_set.h"
 #include "report/diff_kernels.h"
-#include "report/stable_name.h"
+#include "report/file_pairs.h"
 #include "scan/scan.h"
 
 #include <stdlib.h>
-
-struct named_file {
-    const char *name;
-    const fatinspect_file *file;
-    size_t order;
-};
-
-struct release {
-    ARRAY(struct named_file) files; /* those with GPU code or an error, by name */
-};
 
 struct diff {
     fatinspect_report *report;
@@ -23,7 +13,7 @@ struct diff {
     fatinspect_device known[MOST_COMPARED_GPUS];
     size_t device_count;
     unsigned flags;
-    ARRAY(struct file_pair) pairs;
+    file_pairs pairs;
 };
 
 static bool compare_verdicts(struct diff *diff, const fatinspect_answer *before,
@@ -199,6 +189,8 @@ static bool compare_pairs(struct diff *diff, fatinspect_error **error)
 {
     bool any_went = false;
     FOR_EACH (pair, diff->pairs) {
+        pair->devices = diff->devices;
+        pair->device_count = diff->device_count;
         if (pair->before && pair->after)
             find_changes(diff, pair);
         any_went |= any_kernel_went(pair);
@@ -212,61 +204,14 @@ static bool compare_pairs(struct diff *diff, fatinspect_error **error)
     return ok;
 }
 
-static bool add_pair(struct diff *diff, const fatinspect_file *before, const fatinspect_file *after,
-                     fatinspect_error **error)
+static bool report_failures(fatinspect_report *report, const fatinspect_scan *scan,
+                            fatinspect_error **error)
 {
-    if ((before && before->error) || (after && after->error))
-        return true; /* reported already */
-    return PUSH(diff->pairs, ((struct file_pair){before, after, diff->devices, diff->device_count}),
-                error);
-}
-
-static int compare_names(const void *first, const void *second)
-{
-    const struct named_file *a = first;
-    const struct named_file *b = second;
-    int order = strcmp(a->name, b->name);
-    return order ? order : ORDER(a->order, b->order);
-}
-
-static bool gather(struct release *side, const fatinspect_scan *scan, fatinspect_report *report,
-                   fatinspect_error **error)
-{
-    FOR_EACH (item, scan->found.files) {
-        const fatinspect_file *file = *item;
-        if (!file->error && !file->fatbins.count)
-            continue;
-        struct named_file named = {fatinspect_stable_name(file, &report->arena, error), file,
-                                   side->files.count};
-        if (!named.name || !PUSH(side->files, named, error) ||
-            (file->error &&
-             !fatinspect_report_failure(report, file, fatinspect_error_copy(file->error), error)))
+    FOR_EACH (file, scan->found.files)
+        if ((*file)->error &&
+            !fatinspect_report_failure(report, *file, fatinspect_error_copy((*file)->error), error))
             return false;
-    }
-    SORT(side->files, compare_names);
     return true;
-}
-
-/* Files are paired by name, but a lone file on each side is a pair whatever it is called. */
-static bool pair_files(struct diff *diff, const struct release *before, const struct release *after,
-                       fatinspect_error **error)
-{
-    if (before->files.count == 1 && after->files.count == 1)
-        return add_pair(diff, before->files.items[0].file, after->files.items[0].file, error);
-    size_t i = 0;
-    size_t j = 0;
-    bool ok = true;
-    while (ok && i < before->files.count && j < after->files.count) {
-        int order = strcmp(before->files.items[i].name, after->files.items[j].name);
-        const fatinspect_file *old_file = order <= 0 ? before->files.items[i++].file : NULL;
-        const fatinspect_file *new_file = order >= 0 ? after->files.items[j++].file : NULL;
-        ok = add_pair(diff, old_file, new_file, error);
-    }
-    for (; ok && i < before->files.count; i++)
-        ok = add_pair(diff, before->files.items[i].file, NULL, error);
-    for (; ok && j < after->files.count; j++)
-        ok = add_pair(diff, NULL, after->files.items[j].file, error);
-    return ok;
 }
 
 static void choose_known_gpus(struct diff *diff)
@@ -299,22 +244,17 @@ fatinspect_report *fatinspect_diff(const fatinspect_scan *before, const fatinspe
                                    unsigned flags, fatinspect_error **error)
 {
     struct diff diff = {.flags = flags};
-    struct release old_side = {0};
-    struct release new_side = {0};
-    bool ok = given(before && after, error) &&
-              fatinspect_flags_check(flags, FATINSPECT_DEEP, error) &&
-              choose_devices(&diff, devices, device_count, error) &&
-              (diff.report = fatinspect_report_new(error)) &&
-              gather(&old_side, before, diff.report, error) &&
-              gather(&new_side, after, diff.report, error) &&
-              pair_files(&diff, &old_side, &new_side, error) && compare_pairs(&diff, error);
+    bool ok =
+        given(before && after, error) && fatinspect_flags_check(flags, FATINSPECT_DEEP, error) &&
+        choose_devices(&diff, devices, device_count, error) &&
+        (diff.report = fatinspect_report_new(error)) &&
+        report_failures(diff.report, before, error) && report_failures(diff.report, after, error) &&
+        fatinspect_pair_files(before, after, &diff.pairs, error) && compare_pairs(&diff, error);
     FOR_EACH (pair, diff.pairs) {
         free(pair->changes.items);
         fatinspect_error_free(pair->error);
     }
     free(diff.pairs.items);
-    free(old_side.files.items);
-    free(new_side.files.items);
     if (ok)
         return diff.report;
     fatinspect_report_free(diff.report);

@@ -41,6 +41,7 @@ struct file_pair {
     const fatinspect_file *before, *after;
     const fatinspect_device *const *devices;
     size_t device_count;
+    size_t origin;     /* a number for the package or folder, within which kernels can move */
     uint64_t compared; /* a bit for each device that both files serve */
     ARRAY(struct kernel_change) changes;
     fatinspect_error *error; /* what kept them from being compared */

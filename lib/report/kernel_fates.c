@@ -1,16 +1,26 @@
 /*
- * A kernel that went has moved if another file gained it. Of the rest, a family has lost as many as
- * it has fewer, on some GPU that both builds serve or altogether. The others have changed.
+ * A kernel that went has moved if another file of its package gained it. Of the rest, a family has
+ * lost as many as it has fewer, on some GPU that both builds serve or altogether. The others have
+ * changed.
  */
 #include "report/kernel_changes.h"
 
 #include <stdlib.h>
 
 struct arrival {
-    const char *stable_name; /* it comes first, so that these can be ordered as strings are */
+    const char *stable_name;
+    size_t origin;
     struct kernel_change *change;
     const fatinspect_file *file;
 };
+
+static int compare_arrivals(const void *first, const void *second)
+{
+    const struct arrival *a = first;
+    const struct arrival *b = second;
+    return a->origin != b->origin ? ORDER(a->origin, b->origin)
+                                  : strcmp(a->stable_name, b->stable_name);
+}
 
 static bool is_only_on(const struct kernel_change *change, enum side side)
 {
@@ -25,14 +35,16 @@ static bool mark_moves(struct file_pair *pairs, size_t count, fatinspect_error *
         FOR_EACH (change, pair->changes)
             if (is_only_on(change, AFTER))
                 ok =
-                    ok && PUSH(arrivals,
-                               ((struct arrival){change->stable_name, change, pair->after}), error);
-    SORT(arrivals, fatinspect_compare_strings);
+                    ok &&
+                    PUSH(arrivals,
+                         ((struct arrival){change->stable_name, pair->origin, change, pair->after}),
+                         error);
+    SORT(arrivals, compare_arrivals);
     for (struct file_pair *pair = pairs; ok && arrivals.count && pair < pairs + count; pair++) {
         FOR_EACH (change, pair->changes) {
+            struct arrival key = {change->stable_name, pair->origin};
             const struct arrival *arrival =
-                bsearch(&change->stable_name, arrivals.items, arrivals.count, sizeof *arrival,
-                        fatinspect_compare_strings);
+                bsearch(&key, arrivals.items, arrivals.count, sizeof key, compare_arrivals);
             if (!arrival || !is_only_on(change, BEFORE))
                 continue;
             const struct presence *was = &change->sides[BEFORE];

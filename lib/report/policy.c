@@ -3,6 +3,7 @@
 #include "base/options.h"
 #include "kernel/allow.h"
 #include "report/baseline.h"
+#include "target/driver_text.h"
 
 #include <inttypes.h>
 
@@ -29,11 +30,11 @@ static bool is_known_code(const char *code)
                                          "code-over-budget"};
     for (fatinspect_reason reason = FATINSPECT_REASON_NO_IMAGE; fatinspect_reason_name(reason);
          reason++)
-        if (equal(code, fatinspect_reason_name(reason)))
+        if (fatinspect_spells_code(code, fatinspect_reason_name(reason)))
             return reason != FATINSPECT_REASON_NO_GPU_CODE &&
                    reason != FATINSPECT_REASON_FILE_NOT_READ;
     for (size_t i = 0; i < COUNT_OF(others); i++)
-        if (equal(code, others[i]))
+        if (fatinspect_spells_code(code, others[i]))
             return true;
     return false;
 }
@@ -153,8 +154,11 @@ fatinspect_report *fatinspect_check(const fatinspect_scan *scan, const fatinspec
     bool ok = given(scan, error) && read_policy(&check, policy, error) &&
               (!check.policy.baseline ||
                fatinspect_baseline_load(check.policy.baseline, &baseline, error)) &&
-              (check.report = fatinspect_report_new(error)) && check_scan(&check, error) &&
-              fatinspect_baseline_apply(&baseline, check.report, error);
+              (check.report = fatinspect_report_new(error));
+    if (ok)
+        check.report->checked = scan;
+    ok = ok && check_scan(&check, error) &&
+         fatinspect_baseline_apply(&baseline, check.report, error);
     fatinspect_baseline_release(&baseline);
     if (!ok) {
         fatinspect_report_free(check.report);

@@ -25,6 +25,7 @@ struct fatinspect_report {
     ARRAY(fatinspect_answer *) answers; /* owned; for a check, by file and then by device */
     ARRAY(fatinspect_error *) errors;   /* owned */
     fatinspect_scan *own_scan;          /* of a diagnosis, whose findings point to its files */
+    const fatinspect_scan *checked;     /* of a check; else NULL */
     size_t device_count;
     struct arena arena;
 };

@@ -1,11 +1,20 @@
-/* A name for a file that stays the same from one build or release to the next. */
+/* Names that stay the same from one build to the next. */
 #pragma once
 
 #include "index/file.h"
 
 /*
- * Its path within its folder or package, without a version after ".so", auditwheel's hash, or a
- * Python version: "torch.libs/libnccl-3f2a1b9c.so.2.7" gives "torch.libs/libnccl.so".
+ * Takes out of a path what changes with each build: the version after ".so", the hash that a
+ * wheel's repair adds, and the version of Python.
  */
+void fatinspect_make_name_stable(char *path);
+/* That form of a file's path within its folder or package. */
 const char *fatinspect_stable_name(const fatinspect_file *file, struct arena *arena,
                                    fatinspect_error **error);
+
+/*
+ * Writes the path of a package without its versions, dates and hashes. What tells the builds of one
+ * release apart stays, such as "cu124" or "aarch64", and with `keeps_python` "cp311" and
+ * "manylinux" too.
+ */
+void fatinspect_stable_package_name(const char *path, bool keeps_python, struct text *text);

@@ -1,6 +1,6 @@
 #include "scan/bundle.h"
 
-#include "scan/unpack.h"
+#include "scan/unpacked.h"
 #include "target/arch_names.h"
 
 #include <limits.h>

@@ -10,14 +10,20 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+enum {
+    MOST_FOLDER_NAMES = 8 /* this also ends loops of links */
+};
+
 struct inode {
     dev_t device;
     ino_t number;
+    unsigned visits;
+    bool is_included;
 };
 
 struct walk {
     struct listing *listing;
-    size_t inner_at;
+    size_t inner_at, above;
     enum folder_kind kind;
     bool met_cmake;
     /* Links wait until all real names are done, so that a file goes by its own name. */
@@ -31,16 +37,19 @@ static int compare_inodes(const void *first, const void *second)
     return a->device != b->device ? ORDER(a->device, b->device) : ORDER(a->number, b->number);
 }
 
-static bool first_sight(struct listing *listing, const struct stat *status, bool *is_new,
-                        fatinspect_error **error)
+static struct inode *count_visit(struct listing *listing, const char *path,
+                                 const struct stat *status, fatinspect_error **error)
 {
     struct inode *inode = fatinspect_arena_alloc(&listing->arena, 1, sizeof *inode, error);
     if (!inode)
-        return false;
+        return NULL;
     *inode = (struct inode){status->st_dev, status->st_ino};
     struct inode **found = allocated(tsearch(inode, &listing->seen, compare_inodes), error);
-    *is_new = found && *found == inode;
-    return found != NULL;
+    if (!found)
+        return NULL;
+    (*found)->visits++;
+    (*found)->is_included |= fatinspect_path_is_included(listing->options, path);
+    return *found;
 }
 
 static bool add_failure(struct walk *walk, const char *path, int number, fatinspect_error **error)
@@ -100,7 +109,7 @@ static bool visit(struct walk *walk, const char *path, bool follow, fatinspect_e
 {
     struct listing *listing = walk->listing;
     struct stat status;
-    if (fatinspect_path_matches(listing->options->exclude, path)) {
+    if (fatinspect_path_is_excluded(listing->options, path, walk->above)) {
         listing->excluded++;
         return true;
     }
@@ -117,15 +126,20 @@ static bool visit(struct walk *walk, const char *path, bool follow, fatinspect_e
         equal(base_name(path), "CMakeFiles"))
         return skip_cmake_folder(walk, path, error);
 
-    bool is_new;
-    if (!first_sight(listing, &status, &is_new, error))
+    const struct inode *inode = count_visit(listing, path, &status, error);
+    if (!inode)
         return false;
-    if (!is_new)
-        return true;
-    struct listed file = {path, walk->inner_at, .size = (uint64_t)status.st_size,
+    struct listed file = {path,
+                          walk->inner_at,
+                          walk->above,
+                          &inode->is_included,
+                          (uint64_t)status.st_size,
                           .folder = walk->kind};
-    return S_ISDIR(status.st_mode) ? push_entries(walk, path, error)
-                                   : PUSH(listing->files, file, error);
+    if (!S_ISDIR(status.st_mode))
+        return inode->visits > 1 || PUSH(listing->files, file, error);
+    /* An include pattern may match a folder's files only under another of its names. */
+    unsigned most_visits = has_patterns(listing->options->include) ? MOST_FOLDER_NAMES : 1;
+    return inode->visits > most_visits || push_entries(walk, path, error);
 }
 
 static bool has_several(const char *path, const char *inner_folder, const char *ending)
@@ -149,9 +163,10 @@ static enum folder_kind kind_of(const char *path)
     return has_several(path, ".", ".dist-info") ? PYTHON_PACKAGES : ONE_PACKAGE;
 }
 
-static bool add_folder(struct listing *listing, const char *path, fatinspect_error **error)
+static bool add_folder(struct listing *listing, const char *path, size_t above,
+                       fatinspect_error **error)
 {
-    struct walk walk = {listing, .inner_at = strlen(path) + !ends_with(path, "/"), kind_of(path)};
+    struct walk walk = {listing, strlen(path) + !ends_with(path, "/"), above, kind_of(path)};
     size_t first = listing->files.count;
     bool ok = visit(&walk, path, true, error);
     for (size_t link = 0; ok && (walk.paths.count || link < walk.links.count);)
@@ -165,23 +180,40 @@ static bool add_folder(struct listing *listing, const char *path, fatinspect_err
     return ok;
 }
 
+static size_t length_of_folders_above(const char *path)
+{
+    size_t end = strlen(path);
+    while (end && path[end - 1] == '/')
+        end--;
+    while (end && path[end - 1] != '/')
+        end--;
+    return end;
+}
+
 bool fatinspect_listing_add(struct listing *listing, const char *path, fatinspect_error **error)
 {
     path = fatinspect_arena_copy(&listing->arena, path, error);
     if (!path)
         return false;
-    struct listed file = {path, (size_t)(base_name(path) - path), .named = true};
+    struct listed file = {path, (size_t)(base_name(path) - path), length_of_folders_above(path),
+                          .named = true};
     struct stat status;
-    bool is_new = true;
-    if (stat(path, &status) != 0)
+    if (stat(path, &status) != 0) {
         file.failure = errno;
-    else if (S_ISDIR(status.st_mode))
-        return add_folder(listing, path, error);
-    else if (!first_sight(listing, &status, &is_new, error))
+        return PUSH(listing->files, file, error);
+    }
+    if (fatinspect_path_is_excluded(listing->options, path, file.above)) {
+        listing->excluded++;
+        return warn(listing, path, "since an exclude pattern matches it", error);
+    }
+    if (S_ISDIR(status.st_mode))
+        return add_folder(listing, path, file.above, error);
+    const struct inode *inode = count_visit(listing, path, &status, error);
+    if (!inode)
         return false;
-    else
-        file.size = (uint64_t)status.st_size;
-    return !is_new || PUSH(listing->files, file, error);
+    file.is_included = &inode->is_included;
+    file.size = (uint64_t)status.st_size;
+    return inode->visits > 1 || PUSH(listing->files, file, error);
 }
 
 void fatinspect_listing_release(struct listing *listing)

@@ -13,7 +13,9 @@ enum folder_kind {
 
 struct listed {
     const char *path;
-    size_t inner_at; /* where the path within the given folder starts */
+    size_t inner_at;         /* where the path within the given folder starts */
+    size_t above;            /* the length of the folders above what the caller named */
+    const bool *is_included; /* by any of its names; NULL after a failure */
     uint64_t size;
     int failure; /* an errno value if it could not be looked at */
     bool named;

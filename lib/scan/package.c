@@ -16,7 +16,9 @@
     X(read_support_format_tar) X(read_support_format_raw) X(read_support_format_empty)             \
     X(read_support_filter_bzip2) X(read_support_filter_xz) X(read_support_filter_zstd)             \
     X(read_header_position) X(filter_bytes) X(filter_count) X(error_string) X(entry_pathname)      \
-    X(entry_filetype) X(entry_hardlink) X(entry_size)
+    X(entry_filetype) X(entry_hardlink) X(entry_symlink) X(entry_size) X(read_set_options)         \
+    X(read_support_filter_lzma) X(read_support_filter_lzip) X(read_support_filter_compress)        \
+    X(read_support_filter_lz4)
 /* clang-format on */
 
 #define DECLARE(name) __typeof__(&archive_##name) name; /* NOLINT(bugprone-macro-parentheses) */
@@ -70,19 +72,21 @@ static bool failed(struct reader *reader, la_ssize_t result, fatinspect_error **
     enum {
         BAD_FORMAT = EILSEQ /* libarchive's ARCHIVE_ERRNO_FILE_FORMAT, which it does not export */
     };
+    /* libarchive loses this cause when it tries the next format, and for zstd. */
+    bool lacked_memory = errno == ENOMEM;
     if (reader->input_error)
         return PASS_ON(error, fatinspect_error_copy(reader->input_error));
     int number = lib.error_number(reader->archive);
     const char *text = lib.error_string(reader->archive);
     text = text ? text : "it ends too soon";
     int length = (int)strcspn(text, "\n");
+    if (number == ENOMEM || lacked_memory)
+        return FAIL(error, FATINSPECT_OVER_LIMIT, "out of memory while unpacking it");
     if (number == BAD_FORMAT && !reader->is_open)
         return DAMAGED(error, NO_OFFSET, "the package is cut short or corrupt");
     /* Only this member is lost, as to a compression method that libarchive lacks. */
     if (number == BAD_FORMAT && result == ARCHIVE_FAILED)
         return FAIL(error, FATINSPECT_UNSUPPORTED, "cannot unpack it: %.*s", length, text);
-    if (number == ENOMEM)
-        return FAIL(error, FATINSPECT_OVER_LIMIT, "unpacking it takes more memory than there is");
     /* All of zstd's errors have one number, so here its words must do. */
     if (strstr(text, "too much memory"))
         return FAIL(error, FATINSPECT_OVER_LIMIT, "its zstd window is over the limit of 128 MiB");
@@ -91,6 +95,7 @@ static bool failed(struct reader *reader, la_ssize_t result, fatinspect_error **
 
 static bool open_archive(struct reader *reader, fatinspect_error **error)
 {
+    errno = 0;
     int result = lib.read_open1(reader->archive);
     reader->is_open = result == ARCHIVE_OK;
     return reader->is_open || failed(reader, result, error);
@@ -100,6 +105,7 @@ static bool read_member(struct stream *stream, uint8_t *chunk, size_t *size,
                         fatinspect_error **error)
 {
     struct reader *reader = (struct reader *)stream;
+    errno = 0;
     la_ssize_t got = lib.read_data(reader->archive, chunk, CHUNK_SIZE);
     *size = got > 0 ? (size_t)got : 0;
     /* A bad checksum is only a warning to libarchive, so any negative result fails. */
@@ -141,6 +147,7 @@ static bool walk(struct reader *reader, member_fn receive, void *data, fatinspec
         return false;
     for (;;) {
         struct archive_entry *entry;
+        errno = 0;
         int result = lib.read_next_header(reader->archive, &entry);
         if (result == ARCHIVE_EOF)
             return true;
@@ -148,11 +155,16 @@ static bool walk(struct reader *reader, member_fn receive, void *data, fatinspec
             return failed(reader, result, error);
         const char *name = lib.entry_pathname(entry);
         struct member member = {name ? name : "(a name that cannot be decoded)",
-                                (uint64_t)lib.entry_size(entry), &reader->output};
-        if (lib.entry_filetype(entry) != AE_IFREG || lib.entry_hardlink(entry))
+                                (uint64_t)lib.entry_size(entry), &reader->output,
+                                .is_hard_link = lib.entry_hardlink(entry)};
+        if (member.is_hard_link && member.size) /* as pax allows */
+            member.is_hard_link = false;
+        else if (member.is_hard_link || lib.entry_filetype(entry) != AE_IFREG)
             member.contents = NULL;
+        member.link_target =
+            member.is_hard_link ? lib.entry_hardlink(entry) : lib.entry_symlink(entry);
         reader->output.unread.size = 0;
-        reader->output.ended = false;
+        reader->output.ended = reader->output.has_failed = false;
         if (!receive(&member, data, error))
             return false;
     }
@@ -184,6 +196,8 @@ bool fatinspect_tar_walk(struct stream *tar, struct unpacking *unpacking, member
     bool ok = begin(&reader, tar, unpacking, error);
     if (ok) {
         lib.read_support_format_tar(reader.archive);
+        /* Or else a header that was zeroed would pass for the end. */
+        lib.read_set_options(reader.archive, "tar:read_concatenated_archives");
         ok = walk(&reader, receive, data, error);
     }
     if (ok && lib.filter_bytes(reader.archive, 0) == lib.read_header_position(reader.archive))
@@ -195,9 +209,18 @@ bool fatinspect_tar_walk(struct stream *tar, struct unpacking *unpacking, member
 /* A filter that libarchive lacks registers with a warning, and would run an external program. */
 static bool add_filters(struct reader *reader, fatinspect_error **error)
 {
-    return (lib.read_support_filter_bzip2(reader->archive) == ARCHIVE_OK &&
-            lib.read_support_filter_xz(reader->archive) == ARCHIVE_OK &&
-            lib.read_support_filter_zstd(reader->archive) == ARCHIVE_OK) ||
+    struct archive *archive = reader->archive;
+    struct bytes start = reader->input->unread;
+    bool is_lz4 = HAS_LITERAL(start, 1, "\x22\x4d\x18") || HAS_LITERAL(start, 1, "\x21\x4c\x18");
+    if (is_lz4)
+        return lib.read_support_filter_lz4(archive) == ARCHIVE_OK ||
+               FAIL(error, FATINSPECT_UNSUPPORTED, "this libarchive lacks LZ4");
+    return (lib.read_support_filter_bzip2(archive) == ARCHIVE_OK &&
+            lib.read_support_filter_xz(archive) == ARCHIVE_OK &&
+            lib.read_support_filter_lzma(archive) == ARCHIVE_OK &&
+            lib.read_support_filter_lzip(archive) == ARCHIVE_OK &&
+            lib.read_support_filter_compress(archive) == ARCHIVE_OK &&
+            lib.read_support_filter_zstd(archive) == ARCHIVE_OK) ||
            FAIL(error, FATINSPECT_UNSUPPORTED, "this libarchive lacks bzip2, xz or zstd");
 }
 

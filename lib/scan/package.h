@@ -1,5 +1,5 @@
-/* Tar, bzip2, xz, zstd and the rarer methods of zip, through libarchive, which is loaded when first
- * needed. */
+/* Tar, compressors other than gzip, and the rarer methods of zip, through libarchive, which is
+ * loaded when first needed. */
 #pragma once
 
 #include "io/stream.h"
@@ -8,6 +8,8 @@ struct member {
     const char *name;
     uint64_t size;           /* as the package claims it; 0 if it does not */
     struct stream *contents; /* NULL for a link or another special file */
+    const char *link_target; /* or NULL */
+    bool is_hard_link;
 };
 
 /* Returns false, with an error, to end the walk. */

@@ -1,5 +1,6 @@
 #include "scan/pattern.h"
 
+#include "base/array.h"
 #include "base/text.h"
 
 #include <fnmatch.h>
@@ -14,24 +15,44 @@ static void copy_with_slashes(char *copy, size_t size, const char *path)
             *c = '/';
 }
 
-bool fatinspect_path_matches(const char *const *patterns, const char *path)
+static bool matches_a_run(const char *pattern, const char *path)
 {
-    if (!patterns || !*patterns)
-        return false;
-    char flat[PATH_MAX];
-    size_t length = strlen(path);
-    copy_with_slashes(flat, sizeof flat,
-                      path + (length < sizeof flat ? 0 : length - sizeof flat + 1));
-    for (; *patterns; patterns++) {
-        char pattern[PATH_MAX];
-        copy_with_slashes(pattern, sizeof pattern, *patterns);
-        if (ends_with(pattern, "/"))
-            pattern[strlen(pattern) - 1] = '\0';
-        for (const char *run = flat; *run; run += *run == '/') {
-            if (fnmatch(pattern, run, FNM_LEADING_DIR) == 0)
-                return true;
-            run = strchrnul(run, '/');
-        }
+    for (const char *run = path; *run; run += *run == '/') {
+        if (fnmatch(pattern, run, FNM_LEADING_DIR) == 0)
+            return true;
+        run = strchrnul(run, '/');
     }
     return false;
+}
+
+static bool matches_any(const char *const *patterns, const char *path, size_t above)
+{
+    char flat[PATH_MAX];
+    char folders[PATH_MAX];
+    size_t length = strlen(path);
+    size_t dropped = length < sizeof flat ? 0 : length - sizeof flat + 1;
+    above -= MIN(above, dropped);
+    copy_with_slashes(flat, sizeof flat, path + dropped);
+    snprintf(folders, sizeof folders, "%.*s", (int)above, flat);
+    for (; *patterns; patterns++) {
+        char pattern[PATH_MAX];
+        copy_with_slashes(pattern, sizeof pattern,
+                          *patterns + (starts_with(*patterns, "./") ? 2 : 0));
+        if (ends_with(pattern, "/"))
+            pattern[strlen(pattern) - 1] = '\0';
+        if (*pattern &&
+            matches_a_run(pattern, matches_a_run(pattern, folders) ? flat + above - 1 : flat))
+            return true;
+    }
+    return false;
+}
+
+bool fatinspect_path_is_included(const fatinspect_options *options, const char *path)
+{
+    return !has_patterns(options->include) || matches_any(options->include, path, 0);
+}
+
+bool fatinspect_path_is_excluded(const fatinspect_options *options, const char *path, size_t above)
+{
+    return has_patterns(options->exclude) && matches_any(options->exclude, path, above);
 }

@@ -1,7 +1,17 @@
 /* Include and exclude patterns. */
 #pragma once
 
-#include <stdbool.h>
+#include "fatinspect.h"
 
-/* Whether any of the NULL-ended `patterns` matches a run of components of `path`. */
-bool fatinspect_path_matches(const char *const *patterns, const char *path);
+static inline bool has_patterns(const char *const *patterns)
+{
+    return patterns && *patterns;
+}
+
+/* Whether there is no include pattern, or one matches a run of components of `path`. */
+bool fatinspect_path_is_included(const fatinspect_options *options, const char *path);
+/*
+ * Whether an exclude pattern does. The first `above` bytes are the folders above what the caller
+ * named: they can be the start of a match, but never make one by themselves.
+ */
+bool fatinspect_path_is_excluded(const fatinspect_options *options, const char *path, size_t above);

@@ -1,6 +1,7 @@
 #include "scan/scan.h"
 
 #include "base/options.h"
+#include "scan/pattern.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -91,10 +92,23 @@ static bool stop_using_descriptor(struct unpacked *unpacked, const char *folder,
     return true;
 }
 
+static bool add_failure(struct unpacker *unpacker, struct unpacked *unpacked, struct place place,
+                        fatinspect_error *cause, fatinspect_error **error)
+{
+    struct visit visit = fatinspect_visit_input(unpacker, unpacked, place);
+    return fatinspect_visit_fail(&visit, cause, error);
+}
+
 static bool unpack_listed(struct unpacker *unpacker, struct unpacked *unpacked,
                           const struct listed *listed, const char *folder, fatinspect_error **error)
 {
-    struct place place = {listed->path, listed->inner_at, 0, listed->named};
+    struct place place = {listed->path,
+                          listed->inner_at,
+                          listed->above,
+                          .named = listed->named,
+                          .is_included = listed->is_included && *listed->is_included,
+                          .is_installed = listed->folder != ONE_PACKAGE ||
+                                          fatinspect_python_package_length(listed->path)};
     fatinspect_error *cause = NULL;
     struct source source;
     int fd = -1;
@@ -102,8 +116,7 @@ static bool unpack_listed(struct unpacker *unpacker, struct unpacked *unpacked,
         fatinspect_error_set_errno(&cause, FATINSPECT_UNREADABLE, listed->failure, "cannot open");
     else if ((fd = fatinspect_open_for_reading(listed->path, &cause)) >= 0)
         fatinspect_source_of_fd(&source, fd, &cause);
-    bool ok = cause ? fatinspect_unpack_failure(unpacker->unpacking.options, unpacked, place, cause,
-                                                error)
+    bool ok = cause ? add_failure(unpacker, unpacked, place, cause, error)
                     : fatinspect_unpack(unpacker, unpacked, place, &source, error) &&
                           stop_using_descriptor(unpacked, folder, listed->path, error);
     if (fd >= 0)
@@ -196,10 +209,16 @@ static bool add_source(fatinspect_scan *scan, const struct source *source, fatin
                        const char *name, fatinspect_error **error)
 {
     struct progress progress = PROGRESS(&scan->options, "reading", cause ? 0 : source->size);
-    struct place place = {name, (size_t)(base_name(name) - name), 0, true};
+    size_t above = (size_t)(base_name(name) - name);
+    struct place place = {name, above, above, .named = true,
+                          .is_included = fatinspect_path_is_included(&scan->options, name)};
+    if (fatinspect_path_is_excluded(&scan->options, name, above) && !cause) {
+        scan->found.others++;
+        return true;
+    }
     struct unpacker unpacker = unpacker_for(scan, &progress, progress.total);
     struct unpacked unpacked = {.others = 0};
-    bool ok = (cause ? fatinspect_unpack_failure(&scan->options, &unpacked, place, cause, error)
+    bool ok = (cause ? add_failure(&unpacker, &unpacked, place, cause, error)
                      : fatinspect_unpack(&unpacker, &unpacked, place, source, error)) &&
               keep_files(scan, &unpacked, NULL, error) &&
               note_input(scan, name, progress.total, error);
@@ -261,7 +280,10 @@ size_t fatinspect_scan_other_count(const fatinspect_scan *scan)
 
 const char *fatinspect_scan_warning(const fatinspect_scan *scan, size_t index)
 {
-    return index < scan->listing.warnings.count ? scan->listing.warnings.items[index] : NULL;
+    if (index < scan->listing.warnings.count)
+        return scan->listing.warnings.items[index];
+    index -= scan->listing.warnings.count;
+    return index < scan->found.warnings.count ? scan->found.warnings.items[index] : NULL;
 }
 
 const char *fatinspect_package_path(const fatinspect_package *package)

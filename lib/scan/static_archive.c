@@ -54,6 +54,24 @@ static bool check_index(const struct source *index, size_t width, uint64_t archi
             DAMAGED(error, archive_size, "the archive is cut short"));
 }
 
+/* BSD's index is a size and pairs of a name and a member's offset, in little-endian numbers. */
+static bool check_bsd_index(const struct source *index, size_t width, uint64_t archive_size,
+                            fatinspect_error **error)
+{
+    uint8_t raw[sizeof(uint64_t)];
+    struct bytes field;
+    if (!fatinspect_source_peek(index, 0, index->size, raw, width, &field, error))
+        return false;
+    uint64_t end = MIN(bytes_integer(field, 0, width), index->size);
+    for (uint64_t at = 2 * width; at <= end && end < index->size; at += 2 * width) {
+        if (!fatinspect_source_peek(index, at, index->size, raw, width, &field, error))
+            return false;
+        if (bytes_integer(field, 0, width) >= archive_size)
+            return DAMAGED(error, archive_size, "the archive is cut short");
+    }
+    return true;
+}
+
 /* 0 for a member that is no symbol index. */
 static size_t index_width_of(const char *name)
 {
@@ -87,9 +105,28 @@ static bool read_long_name(struct walk *walk, uint64_t header_offset, uint64_t a
     }
 }
 
+/* BSD's ar writes "#1/" and a length, and puts the name before the member's own bytes. */
+static bool read_bsd_name(struct walk *walk, uint64_t header_offset, uint64_t length,
+                          struct source *contents, fatinspect_error **error)
+{
+    enum {
+        PADDING = 8
+    };
+    struct bytes name;
+    if (length > contents->size)
+        return DAMAGED(error, header_offset, "a member's name is longer than the member");
+    if (length > PADDING && length - PADDING > walk->limits->max_name_length)
+        return OVER_LIMIT(error, "a member's name", "max-name-length",
+                          walk->limits->max_name_length);
+    if (!fatinspect_source_load(contents, 0, length, &walk->name, &name, error))
+        return false;
+    *contents = source_part(contents, length, contents->size - length);
+    return true;
+}
+
 /* The names of the archive's own tables start with "/", and are left as they are. */
 static bool read_name(struct walk *walk, uint64_t header_offset, const struct ar_hdr *header,
-                      fatinspect_error **error)
+                      struct source *contents, fatinspect_error **error)
 {
     size_t length = sizeof header->ar_name;
     if (!fatinspect_buffer_reserve(&walk->name, length, error))
@@ -99,6 +136,8 @@ static bool read_name(struct walk *walk, uint64_t header_offset, const struct ar
         length--;
     memcpy(name, header->ar_name, length);
     name[length] = '\0';
+    if (starts_with(name, "#1/") && is_digit(name[3]))
+        return read_bsd_name(walk, header_offset, strtoull(name + 3, NULL, 10), contents, error);
     if (name[0] != '/')
         name[strcspn(name, "/")] = '\0';
     else if (is_digit(name[1]))
@@ -134,11 +173,14 @@ static bool read_member(struct walk *walk, fatinspect_error **error)
     uint64_t offset = walk->next;
     struct ar_hdr header;
     struct source contents;
-    if (!read_header(walk, &header, &contents, error) || !read_name(walk, offset, &header, error))
+    if (!read_header(walk, &header, &contents, error) ||
+        !read_name(walk, offset, &header, &contents, error))
         return false;
     const char *name = (const char *)walk->name.data;
     if (equal(name, "//")) {
         walk->long_names = contents;
+    } else if (starts_with(name, "__.SYMDEF")) {
+        return check_bsd_index(&contents, strstr(name, "_64") ? 8 : 4, walk->archive->size, error);
     } else if (!index_width_of(name)) {
         return walk->receive(name, &contents, walk->data, error);
     } else if (offset == SARMAG) {

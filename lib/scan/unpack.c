@@ -1,3 +1,7 @@
+/*
+ * The static functions here fail with what is wrong with their own place. Whoever made that place
+ * turns the error into a file, so one bad member hides no other.
+ */
 #include "scan/unpack.h"
 
 #include "index/open.h"
@@ -9,148 +13,67 @@
 #include "scan/static_archive.h"
 #include "scan/zip_member.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 enum {
-    PATH_BYTES_PER_ENTRY = 512 /* paths are kept, so a member with a long one counts as several */
-};
-
-/*
- * The static functions here fail with what is wrong with their own place. Whoever made that place
- * turns the error into a file, so one bad member hides no other.
- */
-struct visit {
-    struct unpacker *unpacker;
-    struct unpacked *unpacked;
-    struct place place;
-    bool expanded; /* the stream came out of a decompressor */
-    bool in_static_archive;
-    size_t threads;                    /* that it may use; 0 counts as 1 */
-    const fatinspect_package *package; /* what this place is, once it has shown a member */
+    EMPTY_TAR_SIZE = 1024
 };
 
 static bool take_source(struct visit visit, const struct source *uncached,
                         fatinspect_error **error);
 static bool take_stream(struct visit visit, struct stream *stream, fatinspect_error **error);
 
-static const fatinspect_options *options_of(struct visit visit)
+static bool skip(const struct visit *visit)
 {
-    return visit.unpacker->unpacking.options;
-}
-
-/* A member's path is that of its package, a "!", and its name. */
-static const char *member_name(const char *path, const fatinspect_package *parent)
-{
-    return parent ? path + strlen(parent->path) + 1 : NULL;
-}
-
-static const fatinspect_package *add_package(struct unpacked *unpacked, struct place place,
-                                             fatinspect_error **error)
-{
-    size_t size = strlen(place.path) + 1;
-    fatinspect_package *package = allocated(malloc(sizeof *package + size), error);
-    if (!package || !PUSH(unpacked->packages, package, error)) {
-        free(package);
-        return NULL;
-    }
-    memcpy(package->path, place.path, size);
-    package->parent = place.parent;
-    package->member = member_name(package->path, place.parent);
-    return package;
-}
-
-static fatinspect_file *add_file(const fatinspect_options *options, struct unpacked *unpacked,
-                                 struct place place, fatinspect_error **error)
-{
-    fatinspect_file *file = fatinspect_file_new(place.path, options, error);
-    if (!file || !PUSH(unpacked->files, file, error)) {
-        fatinspect_file_close(file);
-        return NULL;
-    }
-    file->inner_path = file->path + place.inner_at;
-    file->parent = place.parent;
-    file->member = member_name(file->path, place.parent);
-    return file;
-}
-
-bool fatinspect_unpack_failure(const fatinspect_options *options, struct unpacked *unpacked,
-                               struct place place, fatinspect_error *cause,
-                               fatinspect_error **error)
-{
-    fatinspect_file *file = NULL;
-    if (fatinspect_error_code(cause) == FATINSPECT_NO_MEMORY ||
-        fatinspect_error_code(cause) == FATINSPECT_STOPPED ||
-        !(file = add_file(options, unpacked, place, error)))
-        return PASS_ON(error, cause);
-    fatinspect_file_fail(file, cause);
-    return fatinspect_file_status(file) != FATINSPECT_NO_MEMORY || allocated(NULL, error);
-}
-
-static bool is_included(struct visit visit)
-{
-    const char *const *include = options_of(visit)->include;
-    return !include || !*include || fatinspect_path_matches(include, visit.place.path);
-}
-
-static bool skip(struct visit visit)
-{
-    visit.unpacked->others++;
+    visit->unpacked->others++;
     return true;
 }
 
-static bool take_binary(struct visit visit, const struct source *source, fatinspect_error **error)
+static bool is_wanted(const struct visit *visit)
 {
-    if (!is_included(visit))
+    return visit->place.is_included || visit->is_provisional;
+}
+
+static bool is_excluded(const struct visit *visit)
+{
+    return fatinspect_path_is_excluded(options_of(visit), visit->place.path, visit->place.above);
+}
+
+static bool may_nest(const struct visit *visit, fatinspect_error **error)
+{
+    uint64_t limit = options_of(visit)->max_depth;
+    return visit->place.depth < limit || OVER_LIMIT(error, "the nesting", "max-depth", limit);
+}
+
+static bool take_binary(const struct visit *visit, const struct source *source,
+                        fatinspect_error **error)
+{
+    if (!is_wanted(visit))
         return skip(visit);
-    fatinspect_file *file = add_file(options_of(visit), visit.unpacked, visit.place, error);
+    fatinspect_file *file = fatinspect_visit_add_file(visit, error);
     if (!file)
         return false;
     fatinspect_file_read(file, source);
     return fatinspect_file_status(file) != FATINSPECT_NO_MEMORY || allocated(NULL, error);
 }
 
-/* Makes the place of a member. The caller frees its path. */
-static bool enter(struct visit *outer, const char *name, struct visit *inner,
-                  fatinspect_error **error)
+/* For what is neither a binary nor a package, and starts with these bytes. */
+static bool check_other(const struct visit *visit, enum content content, struct bytes start,
+                        bool may_be_empty_tar, fatinspect_error **error)
 {
-    struct unpacking *unpacking = &outer->unpacker->unpacking;
-    const fatinspect_options *limits = unpacking->options;
-    if (strlen(name) > limits->max_name_length)
-        return OVER_LIMIT(error, "a member's name", "max-name-length", limits->max_name_length);
-    name += starts_with(name, "./") ? 2 : 0;
-    size_t size = strlen(outer->place.path) + 1 + strlen(name) + 1;
-    unpacking->members += 1 + size / PATH_BYTES_PER_ENTRY;
-    if (unpacking->members > limits->max_entries) {
-        unpacking->exhausted = true;
-        return OVER_LIMIT(error, "the number of members", "max-entries", limits->max_entries);
-    }
-    if (!outer->package && !(outer->package = add_package(outer->unpacked, outer->place, error)))
-        return false;
-    char *path = allocated(malloc(size), error);
-    if (path)
-        snprintf(path, size, "%s!%s", outer->place.path, name);
-    struct place place = {path, .inner_at = strlen(outer->place.path) + 1,
-                          .depth = outer->place.depth + 1, .parent = outer->package};
-    *inner = (struct visit){outer->unpacker, outer->unpacked, place};
-    return path != NULL;
+    if (content == CONTENT_FOREIGN || content == CONTENT_BITCODE ||
+        (may_be_empty_tar && visit->expected == EXPECT_ARCHIVE && fatinspect_is_all_zeros(start)))
+        return true;
+    bool is_cut = content == CONTENT_FRAGMENT && start.size && visit->expected;
+    return is_cut ? DAMAGED(error, start.size, "the file is cut short")
+                  : fatinspect_check_unknown_bytes(visit->expected, start, error);
 }
 
-/* Ends the visit of a member. Only a lack of memory or a spent limit concerns what holds it. */
-static bool leave(struct visit inner, fatinspect_error *cause, fatinspect_error **error)
+static bool skip_other(const struct visit *visit, enum content content, fatinspect_error **error)
 {
-    bool ok = !cause || (inner.unpacker->unpacking.exhausted
-                             ? PASS_ON(error, cause)
-                             : fatinspect_unpack_failure(options_of(inner), inner.unpacked,
-                                                         inner.place, cause, error));
-    free((char *)inner.place.path);
-    return ok;
-}
-
-static bool may_nest(struct visit visit, fatinspect_error **error)
-{
-    uint64_t limit = options_of(visit)->max_depth;
-    return visit.place.depth < limit || OVER_LIMIT(error, "the nesting", "max-depth", limit);
+    return content == CONTENT_BITCODE && expects_binary(visit->expected)
+               ? fatinspect_visit_warn(visit, "LLVM bitcode; inspect what is linked from it", error)
+               : skip(visit);
 }
 
 static bool take_archive_member(const char *name, const struct source *contents, void *data,
@@ -159,45 +82,90 @@ static bool take_archive_member(const char *name, const struct source *contents,
     struct visit *archive = data;
     struct visit inner;
     fatinspect_error *cause = NULL;
-    if (!enter(archive, name, &inner, error))
+    if (!fatinspect_visit_enter(archive, name, &inner, error))
         return false;
     inner.place.inner_at = archive->place.inner_at; /* "bar.o" means little without "libfoo.a" */
     inner.in_static_archive = true;
-    take_source(inner, contents, &cause);
-    return leave(inner, cause, error);
+    if (inner.expected == EXPECT_BINARY) /* an import library names its members after the DLL */
+        inner.expected = EXPECT_BINARY_OR_TEXT;
+    if (is_excluded(&inner))
+        skip(&inner);
+    else
+        take_source(inner, contents, &cause);
+    return fatinspect_visit_leave(&inner, cause, error);
 }
 
 static bool take_archive(struct visit visit, const struct source *source, fatinspect_error **error)
 {
     if (visit.in_static_archive)
         return FAIL(error, FATINSPECT_UNSUPPORTED, "a static archive within a static archive");
-    return fatinspect_static_archive_walk(source, options_of(visit), take_archive_member, &visit,
+    return fatinspect_static_archive_walk(source, options_of(&visit), take_archive_member, &visit,
                                           error);
 }
 
 /* Whether to read a member of a package. If not, `cause` may say what is wrong with it. */
-static bool should_read(struct visit member, bool is_regular_file, uint64_t size,
-                        fatinspect_error **cause)
+static bool should_read(const struct visit *member, uint64_t size, fatinspect_error **cause)
 {
-    const fatinspect_options *options = options_of(member);
-    if (!is_regular_file || fatinspect_path_matches(options->exclude, member.place.path)) {
-        member.unpacked->others += is_regular_file;
-        return false;
-    }
-    return size <= options->max_member_size ||
-           OVER_LIMIT(cause, "its size", "max-member-size", options->max_member_size);
+    uint64_t limit = options_of(member)->max_member_size;
+    if (is_excluded(member))
+        return !skip(member);
+    return size <= limit || OVER_LIMIT(cause, "its size", "max-member-size", limit);
+}
+
+/* What goes wrong in the stream itself is the fault of the package that it comes from. */
+static bool take_member(struct stream *stream, void *data, fatinspect_error **error)
+{
+    const struct visit *visit = data;
+    fatinspect_error *cause = NULL;
+    return take_stream(*visit, stream, &cause) ||
+           (fatinspect_visit_tolerate(visit, stream->has_failed ? 0 : visit->tolerates, cause,
+                                      error) &&
+            fatinspect_stream_finish(stream, error));
+}
+
+static struct unpacked_mark mark_of(const struct visit *visit)
+{
+    return (struct unpacked_mark){visit->unpacked->files.count, visit->unpacked->links.count};
+}
+
+static bool take_tar_link(const struct visit *tar, const struct visit *link,
+                          const struct member *member, fatinspect_error **error)
+{
+    if (is_excluded(link))
+        return true;
+    /* A tar stores the bytes of hard links once, under the first name. */
+    if (member->is_hard_link && expects_binary(link->expected) &&
+        fatinspect_path_is_excluded(options_of(tar), member->link_target, 0))
+        return FAIL(error, FATINSPECT_UNSUPPORTED,
+                    "it is a hard link to %.500s, so exclude both or neither", member->link_target);
+    return !tar->has_links || fatinspect_visit_add_link(link, member->link_target, error);
 }
 
 static bool take_tar_member(const struct member *member, void *data, fatinspect_error **error)
 {
+    struct visit *tar = data;
     struct visit inner;
     fatinspect_error *cause = NULL;
-    if (!enter(data, member->name, &inner, error))
+    if (!fatinspect_visit_enter(tar, member->name, &inner, error))
         return false;
-    inner.threads = ((struct visit *)data)->threads;
-    if (should_read(inner, member->contents, member->size, &cause))
-        take_stream(inner, member->contents, &cause);
-    return leave(inner, cause, error);
+    inner.threads = tar->threads;
+    if (member->link_target)
+        take_tar_link(tar, &inner, member, &cause);
+    else if (member->contents && should_read(&inner, member->size, &cause))
+        take_member(member->contents, &inner, &cause);
+    inner.is_provisional &= !member->contents || !member->contents->has_failed;
+    return fatinspect_visit_leave(&inner, cause, error);
+}
+
+/* A link may come after its target, so it is known only at the end which members are included. */
+static bool take_tar(struct visit visit, struct stream *stream, fatinspect_error **error)
+{
+    struct unpacked_mark mark = mark_of(&visit);
+    visit.has_links = !visit.place.is_included;
+    bool ok =
+        fatinspect_tar_walk(stream, &visit.unpacker->unpacking, take_tar_member, &visit, error);
+    fatinspect_unpacked_keep_included(visit.unpacked, mark, visit.package);
+    return ok;
 }
 
 struct zip_task {
@@ -212,27 +180,37 @@ struct zip_visit {
     uint64_t total_size; /* of its members */
 };
 
-static bool take_contents(struct stream *stream, void *visit, fatinspect_error **error)
+/* Mode bits have no checksum, so a member is taken for a link only if it holds a path. */
+static bool take_zip_link(struct stream *stream, void *data, fatinspect_error **error)
 {
-    return take_stream(*(struct visit *)visit, stream, error);
+    const struct visit *visit = data;
+    struct bytes start;
+    if (!fatinspect_stream_peek(stream, SNIFF_SIZE, &start, error))
+        return false;
+    const char *target = (const char *)start.data;
+    if (!start.size || start.size >= SNIFF_SIZE || strcspn(target, "\n<") < start.size)
+        return take_member(stream, data, error);
+    return fatinspect_visit_add_link(visit, target, error);
 }
 
 static void *take_zip_member(void *context, void *reader, size_t index, fatinspect_error **error)
 {
     const struct zip_visit *zip = context;
     struct zip_task *task = &zip->tasks[index];
+    const struct zip_entry *entry = task->entry;
     struct visit outer = zip->visit;
     struct visit inner;
     fatinspect_error *cause = NULL;
     outer.unpacked = task->unpacked;
-    if (!enter(&outer, task->entry->name, &inner, error))
+    if (!fatinspect_visit_enter(&outer, entry->name, &inner, error))
         return NULL;
-    inner.threads = share_of_threads(outer.threads, task->entry->size, zip->total_size);
-    struct zip_member member = {&zip->zip, task->entry, &outer.unpacker->unpacking,
+    inner.threads = share_of_threads(outer.threads, entry->size, zip->total_size);
+    struct zip_member member = {&zip->zip, entry, &outer.unpacker->unpacking,
                                 outer.place.depth ? NULL : outer.unpacker->progress};
-    if (should_read(inner, task->entry->is_regular_file, task->entry->size, &cause))
-        fatinspect_zip_member_read(member, reader, take_contents, &inner, &cause);
-    return leave(inner, cause, error) ? task : NULL;
+    if (!entry->is_folder && should_read(&inner, entry->size, &cause))
+        fatinspect_zip_member_read(member, reader, entry->may_be_link ? take_zip_link : take_member,
+                                   &inner, &cause);
+    return fatinspect_visit_leave(&inner, cause, error) ? task : NULL;
 }
 
 static int compare_largest_first(const void *first, const void *second)
@@ -246,11 +224,13 @@ static int compare_largest_first(const void *first, const void *second)
 static bool take_zip_members(struct zip_visit *zip, const struct zip_directory *directory,
                              struct unpacked *results, fatinspect_error **error)
 {
-    struct visit visit = zip->visit;
+    struct visit *visit = &zip->visit;
+    struct unpacked_mark mark = mark_of(visit);
     size_t count = directory->entries.count;
     for (size_t i = 0; i < count; i++) {
         zip->tasks[i] = (struct zip_task){&directory->entries.items[i], &results[i]};
         zip->total_size += directory->entries.items[i].size;
+        visit->has_links |= directory->entries.items[i].may_be_link;
     }
     qsort(zip->tasks, count, sizeof *zip->tasks, compare_largest_first);
     struct pool_job job = {
@@ -260,14 +240,15 @@ static bool take_zip_members(struct zip_visit *zip, const struct zip_directory *
         .scratch_size = sizeof(struct zip_reader),
         .release_scratch = fatinspect_zip_reader_release,
         .backlog = count,
-        .progress = visit.unpacker->progress,
-        .threads = MAX(visit.threads, 1U),
+        .progress = visit->unpacker->progress,
+        .threads = MAX(visit->threads, 1U),
     };
     bool ok = fatinspect_pool_run(&job, error);
     for (size_t i = 0; i < count; i++) {
-        ok = ok && fatinspect_unpacked_append(visit.unpacked, &results[i], error);
+        ok = ok && fatinspect_unpacked_append(visit->unpacked, &results[i], error);
         fatinspect_unpacked_release(&results[i]);
     }
+    fatinspect_unpacked_keep_included(visit->unpacked, mark, visit->package);
     return ok;
 }
 
@@ -278,8 +259,8 @@ static bool take_zip(struct visit visit, const struct source *source, fatinspect
     struct unpacked *results = NULL;
     zip.zip.cache = NULL;
     bool ok =
-        fatinspect_zip_directory_read(source, options_of(visit), &directory, error) &&
-        (zip.visit.package = add_package(visit.unpacked, visit.place, error)) &&
+        fatinspect_zip_directory_read(source, options_of(&visit), &directory, error) &&
+        fatinspect_visit_as_package(&zip.visit, error) &&
         (zip.tasks = allocated(calloc(directory.entries.count + 1, sizeof *zip.tasks), error)) &&
         (results = allocated(calloc(directory.entries.count + 1, sizeof *results), error)) &&
         take_zip_members(&zip, &directory, results, error);
@@ -304,7 +285,7 @@ static bool take_copy(struct visit visit, struct stream *stream, struct spool *s
     struct unpacked *unpacked = visit.unpacked;
     uint64_t start = spool->size;
     size_t first = unpacked->files.count;
-    bool ok = fatinspect_copy_to_spool(stream, spool, options_of(visit)->max_member_size,
+    bool ok = fatinspect_copy_to_spool(stream, spool, options_of(&visit)->max_member_size,
                                        visit.threads, visit.unpacker->progress, error);
     struct source source = fatinspect_spool_source(spool, start);
     ok = ok && take_source(visit, &source, error);
@@ -327,17 +308,43 @@ static bool take_lasting_copy(struct visit visit, struct stream *stream, fatinsp
     return ok;
 }
 
-static bool sniff_stream(struct stream *stream, enum content *content, fatinspect_error **error)
+static bool take_zip_stream(struct visit visit, struct stream *stream, fatinspect_error **error)
 {
-    struct bytes start;
-    if (!fatinspect_stream_peek(stream, SNIFF_SIZE, &start, error))
+    struct spool brief = EMPTY_SPOOL;
+    bool ok = take_copy(visit, stream, &brief, error);
+    fatinspect_spool_close(&brief);
+    return ok;
+}
+
+/* Reads to the end, which verifies checksums, and shows a zip that follows other data. */
+static bool take_other_stream(const struct visit *visit, enum content content, struct bytes start,
+                              struct stream *stream, fatinspect_error **error)
+{
+    struct buffer buffer = {0};
+    struct bytes tail;
+    bool ok = check_other(visit, content, start, false, error) &&
+              fatinspect_stream_tail(stream, ZIP_TAIL_SIZE, &buffer, &tail, error);
+    bool hides_zip = ok && fatinspect_ends_as_zip(tail);
+    free(buffer.data);
+    if (hides_zip)
+        return FAIL(error, FATINSPECT_UNSUPPORTED,
+                    "a zip follows other data in it; unpack what holds it, and inspect that");
+    if (ok && visit->place.named)
+        return FAIL(error, FATINSPECT_UNSUPPORTED, "what it expands to is no binary or package");
+    return ok && skip_other(visit, content, error);
+}
+
+static bool sniff_stream(struct stream *stream, enum content *content, struct bytes *start,
+                         fatinspect_error **error)
+{
+    if (!fatinspect_stream_peek(stream, SNIFF_SIZE, start, error))
         return false;
-    *content = fatinspect_sniff(start);
+    *content = fatinspect_sniff(*start);
     if (*content != CONTENT_COMMENTS)
         return true;
-    if (!fatinspect_stream_peek(stream, LONG_SNIFF_SIZE, &start, error))
+    if (!fatinspect_stream_peek(stream, LONG_SNIFF_SIZE, start, error))
         return false;
-    *content = fatinspect_sniff(start);
+    *content = fatinspect_sniff(*start);
     return true;
 }
 
@@ -345,33 +352,41 @@ static bool take_stream(struct visit visit, struct stream *stream, fatinspect_er
 {
     struct unpacking *unpacking = &visit.unpacker->unpacking;
     enum content content;
-    if (!sniff_stream(stream, &content, error) || (is_bundle(content) && !may_nest(visit, error)))
+    struct bytes start;
+    if (!sniff_stream(stream, &content, &start, error) ||
+        (is_bundle(content) && !may_nest(&visit, error)))
         return false;
+    visit.is_provisional &= !is_bundle(content);
     if (content == CONTENT_GZIP)
         return fatinspect_gunzip(stream, unpacking, take_expanded, &visit, error);
     if (content == CONTENT_COMPRESSED)
         return fatinspect_expand(stream, unpacking, take_expanded, &visit, error) &&
                fatinspect_stream_finish(stream, error);
     if (content == CONTENT_TAR)
-        return fatinspect_tar_walk(stream, unpacking, take_tar_member, &visit, error);
-    if (content == CONTENT_ZIP) {
-        struct spool brief = EMPTY_SPOOL;
-        bool ok = take_copy(visit, stream, &brief, error);
-        fatinspect_spool_close(&brief);
-        return ok;
-    }
-    if (is_bundle(content) || (is_binary(content) && is_included(visit)))
+        return take_tar(visit, stream, error);
+    bool may_be_zip = content == CONTENT_OTHER && memmem(start.data, start.size, "PK\3\4", 4);
+    if (content == CONTENT_ZIP)
+        return take_zip_stream(visit, stream, error);
+    if (is_bundle(content) || may_be_zip || expects_archive(visit.expected) ||
+        (is_binary(content) && is_wanted(&visit)))
         return take_lasting_copy(visit, stream, error);
-    if (!fatinspect_stream_finish(stream, error))
-        return false;
-    if (visit.place.named && !is_binary(content))
-        return FAIL(error, FATINSPECT_UNSUPPORTED, "what it expands to is no binary or package");
-    return skip(visit);
+    return is_wanted(&visit) ? take_other_stream(&visit, content, start, stream, error)
+                             : skip(&visit);
 }
 
 static bool take_package(struct visit visit, const struct source *source, enum content content,
                          fatinspect_error **error)
 {
+    if (content == CONTENT_THIN_ARCHIVE)
+        return FAIL(error, FATINSPECT_UNSUPPORTED,
+                    "a thin archive only names its members; inspect those (`ar t` lists them)");
+    if (content == CONTENT_UNREAD_ARCHIVE)
+        return FAIL(error, FATINSPECT_UNSUPPORTED,
+                    "RPM, cpio, 7z, RAR, cab, lzop, SquashFS and SIF are not read; unpack it");
+    if (!may_nest(&visit, error))
+        return false;
+    if (content == CONTENT_ARCHIVE)
+        return take_archive(visit, source, error);
     struct source_stream input =
         fatinspect_source_stream(source, visit.place.depth ? NULL : visit.unpacker->progress);
     bool ok = content == CONTENT_ZIP ? take_zip(visit, source, error)
@@ -380,34 +395,55 @@ static bool take_package(struct visit visit, const struct source *source, enum c
     return ok && fatinspect_source_unchanged(source, error);
 }
 
+static bool take_other_source(const struct visit *visit, const struct source *source,
+                              enum content content, fatinspect_error **error)
+{
+    if (!is_wanted(visit) && !expects_archive(visit->expected))
+        return skip(visit);
+    struct buffer buffer = {0};
+    struct bytes start;
+    bool ok = !visit->expected ||
+              (fatinspect_source_load(source, 0, MIN(source->size, (uint64_t)SNIFF_SIZE), &buffer,
+                                      &start, error) &&
+               check_other(visit, content, start, visit->expanded || source->size == EMPTY_TAR_SIZE,
+                           error));
+    free(buffer.data);
+    return ok && (visit->place.named ? take_binary(visit, source, error)
+                                     : skip_other(visit, content, error));
+}
+
 static bool take_source(struct visit visit, const struct source *uncached, fatinspect_error **error)
 {
     struct read_cache cache;
     struct source source = fatinspect_source_cached(uncached, &cache);
-    const fatinspect_options *options = options_of(visit);
+    bool skips_packages = options_of(&visit)->flags & FATINSPECT_SKIP_PACKAGES;
     enum content content;
-    if (fatinspect_path_matches(options->exclude, visit.place.path))
-        return skip(visit);
     if (!fatinspect_sniff_source(&source, &content, error))
         return false;
-    if (!is_bundle(content))
-        return is_binary(content) || visit.place.named ? take_binary(visit, &source, error)
-                                                       : skip(visit);
-    if (options->flags & FATINSPECT_SKIP_PACKAGES)
-        return skip(visit);
-    if (content == CONTENT_THIN_ARCHIVE)
-        return FAIL(error, FATINSPECT_UNSUPPORTED,
-                    "a thin archive only names its members; inspect those (`ar t` lists them)");
-    return may_nest(visit, error) &&
-           (content == CONTENT_ARCHIVE ? take_archive(visit, &source, error)
-                                       : take_package(visit, &source, content, error));
+    if (skips_packages && !is_binary(content) &&
+        (is_bundle(content) || expects_archive(visit.expected)))
+        return skip(&visit);
+    if (is_bundle(content))
+        return take_package(visit, &source, content, error);
+
+    /* unzip also reads what follows a script or a program, as in a .pyz. */
+    bool has_zip = false;
+    if (!skips_packages && !visit.in_static_archive && content < CONTENT_COFF &&
+        !fatinspect_source_ends_as_zip(&source, &has_zip, error))
+        return false;
+    if (!is_binary(content) && !has_zip)
+        return take_other_source(&visit, &source, content, error);
+    return (!is_binary(content) || take_binary(&visit, &source, error)) &&
+           (!has_zip || take_package(visit, &source, CONTENT_ZIP, error));
 }
 
 bool fatinspect_unpack(struct unpacker *unpacker, struct unpacked *unpacked, struct place place,
                        const struct source *source, fatinspect_error **error)
 {
+    struct visit visit = fatinspect_visit_input(unpacker, unpacked, place);
     fatinspect_error *cause = NULL;
-    return take_source((struct visit){unpacker, unpacked, place, .threads = unpacker->threads},
-                       source, &cause) ||
-           fatinspect_unpack_failure(unpacker->unpacking.options, unpacked, place, cause, error);
+    fatinspect_error *left = NULL;
+    return take_source(visit, source, &cause) ||
+           fatinspect_visit_tolerate(&visit, visit.tolerates, cause, &left) ||
+           fatinspect_visit_fail(&visit, left, error);
 }

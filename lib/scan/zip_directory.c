@@ -17,6 +17,7 @@ enum {
     LOCATOR_SIZE = 20,
     ENTRY_SIZE = 46,
     LOCAL_SIZE = 30,
+    MADE_ON_UNIX = 3,
     NAME_BYTES_PER_ENTRY = 512 /* names are kept, so a member with a long one counts as several */
 };
 
@@ -38,7 +39,8 @@ enum {
 /* What the records at the end of the file say of the directory. */
 struct place {
     uint64_t offset, size, count;
-    uint64_t end; /* where those records start */
+    uint64_t end;    /* where those records start */
+    uint64_t prefix; /* bytes before the zip, which its offsets leave out */
     bool spans_files;
 };
 
@@ -55,43 +57,94 @@ static bool widen(const struct source *zip, struct bytes locator, struct place *
     struct bytes record;
     if (!HAS_LITERAL(locator, 0, LOCATOR_MAGIC))
         return true;
-    uint64_t at = u64_at(locator, 8);
+    /* It nearly always lies just before, where it is found even after a prefix. */
+    uint64_t at = place->end - MIN(place->end, (uint64_t)LOCATOR_SIZE + END64_SIZE);
+    if (!fatinspect_source_peek(zip, at, place->end, raw, sizeof raw, &record, error))
+        return false;
+    at = HAS_LITERAL(record, 0, END64_MAGIC) ? at : u64_at(locator, 8);
     if (!fatinspect_source_peek(zip, at, place->end, raw, sizeof raw, &record, error))
         return false;
     *place = (struct place){u64_at(record, 48), u64_at(record, 40), u64_at(record, 32), at,
-                            u32_at(record, 16) != 0};
+                            .spans_files = u32_at(record, 16) != 0};
     return (record.size == sizeof raw && HAS_LITERAL(record, 0, END64_MAGIC)) || corrupt(error);
 }
 
-/* The end record is last, but for a comment of up to 64 KiB. */
+/* Moves `*at` back to the nearest end record that fits. */
+static bool find_end_record(struct bytes tail, size_t *at)
+{
+    for (const uint8_t *found; *at && (found = memrchr(tail.data, END_MAGIC[2], *at + 1));) {
+        size_t third = (size_t)(found - tail.data);
+        *at = third < 2 ? 0 : third - 2;
+        if (third >= 2 && HAS_LITERAL(tail, *at, END_MAGIC) &&
+            range_fits(*at, (uint64_t)END_SIZE + u16_at(tail, *at + 20), tail.size))
+            return true;
+        *at = third ? third - 1 : 0;
+    }
+    return false;
+}
+
+bool fatinspect_ends_as_zip(struct bytes tail)
+{
+    size_t at = tail.size ? tail.size - 1 : 0;
+    if (!find_end_record(tail, &at))
+        return false;
+    uint16_t count = u16_at(tail, at + 10);
+    return at + END_SIZE + u16_at(tail, at + 20) == tail.size && !u32_at(tail, at + 4) && count &&
+           count == u16_at(tail, at + 8) && u32_at(tail, at + 12) / ENTRY_SIZE >= count;
+}
+
+static bool load_tail(const struct source *source, struct buffer *buffer, struct bytes *tail,
+                      fatinspect_error **error)
+{
+    uint64_t size = MIN(source->size, (uint64_t)ZIP_TAIL_SIZE);
+    return fatinspect_source_load(source, source->size - size, size, buffer, tail, error);
+}
+
+bool fatinspect_source_ends_as_zip(const struct source *source, bool *does,
+                                   fatinspect_error **error)
+{
+    struct buffer buffer = {0};
+    struct bytes tail;
+    bool ok = load_tail(source, &buffer, &tail, error);
+    *does = ok && fatinspect_ends_as_zip(tail);
+    free(buffer.data);
+    return ok;
+}
+
+/* In a file that starts as a zip, a gap means that this is the end of another, such as a member of
+ * one that was cut. */
+static bool find_prefix(const struct source *zip, struct place *place, fatinspect_error **error)
+{
+    uint8_t raw[4];
+    struct bytes start;
+    if (!range_fits(place->offset, place->size, place->end))
+        return corrupt(error);
+    place->prefix = place->end - place->size - place->offset;
+    place->offset += place->prefix;
+    return fatinspect_source_peek(zip, 0, zip->size, raw, sizeof raw, &start, error) &&
+           (!place->prefix || !HAS_LITERAL(start, 0, "PK") || corrupt(error));
+}
+
 static bool find_directory(const struct source *zip, struct buffer *buffer, struct place *place,
                            fatinspect_error **error)
 {
-    uint64_t start = zip->size - MIN(zip->size, (uint64_t)LOCATOR_SIZE + END_SIZE + UINT16_MAX);
     struct bytes tail;
-    if (!fatinspect_source_load(zip, start, zip->size - start, buffer, &tail, error))
+    if (!load_tail(zip, buffer, &tail, error))
         return false;
-    for (size_t at = tail.size; at--;) {
-        if (!HAS_LITERAL(tail, at, END_MAGIC) ||
-            !range_fits(at, (uint64_t)END_SIZE + u16_at(tail, at + 20), tail.size))
-            continue;
-        *place = (struct place){u32_at(tail, at + 16), u32_at(tail, at + 12), u16_at(tail, at + 10),
-                                start + at, u16_at(tail, at + 4) != 0};
-        struct bytes locator = {0};
-        if (at >= LOCATOR_SIZE)
-            bytes_slice(tail, at - LOCATOR_SIZE, LOCATOR_SIZE, &locator);
-        if (!widen(zip, locator, place, error))
-            return false;
-        if (place->spans_files)
-            return FAIL(error, FATINSPECT_UNSUPPORTED,
-                        "it is one part of a zip that spans several files");
-        /*
-         * A gap would mean that this is the end of some other zip, such as a member that was cut.
-         */
-        return (place->offset <= place->end && place->size == place->end - place->offset) ||
-               corrupt(error);
-    }
-    return corrupt(error);
+    size_t at = tail.size ? tail.size - 1 : 0;
+    if (!find_end_record(tail, &at))
+        return corrupt(error);
+    *place = (struct place){u32_at(tail, at + 16), u32_at(tail, at + 12), u16_at(tail, at + 10),
+                            zip->size - tail.size + at, .spans_files = u16_at(tail, at + 4) != 0};
+    struct bytes locator = {0};
+    if (at >= LOCATOR_SIZE)
+        bytes_slice(tail, at - LOCATOR_SIZE, LOCATOR_SIZE, &locator);
+    if (!widen(zip, locator, place, error))
+        return false;
+    if (place->spans_files)
+        return FAIL(error, FATINSPECT_UNSUPPORTED,
+                    "it is one part of a zip that spans several files");
+    return find_prefix(zip, place, error);
 }
 
 /* A field of all ones has its true value in an extra record, where they stand in this order. */
@@ -116,16 +169,6 @@ static bool read_wide_fields(struct bytes extra, struct zip_entry *entry)
     return true;
 }
 
-/* Only what is surely a link is passed over, so that odd mode bits hide no member. */
-static bool is_regular_file(struct bytes header, const struct zip_entry *entry)
-{
-    enum {
-        UNIX = 3
-    };
-    bool is_link = u8_at(header, AT_SYSTEM) == UNIX && S_ISLNK(u16_at(header, AT_MODE));
-    return !is_link && (entry->size || !ends_with(entry->name, "/"));
-}
-
 static bool add_entry(struct bytes header, struct bytes name, struct bytes extra,
                       struct zip_directory *directory, fatinspect_error **error)
 {
@@ -143,7 +186,9 @@ static bool add_entry(struct bytes header, struct bytes name, struct bytes extra
                               .is_encrypted = u16_at(header, AT_FLAGS) & 1};
     if (!read_wide_fields(extra, &entry))
         return corrupt(error);
-    entry.is_regular_file = is_regular_file(header, &entry);
+    entry.is_folder = !entry.size && !entry.crc && ends_with(entry.name, "/");
+    entry.may_be_link =
+        u8_at(header, AT_SYSTEM) == MADE_ON_UNIX && S_ISLNK(u16_at(header, AT_MODE));
     return PUSH(directory->entries, entry, error);
 }
 
@@ -188,6 +233,8 @@ bool fatinspect_zip_directory_read(const struct source *zip, const fatinspect_op
             ok = OVER_LIMIT(error, "the number of members", "max-entries", limits->max_entries);
     }
     free(buffer.data);
+    FOR_EACH (entry, directory->entries)
+        entry->offset += MIN(place.prefix, UINT64_MAX - entry->offset);
     SORT(directory->entries, compare_entries);
     /* Some writers let a count of 16 bits wrap around. */
     return ok && ((uint16_t)place.count == (uint16_t)directory->entries.count || corrupt(error));

@@ -7,7 +7,8 @@
 
 enum {
     ZIP_STORED = 0,
-    ZIP_DEFLATED = 8
+    ZIP_DEFLATED = 8,
+    ZIP_TAIL_SIZE = 20 + 22 + UINT16_MAX /* holds the records at the end, and the longest comment */
 };
 
 struct zip_entry {
@@ -16,7 +17,8 @@ struct zip_entry {
     uint64_t stored_size, size;
     uint32_t crc;
     uint16_t method;
-    bool is_encrypted, is_regular_file;
+    bool is_encrypted, is_folder;
+    bool may_be_link; /* by its mode bits */
 };
 
 /* All zero is empty. */
@@ -24,6 +26,11 @@ struct zip_directory {
     ARRAY(struct zip_entry) entries; /* by offset */
     struct arena names;
 };
+
+/* Whether the last bytes of a file are surely the end of a zip with members. */
+bool fatinspect_ends_as_zip(struct bytes tail);
+bool fatinspect_source_ends_as_zip(const struct source *source, bool *does,
+                                   fatinspect_error **error);
 
 /* Release the directory whatever this returns. */
 bool fatinspect_zip_directory_read(const struct source *zip, const fatinspect_options *limits,

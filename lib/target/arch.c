@@ -1,11 +1,12 @@
 #include "target/arch.h"
 
 #include "base/array.h"
+#include "target/release.h"
 
 /* clang-format off */
 #define SM(number) "sm_" #number, number
 
-/* A new capability needs one row here, and its products in gpu_name.c. */
+/* A new capability needs one row here, and its products in products.c. */
 static const struct arch_facts archs[] = {
     /*                   toolkits      drivers */
     {SM(20),  FERMI,     3000,  8000,  3000,  9010,  .examples = NULL},
@@ -25,7 +26,7 @@ static const struct arch_facts archs[] = {
     {SM(75),  TURING,    10000, 0,     10000, 0,     .examples = "T4, RTX 2080"},
     {SM(80),  AMPERE,    11000, 0,     11000, 0,     .examples = "A100"},
     {SM(86),  AMPERE,    11010, 0,     11010, 0,     .examples = "RTX 3090, A10"},
-    {SM(87),  AMPERE,    11040, 0,     11040, 0,     "Jetson Orin", .jetson = true, CUBINS_OWN_BEFORE_13},
+    {SM(87),  AMPERE,    11040, 0,     11040, 0,     "Jetson Orin", .jetson = true, CUBINS_UNSETTLED},
     {SM(88),  AMPERE,    13000, 0,     13000, 0,     .cubins = CUBINS_UNSETTLED},
     {SM(89),  ADA,       11080, 0,     11080, 0,     .examples = "RTX 4090, L4"},
     {SM(90),  HOPPER,    11080, 0,     11080, 0,     .examples = "H100, H200"},
@@ -101,18 +102,14 @@ static enum fit family_fit(const struct arch_facts *code, const struct arch_fact
 static enum fit cubin_fit(const struct arch_facts *code, const struct arch_facts *gpu,
                           unsigned driver)
 {
-    if (code->arch / 10 != gpu->arch / 10 || code->arch > gpu->arch || code->jetson)
+    if (code->arch / 10 != gpu->arch / 10 || code->arch > gpu->arch ||
+        code->cubins == CUBINS_OWN_ONLY || gpu->cubins == CUBINS_OWN_ONLY)
         return FIT_NO;
-    switch (gpu->cubins) {
-    case CUBINS_ORDINARY:
-        return code->cubins == CUBINS_UNSETTLED ? FIT_UNSETTLED : FIT_YES;
-    case CUBINS_OWN_ONLY:
+    /* NVIDIA's linkers refuse Orin's cubins for other GPUs, until CUDA 13.2. */
+    if (code->jetson && driver && driver < VERSION(13, 2))
         return FIT_NO;
-    case CUBINS_OWN_BEFORE_13:
-        return driver && driver < 13000 ? FIT_NO : FIT_UNSETTLED;
-    default:
-        return FIT_UNSETTLED;
-    }
+    return code->cubins == CUBINS_UNSETTLED || gpu->cubins == CUBINS_UNSETTLED ? FIT_UNSETTLED
+                                                                               : FIT_YES;
 }
 
 static enum fit ptx_fit(const struct arch_facts *code, const struct arch_facts *gpu)

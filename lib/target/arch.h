@@ -21,9 +21,8 @@ enum generation {
 /* How a part takes the cubins of lower minors of its major. */
 enum cubin_rule {
     CUBINS_ORDINARY,
-    CUBINS_OWN_ONLY,      /* and its own run nowhere else */
-    CUBINS_OWN_BEFORE_13, /* the same on CUDA 12; reports differ on later stacks */
-    CUBINS_UNSETTLED
+    CUBINS_OWN_ONLY, /* and its own run nowhere else */
+    CUBINS_UNSETTLED /* sources differ, or there are none */
 };
 
 struct arch_facts {

@@ -30,25 +30,39 @@ static const struct {
     {"hermetic_cuda_compute_capabilities", TENSORFLOW},
 };
 
-/* Extensions also get PTX for the last arch of a name that has no second word. */
+/*
+ * From cpp_extension.py and select_compute_arch.cmake of PyTorch 2.10; the first that fits counts.
+ * Extensions also get PTX for the last arch of a name that has no second word.
+ */
 static const struct {
     const char *name, *second;
     unsigned archs[5];
+    bool is_for_build; /* only in the dialect torch-build, where +PTX brings PTX for each arch */
 } torch_names[] = {
-    {"kepler", "tesla", {37}},     {"maxwell", "tegra", {53}},
-    {"volta", "tegra", {72}},      {"ampere", "tegra", {87}},
-    {"blackwell", "tegra", {110}}, {"kepler", NULL, {35}},
-    {"maxwell", NULL, {50, 52}},   {"pascal", NULL, {60, 61}},
-    {"volta", NULL, {70}},         {"turing", NULL, {75}},
-    {"ampere", NULL, {80, 86}},    {"ada", NULL, {89}},
-    {"hopper", NULL, {90}},        {"blackwell", NULL, {100, 103, 120, 121}},
+    {"kepler", "tesla", {37}},
+    {"maxwell", "tegra", {53}},
+    {"volta", "tegra", {72}},
+    {"ampere", "tegra", {87}},
+    {"blackwell", "tegra", {101}, true},
+    {"blackwell", "tegra", {110}},
+    {"kepler", NULL, {35}},
+    {"maxwell", NULL, {50, 52}},
+    {"pascal", NULL, {60, 61}},
+    {"volta", NULL, {70}},
+    {"turing", NULL, {75}},
+    {"ampere", NULL, {80, 86}, true},
+    {"ampere", NULL, {80, 86}},
+    {"ada", NULL, {89}},
+    {"hopper", NULL, {90}},
+    {"blackwell", NULL, {100, 120}, true},
+    {"blackwell", NULL, {100, 103, 120, 121}},
     {"rubin", NULL, {107}},
 };
 
 #define SEPARATORS " \t\r\n;,=+\"'[]\\"
 
 struct parser {
-    const char *rest;
+    const char *text, *rest;
     struct label word; /* in lower case; empty at the end */
     enum dialect dialect;
     struct arch_list *list;
@@ -148,17 +162,53 @@ static bool has_prefixed(const char *text)
     return false;
 }
 
-/* nvcc's -arch=sm_90a stands for the cubin, its PTX and the plain PTX, unless -code follows. */
-static bool read_arch_flag(struct parser *parser, bool in_gencode)
+static bool is_gencode_flag(const char *word)
+{
+    return equal(word, "-gencode") || equal(word, "--generate-code");
+}
+
+static bool is_arch_flag(const char *word)
+{
+    return equal(word, "-arch") || equal(word, "--gpu-architecture");
+}
+
+static bool is_code_flag(const char *word)
+{
+    return equal(word, "-code") || equal(word, "--gpu-code");
+}
+
+/* What follows the first word that `is_flag`; NULL if there is none. */
+static const char *after_flag(const char *text, bool (*is_flag)(const char *word))
+{
+    while (*text)
+        if (is_flag(word_at(&text).s))
+            return text;
+    return NULL;
+}
+
+static bool is_arch_key(const char *word)
+{
+    return equal(word, "arch");
+}
+
+/* The virtual arch may stand before or after the code that is compiled from it. */
+static void note_source(struct parser *parser, const char *arch)
 {
     struct target target;
     parser->saw_flag = true;
+    parser->family_source =
+        arch && read_prefixed(word_at(&arch).s, &target) && target.suffix == 'f';
+}
+
+/* nvcc's -arch=sm_90a stands for the cubin, its PTX and the plain PTX, unless there is a -code. */
+static bool read_arch_flag(struct parser *parser, bool in_gencode)
+{
+    struct target target;
+    note_source(parser, in_gencode ? parser->rest : NULL);
     if (!next_word(parser) || !read_prefixed(parser->word.s, &target))
         return not_understood(parser);
-    parser->family_source = target.suffix == 'f';
-    if (in_gencode || take_if(parser, "-code") || take_if(parser, "--gpu-code"))
+    if (in_gencode || after_flag(parser->text, is_code_flag))
         return true;
-    parser->family_source = false;
     if (target.kind != FATINSPECT_KIND_CUBIN)
         return add(parser, target.kind, target);
     return add_both(parser, target) &&
@@ -204,14 +254,17 @@ static bool add_torch_name(struct parser *parser)
 {
     for (size_t i = 0; i < COUNT_OF(torch_names); i++) {
         if (!equal(parser->word.s, torch_names[i].name) ||
+            (torch_names[i].is_for_build && parser->dialect != TORCH_BUILD) ||
             (torch_names[i].second && !take_if(parser, torch_names[i].second)))
             continue;
-        for (const unsigned *arch = torch_names[i].archs; *arch; arch++)
-            if (!add(parser, FATINSPECT_KIND_CUBIN, (struct target){.arch = *arch}))
+        bool wants_ptx = take_if(parser, "ptx");
+        for (const unsigned *arch = torch_names[i].archs; *arch; arch++) {
+            struct target target = {.arch = *arch};
+            bool has_ptx = wants_ptx && (torch_names[i].is_for_build || !arch[1]);
+            if (!(has_ptx ? add_both(parser, target) : add(parser, FATINSPECT_KIND_CUBIN, target)))
                 return false;
-        if (take_if(parser, "ptx"))
-            return add(parser, FATINSPECT_KIND_PTX, parser->last);
-        if (torch_names[i].second || parser->dialect == TORCH_BUILD)
+        }
+        if (wants_ptx || torch_names[i].second || parser->dialect == TORCH_BUILD)
             return true;
         if (parser->dialect == AUTO)
             parser->list->doubt =
@@ -232,9 +285,13 @@ static bool read_word(struct parser *parser)
             return true;
         }
     }
-    if (equal(word, "-gencode") || equal(word, "--generate-code") || equal(word, "code"))
+    if (is_gencode_flag(word))
+        note_source(parser, after_flag(parser->rest, is_arch_key));
+    if (is_code_flag(word))
+        note_source(parser, after_flag(parser->text, is_arch_flag));
+    if (is_gencode_flag(word) || is_code_flag(word) || equal(word, "code"))
         return true;
-    if (equal(word, "arch") || equal(word, "-arch") || equal(word, "--gpu-architecture"))
+    if (is_arch_key(word) || is_arch_flag(word))
         return read_arch_flag(parser, *word != '-');
     if (equal(word, "ptx") && parser->last.arch)
         return add(parser, FATINSPECT_KIND_PTX, parser->last);
@@ -277,6 +334,7 @@ bool fatinspect_arch_list_parse(const char *text, const char *dialect, struct ar
 {
     *list = (struct arch_list){0};
     struct parser parser = {
+        .text = text,
         .rest = text,
         .list = list,
         .mixed = has_prefixed(text),

@@ -1,6 +1,6 @@
 #include "target/device.h"
 
-#include "target/gpu_name.h"
+#include "target/driver_text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,6 +16,10 @@ fatinspect_device fatinspect_device_of_arch(unsigned arch, const char *name)
     };
     device.has_arm_host =
         name && (fatinspect_arch_is_arm_only(arch) || fatinspect_names_arm_system(name));
+    struct named_gpu product;
+    if (name && fatinspect_gpu_name_lookup(name, &product, NULL) && product.arch == arch)
+        device.compat = product.compat;
+    device.compat = device.compat ? device.compat : fatinspect_compat_support_of(arch);
     snprintf(device.name, sizeof device.name, "%s", name ? name : device.target.s);
     for (size_t end = strlen(device.name); end && is_space(device.name[end - 1]); end--)
         device.name[end - 1] = '\0';
@@ -38,7 +42,7 @@ bool fatinspect_devices_are_alike(const fatinspect_device *a, const fatinspect_d
 {
     return a->arch == b->arch && a->jit == b->jit && a->has_arm_host == b->has_arm_host &&
            a->driver.cuda == b->driver.cuda && a->driver.number == b->driver.number &&
-           a->driver.unlisted == b->driver.unlisted;
+           a->driver.at_most == b->driver.at_most;
 }
 
 bool fatinspect_device_suits_machine(const fatinspect_device *device, const char *machine)
@@ -66,20 +70,32 @@ static bool read_capability(const char *text, unsigned *arch)
     return !*text && target.arch >= 20 && (!bare_number || fatinspect_arch_facts(target.arch));
 }
 
+static bool read_gpu(const char *text, fatinspect_device *device, fatinspect_error **error)
+{
+    struct named_gpu gpu;
+    bool by_capability = read_capability(text, &gpu.arch);
+    if (!by_capability && !fatinspect_gpu_name_lookup(text, &gpu, error))
+        return false;
+    *device = fatinspect_device_of_arch(gpu.arch, by_capability ? NULL : gpu.name);
+    return true;
+}
+
 fatinspect_device *fatinspect_device_new(const char *gpu, fatinspect_error **error)
 {
     if (!given(gpu, error))
         return NULL;
     while (is_space(*gpu))
         gpu++;
-    unsigned arch;
-    bool by_capability = read_capability(gpu, &arch);
-    if (!by_capability && !fatinspect_gpu_name_lookup(gpu, &arch, error))
-        return NULL;
+    const char *driver = strchr(gpu, '@');
+    char *name = allocated(strndup(gpu, strcspn(gpu, "@")), error);
     fatinspect_device *device = allocated(malloc(sizeof *device), error);
-    if (device)
-        *device = fatinspect_device_of_arch(arch, by_capability ? NULL : gpu);
-    return device;
+    bool ok = name && device && read_gpu(name, device, error) &&
+              (!driver || fatinspect_driver_parse(driver + 1, &device->driver, error));
+    free(name);
+    if (ok)
+        return device;
+    free(device);
+    return NULL;
 }
 
 fatinspect_device *fatinspect_device_of_known_gpu(size_t index, fatinspect_error **error)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "target/arch.h"
+#include "target/gpu_name.h"
 #include "target/release.h"
 
 /* Plain data, so that it can be copied. */
@@ -11,9 +12,10 @@ struct fatinspect_device {
     struct driver driver;
     unsigned jit;
     bool has_arm_host; /* as far as its name tells */
+    enum compat_support compat;
     int number;
     struct label target;
-    char name[128];
+    char name[LONGEST_GPU_NAME + 1];
 };
 
 /* A device with no driver set. `name` may be NULL. */

@@ -4,229 +4,331 @@
 #include "base/text.h"
 #include "target/arch.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <strings.h>
 
-/*
- * Names are separated by commas. What is in brackets may be left out, but tells namesakes apart
- * where it is given. A name under two capabilities is ambiguous. Endings that never change the
- * capability, such as Ti, SUPER, Laptop and memory sizes, need no entry.
- */
-static const struct {
-    unsigned arch;
-    const char *names;
-} products[] = {
-    {121, "GB10,[DGX] Spark,N1X"},
-    {120, "[RTX] 5090,[RTX] 5090D,[RTX] 5080,[RTX] 5070,[RTX] 5060,[RTX] 5050,RTX 6000D,"
-          "RTX [PRO] 6000 [Blackwell],RTX [PRO] 5000 [Blackwell],RTX [PRO] 4500 [Blackwell],"
-          "RTX [PRO] 4000 [Blackwell],RTX [PRO] 3000 [Blackwell],RTX [PRO] 2000 [Blackwell],"
-          "RTX [PRO] 1000 [Blackwell],RTX [PRO] 500 [Blackwell]"},
-    {110, "[Jetson] Thor,[Jetson] T5000,[Jetson] T4000"},
-    {107, "Rubin"},
-    {103, "B300,GB300"},
-    {100, "B200,GB200,B100"},
-    {90, "H100,H200,GH200,H20,H800"},
-    {89, "L4,L40,L40S,L20,L2,[RTX] 4090,[RTX] 4090D,[RTX] 4080,[RTX] 4070,[RTX] 4060,[RTX] 4050,"
-         "[RTX] 3050 A,RTX 6000 [Ada],RTX 5880 [Ada],RTX 5000 [Ada],RTX 4500 [Ada],RTX 4000 [Ada],"
-         "RTX 3500 [Ada],RTX 3000 [Ada],RTX 2000 [Ada],RTX 2000E [Ada],RTX 1000 [Ada],"
-         "RTX 500 [Ada]"},
-    {87, "[Jetson] Orin,[Orin] Nano,[Jetson] Orin Nano"},
-    {86, "A40,A10,A10G,A10M,A16,A2,[RTX] A6000,[RTX] A5500,[RTX] A5000,[RTX] A4500,[RTX] A4000,"
-         "[RTX] A3000,[RTX] A2000,[RTX] A1000,[RTX] A500,[RTX] A400,[RTX] 3090,[RTX] 3080,"
-         "[RTX] 3070,[RTX] 3060,[RTX] 3050,[RTX] 2050,MX570,CMP 70HX,CMP 90HX"},
-    {80, "A100,A100X,A30,A30X,A800,AX800,PG506,PG509"},
-    {75, "T4,T4G,[Quadro] RTX 8000,[Quadro] RTX 6000,[Quadro] RTX 5000,[Quadro] RTX 4000,"
-         "[Quadro] RTX 3000,T2000,T1200,T1000,T600,T550,T500,T400,TITAN RTX,[RTX] 2080,[RTX] 2070,"
-         "[RTX] 2060,[GTX] 1660,[GTX] 1650,[GTX] 1630,MX450,MX550,CMP 30HX,CMP 40HX,CMP 50HX"},
-    {72, "[Jetson] Xavier"},
-    {70, "V100,V100S,GV100,TITAN V"},
-    {62, "[Jetson] TX2"},
-    {61, "P40,P4,P6000,P5200,P5000,P4200,P4000,P3200,P3000,P2200,P2000,P1000,P620,P600,P520,P500,"
-         "P400,TITAN Xp,[NVIDIA] TITAN X [Pascal],[GTX] 1080,[GTX] 1070,[GTX] 1060,[GTX] 1050,"
-         "[GT] 1030,[GT] 1010,MX150,MX230,MX250,MX330,MX350"},
-    {60, "P100,GP100"},
-    {53, "[Jetson] Nano,[Jetson] TX1,Tegra X1"},
-    {52, "M60,M40,M4,M6,M6000,M5000,M4000,M2000,M2200,[GeForce] [GTX] TITAN X [Maxwell],"
-         "GTX TITAN X,[GTX] 980,[GTX] 970,[GTX] 960,[GTX] 950,[GTX] 980M,[GTX] 970M,[GTX] 965M"},
-    {50, "K2200,K1200,K620,M1200,M520,M5000M,M4000M,M3000M,M2000M,M1000M,M10,NVS 810,[GTX] 750,"
-         "[GTX] 745,[GTX] 960M,[GTX] 950M,[GTX] 850M,[GTX] 860M,[GTX] 870M,940M,940MX,930M,840M,"
-         "830M,MX130,MX110"},
-    {37, "K80"},
-    {35, "K40,K40c,K40m,K40s,K40t,K20,K20c,K20m,K20X,K20Xm,K6000,K5200,GTX TITAN,TITAN Black,"
-         "TITAN Z,[GTX] 780,GT 720,GT 710,GT 730,GT 640,920M"},
-    {32, "[Jetson] TK1,Tegra K1"},
-    {30, "K10,K5000,K4200,K4000,K2000,K600,K420,K520,[GTX] 770,[GTX] 760,[GTX] 690,[GTX] 680,"
-         "[GTX] 670,[GTX] 660,[GTX] 650,[GTX] 880M,[GTX] 870M,[GTX] 860M,[GTX] 780M,[GTX] 770M,"
-         "[GTX] 680M,[GTX] 675MX,[GTX] 670MX,[GTX] 660M,GT 740,[GT] 750M,[GT] 650M"},
-    {21, "GT 730,GT 640,[GTX] 670M,[GTX] 675M"},
-};
+#define DIGITS "0123456789"
 
+/* Words that change no capability. A # stands for a number, and a _ for the start of a word. */
+static const char words_before[] =
+    "nvidia,tesla,geforce,quadro,jetson,tegra,drive,grid,rtx,gtx,gt,agx,dgx,hgx,grace,gpu,#x,asus,"
+    "msi,evga,gigabyte,zotac,pny";
+static const char words_after[] =
+    "ti,super,_m,_d,_v2,nx,laptop,notebook,mobile,embedded,gpu,oem,with,maxq,design,generation,"
+    "server,workstation,collectors,special,founders,mac,edition,fe,lhr,litehashrate,boost,sff,"
+    "active,lc,_dc,_ac,_h,pcie,sxm,sxm#,nvl,nvl#,cnx,dgxs,fhhl,pg506,pg509,hbm#,hbm#e,gddr#,gddr#x,"
+    "_#gb,_#g,_#gib,_#mib,_#mb,_x#,tensorcore,gracehopper,superchip,mig,mega,shared,nvgpu,agx,"
+    "developerkit,devkit,rev#,reva,refresh,engineeringsample,_#q,_#c,_#a,_#b,_#b4,_#cme";
+/* What may touch the name of a data-centre GPU, as in the virtual GPU "H100XM-2-20C". */
+static const char server_variants[] = "a,b,c,d,dx,g,l,x,xl,xm,xs";
+/* The same for GeForce from the 10 series on, as in "2070S" and "3070m". */
+static const char desktop_variants[] = "s,m";
 /* These share their capabilities with cards that fit any host. */
-static const char *const arm_systems[] = {"GH200", "GB200", "GB300", "Grace", "T4G"};
-
-/* What may follow a name with no space. Anything else there, such as an M, is another product. */
-static const char *const endings[] = {"ti", "super", "sxm", "pcie", "nvl", "ada", "nx", "laptop"};
+static const char arm_systems[] = "gh200,gb200,gb300,grace,t4g";
 
 enum {
-    LONGEST_NAME = 128,
     MOST_CANDIDATES = 8
 };
 
-/* A name in lower case without its separators, and where its words start. */
+/* A name in lower case without its separators, and what stood before each character. */
 struct typed {
-    char text[LONGEST_NAME + 1];
-    bool word_starts[LONGEST_NAME + 1];
+    char text[LONGEST_GPU_NAME + 1];
+    char separators[LONGEST_GPU_NAME + 1]; /* '\0' within a word */
     size_t length;
 };
 
-struct candidates {
-    size_t score, count;
-    struct {
-        unsigned arch;
-        const char *name;
-    } items[MOST_CANDIDATES];
+/* A place where a product's name occurs. */
+struct match {
+    const struct product_line *line;
+    const char *name;
+    size_t start, end;
+    size_t score;
 };
 
-static struct typed squeeze(const char *name)
+struct candidates {
+    size_t count;
+    struct match items[MOST_CANDIDATES];
+};
+
+#define FOR_EACH_WORD(word, list)                                                                  \
+    for (const char *(word) = (list); *(word);                                                     \
+         (word) += strcspn(word, ","), (word) += *(word) == ',')
+
+/* False if it has a sign that no product's name has, such as the : of "H100:535". */
+static bool squeeze(const char *name, struct typed *typed)
 {
-    struct typed typed = {.word_starts = {true}};
-    for (; *name && typed.length < LONGEST_NAME; name++) {
+    *typed = (struct typed){.separators = {' '}};
+    for (; *name; name++) {
         if (is_letter(*name) || is_digit(*name))
-            typed.text[typed.length++] = lower(*name);
+            typed->text[typed->length++] = lower(*name);
+        else if (is_space(*name) || strchr("-_()./", *name))
+            typed->separators[typed->length] = *name;
         else
-            typed.word_starts[typed.length] = true;
+            return false;
     }
-    typed.word_starts[typed.length] = true;
-    return typed;
+    typed->separators[typed->length] = ' ';
+    return true;
 }
 
-static bool may_start_at(const struct typed *typed, size_t at)
+/* Where a word of one of the lists ends if it stands at `at`; else 0. */
+static size_t end_of_word(const struct typed *typed, size_t at, const char *word)
 {
-    static const char *const brands[] = {"nvidia", "tesla", "geforce", "quadro", "jetson",
-                                         "rtx",    "gtx",   "gt",      "agx",    "dgx"};
-    for (size_t i = 0; i < COUNT_OF(brands); i++) {
-        size_t length = strlen(brands[i]);
-        if (at >= length && starts_with(typed->text + at - length, brands[i]))
-            return true;
+    for (; *word && *word != ','; word++) {
+        if (*word == '_' && typed->separators[at])
+            continue;
+        if (*word == '#' ? !is_digit(typed->text[at]) : typed->text[at] != *word)
+            return 0;
+        at++;
+        while (*word == '#' && is_digit(typed->text[at]) && !typed->separators[at])
+            at++;
     }
-    return typed->word_starts[at];
+    return at;
 }
 
-static bool may_end_at(const struct typed *typed, size_t at)
+/* Where a word of a product's name ends if it stands at `at`; else 0. */
+static size_t end_of_name_word(const struct typed *typed, size_t at, const char *word)
 {
-    for (size_t i = 0; i < COUNT_OF(endings); i++)
-        if (!is_digit(typed->text[at]) && starts_with(typed->text + at, endings[i]))
-            return true;
-    return typed->word_starts[at];
+    for (; *word && !strchr(" ],", *word); word++)
+        if (*word != '-' && typed->text[at++] != lower(*word))
+            return 0;
+    return at;
 }
 
-/* Whether a bracketed word occurs anywhere in what was typed. */
-static bool mentions(const struct typed *typed, const char *word, size_t length)
+static const char *next_name_word(const char *word)
+{
+    word += strcspn(word, " ,");
+    return word + (*word == ' ');
+}
+
+static bool mentions(const struct typed *typed, const char *word)
 {
     for (size_t at = 0; at < typed->length; at++)
-        if (strncasecmp(typed->text + at, word, length) == 0)
+        if (end_of_name_word(typed, at, word))
             return true;
     return false;
 }
 
-/* How well the name that ends at the next comma matches from `at` on; 0 for not at all. */
-static size_t score_at(const struct typed *typed, size_t at, const char *name)
+/* Fills in `end` and `score`: the longer the part that must be there, the higher. */
+static bool match_name(const struct typed *typed, struct match *match)
 {
-    size_t needed = 0;
-    size_t optional = 0;
-    while (*name && *name != ',') {
-        bool bracketed = *name == '[';
-        const char *word = name + bracketed;
-        size_t length = strcspn(word, " ],");
-        bool here = strncasecmp(typed->text + at, word, length) == 0;
-        if (!here && !bracketed)
-            return 0;
-        if (bracketed && mentions(typed, word, length))
-            optional++;
-        at += here ? length : 0;
-        needed += bracketed ? 0 : length;
-        name = word + length + strspn(word + length, " ]");
+    match->end = match->start;
+    for (const char *word = match->name; *word && *word != ','; word = next_name_word(word)) {
+        bool is_optional = *word == '[';
+        size_t end = end_of_name_word(typed, match->end, word + is_optional);
+        if (!end && !is_optional)
+            return false;
+        match->score += is_optional ? mentions(typed, word + 1) : 8 * (end - match->end);
+        match->end = end ? end : match->end;
     }
-    return may_end_at(typed, at) ? needed * 8 + optional : 0;
+    return typed->separators[match->end] || !is_digit(typed->text[match->end]);
 }
 
-static void consider(struct candidates *best, size_t score, unsigned arch, const char *name)
+/* A bare number after a hyphen is a board's, as in "PG506-232", or a virtual GPU's memory. */
+static size_t end_of_part_number(const struct typed *typed, size_t at, const struct match *match)
 {
-    if (score > best->score)
-        *best = (struct candidates){.score = score};
-    bool known = best->count && best->items[best->count - 1].arch == arch;
-    if (score && score == best->score && !known && best->count < MOST_CANDIDATES) {
-        best->items[best->count].arch = arch;
-        best->items[best->count++].name = name;
-    }
+    enum {
+        BELOW_ANY_DRIVER = 300
+    };
+    size_t end = end_of_word(typed, at, "#");
+    bool is_for_servers = match->line->compat != COMPAT_REFUSED || starts_with(match->name, "CMP");
+    if (!end || !is_for_servers || typed->separators[at] != '-' || !typed->separators[end])
+        return 0;
+    unsigned number = 0;
+    for (; at < end && number < BELOW_ANY_DRIVER; at++)
+        number = 10 * number + (unsigned)(typed->text[at] - '0');
+    return number < BELOW_ANY_DRIVER ? end : 0;
+}
+
+/* Marks the end of each word that may stand at `at`, beside the product's name. */
+static void reach_from(const struct typed *typed, size_t at, const struct match *match,
+                       bool *reached)
+{
+    bool is_after = at >= match->end;
+    FOR_EACH_WORD (word, is_after ? words_after : words_before)
+        reached[end_of_word(typed, at, word)] = true;
+    for (const char *word = match->name; *word && *word != ','; word = next_name_word(word))
+        if (*word == '[')
+            reached[end_of_name_word(typed, at, word + 1)] = true;
+    enum generation generation = fatinspect_arch_facts(match->line->arch)->generation;
+    reached[end_of_name_word(typed, at, fatinspect_generation_name(generation))] = true;
+    if (is_after)
+        reached[end_of_part_number(typed, at, match)] = true;
+
+    bool is_server = match->line->compat == COMPAT_SUPPORTED;
+    if (at == match->end && !typed->separators[at] && (is_server || generation >= PASCAL))
+        FOR_EACH_WORD (word, is_server ? server_variants : desktop_variants)
+            reached[end_of_word(typed, at, word)] = true;
+}
+
+static bool has_only_known_words(const struct typed *typed, size_t start, size_t end,
+                                 const struct match *match)
+{
+    bool reached[LONGEST_GPU_NAME + 1] = {false};
+    reached[start] = true;
+    for (size_t at = start; at < end; at++)
+        if (reached[at])
+            reach_from(typed, at, match, reached);
+    return reached[end];
+}
+
+static void consider(struct candidates *best, struct match match)
+{
+    if (best->count && match.score < best->items[0].score)
+        return;
+    if (best->count && match.score > best->items[0].score)
+        best->count = 0;
+    bool is_known = best->count && best->items[best->count - 1].line->arch == match.line->arch;
+    if (!is_known && best->count < MOST_CANDIDATES)
+        best->items[best->count++] = match;
 }
 
 static struct candidates match_products(const struct typed *typed)
 {
     struct candidates best = {0};
-    for (size_t i = 0; i < COUNT_OF(products); i++) {
-        for (const char *name = products[i].names; *name;) {
-            for (size_t at = 0; at < typed->length; at++)
-                if (may_start_at(typed, at))
-                    consider(&best, score_at(typed, at, name), products[i].arch, name);
-            name += strcspn(name, ",");
-            name += *name == ',';
+    const struct product_line *line;
+    for (size_t i = 0; (line = fatinspect_product_line(i)); i++) {
+        FOR_EACH_WORD (name, line->names) {
+            for (size_t start = 0; start < typed->length; start++) {
+                struct match match = {line, name, start};
+                if (match_name(typed, &match) && has_only_known_words(typed, 0, start, &match) &&
+                    has_only_known_words(typed, match.end, typed->length, &match))
+                    consider(&best, match);
+            }
         }
     }
     return best;
 }
 
-/* A generation such as "Hopper" names a GPU if it has but one capability outside Jetson. */
-static struct candidates match_generation(const struct typed *typed)
+static void list_candidate(struct text *list, unsigned arch, const char *name)
 {
-    struct candidates best = {0};
-    const struct arch_facts *facts;
-    for (size_t i = 0; (facts = fatinspect_arch_of_product(i)); i++) {
-        const char *group =
-            facts->jetson ? "Jetson" : fatinspect_generation_name(facts->generation);
-        if (strcasecmp(typed->text, group) == 0)
-            consider(&best, 1, facts->arch, facts->examples);
-    }
-    return best;
+    fatinspect_text_join(list, ", ", "sm_%u (", arch);
+    for (; *name && *name != ','; name++)
+        if (*name != '[' && *name != ']')
+            fatinspect_text_add(list, "%c", *name);
+    fatinspect_text_add(list, ")");
 }
 
-static bool ambiguous(const char *name, const struct candidates *best, fatinspect_error **error)
+/* Sets what it finds, lists each candidate, and returns how many there are. */
+static size_t find_gpu(const struct typed *typed, struct named_gpu *gpu, struct text *list)
+{
+    struct candidates best = match_products(typed);
+    for (size_t i = 0; i < best.count; i++) {
+        gpu->arch = best.items[i].line->arch;
+        gpu->compat = best.items[i].line->compat;
+        list_candidate(list, gpu->arch, best.items[i].name);
+    }
+    /* A generation such as "Hopper" names a GPU if it has only one capability outside Jetson. */
+    size_t count = best.count;
+    const struct arch_facts *facts;
+    for (size_t i = 0; !best.count && (facts = fatinspect_arch_of_product(i)); i++) {
+        const char *group =
+            facts->jetson ? "Jetson" : fatinspect_generation_name(facts->generation);
+        if (strcasecmp(typed->text, group) != 0)
+            continue;
+        gpu->arch = facts->arch;
+        list_candidate(list, facts->arch, facts->examples);
+        count++;
+    }
+    return count;
+}
+
+static const char *after_number(const char *text)
+{
+    text += strspn(text, " ");
+    text += strspn(text, DIGITS);
+    return text + strspn(text, ": ");
+}
+
+/* nvidia-smi cuts a long name off with "...". What is left of the last word counts only if it can
+ * be nothing but the start of "Ada" or "Blackwell". */
+static void complete_last_word(char *name)
+{
+    char *word = name + strlen(name);
+    while (word > name && word[-1] != ' ' && word[-1] != '-')
+        word--;
+    size_t length = strlen(word);
+    const char *whole = length < 2                                    ? ""
+                        : strncasecmp(word, "Ada", length) == 0       ? "Ada"
+                        : strncasecmp(word, "Blackwell", length) == 0 ? "Blackwell"
+                                                                      : "";
+    snprintf(word, (size_t)(name + LONGEST_GPU_NAME + 1 - word), "%s", whole);
+}
+
+/* Copies the name out of a row of nvidia-smi's table, or a line of `nvidia-smi -L`. */
+static bool copy_name(const char *text, char name[LONGEST_GPU_NAME + 1])
+{
+    bool is_row = *text == '|';
+    const char *end = text + strlen(text);
+    if (is_row) {
+        text = after_number(text + 1);
+        const char *gap = strstr(text, "  ");
+        end = gap ? gap : strchrnul(text, '|');
+    } else if (starts_with(text, "GPU ") && is_digit(text[4]) && strchr(text, ':')) {
+        text = after_number(text + strlen("GPU"));
+    }
+    const char *uuid = strstr(text, "(UUID:");
+    const char *cut = strstr(text, "...");
+    if (uuid && !strchr(uuid + strlen("(UUID:"), ':')) /* or else another GPU follows */
+        end = MIN(end, uuid);
+    bool is_cut = cut && cut < end && (is_row || cut + strlen("...") == end);
+    end = is_cut ? cut : end;
+    if (end - text > LONGEST_GPU_NAME)
+        return false;
+    snprintf(name, LONGEST_GPU_NAME + 1, "%.*s", (int)(end - text), text);
+    if (is_cut)
+        complete_last_word(name);
+    for (size_t length = strlen(name);
+         length && (is_space(name[length - 1]) || (is_cut && name[length - 1] == '-'));)
+        name[--length] = '\0';
+    return true;
+}
+
+/* lspci prints the chip, which settles more than the name in brackets after it. */
+static bool read_lspci_line(const char *text, struct named_gpu *gpu)
+{
+    static const char maker[] = "NVIDIA Corporation ";
+    const char *found = strstr(text, maker);
+    const char *chip = found ? found + strlen(maker) : text;
+    const char *bracket = strchr(chip, '[');
+    if ((!found && !bracket) || strstr(chip, maker) || strstr(chip, "Audio") ||
+        !(gpu->arch = fatinspect_arch_of_chip(chip)))
+        return false;
+    const char *name = bracket ? bracket + 1 : chip;
+    snprintf(gpu->name, sizeof gpu->name, "%.*s", (int)strcspn(name, "]"), name);
+    return true;
+}
+
+bool fatinspect_gpu_name_lookup(const char *text, struct named_gpu *gpu, fatinspect_error **error)
 {
     char buffer[512];
     struct text list = text_in(buffer, sizeof buffer);
-    for (size_t i = 0; i < best->count; i++) {
-        fatinspect_text_join(&list, ", ", "sm_%u (", best->items[i].arch);
-        for (const char *c = best->items[i].name; *c && *c != ','; c++)
-            if (*c != '[' && *c != ']')
-                fatinspect_text_add(&list, "%c", *c);
-        fatinspect_text_add(&list, ")");
-    }
-    return FAIL(error, FATINSPECT_INVALID_ARGUMENT, "'%s' is ambiguous: it may be %s", name,
-                buffer);
-}
-
-bool fatinspect_gpu_name_lookup(const char *name, unsigned *arch, fatinspect_error **error)
-{
-    struct typed typed = squeeze(name);
-    struct candidates best = match_products(&typed);
-    if (!best.count)
-        best = match_generation(&typed);
-    if (!best.count)
-        return FAIL(error, FATINSPECT_INVALID_ARGUMENT,
-                    "unknown GPU '%s'; give its capability instead, such as sm_86 or 8.6 "
-                    "(nvidia-smi --query-gpu=compute_cap --format=csv prints it)",
-                    name);
-    if (best.count > 1)
-        return ambiguous(name, &best, error);
-    *arch = best.items[0].arch;
-    return true;
+    struct typed typed;
+    *gpu = (struct named_gpu){0};
+    if (read_lspci_line(text, gpu))
+        return true;
+    size_t count =
+        copy_name(text, gpu->name) && squeeze(gpu->name, &typed) ? find_gpu(&typed, gpu, &list) : 0;
+    if (count > 1)
+        return FAIL(error, FATINSPECT_INVALID_ARGUMENT, "'%s' is ambiguous: it may be %s", text,
+                    buffer);
+    return count || FAIL(error, FATINSPECT_INVALID_ARGUMENT,
+                         "unknown GPU '%s'; give one NVIDIA GPU's name, or its capability, such as "
+                         "sm_86 or 8.6 (nvidia-smi --query-gpu=compute_cap --format=csv prints it)",
+                         text);
 }
 
 bool fatinspect_names_arm_system(const char *name)
 {
-    struct typed typed = squeeze(name);
-    for (size_t i = 0; i < COUNT_OF(arm_systems); i++)
-        for (size_t at = 0; at < typed.length; at++)
-            if (may_start_at(&typed, at) && score_at(&typed, at, arm_systems[i]))
+    struct typed typed;
+    if (strlen(name) > LONGEST_GPU_NAME || !squeeze(name, &typed))
+        return false;
+    FOR_EACH_WORD (word, arm_systems)
+        for (size_t at = 0; at < typed.length; at++) {
+            size_t end = end_of_word(&typed, at, word);
+            bool is_split = end && typed.separators[end - 1]; /* as in "T4 GPU" */
+            if (end && !is_split && !typed.separators[at + 1])
                 return true;
+        }
     return false;
 }

@@ -3,7 +3,6 @@
 #include "base/array.h"
 
 #include <stdio.h>
-#include <strings.h>
 
 #define NUMBER(major, minor, patch) ((major)*1000000U + (minor)*1000U + (patch))
 
@@ -29,17 +28,21 @@ static const struct release {
 
 #define NEWEST (releases[COUNT_OF(releases) - 1])
 
-/* From CUDA 11 on, the first driver of a major runs the later minors too, from these numbers on. */
+/*
+ * From CUDA 11 on, the first driver of a major runs the later minors too, from these numbers on.
+ * They are from the toolkits' release notes.
+ */
 static const struct {
-    unsigned cuda, linux_number, windows_number;
+    unsigned first_toolkit, linux_number, windows_number;
 } minor_compatible[] = {
-    {11000, NUMBER(450, 80, 2), NUMBER(452, 39, 0)},
-    {12000, NUMBER(525, 60, 13), NUMBER(527, 41, 0)},
+    {11010, NUMBER(450, 80, 2), NUMBER(452, 39, 0)},
+    {12010, NUMBER(525, 60, 13), NUMBER(527, 41, 0)},
+    {12040, NUMBER(525, 60, 13), NUMBER(528, 33, 0)},
 };
 
-/* Windows numbers run a little past their branch: 572.61 belongs to 570. */
 enum {
-    BRANCH_WIDTH = 5
+    BRANCH_WIDTH = 5,
+    NO_PATCH = 999 /* the third part of a number that has only two */
 };
 
 static const struct release *release_at_most(unsigned cuda)
@@ -72,63 +75,52 @@ unsigned fatinspect_cuda_of_ptx(unsigned ptx)
 
 unsigned fatinspect_toolkit_floor(unsigned toolkit)
 {
-    return toolkit < minor_compatible[0].cuda ? toolkit : toolkit / 1000 * 1000;
+    return toolkit < VERSION(11, 0) ? toolkit : toolkit / 1000 * 1000;
+}
+
+bool fatinspect_driver_is_for_windows(struct driver driver)
+{
+    return driver.number % 1000 == NO_PATCH &&
+           driver.number / 1000000 > fatinspect_driver_branch(driver.cuda);
 }
 
 bool fatinspect_driver_runs_toolkit(struct driver driver, unsigned toolkit)
 {
     if (driver.cuda < fatinspect_toolkit_floor(toolkit))
         return false;
-    for (size_t i = 0; i < COUNT_OF(minor_compatible); i++) {
-        if (driver.cuda != minor_compatible[i].cuda || toolkit <= driver.cuda || !driver.number)
-            continue;
-        bool on_windows = driver.number / 1000000 > fatinspect_driver_branch(driver.cuda);
-        return driver.number >=
-               (on_windows ? minor_compatible[i].windows_number : minor_compatible[i].linux_number);
-    }
-    return true;
+    if (!driver.number || driver.cuda != fatinspect_toolkit_floor(toolkit))
+        return true;
+    unsigned needed = 0;
+    for (size_t i = 0; i < COUNT_OF(minor_compatible); i++)
+        if (toolkit / 1000 == minor_compatible[i].first_toolkit / 1000 &&
+            toolkit >= minor_compatible[i].first_toolkit)
+            needed = fatinspect_driver_is_for_windows(driver) ? minor_compatible[i].windows_number
+                                                              : minor_compatible[i].linux_number;
+    return driver.number >= needed;
 }
 
 struct driver fatinspect_driver_of_cuda(unsigned cuda)
 {
-    return (struct driver){.cuda = cuda, .unlisted = cuda > NEWEST.cuda};
+    return (struct driver){.cuda = cuda, .at_most = cuda > NEWEST.cuda ? ANY_LATER_VERSION : 0};
 }
 
-static struct driver driver_of_number(const unsigned parts[3], size_t count)
+struct driver fatinspect_driver_of_number(const unsigned parts[3], size_t count)
 {
-    struct driver driver = {.unlisted = parts[0] >= NEWEST.branch + BRANCH_WIDTH};
+    enum {
+        ORIN_BRANCH = 540
+    };
+    /* Its nvidia-smi has printed CUDA 12.3, 12.4 and 12.6 beside the same 540.4.0. */
+    if (parts[0] == ORIN_BRANCH)
+        return (struct driver){count > 1 && parts[1] >= 4 ? VERSION(12, 3) : VERSION(12, 2),
+                               .at_most = VERSION(12, 6)};
+    struct driver driver = {.at_most =
+                                parts[0] >= NEWEST.branch + BRANCH_WIDTH ? ANY_LATER_VERSION : 0};
     for (size_t i = 0; i < COUNT_OF(releases); i++)
         if (parts[0] >= (releases[i].first ? releases[i].first : releases[i].branch))
             driver.cuda = releases[i].cuda;
     if (count > 1)
-        driver.number = NUMBER(parts[0], parts[1] % 1000, count > 2 ? parts[2] % 1000 : 999);
+        driver.number = NUMBER(parts[0], parts[1] % 1000, count > 2 ? parts[2] % 1000 : NO_PATCH);
     return driver;
-}
-
-bool fatinspect_driver_parse(const char *text, struct driver *driver, fatinspect_error **error)
-{
-    const char *at = text + strspn(text, " \t");
-    if (strncasecmp(at, "cuda", 4) == 0)
-        at += 4 + strspn(at + 4, " -_");
-    else if (lower(*at) == 'r' || lower(*at) == 'v')
-        at++;
-    unsigned parts[3] = {0};
-    size_t count = fatinspect_read_dotted(&at, parts, 3);
-    while (is_space(*at))
-        at++;
-
-    struct driver found = {0};
-    if (count && !*at && parts[0] < 30 && parts[1] < 10)
-        found = fatinspect_driver_of_cuda(VERSION(parts[0], parts[1]));
-    else if (count && !*at && parts[0] < 2000)
-        found = driver_of_number(parts, count);
-    if (found.cuda < releases[0].cuda)
-        return FAIL(error, FATINSPECT_INVALID_ARGUMENT,
-                    "'%s' is neither a driver version (such as 535.104.05 or 570, from 361 on) nor "
-                    "a CUDA version (such as 12.4, from 8.0 on)",
-                    text);
-    *driver = found;
-    return true;
 }
 
 struct label fatinspect_version_text(unsigned version)

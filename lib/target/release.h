@@ -16,13 +16,18 @@
 
 /* A driver, as far as it is known. */
 struct driver {
-    unsigned cuda;   /* its CUDA version; 0 if none was given */
-    unsigned number; /* 535.104.05 is 535104005; 0 if only the branch is known */
-    bool unlisted;   /* newer than our table, so `cuda` is a lower bound */
+    unsigned cuda;    /* its CUDA version; 0 if none was given */
+    unsigned number;  /* 535.104.05 is 535104005; 0 if only the branch is known */
+    unsigned at_most; /* if `cuda` is only a lower bound, the upper one; else 0 */
 };
 
-bool fatinspect_driver_parse(const char *text, struct driver *driver, fatinspect_error **error);
+#define ANY_LATER_VERSION UINT32_MAX
+
 struct driver fatinspect_driver_of_cuda(unsigned cuda);
+/* Of the `count` parts of a number such as 535.104.05. `cuda` is 0 if it is too old to be known. */
+struct driver fatinspect_driver_of_number(const unsigned parts[3], size_t count);
+/* Windows numbers run a little past their branch, and have two parts: 572.61 belongs to 570. */
+bool fatinspect_driver_is_for_windows(struct driver driver);
 
 /* The newest PTX version that a driver of this CUDA version compiles. */
 unsigned fatinspect_ptx_of_cuda(unsigned cuda);

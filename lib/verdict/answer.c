@@ -150,6 +150,7 @@ const char *fatinspect_reason_name(fatinspect_reason reason)
         [FATINSPECT_REASON_PARAMETERS_TOO_LARGE] = "parameters-too-large",
         [FATINSPECT_REASON_WRONG_HOST] = "wrong-host",
         [FATINSPECT_REASON_NOT_DEVICE_LINKED] = "not-device-linked",
+        [FATINSPECT_REASON_PTX_HAS_CR] = "ptx-has-cr",
     };
     _Static_assert(COUNT_OF(names) <= MOST_REASONS, "each reason needs a bit in a reason_set");
     return (size_t)reason < COUNT_OF(names) ? names[reason] : NULL;

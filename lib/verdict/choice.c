@@ -16,6 +16,7 @@ static const struct {
     {FATINSPECT_REASON_TOOLKIT_TOO_NEW, CUDA_INSUFFICIENT_DRIVER},
     {FATINSPECT_REASON_STARTUP_FAILS, CUDA_UNKNOWN_ERROR},
     {FATINSPECT_REASON_PTX_HAS_BOM, CUDA_INVALID_IMAGE},
+    {FATINSPECT_REASON_PTX_HAS_CR, CUDA_INVALID_IMAGE},
     {FATINSPECT_REASON_JIT_DISABLED, CUDA_JIT_DISABLED},
     {FATINSPECT_REASON_PTX_TOO_NEW, CUDA_UNSUPPORTED_PTX_VERSION},
     {FATINSPECT_REASON_LINK_TOO_NEW, CUDA_NO_BINARY_FOR_GPU},
@@ -55,6 +56,12 @@ struct needs {
     unsigned ptx_version, toolkit;
 };
 
+/* Bare and embedded code goes to the driver itself, which lacks some of the runtime's errors. */
+static bool is_loaded_by_runtime(const fatinspect_fatbin *fatbin)
+{
+    return !fatbin || (fatbin->file->machine && fatbin->role != FATINSPECT_ROLE_EMBEDDED);
+}
+
 void fatinspect_answer_block(fatinspect_answer *answer, reason_set blockers)
 {
     answer->blockers |= blockers;
@@ -63,6 +70,8 @@ void fatinspect_answer_block(fatinspect_answer *answer, reason_set blockers)
             continue;
         answer->reason = blockers_in_order[i].reason;
         answer->cuda_error = blockers_in_order[i].cuda_error;
+        if (answer->cuda_error == CUDA_INSUFFICIENT_DRIVER && !is_loaded_by_runtime(answer->fatbin))
+            answer->cuda_error = CUDA_INVALID_IMAGE;
         /* The driver's link leaves out what has no image, and its kernels are then not found. */
         if (answer->links_again && answer->cuda_error == CUDA_NO_BINARY_FOR_GPU &&
             answer->reason != FATINSPECT_REASON_LINK_TOO_NEW)
@@ -121,7 +130,8 @@ static void consider(struct pick *pick, struct question question, const fatinspe
     }
     if (target_cannot_fit(target, device->arch))
         return;
-    enum fit fit = fatinspect_target_fit(target, device->arch, device->driver.cuda);
+    enum fit fit = fatinspect_target_fit(target, device->arch,
+                                         MAX(device->driver.cuda, device->driver.at_most));
     bool ignored = target.kind == FATINSPECT_KIND_CUBIN && !question.fatbin->bare &&
                    (device->jit & FATINSPECT_JIT_FORCED);
     if (fit != FIT_NO && ignored)
@@ -152,7 +162,8 @@ static reason_set gpu_blockers(const fatinspect_device *device)
     if (!facts || !driver)
         return 0;
     if (driver < facts->first_driver)
-        return BLOCKER(DRIVER_PREDATES_GPU);
+        return device->driver.at_most >= facts->first_driver ? BLOCKER(DRIVER_UNSETTLED)
+                                                             : BLOCKER(DRIVER_PREDATES_GPU);
     return facts->last_driver && driver > facts->last_driver ? BLOCKER(DRIVER_DROPPED_GPU) : 0;
 }
 
@@ -169,7 +180,7 @@ static reason_set require(fatinspect_answer *answer, unsigned floor, bool copes,
     answer->oldest_driver = MAX(answer->oldest_driver, floor);
     if (!driver.cuda || copes)
         return 0;
-    return driver.unlisted ? BLOCKER(DRIVER_UNSETTLED) : blocker;
+    return driver.at_most >= floor && driver.cuda < floor ? BLOCKER(DRIVER_UNSETTLED) : blocker;
 }
 
 void fatinspect_answer_require(fatinspect_answer *answer, unsigned cuda, reason_set blocker)
@@ -206,7 +217,8 @@ static reason_set image_blockers(const fatinspect_image *image, const fatinspect
         OLDEST_ARCH = 10
     };
     bool is_ptx = image->target.kind == FATINSPECT_KIND_PTX;
-    reason_set blockers = image->has_bom ? BLOCKER(PTX_HAS_BOM) : 0;
+    reason_set blockers = (image->has_bom ? BLOCKER(PTX_HAS_BOM) : 0) |
+                          (image->has_cr_in_comment ? BLOCKER(PTX_HAS_CR) : 0);
     if (is_ptx && (device->jit & FATINSPECT_JIT_DISABLED))
         blockers |= BLOCKER(JIT_DISABLED);
     if (!fatinspect_image_is_readable(image) || image->target.arch < OLDEST_ARCH ||
@@ -267,8 +279,8 @@ static fatinspect_answer judge(struct question question, struct pick pick,
     if (is_ptx) {
         answer.ptx_version = known ? known->ptx_version : fatinspect_image_ptx_version(image);
         answer.jit_size = image->size;
-        if (!fatbin->file->machine)
-            answer.toolkit = 0; /* no CUDA runtime comes with it */
+        if (!is_loaded_by_runtime(fatbin))
+            answer.toolkit = 0;
         if (pick.obstacles & BLOCKER(CUBINS_IGNORED))
             answer.reason = FATINSPECT_REASON_JIT_FORCED;
     } else if (known && known->toolkit) {

@@ -188,6 +188,9 @@ static const struct {
      "Unset CUDA_FORCE_PTX_JIT and CUDA_FORCE_JIT."},
     {BLOCKER(PTX_HAS_BOM), "The text starts with a byte order mark, which the driver refuses.",
      "Save it as UTF-8 without a byte order mark."},
+    {BLOCKER(PTX_HAS_CR),
+     "Its lines end in CR alone, so the driver takes all that follows a // for a comment.",
+     "Save it with LF or CRLF line ends."},
     {BLOCKER(IMAGE_DAMAGED), "The image that the driver chooses is damaged, and it tries no other.",
      "Download or build the file again."},
     {BLOCKER(HEADER_MISMATCH),
@@ -299,10 +302,25 @@ static void advise_build(const fatinspect_answer *answer, struct text *text)
     if (facts && answer->toolkit && answer->toolkit < facts->first_toolkit)
         fatinspect_text_add(text, ", which takes CUDA %s or later",
                             fatinspect_version_text(facts->first_toolkit).s);
-    else if (facts && facts->last_toolkit)
+    else if (facts && facts->last_toolkit && !has(answer, BLOCKER(TOOLKIT_TOO_NEW)))
         fatinspect_text_add(text, ", which takes CUDA %s or earlier",
                             fatinspect_version_text(facts->last_toolkit).s);
     fatinspect_text_add(text, ".");
+}
+
+/* From CUDA 11 on, a driver runs the machine code of every toolkit of its major. */
+static void advise_older_toolkit(const fatinspect_answer *answer, const char *lead,
+                                 struct text *text)
+{
+    struct driver driver = judged_driver(answer->device);
+    unsigned major = driver.cuda / 1000;
+    if (major < 11 || !fatinspect_driver_runs_toolkit(driver, VERSION(major, 9)))
+        SENTENCE(text, "%s a build made with CUDA %s or earlier.", lead,
+                 fatinspect_version_text(driver.cuda).s);
+    else
+        SENTENCE(text, "%s a build made with any CUDA %u.x that has machine code for %s%s.", lead,
+                 major, gpu_of(answer),
+                 major == 12 && driver.cuda < ZSTD_DRIVER ? ", and no zstd compression" : "");
 }
 
 /* Another way past each thing that the driver in hand cannot cope with. */
@@ -311,7 +329,7 @@ static void advise_instead_of_driver(const fatinspect_answer *answer, const char
 {
     struct label cuda = fatinspect_version_text(judged_driver(answer->device).cuda);
     if (has(answer, BLOCKER(TOOLKIT_TOO_NEW)))
-        SENTENCE(text, "%s a build made with CUDA %s or earlier.", lead, cuda.s);
+        advise_older_toolkit(answer, lead, text);
     else if (has(answer, BLOCKER(LINK_TOO_NEW)))
         SENTENCE(text, "%s a build whose device link includes %s.", lead, gpu_of(answer));
     else if (has(answer, BLOCKER(PTX_TOO_NEW)))
@@ -324,6 +342,20 @@ static void advise_instead_of_driver(const fatinspect_answer *answer, const char
                  gpu_of(answer));
 }
 
+static void advise_compat(const fatinspect_answer *answer, struct text *text)
+{
+    const fatinspect_device *device = answer->device;
+    bool is_for_windows = fatinspect_driver_is_for_windows(device->driver) ||
+                          (answer->fatbin && answer->fatbin->file->format == FATINSPECT_FORMAT_PE);
+    if (device->compat != COMPAT_SUPPORTED || is_for_windows ||
+        answer->oldest_driver <= device->driver.cuda || has(answer, BLOCKER(DRIVER_PREDATES_GPU)))
+        return;
+    SENTENCE(text,
+             "On Linux, NVIDIA's cuda-compat package for CUDA %s or later can stand in for "
+             "the upgrade, if it supports the installed driver.",
+             fatinspect_version_text(answer->oldest_driver).s);
+}
+
 static void advise_driver(const fatinspect_answer *answer, struct text *text)
 {
     const struct arch_facts *facts = answer->device->facts;
@@ -333,8 +365,12 @@ static void advise_driver(const fatinspect_answer *answer, struct text *text)
                  fatinspect_driver_text(facts->last_driver).s);
     if (answer->driver_helps) {
         bool early_release = answer->oldest_driver <= answer->device->driver.cuda;
-        SENTENCE(text, "Upgrade to %s%s or later.", early_release ? "the last release of " : "",
-                 fatinspect_driver_text(answer->oldest_driver).s);
+        if (facts && facts->jetson)
+            SENTENCE(text, "Upgrade to a JetPack with CUDA %s or later, if this module has one.",
+                     fatinspect_version_text(answer->oldest_driver).s);
+        else
+            SENTENCE(text, "Upgrade to %s%s or later.", early_release ? "the last release of " : "",
+                     fatinspect_driver_text(answer->oldest_driver).s);
     } else if (facts && has(answer, BLOCKER(DRIVER_PREDATES_GPU))) {
         SENTENCE(text, "The GPU itself needs %s or later.",
                  fatinspect_driver_text(facts->first_driver).s);
@@ -344,6 +380,8 @@ static void advise_driver(const fatinspect_answer *answer, struct text *text)
     }
     if (!has(answer, BLOCKER(DRIVER_PREDATES_GPU)))
         advise_instead_of_driver(answer, answer->driver_helps ? "Or use" : "Use", text);
+    if (answer->driver_helps)
+        advise_compat(answer, text);
 }
 
 char *fatinspect_answer_advice(const fatinspect_answer *answer, char *buffer, size_t size)

@@ -43,6 +43,12 @@ static void *inspect_one(void *context, void *decoder, size_t index, fatinspect_
     return answer;
 }
 
+static uint64_t weigh_one(void *context, size_t index)
+{
+    const fatinspect_image *image = ((struct inspecting *)context)->whole->fatbins[index].image;
+    return image ? bytes_to_decode(image) : 0;
+}
+
 static bool inspect_all(struct file_answer *whole, fatinspect_error **error)
 {
     size_t count = whole->file->fatbins.count;
@@ -54,6 +60,7 @@ static bool inspect_all(struct file_answer *whole, fatinspect_error **error)
         .scratch_size = sizeof(struct decoder),
         .release_scratch = fatinspect_decoder_release,
         .backlog = count,
+        .weigh = weigh_one,
         .progress = &context.progress,
     };
     return fatinspect_pool_run(&job, error);

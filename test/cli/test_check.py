@@ -134,6 +134,11 @@ class ArchLists(CheckTest):
             '--generate-code arch=compute_100f,code=\\"sm_100,sm_103\\"': "sm_100f sm_103f",
             "-arch=sm_90a": "sm_90a compute_90a compute_90",
             "-arch compute_80 -code sm_86": "sm_86",
+            "-code=sm_80,sm_86 -arch=compute_80": "sm_80 sm_86",
+            "-code sm_103 -arch compute_100f": "sm_103f",
+            "-gencode code=sm_100,arch=compute_100f -gencode code=sm_90,arch=compute_90": (
+                "sm_100f sm_90"
+            ),
         }.items():
             with self.subTest(text):
                 self.assertEqual(self.read(text), expected)
@@ -148,6 +153,14 @@ class ArchLists(CheckTest):
             with self.subTest(text):
                 self.assertEqual(self.read(text), assumed + " ?")
                 self.assertEqual(self.read(text, "--dialect", dialect), other)
+
+    def test_names_in_pytorchs_own_build(self):
+        for text, expected in {
+            "Blackwell": "sm_100 sm_120",
+            "Blackwell+Tegra": "sm_101",
+            "Ampere+PTX Pascal+PTX": "sm_80 compute_80 sm_86 compute_86 sm_60 sm_61 compute_61",
+        }.items():
+            self.assertEqual(self.read(text, "--dialect", "torch-build"), expected)
 
     def test_refusals(self):
         self.write("k", fatbin(cubin(30)))
@@ -213,7 +226,7 @@ class Baselines(CheckTest):
     def test_bad_baselines(self):
         for text, words in [
             ("", "not a baseline"),
-            ("fatinspect-baseline 2\n", "newer fatinspect"),
+            ("fatinspect-baseline 3\n", "newer fatinspect"),
             (self.VERSION_1 + "too few\n", "line 4"),
             ("\0", "NUL"),
         ]:

@@ -22,8 +22,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
 
     /* GPU names and driver versions come from the same keyboards. */
-    fatinspect_device *device = size < 32 ? fatinspect_device_new(text, NULL) : NULL;
+    fatinspect_device *device = fatinspect_device_new(text, NULL);
     REQUIRE(!device || fatinspect_device_arch(device) >= 20);
+    device = device ? device : fatinspect_device_new("sm_80", NULL);
     if (fatinspect_device_set_driver(device, text, NULL))
         REQUIRE(fatinspect_device_driver(device) >= 8000);
     fatinspect_device_free(device);

@@ -1,7 +1,8 @@
 /* Files of accepted findings. */
 #include "target.h"
 
-#include "report/baseline.h"
+#include "report/baseline_file.h"
+#include "report/origins.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -14,6 +15,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         REQUIRE(*line && !strpbrk(line, "\t\r\n") && !strstr(line, "  "));
         REQUIRE(!i || strcmp(baseline.lines.items[i - 1], line) < 0);
     }
+    struct origins sides[2] = {{{baseline.origins.items, baseline.origins.count}},
+                               {{baseline.origins.items, baseline.origins.count}}};
+    struct pairing pairing;
+    if (ok && fatinspect_origins_pair(sides, &pairing, &baseline.arena, NULL))
+        for (size_t i = 0; i < baseline.origins.count; i++)
+            REQUIRE(pairing.partners[0][i] == i);
     fatinspect_baseline_release(&baseline);
     fatinspect_error_free(error);
     return 0;

@@ -34,6 +34,14 @@ class Exports(unittest.TestCase):
         bare = re.findall(r"(?<!\*/\n)^FATINSPECT_API [^;(]*?(\w+)\(", header.TEXT, re.MULTILINE)
         self.assertEqual(bare, [])
 
+    def test_no_flag_since_1_0_shares_its_bit_with_another(self):
+        old = {"DEEP", "DEMANGLE", "JIT_FORCED", "JIT_DISABLED", "SIZE_KERNELS", "SIZE_LOSSES"}
+        old |= {"CHECK_RECORDS", "SKIP_EMBEDDED", "SKIP_PACKAGES"}
+        flags = re.findall(r"FATINSPECT_(\w+) = 1 << (\d+)", header.TEXT)
+        bits = [bit for _, bit in flags]
+        self.assertLessEqual({name for name, bit in flags if bits.count(bit) > 1}, old)
+        self.assertGreater(len(flags), len(old))
+
     def test_each_topic_compiles_alone_and_the_main_header_includes_it(self):
         self.assertGreater(len(header.TOPICS), 10)
         for topic in header.TOPICS:

@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
-"""Measures time and memory on a file like libtorch_cuda.so, and on one ten times as large.
+"""Measures time and memory on an input, and on one ten times as large: on a file like
+libtorch_cuda.so, on failing cubins, and on an environment of failing libraries.
 
-Usage: test/robust/scale.py FATINSPECT
+Usage: test/robust/scale.py FATINSPECT [size|files|doctor]
 
-The files are sparse, and take about 350 MB in $TMPDIR. It needs GNU time.
+The files take up to 1 GB in $TMPDIR. It needs GNU time.
 """
 
 import json
@@ -12,6 +13,7 @@ import struct
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 IMAGES = Path(__file__).resolve().parents[2] / "cubin/driver-truth/images"
@@ -20,6 +22,8 @@ ENTRIES = 3835  # as in PyTorch 2.10's libtorch_cuda.so, which has 630 MB
 ENTRY_SIZE = 164_280
 FATBIN_SIZE = 16 + len(ARCHS) * ENTRY_SIZE
 START = 4096
+CHECK = ["check", "--gpu", "T4"]
+Commands = Sequence[list[str]]
 COMMANDS = (
     ["list"],
     ["check", "--gpu", "sm_90"],
@@ -71,7 +75,7 @@ def processor_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def measure(tool: str, command: list[str], path: Path) -> tuple[float, float]:
+def measure(tool: str, command: list[str], path: Path, status: int = 0) -> tuple[float, float]:
     """The least of three runs, in seconds of processor time and in MB of resident memory."""
     runs = []
     for _ in range(3):
@@ -80,26 +84,84 @@ def measure(tool: str, command: list[str], path: Path) -> tuple[float, float]:
             ["time", "-f", "%M", tool, *command, path],
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
-            check=True,
+            stdin=subprocess.DEVNULL,
         )
+        if done.returncode != status:
+            sys.exit(f"{command}: exit status {done.returncode}: {done.stderr.decode()}")
         runs.append((processor_seconds() - start, int(done.stderr.split()[-1]) * 1024 / 1e6))
     return min(runs)
 
 
+def write_cubins(folder: Path, count: int) -> None:
+    cubin = (IMAGES / "cubin_90_124.cubin").read_bytes()
+    for number in range(count):
+        path = folder / str(number // 1000) / f"k{number}.cubin"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(cubin)
+
+
+def write_environment(folder: Path, count: int) -> None:
+    """Installed packages of ten libraries each. All lack the GPU, and a library that they need."""
+    site = folder / "lib/python3.12/site-packages"
+    site.mkdir(parents=True)
+    source = f'.section .nv_fatbin,"a"\n.incbin "{IMAGES / "cubin_90.fatbin"}"\n'
+    link = ["cc", "-shared", "-nostdlib", "-Wl,-z,noexecstack,-z,noseparate-code,--no-as-needed"]
+    needed, built = folder / "needed", folder / "built"
+    subprocess.run(
+        [*link, "-Wl,-soname,libcublas.so.12", "-xc", "/dev/null", "-o", needed], check=True
+    )
+    subprocess.run(
+        [*link, needed, "-xassembler", "-", "-o", built], input=source.encode(), check=True
+    )
+    for number in range(count // 10):
+        names = [f"p{number}/lib{number}_{each}.so" for each in range(10)]
+        (site / f"p{number}").mkdir()
+        (site / f"p{number}-1.0.dist-info").mkdir()
+        (site / f"p{number}-1.0.dist-info/RECORD").write_text("".join(f"{n},,\n" for n in names))
+        for name in names:
+            (site / name).write_bytes(built.read_bytes())
+
+
+def write_large_library(path: Path, entries: int) -> None:
+    write_library(path, entries // len(ARCHS))
+    check_listing(sys.argv[1], path, entries // len(ARCHS))
+
+
+def compare(
+    title: str, write: Callable[[Path, int], None], count: int, commands: Commands, status: int
+) -> None:
+    results = []
+    for factor in (1, 10):
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "input")
+            write(path, factor * count)
+            results.append(
+                [
+                    measure(sys.argv[1], [word.format(path) for word in command], path, status)
+                    for command in commands
+                ]
+            )
+    print(f"{count} and {10 * count} {title}")
+    for command, small, large in zip(commands, *results):
+        figures = "".join(f"{seconds:8.3f} s{size:8.1f} MB" for seconds, size in (small, large))
+        print(f"  {' '.join(command):50}{figures}{large[0] / small[0]:6.1f}x", flush=True)
+
+
 def main() -> None:
-    if len(sys.argv) != 2:
+    if len(sys.argv) < 2:
         sys.exit(__doc__)
-    tool = sys.argv[1]
-    with tempfile.TemporaryDirectory() as folder:
-        for factor in (1, 10):
-            path = Path(folder, f"times-{factor}.so")
-            fatbin_count = factor * ENTRIES // len(ARCHS)
-            write_library(path, fatbin_count)
-            check_listing(tool, path, fatbin_count)
-            print(f"{path.stat().st_size / 1e9:.2f} GB, {factor * ENTRIES} entries")
-            for command in COMMANDS:
-                seconds, megabytes = measure(tool, command, path)
-                print(f"  {' '.join(command):26}{seconds:8.3f} s{megabytes:8.1f} MB", flush=True)
+    parts = sys.argv[2:] or ["size", "files", "doctor"]
+    if "size" in parts:
+        compare("entries", write_large_library, ENTRIES, COMMANDS, 0)
+    if "files" in parts:
+        formats = ([], ["--json"], ["--junit", "-"], ["--markdown", "-"])
+        compare("failing cubins", write_cubins, 10_000, [[*CHECK, *each] for each in formats], 1)
+        others = [[*CHECK, "--write-baseline", "{}.b"], [*CHECK, "--baseline", "{}.b"]]
+        others += [["--gpu", "T4"], ["diff", "--gpu", "H100", "{}"]]
+        compare("failing cubins", write_cubins, 10_000, others, 0)
+    if "doctor" in parts:
+        doctor = ["doctor", "--gpu", "T4"]
+        compare("failing libraries", write_environment, 10_000, [doctor, [*doctor, "--json"]], 1)
 
 
 if __name__ == "__main__":

@@ -21,8 +21,8 @@ static const struct {
     {61, "P4,Tesla P40,Quadro P400,Quadro P4000,GeForce GTX 1070,NVIDIA TITAN Xp,NVIDIA TITAN X,"
          "TITAN X (Pascal)"},
     {60, "Tesla P100-PCIE-16GB"},
-    {52, "GeForce GTX TITAN X,980,Quadro M4000,Tesla M60"},
-    {50, "Quadro M4000M,GTX 750 Ti,GeForce GTX 960M"},
+    {52, "GeForce GTX TITAN X,980,Quadro M4000,Quadro M4000M,Tesla M60,Tesla M4"},
+    {50, "Quadro M2000M,GTX 960 Mobile,GTX 750 Ti,GeForce GTX 960M"},
     {37, "Tesla K80"},
     {35, "Tesla K40m,GeForce GTX TITAN,GTX TITAN Black"},
     {53, "Jetson Nano"},
@@ -35,6 +35,17 @@ static const struct {
     {120, "NVIDIA GeForce RTX 5090,NVIDIA RTX PRO 6000 Blackwell Server Edition,RTX PRO 4000"},
     {121, "NVIDIA GB10,DGX Spark"},
     {130, "sm_130,13.0"},
+
+    /* As people type them, virtual GPUs, and what tools print around a name. */
+    {89, "2 x RTX 4090,4060ti 16gb,A6000 Ada,NVIDIA L40G-2B,NVIDIA RTX5880-Ada-48Q,"
+         "|   0  NVIDIA RTX 4000 SFF Ad...    Off |"},
+    {80, "8xA100,GRID A100DX-1-10CME,NVIDIA PG506-232,NVIDIA-A100-SXM4-80GB-MIG-1g.10gb,"
+         "|   0  NVIDIA A100-SXM...  On   | 00000000:07:00.0 Off |"},
+    {75, "1660s,nvidia-tesla-t4,GRID RTX6000-4C,GeForce RTX 2070 Mobile / Max-Q Refresh,"
+         "GPU 0: Tesla T4 (UUID: GPU-11111111-4090-2222-3333-444444444444)"},
+    {35, "01:00.0 VGA compatible controller: NVIDIA Corporation GK208B [GeForce GT 730] (rev a1)"},
+    {120, "RTX 6000 Pro,NVIDIA RTX Pro 6000 Blackwell DC-4-24A,"
+          "|   0  NVIDIA RTX 6000 Blac...    On  |"},
 };
 
 START_TEST(knows_each_spelling)
@@ -61,6 +72,18 @@ static const char *const refusals[][2] = {
     {"8.66", "unknown GPU"},
     {"91", "unknown GPU"},
     {"", "unknown GPU"},
+    {"Apple M4", "unknown GPU"},
+    {"M4", "unknown GPU"},
+    {"Intel Arc Pro A40", "unknown GPU"},
+    {"H100:535", "unknown GPU"},
+    {"H100-535", "unknown GPU"},
+    {"L4/H100", "unknown GPU"},
+    {"A100 or H100", "unknown GPU"},
+    {"Hopper A100", "unknown GPU"},
+    {"RTX 3090 4090", "unknown GPU"},
+    {"|   0  NVIDIA A10...  On |", "unknown GPU"},
+    {"GPU 0: Tesla T4 (UUID: GPU-1) GPU 1: NVIDIA L4 (UUID: GPU-2)", "unknown GPU"},
+    {"H100@latest", "is neither a driver version"},
 };
 
 START_TEST(refuses_to_guess)
@@ -87,6 +110,16 @@ START_TEST(describes_a_gpu)
     ck_assert_ptr_null(fatinspect_device_generation(future));
     ck_assert_ptr_null(fatinspect_device_examples(future));
     ck_assert(!fatinspect_device_is_jetson(future));
+}
+END_TEST
+
+START_TEST(a_name_can_bring_a_driver_and_a_host)
+{
+    const fatinspect_device *device = gpu("GH200 @ 535.104.05", NULL);
+    ck_assert_str_eq(fatinspect_device_name(device), "GH200");
+    ck_assert_uint_eq(fatinspect_device_driver(device), 12020);
+    ck_assert_str_eq(fatinspect_device_machine(device), "aarch64");
+    ck_assert_ptr_null(fatinspect_device_machine(gpu("T4 GPU", NULL)));
 }
 END_TEST
 
@@ -136,6 +169,7 @@ void add_tests(TCase *tests)
     ADD_ROWS(tests, knows_each_spelling, gpus);
     ADD_ROWS(tests, refuses_to_guess, refusals);
     tcase_add_test(tests, describes_a_gpu);
+    tcase_add_test(tests, a_name_can_bring_a_driver_and_a_host);
     tcase_add_test(tests, each_example_has_the_capability_that_it_stands_for);
     ADD_ROWS(tests, reads_the_jit_switches, switches);
 }

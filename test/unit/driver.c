@@ -15,6 +15,27 @@ static const struct {
     {" CUDA 11.8 ", 11080},
     {"13", 13000},
     {"620.70.06", 13050},
+    {"31.0.15.3623", 12020},
+    {"30.0.14.9649", 11050},
+    {"Driver Version: 535.104.05", 12020},
+    {"nvidia-driver-535-server-open", 12020},
+    {"535.183.01-0ubuntu0.22.04.1", 12020},
+    {"3:550.54.15-1.el9", 12040},
+    {"12020", 12020},
+    {"| NVIDIA-SMI 535.104.05   Driver Version: 535.104.05   CUDA Version: 12.2 |", 12020},
+    {"| NVIDIA-SMI 535.104.05   Driver Version: 535.104.05   CUDA Version: 12.8 |", 12080},
+    {"| NVIDIA-SMI 550.54   Driver Version: 535.104.05   CUDA Version: N/A |", 12020},
+    {"NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  570.26  Release Build", 12080},
+    {"JetPack 6.2", 12060},
+    {"jp5.1.2", 11040},
+    {"L4T R36.3", 12020},
+    {"32.7.1", 10020},
+    {"# R36 (release), REVISION: 4.3, GCID: 38968081, BOARD: generic", 12060},
+    {"Driver Version: 535.104.05 Driver Version: 550.54.14", 0},
+    {"535-550", 0},
+    {"535 or later", 0},
+    {"31.0.101.4502", 0}, /* Intel's */
+    {"JetPack 3.3", 0},
     {"", 0},
     {"latest", 0},
     {"340.108", 0},
@@ -63,11 +84,16 @@ static const struct row {
 
     /* Minor-version compatibility covers cubins, but neither PTX nor zstd. */
     {"sm_80:v12.8", "A100", "525.60.13", "native cubin-fits 0", 12000, false, "sm_80", ""},
-    {"sm_80:v12.8", "A100", "527.41", "native cubin-fits 0", 12000, false, "sm_80", ""},
+    {"sm_80:v12.1", "A100", "527.41", "native cubin-fits 0", 12000, false, "sm_80", ""},
+    {"sm_80:v12.4", "A100", "527.41", "none toolkit-too-new 35", 12000, true, "early", "last rel"},
+    {"sm_80:v12.8", "A100", "528.33", "native cubin-fits 0", 12000, false, "sm_80", ""},
+    {"compute_80:v9.0", "A100", "535", "none toolkit-too-new 35", 13000, true, "CUDA 13.0",
+     "any CUDA 12.x that has machine code for sm_80, and no zstd compression. On Linux, NVIDIA's "
+     "cuda-compat package for CUDA 13.0"},
     {"sm_80:v11.8", "A100", "450.51.05", "none toolkit-too-new 35", 11000, true, "early release",
      "Upgrade to the last release of driver 450"},
     {"sm_80:v12.1", "A100", "470", "none toolkit-too-new 35", 12000, true, "CUDA 12.1",
-     "Upgrade to driver 525 (CUDA 12.0) or later. Or use a build made with CUDA 11.4"},
+     "Upgrade to driver 525 (CUDA 12.0) or later. Or use a build made with any CUDA 11.x"},
     {"sm_70:v10.2", "V100", "418", "none toolkit-too-new 35", 10020, true, "CUDA 10.2", "440"},
     {"compute_80:v8.7", "H100", "535", "none ptx-too-new 222", 12080, true,
      "PTX of version 8.7, but driver 535 (CUDA 12.2) compiles only up to 8.2", "driver 570"},
@@ -89,7 +115,16 @@ static const struct row {
 
     /* What the facts leave open. */
     {"sm_80", "sm_87", NULL, "unknown rule-unsettled -1", 0, false, "Sources differ", "smoke"},
-    {"sm_80", "sm_87", "12.6", "none no-image 209", 0, false, "only sm_80", "sm_87"},
+    {"sm_80", "sm_87", "12.6", "unknown rule-unsettled -1", 0, false, "Sources differ", "smoke"},
+    {"sm_87", "sm_89", "580", "none no-image 209", 0, false, "only sm_87", "sm_89"},
+    {"sm_87", "sm_89", "595", "unknown rule-unsettled -1", 0, false, "Sources differ", "smoke"},
+    {"compute_80:v8.3", "sm_87", "540.4.0", "jit ptx-fits 0", 12030, false, "compute_80", "sm_87"},
+    {"compute_80:v8.5", "sm_87", "540.4.0", "unknown driver-unsettled -1", 12050, false,
+     "not known", "smoke"},
+    {"compute_80:v8.7", "sm_87", "540.4.0", "none ptx-too-new 222", 12080, true, "8.7",
+     "a JetPack with CUDA 12.8"},
+    {"compute_80:v8.5", "sm_87", "JetPack 6", "unknown driver-unsettled -1", 12050, false,
+     "not known", "smoke"},
     {"sm_80 compute_80", "sm_87", NULL, "jit ptx-fits 0", 11040, false, "compute_80", "sm_87"},
     {"sm_100f", "sm_109", NULL, "unknown rule-unsettled -1", 0, false, "Sources differ", "smoke"},
     {"compute_103", "sm_101", NULL, "unknown rule-unsettled -1", 0, false, "Sources", "smoke"},
@@ -116,6 +151,30 @@ START_TEST(answers_and_advises)
     ASSERT_CONTAINS(fatinspect_answer_why(answer, text, sizeof text), row->why);
     ASSERT_CONTAINS(fatinspect_answer_advice(answer, text, sizeof text), row->advice);
     ck_assert_int_eq(!*text, !*row->advice);
+}
+END_TEST
+
+static const char *advice_for(const char *code, const char *name, const char *driver)
+{
+    return fatinspect_answer_advice(in_library(code, gpu(name, driver)),
+                                    kept_memory(FATINSPECT_TEXT_SIZE), FATINSPECT_TEXT_SIZE);
+}
+
+START_TEST(offers_only_what_can_work)
+{
+    ck_assert_ptr_null(strstr(advice_for("compute_80:v9.0", "RTX 3090", "535"), "cuda-compat"));
+    ck_assert_ptr_null(strstr(advice_for("compute_80:v9.0", "A100", "537.13"), "cuda-compat"));
+    ck_assert_ptr_null(strstr(advice_for("compute_70", "B200", "535"), "cuda-compat"));
+    const char *for_k80 = advice_for("compute_35:v8.1", "K80", NULL);
+    ASSERT_CONTAINS(for_k80, "any CUDA 11.x");
+    ck_assert_ptr_null(strstr(for_k80, "or earlier"));
+}
+END_TEST
+
+START_TEST(only_the_runtime_gives_error_35)
+{
+    const fatinspect_file *bare = opened(fatbins("sm_90:v12.4"));
+    ck_assert_str_eq(gist(answer_for(bare, gpu("H100", "520"), 0)), "none toolkit-too-new 200");
 }
 END_TEST
 
@@ -188,6 +247,8 @@ void add_tests(TCase *tests)
     ADD_ROWS(tests, reads_a_version, versions);
     tcase_add_test(tests, names_branches_and_errors);
     ADD_ROWS(tests, answers_and_advises, rows);
+    tcase_add_test(tests, offers_only_what_can_work);
+    tcase_add_test(tests, only_the_runtime_gives_error_35);
     tcase_add_test(tests, lists_every_blocker_at_once);
     tcase_add_test(tests, the_oldest_driver_is_the_threshold);
     ADD_ROWS(tests, follows_the_jit_switches, switched);

@@ -115,6 +115,7 @@ static bool is_unsettled(const char *code, unsigned arch)
 {
     bool older_ampere = strcmp(code, "sm_80") == 0 || strcmp(code, "sm_86") == 0;
     return (older_ampere && (arch == 87 || arch == 88)) ||
+           (strcmp(code, "sm_87") == 0 && (arch == 88 || arch == 89)) ||
            (strcmp(code, "sm_88") == 0 && arch == 89);
 }
 

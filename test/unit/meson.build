@@ -5,7 +5,7 @@ endif
 
 foreach name : ['archive', 'device', 'device_link', 'driver', 'driver_truth', 'elf', 'embedded', 'fatbin',
                 'file_verdict', 'front', 'intent', 'jobs', 'kernel', 'kernel_verdict', 'limits', 'new_kinds',
-                'options', 'pe', 'ptx', 'report', 'runtime_truth', 'save', 'scan', 'sizes', 'source',
+                'options', 'pe', 'ptx', 'quota', 'report', 'runtime_truth', 'save', 'scan', 'sizes', 'source',
                 'symbols']
   test(name, executable('unit-' + name, name + '.c', dependencies: support_dep),
     env: check_env, protocol: 'tap', suite: 'unit', timeout: 300)

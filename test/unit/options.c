@@ -82,6 +82,7 @@ START_TEST(a_copy_outlives_its_error)
     release_kept(before);
     ck_assert_int_eq(fatinspect_error_offset(copy), 16);
     take_error(&copy, FATINSPECT_DAMAGED, "(at offset 16)");
+    ck_assert_ptr_null(fatinspect_error_copy(fatinspect_file_error(opened(fatbins("sm_80")))));
 }
 END_TEST
 

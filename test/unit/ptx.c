@@ -8,6 +8,9 @@ static const char *const texts[][2] = {
     {HEADER ".entry k() {}", "jit ptx-fits 0"},
     {".version 8.0\r\n.target sm_80\r\n.entry k()\r\n{\r\n}\r\n", "jit ptx-fits 0"},
     {"\xef\xbb\xbf" HEADER ".entry k() {}", "none ptx-has-bom 200"},
+    {".version 8.0\r.target sm_80\r.address_size 64\r.entry k() {}\r", "jit ptx-fits 0"},
+    {"// note\r.version 8.0\r.target sm_80\r.entry k() {}\r", "none ptx-has-cr 200"},
+    {"// note\r\n.version 8.0\r\n.target sm_80\r\n.entry k() {}\r\n", "jit ptx-fits 0"},
     {"// .version 9.9\n/* .target sm_120 */\n\n" HEADER ".entry k() {}", "jit ptx-fits 0"},
     {".version 8.0\n.target texmode_unified, sm_80, debug\n.entry k() {}", "jit ptx-fits 0"},
     {HEADER ".file 1 \"{.cu\"\n.entry declared();\n.global .b8 g[1] = {0};\n"

@@ -1,16 +1,18 @@
 /* `fatinspect check` */
 #include "cli/commands.h"
 #include "cli/reports.h"
+#include "common/finding_index.h"
 #include "render/file_json.h"
 #include "render/findings.h"
 #include "render/gates.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static const struct option_spec options[] = {
     {"allow", "CODES", "accept findings with these codes: specialised, unknown, ..."},
     {"baseline", "FILE", "accept the findings that FILE lists"},
-    {"write-baseline", "FILE", "accept today's findings, and list them in FILE"},
+    {"write-baseline", "FILE", "accept today's findings, and list them in FILE or -"},
     {"no-jit", NULL, "fail if a GPU would have to compile PTX", .section = HELP_RULES},
     {"no-stubs", NULL, "fail if a kernel is a stub on a GPU", .section = HELP_RULES},
     {"archs", "LIST", "each file must be built for these targets", .section = HELP_RULES},
@@ -55,16 +57,26 @@ static bool needs_gpus(const fatinspect_policy *policy)
              (policy->flags & ~(uint64_t)FATINSPECT_DEEP));
 }
 
+static bool has_error(const fatinspect_finding *finding)
+{
+    return fatinspect_finding_error(finding) != NULL;
+}
+
 static void check_as_json(const fatinspect_scan *scan, const struct gpus *gpus,
                           const fatinspect_report *report)
 {
     struct json json;
     json_files_start(&json, stdout, gpus);
+    struct finding_index failed = finding_index_of(report, has_error);
     for (size_t i = 0; i < fatinspect_scan_file_count(scan); i++) {
-        struct file_result result = file_result_of_check(report, scan, i, gpus, WITH_JSON_FACTS);
+        const fatinspect_finding *failure = finding_on(&failed, fatinspect_scan_file(scan, i));
+        struct file_result result = file_result_of_check(
+            report, scan, i, gpus, failure ? fatinspect_finding_error(failure) : NULL,
+            WITH_JSON_FACTS);
         json_file(&json, &result);
         file_result_release(&result);
     }
+    free(failed.items);
     json_files_end(&json, scan);
     json_findings(&json, report);
     json_close(&json);
@@ -85,15 +97,24 @@ static void write_baseline(fatinspect_report *report, const char *path)
         return;
     }
     fatinspect_error *error = NULL;
-    fatinspect_report_write_baseline(report, path, &error);
+    fatinspect_report_write_baseline(report, same_text(path, "-") ? "/dev/stdout" : path, &error);
     die_on(error);
     fatinspect_report_accept_all(report);
-    note("wrote %s", path);
+    if (!same_text(path, "-"))
+        note("wrote %s", path);
+}
+
+static const char *baseline_from(const struct args *args)
+{
+    const char *path = args_value(args, "baseline");
+    if (args_has(args, "write-baseline"))
+        return NULL;
+    return same_text(path, "-") ? "/dev/stdin" : path;
 }
 
 static int run(const struct args *args, struct page *page)
 {
-    bool quiet = stdout_is_taken(args);
+    bool quiet = check_report_files(args);
     char **allow = args_list(args, "allow");
     fatinspect_policy policy = {
         .size = sizeof policy,
@@ -105,7 +126,7 @@ static int run(const struct args *args, struct page *page)
         .max_size = args_size(args, "max-size", 0),
         .max_code_size = args_size(args, "max-code-size", 0),
         .allow = (const char *const *)allow,
-        .baseline = args_has(args, "write-baseline") ? NULL : args_value(args, "baseline"),
+        .baseline = baseline_from(args),
     };
     struct gpus gpus = gpus_from(args, NO_GPUS);
     fatinspect_scan *scan = scan_operands(args);

@@ -5,7 +5,7 @@
 
 static int run(const struct args *args, struct page *page)
 {
-    bool quiet = stdout_is_taken(args);
+    bool quiet = check_report_files(args);
     struct gpus gpus = gpus_from(args, KNOWN_GPUS);
     fatinspect_scan *before = scan_paths(args, &args->operands[0], 1, 0);
     fatinspect_scan *after = scan_paths(args, &args->operands[1], 1, 0);

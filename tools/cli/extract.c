@@ -1,6 +1,6 @@
 /* `fatinspect extract` */
 #include "cli/commands.h"
-#include "common/file_result.h"
+#include "cli/image_filter.h"
 #include "render/extraction.h"
 
 #include <ctype.h>
@@ -22,49 +22,15 @@ struct selection {
     size_t count;
 };
 
-struct lookup {
-    const char *wanted;
-    bool found;
-};
-
-static void compare_item(const char *item, void *data)
-{
-    struct lookup *lookup = data;
-    lookup->found |= strcasecmp(item, lookup->wanted) == 0;
-}
-
-/* True if the option is absent, or if one of its lists has `wanted`. */
-static bool allows(const struct args *args, const char *option, const char *wanted)
-{
-    struct lookup lookup = {wanted, !args_has(args, option)};
-    for (size_t i = 0; i < args->given_count; i++)
-        if (strcmp(args->given[i].name, option) == 0)
-            split_list(args->given[i].value, compare_item, &lookup);
-    return lookup.found;
-}
-
-static bool is_selected(const struct args *args, const struct file_result *result,
-                        const fatinspect_image *image)
-{
-    size_t fatbin = fatinspect_fatbin_index(fatinspect_image_fatbin(image));
-    bool chosen = !result->gpus->count;
-    for (size_t i = 0; i < result->gpus->count; i++)
-        chosen |= file_result_fatbin(result, i, fatbin) &&
-                  fatinspect_answer_image(file_result_fatbin(result, i, fatbin)) == image;
-    return chosen && allows(args, "arch", fatinspect_image_target(image)) &&
-           allows(args, "kind", fatinspect_kind_name(fatinspect_image_kind(image))) &&
-           allows(args, "fatbin", label_of("%zu", fatbin).s) &&
-           allows(args, "image", label_of("%zu.%zu", fatbin, fatinspect_image_index(image)).s);
-}
-
-static struct selection select_images(const struct args *args, const struct file_result *result)
+static struct selection select_images(const struct image_filter *filter,
+                                      const struct file_result *result)
 {
     struct selection selection = {0};
     const fatinspect_fatbin *fatbin;
     const fatinspect_image *image;
     for (size_t i = 0; (fatbin = fatinspect_file_fatbin(result->file, i)); i++) {
         for (size_t j = 0; (image = fatinspect_fatbin_image(fatbin, j)); j++) {
-            if (!is_selected(args, result, image))
+            if (!image_is_wanted(filter, result, image))
                 continue;
             if (!fatinspect_image_is_extractable(image)) {
                 note(
@@ -205,6 +171,7 @@ static const char *folder_from(const struct args *args, const struct page *page)
 static int run(const struct args *args, struct page *page)
 {
     struct extraction extraction = {folder_from(args, page), args_has(args, "force")};
+    struct image_filter filter = image_filter_from(args);
     struct gpus gpus = gpus_from(args, NO_GPUS);
     fatinspect_scan *scan = scan_operands(args);
     size_t count = fatinspect_scan_file_count(scan);
@@ -213,7 +180,7 @@ static int run(const struct args *args, struct page *page)
     size_t total = 0;
     for (size_t i = 0; i < count; i++) {
         struct file_result result = file_result_new(fatinspect_scan_file(scan, i), &gpus, 0);
-        selections[i] = select_images(args, &result);
+        selections[i] = select_images(&filter, &result);
         total += selections[i].count;
         file_result_release(&result);
     }
@@ -233,6 +200,7 @@ static int run(const struct args *args, struct page *page)
     free(selections);
     fatinspect_scan_free(scan);
     gpus_release(&gpus);
+    image_filter_release(&filter);
     return total ? EXIT_PASSED : EXIT_NO;
 }
 
@@ -240,7 +208,7 @@ static const struct option_spec options[] = {
     {"output", "FOLDER", "where to write (default: the current folder)", 'o'},
     {"stdout", NULL, "write the images to standard output, one after another"},
     {"force", NULL, "replace files that exist", 'f'},
-    {"arch", "LIST", "only these targets, such as sm_90a,compute_80"},
+    {"arch", "LIST", "only these targets, such as sm_90a,compute_80; 80 is both kinds"},
     {"kind", "LIST", "only these kinds: cubin, ptx, tile-ir"},
     {"fatbin", "LIST", "only these fatbins, numbered as in `list`"},
     {"image", "LIST", "only these images, numbered as in `list`: 3.0,3.1"},

@@ -8,6 +8,9 @@
 #include <string.h>
 #include <strings.h>
 
+#define LIST_SEPARATORS ",;\r\n\"'"
+#define WORD_SEPARATORS " \t"
+
 enum {
     MOST_OPTIONS = 64,
     FIRST_LONG_OPTION = 256,
@@ -105,7 +108,7 @@ struct args args_parse(const char *program, const struct command *command, int a
     struct args args = {command};
     for (const struct option_spec *spec; (spec = next_option(&parser, argc, argv));) {
         args.given = grow(args.given, args.given_count, sizeof *args.given);
-        args.given[args.given_count++] = (struct given){spec->name, optarg};
+        args.given[args.given_count++] = (struct given){spec->name, optarg, spec->section};
     }
     args.operands = (const char *const *)argv + optind;
     args.operand_count = (size_t)(argc - optind);
@@ -143,8 +146,15 @@ bool args_has(const struct args *args, const char *name)
 
 const char *args_value(const struct args *args, const char *name)
 {
-    const struct given *given = last_given(args, name);
-    return given ? given->value : NULL;
+    const struct given *last = last_given(args, name);
+    for (const struct given *given = args->given; last && given < last; given++)
+        if (last->section < HELP_RARE && same_text(given->name, name) &&
+            !same_text(given->value, last->value))
+            die(EXIT_USAGE, "--%s takes one value, but has both '%s' and '%s'%s", name,
+                given->value, last->value,
+                same_text(name, "driver") ? "; --gpu A100@535,H100@580 gives each GPU its own"
+                                          : "");
+    return last ? last->value : NULL;
 }
 
 const char **args_values(const struct args *args, const char *name)
@@ -199,11 +209,12 @@ uint64_t args_size(const struct args *args, const char *name, uint64_t fallback)
     return text ? parse_size(name, text) : fallback;
 }
 
-void split_list(const char *list, void (*receive)(const char *item, void *data), void *data)
+static void split(const char *list, const char *separators,
+                  void (*receive)(const char *item, void *data), void *data)
 {
     char *item = allocate(strlen(list) + 1, 1);
-    while (*(list += strspn(list, ",;\r\n\t \"'"))) {
-        size_t length = strcspn(list, ",;\r\n\"'");
+    while (*(list += strspn(list, LIST_SEPARATORS WORD_SEPARATORS))) {
+        size_t length = strcspn(list, separators);
         memcpy(item, list, length);
         list += length;
         while (isspace((unsigned char)item[length - 1]) && length > 1)
@@ -212,6 +223,11 @@ void split_list(const char *list, void (*receive)(const char *item, void *data),
         receive(item, data);
     }
     free(item);
+}
+
+void split_list(const char *list, void (*receive)(const char *item, void *data), void *data)
+{
+    split(list, LIST_SEPARATORS, receive, data);
 }
 
 struct list {
@@ -226,12 +242,20 @@ static void append_item(const char *item, void *data)
     list->items[list->count++] = item ? copy_text(item, strlen(item)) : NULL;
 }
 
+char **split_words(const char *text)
+{
+    struct list list = {0};
+    split(text, LIST_SEPARATORS WORD_SEPARATORS, append_item, &list);
+    append_item(NULL, &list);
+    return list.items;
+}
+
 char **args_list(const struct args *args, const char *name)
 {
     struct list list = {0};
     for (size_t i = 0; i < args->given_count; i++)
         if (strcmp(args->given[i].name, name) == 0)
-            split_list(args->given[i].value, append_item, &list);
+            split(args->given[i].value, LIST_SEPARATORS WORD_SEPARATORS, append_item, &list);
     append_item(NULL, &list);
     return list.items;
 }

@@ -36,6 +36,7 @@ struct args {
     const struct command *command;
     struct given {
         const char *name, *value;
+        enum help_section section;
     } * given; /* in the order typed */
     size_t given_count;
     const char *const *operands;
@@ -48,7 +49,8 @@ struct args args_parse(const char *program, const struct command *command, int a
 void args_release(struct args *args);
 
 bool args_has(const struct args *args, const char *name);
-/* The last value given, or NULL. */
+/* The value, or NULL. Of a limit or the like the last one counts; else two that differ are wrong
+ * usage, since one would be dropped. */
 const char *args_value(const struct args *args, const char *name);
 /* All values given, ended by NULL. Free the array. */
 const char **args_values(const struct args *args, const char *name);
@@ -62,6 +64,9 @@ uint64_t parse_number(const char *name, const char *text, uint64_t least, uint64
 uint64_t parse_size(const char *name, const char *text);
 /* Calls `receive` with each item of a list that commas, semicolons or line ends separate. */
 void split_list(const char *list, void (*receive)(const char *item, void *data), void *data);
-/* The items of all lists given for an option, ended by NULL. Free them with free_list(). */
+/* The words of such a list, which spaces separate too, ended by NULL. Free them with free_list().
+ */
+char **split_words(const char *text);
+/* The same for all lists given for an option. */
 char **args_list(const struct args *args, const char *name);
 void free_list(char **list);

@@ -83,16 +83,14 @@ struct file_result file_result_new(const fatinspect_file *file, const struct gpu
 
 struct file_result file_result_of_check(const fatinspect_report *report,
                                         const fatinspect_scan *scan, size_t index,
-                                        const struct gpus *gpus, unsigned flags)
+                                        const struct gpus *gpus, const fatinspect_error *failure,
+                                        unsigned flags)
 {
     struct file_result result = {fatinspect_scan_file(scan, index), gpus,
                                  allocate(gpus->count, sizeof(fatinspect_answer *))};
     for (size_t gpu = 0; gpu < gpus->count; gpu++)
         result.answers[gpu] = fatinspect_report_answer(report, index, gpu);
-    const fatinspect_finding *finding;
-    for (size_t i = 0; !result.late_error && (finding = fatinspect_report_finding(report, i)); i++)
-        if (fatinspect_finding_file(finding) == result.file && fatinspect_finding_error(finding))
-            result.late_error = fatinspect_error_copy(fatinspect_finding_error(finding));
+    result.late_error = fatinspect_error_copy(failure);
     add_facts(&result, flags);
     return result;
 }

@@ -30,10 +30,12 @@ struct file_result {
 /* Judges a file for each GPU. With no GPUs, FATINSPECT_DEEP decodes every image. */
 struct file_result file_result_new(const fatinspect_file *file, const struct gpus *gpus,
                                    unsigned flags);
-/* The same with the answers that a check found for file number `index` of its scan. */
+/* The same with the answers, and the failure or NULL, that a check found for file number `index` of
+ * its scan. */
 struct file_result file_result_of_check(const fatinspect_report *report,
                                         const fatinspect_scan *scan, size_t index,
-                                        const struct gpus *gpus, unsigned flags);
+                                        const struct gpus *gpus, const fatinspect_error *failure,
+                                        unsigned flags);
 /* Adds the verdicts on all known GPUs; see fatinspect_file_summary(). */
 void file_result_add_summary(struct file_result *result, const fatinspect_device *settings,
                              unsigned flags);

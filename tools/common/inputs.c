@@ -1,6 +1,7 @@
 #include "common/inputs.h"
 
-#include <sched.h>
+#include <ctype.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -8,7 +9,7 @@
 #include <unistd.h>
 
 const struct option_spec gpu_options[] = {
-    {"gpu", "LIST", "GPUs by capability or name: sm_90,8.6,\"RTX 4090\", or all", 'g'},
+    {"gpu", "LIST", "GPUs by capability or name: sm_90,\"RTX 4090\",T4@535, or all", 'g'},
     {"driver", "VERSION", "judge with this driver: 535.104.05, 570 or 12.4"},
     {"device", "N", "local GPU number N, or all"},
     {"force-jit", NULL, "judge as under CUDA_FORCE_PTX_JIT=1", .section = HELP_RARE},
@@ -20,7 +21,7 @@ const struct option_spec input_options[] = {
     {"include", "PATTERN", "read only the binaries that match; repeatable", .section = HELP_RARE},
     {"exclude", "PATTERN", "leave out files and folders that match; repeatable",
      .section = HELP_RARE},
-    {"jobs", "N", "work on N cores (default: all that are allowed)", 'j', HELP_RARE},
+    {"jobs", "N", "work on N cores (default: all that the quota allows)", 'j', HELP_RARE},
     {"max-image-size", "SIZE", "one image, once expanded (1GiB)", .section = HELP_LIMITS},
     {"max-total-size", "SIZE", "all that a file expands to (256GiB)", .section = HELP_LIMITS},
     {"max-member-size", "SIZE", "one member of a package (16GiB)", .section = HELP_LIMITS},
@@ -33,9 +34,17 @@ const struct option_spec input_options[] = {
 
 unsigned jobs_from(const struct args *args)
 {
-    cpu_set_t allowed;
-    int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-    return (unsigned)args_number(args, "jobs", 1, 1024, (uint64_t)cores);
+    enum {
+        MANY_JOBS = 8,
+        LARGE_BLOCK = 1 << 20
+    };
+    unsigned jobs = (unsigned)args_number(args, "jobs", 1, 1024, 0);
+    jobs = jobs ? jobs : fatinspect_default_jobs();
+#ifdef M_MMAP_THRESHOLD
+    if (jobs > MANY_JOBS) /* or else glibc keeps each thread's largest freed buffers */
+        mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
+#endif
+    return jobs;
 }
 
 unsigned depth_from(const struct args *args)
@@ -80,6 +89,19 @@ static int descriptor_of(const char *path)
     return -1;
 }
 
+static void print_warnings(const fatinspect_scan *scan)
+{
+    enum {
+        MOST_SHOWN = 5
+    };
+    size_t count = 0;
+    for (const char *warning; (warning = fatinspect_scan_warning(scan, count)); count++)
+        if (count < MOST_SHOWN)
+            note("%s", warning);
+    if (count > MOST_SHOWN)
+        note("%zu more were skipped, which --json lists under warnings", count - MOST_SHOWN);
+}
+
 fatinspect_scan *scan_paths(const struct args *args, const char *const *paths, size_t count,
                             unsigned flags)
 {
@@ -97,9 +119,7 @@ fatinspect_scan *scan_paths(const struct args *args, const char *const *paths, s
     die_on(error);
     progress_clear();
 
-    const char *warning;
-    for (size_t i = 0; (warning = fatinspect_scan_warning(scan, i)); i++)
-        note("%s", warning);
+    print_warnings(scan);
     const fatinspect_file *file;
     for (size_t i = 0; (file = fatinspect_scan_file(scan, i)); i++)
         if (fatinspect_file_error(file))
@@ -134,7 +154,8 @@ size_t count_files_with_code(const fatinspect_scan *scan)
 static void apply_settings(fatinspect_device *device, const struct args *args)
 {
     fatinspect_error *error = NULL;
-    if (args_has(args, "driver"))
+    bool has_own_driver = fatinspect_device_driver(device) && fatinspect_device_number(device) < 0;
+    if (args_has(args, "driver") && !has_own_driver)
         fatinspect_device_set_driver(device, args_value(args, "driver"), &error);
     die_on(error);
     fatinspect_device_set_jit(device,
@@ -180,27 +201,6 @@ struct adding {
     const struct args *args;
 };
 
-/* Whether each word is a GPU, as in "8.0 8.6" or "T4 A100", and no word is part of a name. */
-static bool add_words(const char *text, struct adding *adding)
-{
-    fatinspect_device *devices[32];
-    size_t count = 0;
-    for (; *text && count < COUNT_OF(devices); text += strspn(text, " \t")) {
-        int length = (int)strcspn(text, " \t");
-        if (!(devices[count] = fatinspect_device_new(label_of("%.*s", length, text).s, NULL)))
-            break;
-        count++;
-        text += length;
-    }
-    for (size_t i = 0; i < count; i++) {
-        if (*text)
-            fatinspect_device_free(devices[i]);
-        else
-            gpus_add(adding->gpus, devices[i], adding->args);
-    }
-    return !*text;
-}
-
 static void add_one(const char *name, struct adding *adding)
 {
     fatinspect_error *error = NULL;
@@ -209,13 +209,39 @@ static void add_one(const char *name, struct adding *adding)
     gpus_add(adding->gpus, device, adding->args);
 }
 
+static bool is_gpu(const char *name)
+{
+    fatinspect_device *device = fatinspect_device_new(name, NULL);
+    fatinspect_device_free(device);
+    return device != NULL;
+}
+
+/* As in "8.0 8.6" or "T4 A100". Beside a name, a bare 80 could as well be a memory size. */
+static bool each_is_a_gpu(char **words)
+{
+    bool any_name = false;
+    bool any_bare_capability = false;
+    for (; *words; words++) {
+        if (!is_gpu(*words))
+            return false;
+        any_name |= isalpha((unsigned char)**words);
+        any_bare_capability |= strlen(*words) <= 3 && !(*words)[strspn(*words, "0123456789")];
+    }
+    return !any_name || !any_bare_capability;
+}
+
 static void add_named(const char *name, void *data)
 {
+    char **words = split_words(name);
     if (strcasecmp(name, "all") == 0)
         for (size_t i = 0; fatinspect_known_gpu(i); i++)
             add_one(fatinspect_known_gpu(i), data);
-    else if (!add_words(name, data))
+    else if (!is_gpu(name) && each_is_a_gpu(words))
+        for (char **word = words; *word; word++)
+            add_one(*word, data);
+    else
         add_one(name, data);
+    free_list(words);
 }
 
 static void add_local(const char *which, void *data)

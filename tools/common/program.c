@@ -3,6 +3,7 @@
 #include "common/plain_text.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,6 +32,7 @@ void program_start(const char *name)
 {
     static char buffer[128 * 1024];
     program.name = name;
+    signal(SIGXFSZ, SIG_IGN); /* so that a limit on the size of files gives an error */
     program.progress_allowed = is_capable_terminal(stderr);
     program.next_progress = seconds_now() + 0.3;
     if (!isatty(STDOUT_FILENO))
@@ -50,7 +52,7 @@ int program_finish(int code)
 
 void die_without_memory(void)
 {
-    fprintf(stderr, "%s: out of memory\n", program.name);
+    fprintf(stderr, "%s: out of memory; a lower --jobs needs less\n", program.name);
     _exit(EXIT_BAD_INPUT);
 }
 
@@ -92,6 +94,8 @@ void die_on(const fatinspect_error *error)
     switch (fatinspect_error_code(error)) {
     case FATINSPECT_INVALID_ARGUMENT:
         die(EXIT_USAGE, "%s", message);
+    case FATINSPECT_NO_MEMORY:
+        die_without_memory();
     case FATINSPECT_NO_DRIVER:
     case FATINSPECT_NO_DEVICE:
     case FATINSPECT_CUDA_FAILED:

@@ -1,6 +1,8 @@
 #include "common/report_file.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 
 bool report_file_open(struct report_file *file, const struct args *args, const char *option)
 {
@@ -18,16 +20,43 @@ void report_file_close(struct report_file *file)
         return;
     fatinspect_error *error = NULL;
     memory_stream_close(&file->memory);
+    fflush(stdout); /* the path may lead there */
     fatinspect_save(file->path, file->memory.text, file->memory.size, 0, &error);
     die_on(error);
     free(file->memory.text);
 }
 
-bool stdout_is_taken(const struct args *args)
+/* `--junit *.whl`, with the report's name forgotten, must not destroy the first wheel. */
+static void refuse_to_replace_binary(const char *option, const char *path)
 {
-    int count = args_has(args, "json") + same_text(args_value(args, "junit"), "-") +
-                same_text(args_value(args, "markdown"), "-");
-    if (count > 1)
+    char start[1024];
+    struct stat status;
+    FILE *old = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "rbe") : NULL;
+    size_t size = old ? fread(start, 1, sizeof start, old) : 0;
+    if (old)
+        fclose(old);
+    bool is_utf16 = size > 1 && (!memcmp(start, "\xff\xfe", 2) || !memcmp(start, "\xfe\xff", 2));
+    if (!is_utf16 && size && *start && memchr(start, 0, size))
+        die(EXIT_USAGE,
+            "--%s would replace %s, which is no text file; is the report's name missing?", option,
+            path);
+}
+
+bool check_report_files(const struct args *args)
+{
+    static const char *const options[] = {"junit", "markdown", "write-baseline"};
+    int on_stdout = args_has(args, "json");
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        const char *path = args_value(args, options[i]);
+        on_stdout += same_text(path, "-");
+        if (!path || same_text(path, "-") || strncmp(path, "/dev/", strlen("/dev/")) == 0)
+            continue;
+        refuse_to_replace_binary(options[i], path);
+        for (size_t j = 0; j < i; j++)
+            if (same_text(path, args_value(args, options[j])))
+                die(EXIT_USAGE, "--%s and --%s cannot both write %s", options[j], options[i], path);
+    }
+    if (on_stdout > 1)
         die(EXIT_USAGE, "only one report can go to standard output; give the others a file");
-    return count == 1;
+    return on_stdout == 1;
 }

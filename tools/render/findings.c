@@ -1,5 +1,6 @@
 #include "render/findings.h"
 
+#include "common/finding_index.h"
 #include "common/plain_text.h"
 #include "render/answer_json.h"
 #include "render/answer_text.h"
@@ -167,27 +168,19 @@ static void junit_finding(struct junit *junit, const fatinspect_finding *finding
     junit_add(junit, test);
 }
 
-static bool any_fails_in(const fatinspect_report *report, const fatinspect_file *file)
-{
-    const fatinspect_finding *finding;
-    for (size_t i = 0; (finding = fatinspect_report_finding(report, i)); i++)
-        if (fails(finding) &&
-            same_text(fatinspect_finding_path(finding), fatinspect_file_path(file)))
-            return true;
-    return false;
-}
-
 void write_findings_junit(FILE *out, const char *command, const fatinspect_report *report,
                           const fatinspect_scan *scan)
 {
     struct junit junit;
     junit_start(&junit);
+    struct finding_index failing = finding_index_of(report, fails);
     const fatinspect_file *file;
     for (size_t i = 0; (file = fatinspect_scan_file(scan, i)); i++)
-        if (fatinspect_file_status(file) == FATINSPECT_OK && !any_fails_in(report, file))
+        if (fatinspect_file_status(file) == FATINSPECT_OK && !finding_on(&failing, file))
             junit_add(&junit, (struct junit_case){fatinspect_file_path(file), command});
     for (size_t i = 0; fatinspect_report_finding(report, i); i++)
         junit_finding(&junit, fatinspect_report_finding(report, i));
+    free(failing.items);
     junit_finish(&junit, label_of("fatinspect %s", command).s, out);
 }
 

@@ -1,5 +1,6 @@
 #include "render/junit.h"
 
+#include "common/label.h"
 #include "common/plain_text.h"
 
 #include <stdlib.h>
@@ -52,6 +53,11 @@ void junit_add(struct junit *junit, struct junit_case test)
     if (test.outcome != JUNIT_PASSED)
         put_attribute(out, "message", test.message);
     fputc('>', out);
+    /* GitLab shows only the body. */
+    bool repeats_message =
+        test.outcome != JUNIT_PASSED && test.message && !same_text(test.message, test.details);
+    put_text(out, repeats_message ? test.message : "");
+    fputs(repeats_message && test.details && *test.details ? "\n" : "", out);
     put_text(out, test.details ? test.details : "");
     fprintf(out, "</%s></testcase>\n", elements[test.outcome]);
 }

@@ -64,7 +64,7 @@ static void report(struct page *page, const struct args *args, const struct runs
     }
     if (args_has(args, "json")) {
         write_runs_json(stdout, runs->items, runs->count, passed);
-    } else if (!stdout_is_taken(args)) {
+    } else if (!check_report_files(args)) {
         for (size_t i = 0; i < runs->count; i++)
             run_name_gaps(&runs->items[i]);
         print_runs(page, runs->items, runs->count, passed);
@@ -82,7 +82,7 @@ static void check_allow(const struct plan *plan)
 
 static int run(const struct args *args, struct page *page)
 {
-    stdout_is_taken(args); /* refuses two reports there before any work is done */
+    check_report_files(args); /* refuses two reports there before any work is done */
     struct plan plan = {args, .patterns = args_values(args, "match"),
                         .allow = args_list(args, "allow"),
                         .timeout = (double)args_number(args, "timeout", 1, INT32_MAX, 600)};
@@ -111,7 +111,7 @@ static const struct option_spec options[] = {
     {"allow", "CODES", "accept these gaps, as `check` does: specialised, ..."},
     {"embedded", NULL, "also try embedded fatbins; their gaps are accepted"},
     {"deep", NULL, "also look for kernels that the chosen images lack"},
-    {"timeout", "SECONDS", "time limit for one fatbin (default: 600)"},
+    {"timeout", "SECONDS", "time limit for one fatbin (default: 600)", .section = HELP_RARE},
     {"verbose", NULL, "show every kernel", 'v'},
     {"junit", "FILE", "also write JUnit XML; - for standard output"},
     {0},

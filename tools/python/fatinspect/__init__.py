@@ -26,7 +26,7 @@ from ._files import (
 )
 from ._handle import Error
 from ._handle import version as _version
-from ._options import Options
+from ._options import Options, default_jobs
 from ._reports import Finding, Report, check, diff
 from ._summary import GpuGroup, Summary
 
@@ -55,6 +55,7 @@ __all__ = [
     "Summary",
     "Verdict",
     "check",
+    "default_jobs",
     "diff",
     "local_devices",
     "open",

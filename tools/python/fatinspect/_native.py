@@ -137,6 +137,7 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "scan_free": (None, handle),
     "scan_file": (handle, handle, c_size_t),
     "scan_other_count": (c_size_t, handle),
+    "default_jobs": (c_uint,),
     "scan_warning": (c_char_p, handle, c_size_t),
     "file_parent": (handle, handle),
     "file_member": (c_char_p, handle),

@@ -47,3 +47,8 @@ def c_options(options: Options | None) -> _native.Options | None:
         exclude=c_strings(options.exclude) if options.exclude else None,
         **{name: c_unsigned(name, getattr(options, name)) for name in limits},
     )
+
+
+def default_jobs() -> int:
+    """A good value for `jobs`: the cores that this process may use, within its quota."""
+    return int(_native.lib.default_jobs())

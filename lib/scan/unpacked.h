@@ -1,0 +1,43 @@
+/* The files that unpacking has gathered. */
+#pragma once
+
+#include "index/file.h"
+
+struct fatinspect_package {
+    const fatinspect_package *parent;
+    const char *member; /* its name within `parent`, or NULL */
+    char path[];
+};
+
+/* A link among the members of a package. Both are names without their folders. */
+struct member_link {
+    const char *name, *target;
+    bool is_included;
+};
+
+/* What an input, or a member of one, gave. All zero is empty. */
+struct unpacked {
+    ARRAY(fatinspect_file *) files;
+    ARRAY(fatinspect_package *) packages; /* that the files point to */
+    ARRAY(const char *) warnings;
+    ARRAY(struct member_link) links; /* of the packages being read, if there are include patterns */
+    struct arena strings;
+    size_t others; /* files that are no binaries, or that a pattern left out */
+};
+
+/* Moves all of `part` to the end of `whole`. It leaves `part` empty, also on failure. */
+bool fatinspect_unpacked_append(struct unpacked *whole, struct unpacked *part,
+                                fatinspect_error **error);
+void fatinspect_unpacked_release(struct unpacked *unpacked);
+
+/* How much had been gathered when a package was begun. */
+struct unpacked_mark {
+    size_t files, links;
+};
+
+/*
+ * Closes the provisional members of `package` that no included link leads to, and forgets its
+ * links.
+ */
+void fatinspect_unpacked_keep_included(struct unpacked *unpacked, struct unpacked_mark mark,
+                                       const fatinspect_package *package);
