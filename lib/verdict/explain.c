@@ -1,18 +1,8 @@
-/* Answers in words: why, and what would help. */
+/* Answers in words: why. */
 #include "index/target_set.h"
 #include "target/cuda_error.h"
-#include "verdict/answer.h"
 #include "verdict/evidence.h"
-
-static bool has(const fatinspect_answer *answer, reason_set blockers)
-{
-    return answer->blockers & blockers;
-}
-
-static const char *gpu_of(const fatinspect_answer *answer)
-{
-    return answer->device->target.s;
-}
+#include "verdict/words.h"
 
 static struct label driver_of(const fatinspect_answer *answer)
 {
@@ -129,12 +119,6 @@ static void explain_link(const fatinspect_answer *answer, struct text *text)
                        "without an error, and its kernels are then not found.");
 }
 
-static bool was_left_out_by_nvlink(const fatinspect_answer *answer)
-{
-    return has(answer, BLOCKER(KERNEL_MISSING)) &&
-           (answer->whole || (answer->link_part == LINK_COUNTS && !answer->image));
-}
-
 static void explain_success(const fatinspect_answer *answer, struct text *text)
 {
     const char *target = answer->image ? answer->image->target_name : "linked";
@@ -169,66 +153,43 @@ static void explain_success(const fatinspect_answer *answer, struct text *text)
 /* The blockers whose words need no figures. */
 static const struct {
     reason_set blocker;
-    const char *why, *advice;
+    const char *why;
 } phrases[] = {
     {BLOCKER(NOT_DEVICE_LINKED),
      "It has separately compiled code (-rdc) that was never device-linked, so it cannot load: the "
-     "symbol __cudaRegisterLinkedBinary_* is undefined.",
-     "Add the device link: link with nvcc, or add the object that nvcc -dlink writes. In CMake, "
-     "set "
-     "CUDA_RESOLVE_DEVICE_SYMBOLS."},
-    {BLOCKER(LTO_ONLY), "For this GPU it has only LTO-IR, which the driver does not load.",
-     "Finish the device link (nvcc -dlto, or nvJitLink), or add a cubin or PTX."},
+     "symbol __cudaRegisterLinkedBinary_* is undefined."},
+    {BLOCKER(LTO_ONLY), "For this GPU it has only LTO-IR, which the driver does not load."},
     {BLOCKER(JIT_DISABLED),
-     "The driver chooses PTX, but CUDA_DISABLE_PTX_JIT forbids compiling it.",
-     "Unset CUDA_DISABLE_PTX_JIT and CUDA_DISABLE_JIT, or use a build with machine code for this "
-     "GPU."},
+     "The driver chooses PTX, but CUDA_DISABLE_PTX_JIT forbids compiling it."},
     {BLOCKER(CUBINS_IGNORED),
-     "CUDA_FORCE_PTX_JIT makes the driver ignore the machine code, and no PTX suits this GPU.",
-     "Unset CUDA_FORCE_PTX_JIT and CUDA_FORCE_JIT."},
-    {BLOCKER(PTX_HAS_BOM), "The text starts with a byte order mark, which the driver refuses.",
-     "Save it as UTF-8 without a byte order mark."},
+     "CUDA_FORCE_PTX_JIT makes the driver ignore the machine code, and no PTX suits this GPU."},
+    {BLOCKER(PTX_HAS_BOM), "The text starts with a byte order mark, which the driver refuses."},
     {BLOCKER(PTX_HAS_CR),
-     "Its lines end in CR alone, so the driver takes all that follows a // for a comment.",
-     "Save it with LF or CRLF line ends."},
-    {BLOCKER(IMAGE_DAMAGED), "The image that the driver chooses is damaged, and it tries no other.",
-     "Download or build the file again."},
+     "Its lines end in CR alone, so the driver takes all that follows a // for a comment."},
+    {BLOCKER(IMAGE_DAMAGED),
+     "The image that the driver chooses is damaged, and it tries no other."},
     {BLOCKER(HEADER_MISMATCH),
-     "The image that the driver chooses is not for the GPU that its header names.",
-     "Build the file again, and check any tool that changes it afterwards."},
+     "The image that the driver chooses is not for the GPU that its header names."},
     {BLOCKER(KERNEL_MISSING),
      "The kernel is in other images, but not in the one that the driver chooses, and the driver "
-     "tries no other.",
-     "Compile the kernel for this GPU too; look for a __CUDA_ARCH__ test around it."},
-    {BLOCKER(UNRESOLVED_SYMBOL), "The kernel needs a symbol that its image does not define.",
-     "Link the device code (nvcc -dlink) with whatever defines the symbol."},
+     "tries no other."},
+    {BLOCKER(UNRESOLVED_SYMBOL), "The kernel needs a symbol that its image does not define."},
     {BLOCKER(UNDECODED_ENTRY),
-     "The driver might choose an entry that fatinspect cannot judge, such as Tile IR.", NULL},
+     "The driver might choose an entry that fatinspect cannot judge, such as Tile IR."},
     {BLOCKER(RULE_UNSETTLED),
-     "Sources differ on whether this GPU accepts the code of its nearest relatives.", NULL},
-    {BLOCKER(DRIVER_UNSETTLED), "It is not known whether this driver can read the code.", NULL},
-    {BLOCKER(NEEDS_LINKING), "It is linker input, so what runs depends on the link.",
-     "Inspect the linked result."},
+     "Sources differ on whether this GPU accepts the code of its nearest relatives."},
+    {BLOCKER(DRIVER_UNSETTLED), "It is not known whether this driver can read the code."},
+    {BLOCKER(NEEDS_LINKING), "It is linker input, so what runs depends on the link."},
     {BLOCKER(LINK_UNSETTLED),
      "It has separately compiled code (-rdc), and this file does not tell all that a link of it "
-     "for this GPU would hold.",
-     "Inspect the finished program or library if this is only a part of it, or run it on that "
-     "GPU."},
+     "for this GPU would hold."},
     {BLOCKER(STARTUP_FAILS),
      "A fatbin that fails to load has managed variables, which stops the CUDA runtime as it "
-     "starts, so no other kernel runs either.",
-     NULL},
+     "starts, so no other kernel runs either."},
     {BLOCKER(NO_KERNELS),
-     "It has no kernels that could fail, but its fatbins do not load on this GPU.",
-     "Nothing, unless the host code uses device variables; then use a build for this GPU."},
-    {BLOCKER(FILE_NOT_READ), "The file could not be read.", NULL},
+     "It has no kernels that could fail, but its fatbins do not load on this GPU."},
+    {BLOCKER(FILE_NOT_READ), "The file could not be read."},
 };
-
-static bool has_phrase(const fatinspect_answer *answer, reason_set blocker)
-{
-    return has(answer, blocker) &&
-           !(blocker == BLOCKER(KERNEL_MISSING) && was_left_out_by_nvlink(answer));
-}
 
 /* Where nothing runs, or the verdict is open, that is all there is to say. */
 static void explain_intent(const fatinspect_answer *answer, struct text *text)
@@ -290,151 +251,4 @@ char *fatinspect_answer_why(const fatinspect_answer *answer, char *buffer, size_
 char *fatinspect_gap_why(const fatinspect_gap *gap, char *buffer, size_t size)
 {
     return gap->answer ? explain(gap->answer, gap, buffer, size) : text_in(buffer, size).data;
-}
-
-static void advise_build(const fatinspect_answer *answer, struct text *text)
-{
-    const struct arch_facts *facts = answer->device->facts;
-    unsigned arch = answer->device->arch;
-    fatinspect_text_add(
-        text, " (nvcc -gencode arch=compute_%u,code=sm_%u, or TORCH_CUDA_ARCH_LIST=%u.%u)", arch,
-        arch, arch / 10, arch % 10);
-    if (facts && answer->toolkit && answer->toolkit < facts->first_toolkit)
-        fatinspect_text_add(text, ", which takes CUDA %s or later",
-                            fatinspect_version_text(facts->first_toolkit).s);
-    else if (facts && facts->last_toolkit && !has(answer, BLOCKER(TOOLKIT_TOO_NEW)))
-        fatinspect_text_add(text, ", which takes CUDA %s or earlier",
-                            fatinspect_version_text(facts->last_toolkit).s);
-    fatinspect_text_add(text, ".");
-}
-
-/* From CUDA 11 on, a driver runs the machine code of every toolkit of its major. */
-static void advise_older_toolkit(const fatinspect_answer *answer, const char *lead,
-                                 struct text *text)
-{
-    struct driver driver = judged_driver(answer->device);
-    unsigned major = driver.cuda / 1000;
-    if (major < 11 || !fatinspect_driver_runs_toolkit(driver, VERSION(major, 9)))
-        SENTENCE(text, "%s a build made with CUDA %s or earlier.", lead,
-                 fatinspect_version_text(driver.cuda).s);
-    else
-        SENTENCE(text, "%s a build made with any CUDA %u.x that has machine code for %s%s.", lead,
-                 major, gpu_of(answer),
-                 major == 12 && driver.cuda < ZSTD_DRIVER ? ", and no zstd compression" : "");
-}
-
-/* Another way past each thing that the driver in hand cannot cope with. */
-static void advise_instead_of_driver(const fatinspect_answer *answer, const char *lead,
-                                     struct text *text)
-{
-    struct label cuda = fatinspect_version_text(judged_driver(answer->device).cuda);
-    if (has(answer, BLOCKER(TOOLKIT_TOO_NEW)))
-        advise_older_toolkit(answer, lead, text);
-    else if (has(answer, BLOCKER(LINK_TOO_NEW)))
-        SENTENCE(text, "%s a build whose device link includes %s.", lead, gpu_of(answer));
-    else if (has(answer, BLOCKER(PTX_TOO_NEW)))
-        SENTENCE(text, "%s a build with machine code for %s, or one made with CUDA %s or earlier.",
-                 lead, gpu_of(answer), cuda.s);
-    else if (has(answer, BLOCKER(ZSTD_UNSUPPORTED)))
-        SENTENCE(text, "%s a build made with nvcc --compress-mode=speed.", lead);
-    else if (has(answer, BLOCKER(ENTRY_TOO_NEW)))
-        SENTENCE(text, "%s a build with a cubin for %s, made without --concat.", lead,
-                 gpu_of(answer));
-}
-
-static void advise_compat(const fatinspect_answer *answer, struct text *text)
-{
-    const fatinspect_device *device = answer->device;
-    bool is_for_windows = fatinspect_driver_is_for_windows(device->driver) ||
-                          (answer->fatbin && answer->fatbin->file->format == FATINSPECT_FORMAT_PE);
-    if (device->compat != COMPAT_SUPPORTED || is_for_windows ||
-        answer->oldest_driver <= device->driver.cuda || has(answer, BLOCKER(DRIVER_PREDATES_GPU)))
-        return;
-    SENTENCE(text,
-             "On Linux, NVIDIA's cuda-compat package for CUDA %s or later can stand in for "
-             "the upgrade, if it supports the installed driver.",
-             fatinspect_version_text(answer->oldest_driver).s);
-}
-
-static void advise_driver(const fatinspect_answer *answer, struct text *text)
-{
-    const struct arch_facts *facts = answer->device->facts;
-    bool past_last = facts && facts->last_driver && answer->oldest_driver > facts->last_driver;
-    if (facts && has(answer, BLOCKER(DRIVER_DROPPED_GPU)))
-        SENTENCE(text, "Go back to %s, the last for this GPU.",
-                 fatinspect_driver_text(facts->last_driver).s);
-    if (answer->driver_helps) {
-        bool early_release = answer->oldest_driver <= answer->device->driver.cuda;
-        if (facts && facts->jetson)
-            SENTENCE(text, "Upgrade to a JetPack with CUDA %s or later, if this module has one.",
-                     fatinspect_version_text(answer->oldest_driver).s);
-        else
-            SENTENCE(text, "Upgrade to %s%s or later.", early_release ? "the last release of " : "",
-                     fatinspect_driver_text(answer->oldest_driver).s);
-    } else if (facts && has(answer, BLOCKER(DRIVER_PREDATES_GPU))) {
-        SENTENCE(text, "The GPU itself needs %s or later.",
-                 fatinspect_driver_text(facts->first_driver).s);
-    } else if (past_last && has(answer, DRIVER_BLOCKERS)) {
-        SENTENCE(text, "A newer driver will not help: %s is the last for this GPU.",
-                 fatinspect_driver_text(facts->last_driver).s);
-    }
-    if (!has(answer, BLOCKER(DRIVER_PREDATES_GPU)))
-        advise_instead_of_driver(answer, answer->driver_helps ? "Or use" : "Use", text);
-    if (answer->driver_helps)
-        advise_compat(answer, text);
-}
-
-char *fatinspect_answer_advice(const fatinspect_answer *answer, char *buffer, size_t size)
-{
-    struct text text = text_in(buffer, size);
-    bool is_incomplete =
-        has(answer, BLOCKER(LINK_INCOMPLETE)) && !has(answer, BLOCKER(CUBINS_IGNORED));
-    bool lacks_build =
-        has(answer, BLOCKER(NO_IMAGE)) || is_incomplete || was_left_out_by_nvlink(answer);
-    if (is_intended(answer) && answer->reason != FATINSPECT_REASON_NO_KERNELS) {
-        SENTENCE(&text, "Probably nothing. If the program does call this code on %s, %s.",
-                 gpu_of(answer),
-                 answer->driver_helps ? "a newer driver will help"
-                                      : "it needs another build, not a newer driver");
-        return buffer;
-    }
-    if (has(answer, BLOCKER(WRONG_HOST))) {
-        SENTENCE(&text, "Use a build for aarch64 that includes %s", gpu_of(answer));
-        advise_build(answer, &text);
-        return buffer;
-    }
-    if (answer->reason == FATINSPECT_REASON_JIT_FORCED) {
-        SENTENCE(&text, "Unset CUDA_FORCE_PTX_JIT and CUDA_FORCE_JIT to use the machine code.");
-    } else if (answer->verdict == FATINSPECT_VERDICT_JIT) {
-        SENTENCE(&text,
-                 "The first start is slow; later ones use the driver's cache if the code "
-                 "fits (CUDA_CACHE_MAXSIZE). To avoid it, use a build for %s",
-                 gpu_of(answer));
-        advise_build(answer, &text);
-    } else if (lacks_build) {
-        SENTENCE(&text, "%s a build that includes %s%s",
-                 answer->intent == FATINSPECT_INTENT_UNDECIDED
-                     ? "If the program calls these kernels, use"
-                     : "Use",
-                 gpu_of(answer),
-                 has(answer, BLOCKER(LINK_INCOMPLETE) | BLOCKER(KERNEL_MISSING))
-                     ? " in every source file"
-                     : "");
-        advise_build(answer, &text);
-        SENTENCE(&text, "A newer driver or system CUDA toolkit will not help%s.",
-                 has(answer, DRIVER_BLOCKERS) ? " with the missing code" : "");
-    }
-    advise_driver(answer, &text);
-    for (size_t i = 0; i < COUNT_OF(phrases); i++)
-        if (has_phrase(answer, phrases[i].blocker) && phrases[i].advice)
-            SENTENCE(&text, "%s", phrases[i].advice);
-    if (has(answer, DOUBTS & ~(BLOCKER(NEEDS_LINKING) | BLOCKER(LINK_UNSETTLED))))
-        SENTENCE(&text, "`fatinspect smoke` on that GPU settles it; so does a plain cubin for %s.",
-                 gpu_of(answer));
-    if (answer->reason == FATINSPECT_REASON_STARTUP_FAILS)
-        SENTENCE(&text, "Mend what keeps the fatbin with the managed variables from loading.");
-    else if (answer->verdict == FATINSPECT_VERDICT_NONE && !lacks_build &&
-             !has(answer, DRIVER_BLOCKERS | BLOCKER(DRIVER_DROPPED_GPU)))
-        SENTENCE(&text, "A newer driver will not help.");
-    return buffer;
 }

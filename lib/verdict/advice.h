@@ -1,0 +1,10 @@
+/* Answers in words: what would help. */
+#pragma once
+
+#include "verdict/answer.h"
+
+/*
+ * With `product` NULL, the advice is for whoever compiles the file, as fatinspect_answer_advice()
+ * gives it. Otherwise it is for someone who has installed that product, and has no compiler flags.
+ */
+void fatinspect_advise(const fatinspect_answer *answer, const char *product, struct text *text);

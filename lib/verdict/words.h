@@ -1,0 +1,27 @@
+/* What the two halves of an answer in words share: explain.c says why, and advice.c what helps. */
+#pragma once
+
+#include "verdict/answer.h"
+
+static inline bool has(const fatinspect_answer *answer, reason_set blockers)
+{
+    return answer->blockers & blockers;
+}
+
+static inline const char *gpu_of(const fatinspect_answer *answer)
+{
+    return answer->device->target.s;
+}
+
+static inline bool was_left_out_by_nvlink(const fatinspect_answer *answer)
+{
+    return has(answer, BLOCKER(KERNEL_MISSING)) &&
+           (answer->whole || (answer->link_part == LINK_COUNTS && !answer->image));
+}
+
+/* Whether the stock phrase for a blocker suits this answer. */
+static inline bool has_phrase(const fatinspect_answer *answer, reason_set blocker)
+{
+    return has(answer, blocker) &&
+           !(blocker == BLOCKER(KERNEL_MISSING) && was_left_out_by_nvlink(answer));
+}
