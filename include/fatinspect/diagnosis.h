@@ -26,7 +26,7 @@ typedef struct fatinspect_diagnosis {
 
 /**
  * Finds which installed package keeps CUDA programs from running, by reading files only. Findings
- * come grouped by package, worst first. The call fails only if there is nothing to examine. If
+ * come grouped by package, worst first, each followed by those that share its cause. The call fails only if there is nothing to examine. If
  * `survey` is not NULL it receives the survey, which lives as long as the report.
  */
 FATINSPECT_API fatinspect_report *fatinspect_diagnose(const fatinspect_diagnosis *request,
@@ -36,8 +36,18 @@ FATINSPECT_API fatinspect_report *fatinspect_diagnose(const fatinspect_diagnosis
 /** The GPUs that were judged for. */
 FATINSPECT_API const fatinspect_device *fatinspect_survey_device(const fatinspect_survey *survey,
                                                                  size_t index);
-/** How many findings can cause `error_text`; they come before all others. */
+/** How many findings can cause `error_text`, or share a cause that can; they come first. */
 FATINSPECT_API size_t fatinspect_survey_cause_count(const fatinspect_survey *survey);
+/**
+ * What is wrong, in a sentence or two. It is about the first finding, whose remedy says what to do.
+ * NULL unless that is an error, or can cause `error_text`. Since 1.1.
+ */
+FATINSPECT_API const char *fatinspect_survey_headline(const fatinspect_survey *survey);
+/**
+ * For a finding that shares its cause with an earlier one: the index of that one in the report.
+ * Else -1, as for all findings that are not from a diagnosis. Since 1.1.
+ */
+FATINSPECT_API int64_t fatinspect_finding_root(const fatinspect_finding *finding);
 /** The outcome in a few sentences, with what it means for `error_text`. */
 FATINSPECT_API const char *fatinspect_survey_conclusion(const fatinspect_survey *survey);
 /** One thing that the diagnosis saw. */
@@ -51,7 +61,10 @@ typedef enum fatinspect_topic {
     FATINSPECT_TOPIC_BINARY = 3,   /**< A file with GPU code. The note says why gaps pass. */
     FATINSPECT_TOPIC_LIBRARY = 4,  /**< A CUDA library in use. The note says how it is found. */
     FATINSPECT_TOPIC_INTENDED = 5, /**< The note sums up the gaps that look intended. */
-    FATINSPECT_TOPIC_UNCHECKED = 6 /**< The note says what was not checked. */
+    FATINSPECT_TOPIC_UNCHECKED = 6, /**< The note says what was not checked. */
+    /** NVRTC, nvJitLink or a ptxas; the note says which. Since 1.1. */
+    FATINSPECT_TOPIC_RUNTIME_COMPILER = 7,
+    FATINSPECT_TOPIC_CACHE = 8 /**< A kernel cache that was read; the note says whose. Since 1.1. */
 } fatinspect_topic;
 
 /** A stable name, such as "compiler". */

@@ -1,110 +1,32 @@
-/* The order of the findings, the facts about packages, and the outcome in words. */
+/* The facts about packages, and the outcome in words. */
 #include "doctor/diagnosis.h"
 
-#include <stdlib.h>
-
-/* Worst first, within one severity. */
-static const char *const codes[] = {
-    "no-driver",
-    "no-device",
-    "stub-driver",
-    "compat-driver",
-    "cannot-run",
-    "partial",
-    "driver-too-old",
-    "missing-library",
-    "shadowed",
-    "overwritten",
-    "replaced",
-    "nvcc-mismatch",
-    "misnamed",
-    "unsettled",
-    "parameters-too-large",
-    "unresolved-symbol",
-    "kernel-missing",
-    "jit",
-    "stubs",
-    "intended-gap",
-};
-
-struct ranked {
-    fatinspect_finding finding;
-    bool is_cause;
-    size_t rank, group_rank; /* lower is worse; the latter is the worst of its package */
-    uint64_t size;
-    size_t place;
-};
-
 struct tally {
-    size_t causes, suspects; /* the latter only look possible */
+    size_t causes;             /* the findings that come first */
+    size_t roots, clear_roots; /* among them; the latter are more than notes */
     size_t by_severity[FATINSPECT_SEVERITY_ERROR + 1];
-    size_t binaries, excused, stubs;
+    size_t binaries, excused;
     fatinspect_verdict worst;
     bool single_kernels_fail;
+    bool has_open_gap; /* one that is undecided, or a verdict that is not settled */
+    bool has_fault;    /* that bears on a running program, as a mismatch with nvcc does not */
 };
 
-static const char *group_of(const struct ranked *item)
+static void count_findings(const struct diagnosis *diagnosis, struct tally *tally)
 {
-    return item->finding.package ? item->finding.package : "";
-}
-
-static struct ranked rank(const struct diagnosis *diagnosis, size_t place)
-{
-    const struct finding_details *details = &diagnosis->details.items[place];
-    const struct binary *binary = details->binary;
-    size_t code = 0;
-    while (code < COUNT_OF(codes) && !equal(codes[code], details->code))
-        code++;
-    /* A package's own failure tells more than that of the NVIDIA libraries which came with it. */
-    size_t kind = 2 * code + (binary && is_nvidia_library(binary));
-    return (struct ranked){
-        .finding = diagnosis->report->findings.items[place],
-        .is_cause = details->symptoms & diagnosis->symptoms,
-        .rank =
-            (size_t)(FATINSPECT_SEVERITY_ERROR - details->severity) * 4 * COUNT_OF(codes) + kind,
-        .size = binary ? (uint64_t)binary->status.st_size : 0,
-        .place = place,
-    };
-}
-
-static int compare_ranked(const void *first, const void *second)
-{
-    const struct ranked *a = first;
-    const struct ranked *b = second;
-    const int orders[] = {ORDER(b->is_cause, a->is_cause), ORDER(a->group_rank, b->group_rank),
-                          strcmp(group_of(a), group_of(b)), ORDER(a->rank, b->rank),
-                          ORDER(b->size, a->size)};
-    for (size_t i = 0; i < COUNT_OF(orders); i++)
-        if (orders[i])
-            return orders[i];
-    return ORDER(a->place, b->place);
-}
-
-static bool sort_findings(struct diagnosis *diagnosis, struct tally *tally)
-{
-    size_t count = diagnosis->details.count;
-    struct ranked *all = allocated(calloc(count + 1, sizeof *all), diagnosis->error);
-    if (!all)
-        return false;
-    for (size_t i = 0; i < count; i++)
-        all[i] = rank(diagnosis, i);
-    qsort(all, count, sizeof *all, compare_ranked); /* by package, while group_rank is 0 */
-    for (size_t i = 0; i < count; i++) {
-        bool continues = i && all[i].is_cause == all[i - 1].is_cause &&
-                         equal(group_of(&all[i]), group_of(&all[i - 1]));
-        all[i].group_rank = continues ? all[i - 1].group_rank : all[i].rank;
+    const fatinspect_finding *all = diagnosis->report->findings.items;
+    FOR_EACH (finding, diagnosis->report->findings) {
+        bool is_clear = finding->severity != FATINSPECT_SEVERITY_NOTE;
+        bool is_root_cause = (size_t)(finding - all) < tally->causes && !finding->root_number;
+        tally->by_severity[finding->severity]++;
+        tally->roots += is_root_cause;
+        tally->clear_roots += is_root_cause && is_clear;
+        tally->single_kernels_fail |= finding->kernels && !finding->intent &&
+                                      (is_clear || equal(finding->code, "kernel-missing"));
+        tally->has_open_gap |=
+            finding->intent == FATINSPECT_INTENT_UNDECIDED || equal(finding->code, "unsettled");
+        tally->has_fault |= is_clear && !equal(finding->code, "nvcc-mismatch");
     }
-    qsort(all, count, sizeof *all, compare_ranked);
-    for (size_t i = 0; i < count; i++) {
-        diagnosis->report->findings.items[i] = all[i].finding;
-        tally->by_severity[all[i].finding.severity]++;
-        tally->causes += all[i].is_cause;
-        tally->single_kernels_fail |= all[i].finding.kernels && !all[i].finding.intent &&
-                                      all[i].finding.severity != FATINSPECT_SEVERITY_NOTE;
-        tally->suspects += all[i].is_cause && all[i].finding.severity == FATINSPECT_SEVERITY_NOTE;
-    }
-    free(all);
-    return true;
 }
 
 /* With `lenient`, gaps that look intended do not count. */
@@ -127,13 +49,11 @@ static fatinspect_verdict package_verdict(const struct diagnosis *diagnosis,
 {
     fatinspect_verdict worst = FATINSPECT_VERDICT_NATIVE;
     bool any_runs = false;
-    FOR_EACH (item, diagnosis->binaries) {
-        if ((*item)->package != package || !has_gpu_code(*item))
-            continue;
-        fatinspect_verdict verdict = verdict_of(diagnosis, *item, device, true);
+    for (const struct binary *file = package->files; file; file = file->next_of_package) {
+        fatinspect_verdict verdict = verdict_of(diagnosis, file, device, true);
         worst = MIN(worst, verdict);
-        any_runs |= verdict_of(diagnosis, *item, device, false) >= FATINSPECT_VERDICT_PARTIAL &&
-                    has_own_code(*item);
+        any_runs |= verdict_of(diagnosis, file, device, false) >= FATINSPECT_VERDICT_PARTIAL &&
+                    has_own_code(file);
     }
     return worst == FATINSPECT_VERDICT_NONE && any_runs ? FATINSPECT_VERDICT_PARTIAL : worst;
 }
@@ -181,12 +101,12 @@ static bool note_binaries(struct diagnosis *diagnosis, struct tally *tally)
         if (!note_verdicts(diagnosis, fact, binary->package, binary))
             return false;
         tally->binaries++;
-        tally->excused += binary->excuse || binary->stub_count;
+        tally->excused += binary->excuse != NULL;
         for (size_t i = 0; i < diagnosis->devices.count; i++)
             tally->worst = MIN(tally->worst, verdict_of(diagnosis, binary, i, true));
     }
     struct path note = fatinspect_path(
-        "%zu of %s with GPU code %s gaps or stubs that look intended.", tally->excused,
+        "%zu of %s with GPU code %s gaps that look intended.", tally->excused,
         fatinspect_count_text(tally->binaries, "file").s, tally->excused == 1 ? "has" : "have");
     return !tally->excused ||
            fatinspect_diagnosis_add_fact(
@@ -212,49 +132,123 @@ static void describe_state(const struct diagnosis *diagnosis, const struct tally
     else if (!diagnosis->devices.count)
         SENTENCE(text, "Without a GPU, the GPU code was not judged.");
     else if (runs(tally->worst) && !diagnosis->unread && !tally->single_kernels_fail)
-        SENTENCE(text, "The kernels cover each GPU judged%s.",
+        SENTENCE(text, "The kernels%s cover each GPU judged%s.",
+                 diagnosis->unchecked == ALL_SYMPTOMS ? " that were read" : "",
                  tally->worst == FATINSPECT_VERDICT_JIT ? ", in part by JIT" : ", natively");
+}
+
+static bool lacks_driver_version(const struct diagnosis *diagnosis)
+{
+    FOR_EACH (device, diagnosis->devices)
+        if (!device->driver.cuda)
+            return true;
+    return false;
+}
+
+/* What keeps us from ruling the error out, as the end of a sentence; NULL if nothing does. */
+static const char *obstacle_to_all_clear(const struct diagnosis *diagnosis,
+                                         const struct tally *tally)
+{
+    unsigned symptoms = diagnosis->told.symptoms;
+    bool needs_code = !symptoms || (symptoms & (CODE_SYMPTOMS | SYMPTOM_TRAP));
+    if (symptoms & SYMPTOM_MACHINE)
+        return "files do not show the state of the GPU and its services";
+    if (diagnosis->unread)
+        return "not all could be read";
+    if (!diagnosis->devices.count)
+        return "not all could be judged without a GPU";
+    if ((symptoms & SYMPTOM_NO_DRIVER) && diagnosis->request.device_count)
+        return "the driver itself was not tried: run this on that machine, without --gpu";
+    if ((symptoms & (SYMPTOM_PTX | SYMPTOM_BAD_IMAGE | SYMPTOM_OLD_DRIVER)) &&
+        lacks_driver_version(diagnosis))
+        return "it depends on the driver, which --driver names";
+    if (symptoms ? symptoms & diagnosis->unchecked : diagnosis->unchecked == ALL_SYMPTOMS)
+        return "it may lie in what was skipped";
+    if (tally->has_open_gap)
+        return "it is undecided whether all the GPU code runs";
+    if (needs_code && !tally->binaries)
+        return "there was no GPU code to judge";
+    if (diagnosis->told.wants_another || (symptoms & LIBRARY_SYMPTOMS))
+        return "only CUDA's libraries are checked, as the loader would find them now";
+    if (symptoms & (SYMPTOM_NVCC_MAJOR | SYMPTOM_NVCC_MINOR | SYMPTOM_UNKNOWN_ARCH))
+        return "the build may use another compiler than those found here, or ask for another GPU";
+    return tally->has_fault ? "it may follow from the other findings" : NULL;
+}
+
+static void give_all_clear(const struct diagnosis *diagnosis, const struct tally *tally,
+                           const char *name, struct text *text)
+{
+    SENTENCE(text,
+             "Nothing here can cause \"%s\". That covers the GPU code of %s, the CUDA "
+             "libraries that are linked, and the compilers%s.",
+             name, fatinspect_count_text(tally->binaries, "file").s,
+             diagnosis->told.symptoms & CODE_SYMPTOMS ? " and kernel caches" : "");
+    if (!diagnosis->told.symptoms)
+        SENTENCE(text, "It is no kernel image problem, so look at the program and its input.");
+    else if (diagnosis->request.pid)
+        SENTENCE(text, "Look at code that is compiled or loaded later.");
+    else
+        SENTENCE(text, "If the program loads code from elsewhere, --pid shows it.");
 }
 
 static void describe_error(const struct diagnosis *diagnosis, const struct tally *tally,
                            struct text *text)
 {
-    const char *name = diagnosis->error_name;
-    int length = name ? (int)strlen(name) - ends_with(name, ".") : 0;
-    bool complete = diagnosis->devices.count && tally->binaries && !diagnosis->unread;
-    if (!name)
+    const struct error_text *told = &diagnosis->told;
+    if (!told->name) {
         SENTENCE(text, "The text holds no error that fatinspect knows, so nothing is ruled out.");
-    else if (tally->causes > tally->suspects)
-        SENTENCE(text, "%s can cause \"%.*s\".", fatinspect_count_text(tally->causes, "finding").s,
-                 length, name);
-    else if (tally->causes)
-        SENTENCE(text, "No clear fault causes \"%.*s\", but %s could.", length, name,
-                 fatinspect_count_text(tally->causes, "note").s);
-    else if (!diagnosis->symptoms)
+        return;
+    }
+    struct path name =
+        fatinspect_path("%.*s", (int)strlen(told->name) - ends_with(told->name, "."), told->name);
+    const char *obstacle = obstacle_to_all_clear(diagnosis, tally);
+    if (tally->clear_roots)
+        SENTENCE(text, "%s can cause \"%s\".", fatinspect_count_text(tally->roots, "finding").s,
+                 name.s);
+    else if (tally->roots)
+        SENTENCE(text, "No clear fault causes \"%s\", but %s could.", name.s,
+                 fatinspect_count_text(tally->roots, "note").s);
+    else if (*told->unknown)
         SENTENCE(text,
-                 "Nothing here can cause \"%.*s\": it is no kernel image, library or toolkit "
-                 "problem, so look at the program and its input.",
-                 length, name);
-    else if (!(diagnosis->symptoms & ~(unsigned)(SYMPTOM_MISSING_LIBRARY | SYMPTOM_WRONG_LIBRARY)))
-        SENTENCE(text,
-                 "No CUDA library that was found here can cause \"%.*s\"; other libraries are not "
-                 "checked.",
-                 length, name);
-    else if (!complete)
-        SENTENCE(text, "Nothing that was judged can cause \"%.*s\", but not all could be.", length,
-                 name);
+                 "The text ends with an error that fatinspect does not know, so nothing is "
+                 "ruled out: \"%s\".",
+                 told->unknown);
+    else if (obstacle)
+        SENTENCE(text, "No cause of \"%s\" was found, but none is ruled out: %s.", name.s,
+                 obstacle);
     else
-        SENTENCE(text, "Nothing here can cause \"%.*s\". %s", length, name,
-                 diagnosis->request.pid
-                     ? "Look at code that is compiled or loaded later."
-                     : "If the program loads code from elsewhere, --pid shows it.");
+        give_all_clear(diagnosis, tally, name.s, text);
+    if (told->hint)
+        SENTENCE(text, "%s", told->hint);
+}
+
+/* Of the first finding, with its package or file in place of a leading "It". */
+static const char *headline_of(struct diagnosis *diagnosis, const struct tally *tally)
+{
+    const fatinspect_finding *first = diagnosis->report->findings.items;
+    if (!diagnosis->details.count ||
+        !(tally->clear_roots || (!tally->roots && first->severity == FATINSPECT_SEVERITY_ERROR)))
+        return NULL;
+    struct arena *arena = &diagnosis->report->arena;
+    const char *owner = first->package ? first->package
+                        : first->path  ? base_name(first->path)
+                                       : NULL;
+    if (diagnosis->details.items->headline)
+        return fatinspect_arena_copy(arena, diagnosis->details.items->headline, diagnosis->error);
+    if (owner && starts_with(first->message, "It "))
+        return fatinspect_arena_printf(arena, diagnosis->error, "%s%s", owner,
+                                       first->message + strlen("It"));
+    return first->package
+               ? fatinspect_arena_printf(arena, diagnosis->error, "%s: %s", owner, first->message)
+               : first->message;
 }
 
 const fatinspect_survey *fatinspect_conclude(struct diagnosis *diagnosis)
 {
     struct tally tally = {.worst = FATINSPECT_VERDICT_NATIVE};
-    if (!sort_findings(diagnosis, &tally) || !note_binaries(diagnosis, &tally))
+    if (!fatinspect_order_by_cause(diagnosis, &tally.causes) || !note_binaries(diagnosis, &tally))
         return NULL;
+    count_findings(diagnosis, &tally);
     char conclusion[FATINSPECT_TEXT_SIZE];
     struct text text = text_in(conclusion, sizeof conclusion);
     describe_state(diagnosis, &tally, &text);
@@ -270,7 +264,8 @@ const fatinspect_survey *fatinspect_conclude(struct diagnosis *diagnosis)
     const char *copy = fatinspect_arena_copy(arena, conclusion, diagnosis->error);
     if (!survey || !devices || !facts || !copy)
         return NULL;
-    *survey = (fatinspect_survey){devices, facts, .cause_count = tally.causes, .conclusion = copy};
+    *survey = (fatinspect_survey){devices, facts, .cause_count = tally.causes,
+                                  .headline = headline_of(diagnosis, &tally), .conclusion = copy};
     FOR_EACH (device, diagnosis->devices)
         devices[survey->device_count++] = *device;
     FOR_EACH (fact, diagnosis->facts)

@@ -88,7 +88,7 @@ static bool add_conda_package(struct diagnosis *diagnosis, const char *name,
             listed->binary->package = package;
     }
     return !record->cause ||
-           fatinspect_diagnosis_unchecked(diagnosis, "Which files conda-meta/%s lists: %s.", name,
+           fatinspect_diagnosis_unchecked(diagnosis, 0, "Which files conda-meta/%s lists: %s.", name,
                                           fatinspect_error_message(record->cause));
 }
 

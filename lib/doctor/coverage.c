@@ -1,5 +1,6 @@
 /* Findings about GPU code that does not run, or runs only by JIT, apart from what is intended. */
 #include "doctor/diagnosis.h"
+#include "verdict/advice.h"
 #include "verdict/evidence.h"
 
 enum {
@@ -14,7 +15,6 @@ struct binary_on_gpu {
     struct binary *binary;
     size_t device;
     fatinspect_answer *answer;
-    size_t alike; /* other loose cubins and fatbins that this one stands for */
 };
 
 static unsigned symptoms_of(const fatinspect_answer *answer)
@@ -53,9 +53,10 @@ static const char *excuse_for(const struct binary_on_gpu *pair)
         return "It holds no kernels.";
     if (fatinspect_answer_counts_role(answer, FATINSPECT_ROLE_EMBEDDED))
         return "Its code is embedded in data, and its host code picks what to load.";
-    return is_nvidia_library(pair->binary) && answer->jit_size < SLIGHT_JIT
-               ? "It has little PTX to compile."
-               : NULL;
+    const struct known_library *library = fatinspect_nvidia_library(pair->binary->file);
+    if (library && library->is_optional)
+        return "Programs link it, but seldom call it.";
+    return library && answer->jit_size < SLIGHT_JIT ? "It has little PTX to compile." : NULL;
 }
 
 /* Adds "This affects 12 kernels: foo, bar and others.", of the gaps that are as bad as the file. */
@@ -70,7 +71,10 @@ static bool name_kernels(const struct binary_on_gpu *pair, struct text *text,
         bool is_new = answer->intent && gap->answer->intent >= least && gap->kernel_count;
         for (size_t i = 0; i < count; i++)
             is_new &= !equal(labels[i], gap->label);
-        if (is_new && count <= LABELS_SHOWN)
+        /* A library that is linked in fails in ways of its own, so it is worth a place. */
+        if (is_new && count > LABELS_SHOWN && fatinspect_is_library_label(gap->label))
+            labels[LABELS_SHOWN - 1] = gap->label;
+        else if (is_new && count <= LABELS_SHOWN)
             labels[count++] = gap->label;
     }
     if (!count)
@@ -117,20 +121,67 @@ static bool leave_out_intended_gaps(const struct binary_on_gpu *pair, fatinspect
     return true;
 }
 
+static bool predates_gpu(const fatinspect_answer *answer)
+{
+    const struct arch_facts *facts = answer->device->facts;
+    return facts && answer->toolkit && answer->toolkit < facts->first_toolkit;
+}
+
 static void advise(const struct binary_on_gpu *pair, const fatinspect_answer *reported,
                    struct text *text)
 {
-    char advice[FATINSPECT_TEXT_SIZE];
-    SENTENCE(text, "%s", fatinspect_answer_advice(reported, advice, sizeof advice));
-    if (is_intended(reported) || runs(reported->verdict) ||
-        !(reported->blockers & BLOCKER(NO_IMAGE)))
+    const struct binary *binary = pair->binary;
+    const struct package *package = binary->package;
+    bool fails = !is_intended(reported) && !runs(reported->verdict);
+    if (fails && binary->intrusion.entry) {
+        SENTENCE(text, "Take %s off %s, so that the installed %s is used.", binary->intrusion.entry,
+                 binary->intrusion.through, binary->intrusion.bundled->shown);
         return;
-    if (reported->blockers == BLOCKER(NO_IMAGE) && pair->binary->package &&
-        !is_nvidia_library(pair->binary))
+    }
+    if (fails && strstr(binary->path, "/torch_extensions/")) {
+        SENTENCE(text, "Clear PyTorch's cache of extensions, so that it builds this one again.");
+        return;
+    }
+    fatinspect_advise(reported, product_of(binary), text);
+    if (!fails || !(reported->blockers & BLOCKER(NO_IMAGE)))
+        return;
+    if (reported->blockers == BLOCKER(NO_IMAGE) && package && !is_nvidia_library(binary))
         SENTENCE(text, "Nor will another CUDA base image: the package carries its own kernels.");
+    if (package && package->framework && !predates_gpu(reported))
+        SENTENCE(text, "If the program can do without %s, turn that part off.", package->name);
     if (pair->diagnosis->request.pid)
         SENTENCE(text, "This is the file that the process really loaded: if you built another, "
                        "that one is not in use.");
+}
+
+/* Says what lies behind an answer that fails. */
+static void find_cause(const struct binary_on_gpu *pair, const fatinspect_answer *reported,
+                       struct finding_details *details)
+{
+    struct diagnosis *diagnosis = pair->diagnosis;
+    const char *owner = owner_label(pair->binary);
+    struct label gpu = fatinspect_device_text(reported->device);
+    bool is_all = reported->verdict == FATINSPECT_VERDICT_NONE &&
+                  (!pair->binary->package || pair->binary->package->main == pair->binary);
+    if (is_intended(reported))
+        return;
+    if (runs(reported->verdict)) {
+        details->cause = predates_gpu(reported) ? CAUSE_NO_CODE : CAUSE_ALIKE;
+    } else if (reported->blockers & BLOCKER(NO_IMAGE)) {
+        details->cause = CAUSE_NO_CODE;
+        details->headline =
+            predates_gpu(reported)
+                ? DIAGNOSIS_TEXT(diagnosis, "%s was built with CUDA %s, which is too old for %s.",
+                                 owner, fatinspect_version_text(reported->toolkit).s, gpu.s)
+                : DIAGNOSIS_TEXT(diagnosis, "%s has %sno code for %s.", owner,
+                                 is_all ? "" : "kernels with ", gpu.s);
+    } else if (reported->driver_helps) {
+        details->cause = CAUSE_OLD_DRIVER;
+        details->cause_subject = DIAGNOSIS_TEXT(diagnosis, "%u", reported->oldest_driver);
+        details->headline =
+            DIAGNOSIS_TEXT(diagnosis, "%s needs a newer driver on %s than %s.", owner, gpu.s,
+                           fatinspect_driver_text(reported->device->driver.cuda).s);
+    }
 }
 
 static struct finding_details classify(const struct binary_on_gpu *pair)
@@ -196,10 +247,12 @@ static bool report(const struct binary_on_gpu *pair, const char *excuse, fatinsp
         return true;
     details.symptoms = symptoms_of(&reported);
     SENTENCE(&text, "%s", why_not(&reported, why, sizeof why));
-    if (pair->alike)
+    size_t repeats = pair->binary->results[pair->device].repeats;
+    if (repeats)
         SENTENCE(&text, "So it is with %s of this package.",
-                 fatinspect_count_text(pair->alike, "more loose file").s);
+                 fatinspect_count_text(repeats, "more loose file").s);
     advise(pair, &reported, &advice);
+    find_cause(pair, &reported, &details);
     if (!name_kernels(pair, &text, &details.kernels))
         return false;
     if (reported.verdict == FATINSPECT_VERDICT_PARTIAL && reported.jit_size && !excuse)
@@ -230,29 +283,11 @@ static bool report_jit(const struct binary_on_gpu *pair)
                   NULL, NULL);
 }
 
-static bool is_like(const struct binary *other, const struct binary_on_gpu *pair)
-{
-    const fatinspect_answer *its = has_gpu_code(other) ? other->results[pair->device].answer : NULL;
-    return its && !other->file->machine && other->file->bundle == pair->binary->file->bundle &&
-           its->reason == pair->answer->reason && its->intent == pair->answer->intent;
-}
-
-/* A package can have thousands of loose cubins, so the first of each kind speaks for the rest. */
 static bool report_unless_repeated(const struct binary_on_gpu *pair, const char *excuse,
                                    fatinspect_error **cause)
 {
-    if (pair->binary->results[pair->device].is_reported)
-        return true;
-    if (pair->binary->file->machine)
-        return report(pair, excuse, cause);
-    struct binary_on_gpu first = *pair;
-    FOR_EACH (other, pair->diagnosis->binaries) {
-        if (*other != pair->binary && is_like(*other, pair)) {
-            (*other)->results[pair->device].is_reported = true;
-            first.alike++;
-        }
-    }
-    return report(&first, excuse, cause);
+    const struct device_result *result = &pair->binary->results[pair->device];
+    return result->is_repeated || report(pair, excuse, cause);
 }
 
 static bool judge(const struct binary_on_gpu *pair, fatinspect_error **cause)
@@ -265,7 +300,8 @@ static bool judge(const struct binary_on_gpu *pair, fatinspect_error **cause)
         return true;
     const char *excuse = excuse_for(pair);
     if (!excuse) {
-        binary->driver_blamed |= (answer->blockers & BLOCKER(TOOLKIT_TOO_NEW)) != 0;
+        if (answer->blockers & BLOCKER(TOOLKIT_TOO_NEW))
+            blame_driver(binary);
         return report_unless_repeated(pair, NULL, cause);
     }
     binary->excuse = excuse;
@@ -273,8 +309,9 @@ static bool judge(const struct binary_on_gpu *pair, fatinspect_error **cause)
     if (needs_jit_beside_gaps(binary, answer) && !report_jit(pair))
         return false;
     /* Once the error has been seen, a gap that only looks intended is a suspect again. */
-    bool is_suspect = (symptoms_of(answer) & pair->diagnosis->symptoms) && !runs(answer->verdict) &&
-                      answer->whole->has_kernels && !is_nvidia_library(binary);
+    bool is_suspect = (symptoms_of(answer) & pair->diagnosis->told.symptoms) &&
+                      !runs(answer->verdict) && answer->whole->has_kernels &&
+                      !is_nvidia_library(binary);
     return !is_suspect || report_unless_repeated(pair, excuse, cause);
 }
 
@@ -292,10 +329,37 @@ static bool answer_for(struct diagnosis *diagnosis, struct binary *binary)
                  : binary->results != NULL;
 }
 
+/* A package can have thousands of loose cubins, so the first of each kind speaks for the rest. */
+static bool find_repeats(struct diagnosis *diagnosis, size_t device)
+{
+    struct map firsts = {0};
+    FOR_EACH (item, diagnosis->binaries) {
+        const struct binary *binary = *item;
+        if (!has_gpu_code(binary) || binary->file->machine || !binary->results[device].answer)
+            continue;
+        struct device_result *result = &binary->results[device];
+        struct path kind = fatinspect_path("%p %d %d", (void *)binary->file->bundle,
+                                           result->answer->reason, result->answer->intent);
+        void **first = fatinspect_map_slot(&firsts, kind.s, diagnosis->error);
+        if (!first)
+            break;
+        result->is_repeated = *first != NULL;
+        if (*first)
+            ((struct device_result *)*first)->repeats++;
+        else
+            *first = result;
+    }
+    fatinspect_map_release(&firsts);
+    return !*diagnosis->error;
+}
+
 bool fatinspect_judge_coverage(struct diagnosis *diagnosis)
 {
     FOR_EACH (binary, diagnosis->binaries)
         if (has_gpu_code(*binary) && !answer_for(diagnosis, *binary))
+            return false;
+    for (size_t i = 0; i < diagnosis->devices.count; i++)
+        if (!find_repeats(diagnosis, i))
             return false;
     FOR_EACH (binary, diagnosis->binaries) {
         fatinspect_error *cause = NULL;

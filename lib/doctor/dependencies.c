@@ -1,23 +1,55 @@
 /* Which copy of each CUDA library gets loaded, and which copy was meant. */
 #include "doctor/loader.h"
 
+#include <stdlib.h>
+
 #define DRIVER "libcuda.so.1"
 
-static bool answers_to(const struct binary *binary, const char *name)
+/* The installed binaries that answer to one name. */
+struct namesakes {
+    struct binary *first;
+    bool has_others;
+};
+
+struct resolver {
+    struct diagnosis *diagnosis;
+    struct loader loader;
+    struct map other_majors; /* a dependency for each missing name, with its `other_major` */
+};
+
+static bool add_name(struct diagnosis *diagnosis, struct binary *binary, const char *name)
 {
-    const char *soname = binary->file ? binary->file->layout.linkage.soname : NULL;
-    if (equal(name, DRIVER))
-        return starts_with(base_name(binary->path), "libcuda.so");
-    return equal(base_name(binary->path), name) || (soname && equal(soname, name));
+    void **slot = fatinspect_map_slot(&diagnosis->by_name, name, diagnosis->error);
+    if (slot && !*slot)
+        *slot = fatinspect_arena_alloc(&diagnosis->arena, 1, sizeof(struct namesakes),
+                                       diagnosis->error);
+    struct namesakes *all = slot ? *slot : NULL;
+    if (!all)
+        return false;
+    all->first = all->first ? all->first : binary;
+    all->has_others |= all->first != binary;
+    return true;
 }
 
-/* Python packages load each other's libraries by path, and the loader then reuses them by name. */
-static struct binary *installed_copy(const struct diagnosis *diagnosis, const char *name)
+static bool index_names(struct diagnosis *diagnosis)
 {
-    FOR_EACH (binary, diagnosis->binaries)
-        if ((*binary)->installed && answers_to(*binary, name))
-            return *binary;
-    return NULL;
+    FOR_EACH (item, diagnosis->binaries) {
+        struct binary *binary = *item;
+        const char *name = base_name(binary->path);
+        const char *soname = starts_with(name, "libcuda.so") ? DRIVER
+                             : binary->file                  ? binary->file->layout.linkage.soname
+                                                             : NULL;
+        if (binary->installed && !(add_name(diagnosis, binary, name) &&
+                                   (!soname || add_name(diagnosis, binary, soname))))
+            return false;
+    }
+    return true;
+}
+
+struct binary *fatinspect_installed_copy(const struct diagnosis *diagnosis, const char *name)
+{
+    const struct namesakes *all = fatinspect_map_find(&diagnosis->by_name, name);
+    return all ? all->first : NULL;
 }
 
 static bool binary_at(struct diagnosis *diagnosis, const struct hit *hit, struct binary **binary)
@@ -26,34 +58,138 @@ static bool binary_at(struct diagnosis *diagnosis, const struct hit *hit, struct
     return !*hit->path.s || fatinspect_gather_binary(diagnosis, hit->path.s, NULL, binary);
 }
 
-static bool resolve(const struct loader *loader, const struct binary *user, const char *name)
+static bool add_user(struct diagnosis *diagnosis, struct binary *library, struct binary *user)
 {
-    struct diagnosis *diagnosis = loader->diagnosis;
-    struct hit hit = fatinspect_loader_find(loader, user, name);
-    struct hit own = fatinspect_loader_find_own(loader, user, name);
+    struct user_list *item =
+        fatinspect_arena_alloc(&diagnosis->arena, 1, sizeof *item, diagnosis->error);
+    if (!item)
+        return false;
+    *item = (struct user_list){user, library->users};
+    library->users = item;
+    return true;
+}
+
+/* An RPATH serves all that is loaded below it, so we must know who loads what. */
+static bool link_to_users(struct resolver *resolver, struct binary *user)
+{
+    struct diagnosis *diagnosis = resolver->diagnosis;
+    FOR_EACH (name, user->file->layout.linkage.needed) {
+        const struct namesakes *all = fatinspect_map_find(&diagnosis->by_name, base_name(*name));
+        struct binary *library = all ? all->first : NULL;
+        if (all && all->has_others) {
+            struct hit own = fatinspect_loader_find_own(&resolver->loader, user, *name);
+            if (*own.path.s && !binary_at(diagnosis, &own, &library))
+                return false;
+        }
+        if (library && !add_user(diagnosis, library, user))
+            return false;
+    }
+    return true;
+}
+
+/* Looks for the same library under the version numbers around that in `name`. */
+static bool seek_other_major(struct resolver *resolver, const char *name, struct binary **found)
+{
+    static const int steps[] = {1, -1, 2, -2, 3, -3, 0};
+    static const char *const minors[] = {"", ".0", ".1", ".2"};
+    const char *version = strstr(name, ".so.");
+    long major = version ? strtol(version + strlen(".so."), NULL, 10) % 1000 : 0;
+    /* cuDNN's parts have other names in each major. */
+    struct path stem = starts_with(name, "libcudnn")
+                           ? (struct path){"libcudnn"}
+                           : fatinspect_path("%.*s", version ? (int)(version - name) : 0, name);
+    *found = NULL;
+    for (size_t i = 0; version && !*found && i < COUNT_OF(steps) * COUNT_OF(minors); i++) {
+        int step = steps[i / COUNT_OF(minors)];
+        struct path other =
+            fatinspect_path("%s.so.%ld%s", stem.s, major + step, minors[i % COUNT_OF(minors)]);
+        if (!step && (major > 10 || starts_with(name, "libcudnn")))
+            break; /* only until CUDA 10 did each minor have libraries of its own */
+        if ((*found = fatinspect_installed_copy(resolver->diagnosis, other.s)))
+            break;
+        struct hit hit = fatinspect_loader_find(&resolver->loader, NULL, other.s);
+        if (!binary_at(resolver->diagnosis, &hit, found))
+            return false;
+    }
+    return true;
+}
+
+static bool note_other_major(struct resolver *resolver, struct dependency *dependency)
+{
+    struct diagnosis *diagnosis = resolver->diagnosis;
+    void **slot = fatinspect_map_slot(&resolver->other_majors, dependency->name, diagnosis->error);
     struct binary *found;
+    if (slot && !*slot) {
+        if (!seek_other_major(resolver, dependency->name, &found))
+            return false;
+        *slot = found ? (void *)found : resolver; /* the latter stands for none */
+    }
+    dependency->other_major = slot && *slot != resolver ? *slot : NULL;
+    return slot != NULL;
+}
+
+/* Python packages load each other's libraries by path, and the loader then reuses them by name. */
+static bool resolve(struct resolver *resolver, struct dependency dependency)
+{
+    struct diagnosis *diagnosis = resolver->diagnosis;
+    struct binary *user = dependency.user;
+    struct hit hit = fatinspect_loader_find(&resolver->loader, user, dependency.name);
+    struct hit own = fatinspect_loader_find_own(&resolver->loader, user, dependency.name);
     struct binary *bundled;
-    if (!binary_at(diagnosis, &hit, &found) || !binary_at(diagnosis, &own, &bundled))
+    dependency.name = base_name(dependency.name);
+    if (!binary_at(diagnosis, &hit, &dependency.found) || !binary_at(diagnosis, &own, &bundled) ||
+        (*hit.entry.s && !(dependency.entry = fatinspect_diagnosis_copy(diagnosis, hit.entry.s))))
         return false;
-    struct binary *installed =
-        bundled && bundled->installed ? bundled : installed_copy(diagnosis, name);
-    struct dependency dependency = {user, name, found, bundled, hit.through};
-    if (*hit.entry.s && !(dependency.entry = fatinspect_diagnosis_copy(diagnosis, hit.entry.s)))
-        return false;
+    struct binary *installed = bundled && bundled->installed
+                                   ? bundled
+                                   : fatinspect_installed_copy(diagnosis, dependency.name);
+    dependency.bundled = bundled;
+    dependency.through = hit.through;
     if (diagnosis->request.pid) {
-        if (found != installed)
-            dependency = (struct dependency){user, name, installed, bundled, "an earlier load"};
+        if (dependency.found != installed)
+            dependency =
+                (struct dependency){user, dependency.name, installed, bundled, "an earlier load"};
         return !installed || PUSH(diagnosis->dependencies, dependency, diagnosis->error);
     }
-    if (!bundled && installed && !dependency.entry && !(found && diagnosis->is_image)) {
-        dependency.found = found = installed;
+    if (!bundled && installed && !dependency.entry && !(dependency.found && diagnosis->is_image)) {
+        dependency.found = installed;
         dependency.through = "the environment";
     }
     if (!bundled && user->installed)
         dependency.bundled = installed;
-    if (found)
-        found->in_use = true;
-    return PUSH(diagnosis->dependencies, dependency, diagnosis->error);
+    if (dependency.found)
+        dependency.found->in_use = true;
+    if (dependency.found && dependency.bundled && dependency.found != dependency.bundled)
+        dependency.found->intrusion =
+            (struct intrusion){dependency.through, dependency.entry, dependency.bundled};
+    bool ok = !dependency.found
+                  ? note_other_major(resolver, &dependency)
+                  : dependency.found->installed || add_user(diagnosis, dependency.found, user);
+    return ok && PUSH(diagnosis->dependencies, dependency, diagnosis->error);
+}
+
+/*
+ * From version 8 on, libcudnn is a small front that opens its parts by name, and wheels have
+ * shipped it without them. The first part that it names is the one that all others need.
+ */
+static bool resolve_cudnn_part(struct resolver *resolver, struct binary *front)
+{
+    enum {
+        LARGEST_FRONT = 4 << 20
+    };
+    struct diagnosis *diagnosis = resolver->diagnosis;
+    const char *soname = front->file->layout.linkage.soname;
+    const char *version = soname ? strstr(soname, ".so.") : NULL;
+    if (!version || !(starts_with(soname, "libcudnn.") || starts_with(soname, "libcudnn-")) ||
+        front->status.st_size > LARGEST_FRONT)
+        return true;
+    struct label part = fatinspect_text_after("", front->source, "libcudnn_");
+    if (!strstr(part.s, ".so"))
+        return true;
+    version += strlen(".so.");
+    const char *name = DIAGNOSIS_TEXT(diagnosis, "libcudnn_%.*s.so.%.*s", (int)strcspn(part.s, "."),
+                                      part.s, (int)strcspn(version, "."), version);
+    return name && resolve(resolver, (struct dependency){front, name, .is_part = true});
 }
 
 static bool set_driver(struct diagnosis *diagnosis, const char *path, const char *through)
@@ -62,11 +198,12 @@ static bool set_driver(struct diagnosis *diagnosis, const char *path, const char
     return !*path || (diagnosis->driver_path = fatinspect_diagnosis_copy(diagnosis, path));
 }
 
-static bool find_driver(const struct loader *loader)
+static bool find_driver(struct resolver *resolver)
 {
-    struct diagnosis *diagnosis = loader->diagnosis;
-    struct hit hit = fatinspect_loader_find(loader, NULL, DRIVER);
-    const struct binary *mapped = diagnosis->request.pid ? installed_copy(diagnosis, DRIVER) : NULL;
+    struct diagnosis *diagnosis = resolver->diagnosis;
+    struct hit hit = fatinspect_loader_find(&resolver->loader, NULL, DRIVER);
+    const struct binary *mapped =
+        diagnosis->request.pid ? fatinspect_installed_copy(diagnosis, DRIVER) : NULL;
     struct stat status;
     if (mapped && !(fatinspect_root_stat(diagnosis->root, hit.path.s, &status) &&
                     fatinspect_binary_of(diagnosis, &status) == mapped))
@@ -75,37 +212,43 @@ static bool find_driver(const struct loader *loader)
 }
 
 /* A path to the stubs that was left in a binary wins over the real driver. */
-static bool check_own_driver(const struct loader *loader, const struct binary *user)
+static bool check_own_driver(struct resolver *resolver, struct binary *user)
 {
-    struct hit hit = fatinspect_loader_find(loader, user, DRIVER);
-    return loader->diagnosis->request.pid || !strstr(hit.path.s, "/stubs/") ||
-           set_driver(loader->diagnosis, hit.path.s, hit.through);
+    struct hit hit = fatinspect_loader_find(&resolver->loader, user, DRIVER);
+    return resolver->diagnosis->request.pid || !strstr(hit.path.s, "/stubs/") ||
+           set_driver(resolver->diagnosis, hit.path.s, hit.through);
 }
 
-static bool resolve_all(const struct loader *loader, const struct binary *user)
+static bool resolve_all(struct resolver *resolver, struct binary *user)
 {
     FOR_EACH (name, user->file->layout.linkage.needed) {
-        if (equal(*name, DRIVER) && !check_own_driver(loader, user))
+        if (equal(*name, DRIVER) && !check_own_driver(resolver, user))
             return false;
-        if (fatinspect_cuda_library(*name) && !resolve(loader, user, *name))
+        if (fatinspect_cuda_library(base_name(*name)) &&
+            !resolve(resolver, (struct dependency){user, *name}))
             return false;
     }
-    return true;
+    return resolve_cudnn_part(resolver, user);
 }
 
-/* A library that is loaded by name at run time shows only in the error. */
-static void seek_wanted(const struct loader *loader)
+/* A library that is opened by name at run time shows only in the error. */
+static bool seek_wanted(struct resolver *resolver, const char *name)
 {
-    struct diagnosis *diagnosis = loader->diagnosis;
-    if (*diagnosis->wanted.s && *fatinspect_loader_find(loader, NULL, diagnosis->wanted.s).path.s)
-        diagnosis->wanted.s[0] = '\0';
-    diagnosis->wanted_copy = installed_copy(diagnosis, diagnosis->wanted.s);
+    struct diagnosis *diagnosis = resolver->diagnosis;
+    struct dependency wanted = {NULL, name, .bundled = fatinspect_installed_copy(diagnosis, name)};
+    return *fatinspect_loader_find(&resolver->loader, NULL, name).path.s ||
+           (note_other_major(resolver, &wanted) &&
+            PUSH(diagnosis->wanted, wanted, diagnosis->error));
 }
 
 bool fatinspect_resolve_libraries(struct diagnosis *diagnosis)
 {
-    struct loader loader;
-    bool ok = fatinspect_loader_begin(&loader, diagnosis) && find_driver(&loader);
+    struct resolver resolver = {diagnosis};
+    bool ok = fatinspect_loader_begin(&resolver.loader, diagnosis) && index_names(diagnosis);
+    for (size_t i = 0; ok && i < diagnosis->binaries.count; i++)
+        if (diagnosis->binaries.items[i]->file)
+            ok = link_to_users(&resolver, diagnosis->binaries.items[i]);
+    ok = ok && find_driver(&resolver);
     /* Each round opens the libraries that the one before found outside the environment. */
     for (bool more = true; ok && more;) {
         more = false;
@@ -114,12 +257,13 @@ bool fatinspect_resolve_libraries(struct diagnosis *diagnosis)
             if (!binary->file || binary->resolved)
                 continue;
             more = binary->resolved = true;
-            ok = resolve_all(&loader, binary);
+            ok = resolve_all(&resolver, binary);
         }
         ok = ok && fatinspect_open_binaries(diagnosis);
     }
-    if (ok)
-        seek_wanted(&loader);
-    fatinspect_loader_end(&loader);
+    for (size_t i = 0; ok && i < diagnosis->told.wanted_count; i++)
+        ok = seek_wanted(&resolver, diagnosis->told.wanted[i].s);
+    fatinspect_loader_end(&resolver.loader);
+    fatinspect_map_release(&resolver.other_majors);
     return ok;
 }

@@ -27,24 +27,44 @@ static bool begin(struct diagnosis *diagnosis, const fatinspect_diagnosis *their
                 fatinspect_scan_new(&options, diagnosis->error));
 }
 
-static const fatinspect_survey *examine(struct diagnosis *diagnosis)
+/* Finds what there is: the files, the GPUs, what loads what, and who owns it. */
+static bool take_stock(struct diagnosis *diagnosis)
 {
-    fatinspect_read_symptoms(diagnosis);
+    fatinspect_read_error_text(diagnosis->request.error_text, &diagnosis->told);
     bool ok = diagnosis->request.pid ? fatinspect_examine_process(diagnosis)
                                      : fatinspect_examine_environment(diagnosis);
-    ok = ok && fatinspect_choose_gpus(diagnosis) && fatinspect_open_binaries(diagnosis) &&
-         fatinspect_resolve_libraries(diagnosis) && fatinspect_find_owners(diagnosis) &&
-         fatinspect_find_toolkits(diagnosis) && fatinspect_bundle_by_owner(diagnosis) &&
-         fatinspect_judge_coverage(diagnosis) && fatinspect_judge_kernels(diagnosis) &&
-         fatinspect_judge_libraries(diagnosis) && fatinspect_judge_toolkits(diagnosis);
+    const fatinspect_options *options = &diagnosis->options;
+    if (ok && ((options->include && *options->include) || (options->exclude && *options->exclude)))
+        ok = fatinspect_diagnosis_unchecked(diagnosis, ALL_SYMPTOMS,
+                                            "What --include and --exclude leave out.");
+    if (!ok || !fatinspect_choose_gpus(diagnosis) || !fatinspect_open_binaries(diagnosis) ||
+        !fatinspect_resolve_libraries(diagnosis))
+        return false;
+    fatinspect_apply_compat_driver(diagnosis);
+    return fatinspect_find_owners(diagnosis) && fatinspect_find_toolkits(diagnosis) &&
+           fatinspect_bundle_by_owner(diagnosis) && fatinspect_compare_interfaces(diagnosis);
+}
+
+static const fatinspect_survey *examine(struct diagnosis *diagnosis)
+{
+    bool ok = take_stock(diagnosis) && fatinspect_judge_coverage(diagnosis) &&
+              fatinspect_judge_kernels(diagnosis) && fatinspect_judge_libraries(diagnosis) &&
+              fatinspect_judge_driver(diagnosis) && fatinspect_judge_toolkits(diagnosis) &&
+              fatinspect_judge_compilers(diagnosis) && fatinspect_judge_caches(diagnosis);
     return ok ? fatinspect_conclude(diagnosis) : NULL;
 }
 
 static void release(struct diagnosis *diagnosis)
 {
-    FOR_EACH (binary, diagnosis->binaries)
+    FOR_EACH (binary, diagnosis->binaries) {
         for (size_t i = 0; (*binary)->results && i < diagnosis->devices.count; i++)
             fatinspect_answer_free((*binary)->results[i].answer);
+        if ((*binary)->interface)
+            fatinspect_interface_release((*binary)->interface);
+    }
+    fatinspect_map_release(&diagnosis->by_name);
+    fatinspect_map_release(&diagnosis->passed);
+    free(diagnosis->wanted.items);
     free(diagnosis->variables.data);
     free(diagnosis->devices.items);
     tdestroy(diagnosis->by_inode, fatinspect_arena_keep);
@@ -85,6 +105,16 @@ size_t fatinspect_survey_cause_count(const fatinspect_survey *survey)
     return survey->cause_count;
 }
 
+const char *fatinspect_survey_headline(const fatinspect_survey *survey)
+{
+    return survey->headline;
+}
+
+int64_t fatinspect_finding_root(const fatinspect_finding *finding)
+{
+    return (int64_t)finding->root_number - 1;
+}
+
 const char *fatinspect_survey_conclusion(const fatinspect_survey *survey)
 {
     return survey->conclusion;
@@ -97,8 +127,9 @@ const fatinspect_fact *fatinspect_survey_fact(const fatinspect_survey *survey, s
 
 const char *fatinspect_topic_name(fatinspect_topic topic)
 {
-    static const char *const names[] = {"environment", "compiler", "package",  "binary",
-                                        "library",     "intended", "unchecked"};
+    static const char *const names[] = {"environment", "compiler",         "package",
+                                        "binary",      "library",          "intended",
+                                        "unchecked",   "runtime-compiler", "cache"};
     return NAME_IN(names, topic);
 }
 

@@ -62,7 +62,7 @@ const char *fatinspect_diagnosis_copy(struct diagnosis *diagnosis, const char *t
 bool fatinspect_diagnosis_add_finding(struct diagnosis *diagnosis, struct finding_details details,
                                       const char *format, ...)
 {
-    bool is_cause = details.symptoms & diagnosis->symptoms;
+    bool is_cause = details.symptoms & diagnosis->told.symptoms;
     if (details.only_if_cause && !is_cause)
         return true;
     if (details.error_if_cause && is_cause)
@@ -70,6 +70,7 @@ bool fatinspect_diagnosis_add_finding(struct diagnosis *diagnosis, struct findin
     if (details.binary) {
         details.package = details.package ? details.package : details.binary->package;
         details.path = details.path ? details.path : details.binary->shown;
+        details.is_supplied |= is_nvidia_library(details.binary);
     }
     char message[2 * FATINSPECT_TEXT_SIZE];
     va_list arguments;
@@ -89,8 +90,10 @@ bool fatinspect_diagnosis_add_finding(struct diagnosis *diagnosis, struct findin
         .file =
             details.binary && details.path == details.binary->shown ? details.binary->file : NULL,
     };
-    return fatinspect_report_add(diagnosis->report, finding, diagnosis->error, "%s", message) &&
-           PUSH(diagnosis->details, details, diagnosis->error);
+    if (!fatinspect_report_add(diagnosis->report, finding, diagnosis->error, "%s", message))
+        return false;
+    details.subject = diagnosis->report->findings.items[diagnosis->details.count].subject;
+    return PUSH(diagnosis->details, details, diagnosis->error);
 }
 
 bool fatinspect_diagnosis_failure(struct diagnosis *diagnosis, const char *shown,
@@ -131,8 +134,9 @@ bool fatinspect_diagnosis_add_fact(struct diagnosis *diagnosis, fatinspect_fact 
     return PUSH(diagnosis->facts, fact, diagnosis->error);
 }
 
-bool fatinspect_diagnosis_unchecked(struct diagnosis *diagnosis, const char *format, ...)
+bool fatinspect_diagnosis_unchecked(struct diagnosis *diagnosis, unsigned symptoms, const char *format, ...)
 {
+    diagnosis->unchecked |= symptoms;
     char note[FATINSPECT_TEXT_SIZE];
     va_list arguments;
     va_start(arguments, format);
@@ -140,4 +144,14 @@ bool fatinspect_diagnosis_unchecked(struct diagnosis *diagnosis, const char *for
     va_end(arguments);
     return fatinspect_diagnosis_add_fact(
         diagnosis, (fatinspect_fact){FATINSPECT_TOPIC_UNCHECKED, .note = note});
+}
+
+bool fatinspect_diagnosis_mark(struct diagnosis *diagnosis, struct map *map, const char *key,
+                               bool *is_first)
+{
+    void **slot = fatinspect_map_slot(map, key, diagnosis->error);
+    *is_first = slot && !*slot;
+    if (slot)
+        *slot = diagnosis;
+    return slot != NULL;
 }

@@ -1,23 +1,13 @@
 /* One diagnosis as it is made. diagnose.c takes the steps in the order in which they stand here. */
 #pragma once
 
+#include "base/map.h"
+#include "doctor/error_text.h"
 #include "doctor/names.h"
 #include "doctor/root.h"
+#include "host/elf_interface.h"
 #include "kernel/known_libraries.h"
 #include "report/report.h"
-
-/* Kinds of error message, by what can bring them about. */
-enum symptom {
-    SYMPTOM_NO_IMAGE = 1 << 0,
-    SYMPTOM_BAD_IMAGE = 1 << 1,
-    SYMPTOM_PTX = 1 << 2,
-    SYMPTOM_OLD_DRIVER = 1 << 3,
-    SYMPTOM_NO_DRIVER = 1 << 4,
-    SYMPTOM_MISSING_LIBRARY = 1 << 5,
-    SYMPTOM_WRONG_LIBRARY = 1 << 6,
-    SYMPTOM_COMPILER = 1 << 7,
-    SYMPTOM_TRAP = 1 << 8
-};
 
 struct package {
     const char *name, *label; /* "torch" and "torch 2.1.0" */
@@ -26,6 +16,12 @@ struct package {
     bool is_wheel;
     const struct binary *main; /* its binary with the most GPU code, but for NVIDIA's libraries */
     unsigned runtime;          /* the newest libcudart that it needs */
+    const struct package *framework; /* that it was built against or goes by; or NULL */
+    const struct package *pinned_by; /* one that asks for exactly `pinned_version` of it; or NULL */
+    const char *pinned_version;
+    bool is_overwritten;  /* another wheel has installed one of its files */
+    bool driver_blamed;   /* a finding says that the driver is too old for one of its files */
+    struct binary *files; /* those with GPU code, through `next_of_package` */
 };
 
 /* A library or program. */
@@ -40,25 +36,43 @@ struct binary {
     bool scanned, resolved;
     const fatinspect_file *file; /* NULL if it could not be read */
     struct package *package;
+    struct binary *next_of_package;
+    struct user_list *users;     /* the binaries that need it */
+    size_t last_search;          /* that went through it; see loader.c */
+    struct interface *interface; /* NULL until it is needed */
+    struct intrusion {           /* how it wins over a bundled copy; else all NULL */
+        const char *through, *entry;
+        const struct binary *bundled;
+    } intrusion;
+    const struct binary *ptx_user; /* of NVRTC: one that asks it only for PTX; or NULL */
+    bool loads_modules;            /* it hands code to the driver itself */
     unsigned toolkit;
     const char *excuse; /* why its gaps pass, or NULL */
-    size_t stub_count;  /* of those that look intended, on the GPU with the most */
     bool driver_blamed; /* a finding says that the driver is too old for its toolkit */
     struct device_result {
         fatinspect_answer *answer; /* NULL if there is no GPU code, or the same GPU came before */
         bool passes;               /* whatever does not run looks intended */
-        bool is_reported;          /* along with another file */
+        bool is_repeated;          /* an earlier loose file speaks for this one, */
+        size_t repeats;            /* or this one for so many later ones */
     } * results;                   /* by device */
 };
 
-/* A CUDA library that a binary needs. */
+struct user_list {
+    struct binary *user;
+    struct user_list *next;
+};
+
+/* A CUDA library that a binary needs, or that the error asks for. */
 struct dependency {
-    const struct binary *user;
+    struct binary *user; /* NULL for the latter */
     const char *name;
-    const struct binary *found;   /* what gets loaded, or NULL */
-    const struct binary *bundled; /* the copy that the installation provides, or NULL */
-    const char *through;          /* such as "LD_LIBRARY_PATH" */
-    const char *entry;            /* the item of the user's variable that chose it, or NULL */
+    struct binary *found;             /* what gets loaded, or NULL */
+    const struct binary *bundled;     /* the copy that the installation provides, or NULL */
+    const char *through;              /* such as "LD_LIBRARY_PATH" */
+    const char *entry;                /* the item of the user's variable that chose it, or NULL */
+    const struct binary *other_major; /* if none is found: what is there instead, or NULL */
+    const char *lacks;                /* a symbol or version that `found` does not have, or NULL */
+    bool is_part;                     /* of the same library as `user`, which opens it by name */
 };
 
 struct fatinspect_fact {
@@ -73,7 +87,19 @@ struct fatinspect_survey {
     const fatinspect_device *devices;
     const fatinspect_fact *facts;
     size_t device_count, fact_count, cause_count;
-    const char *conclusion;
+    const char *headline, *conclusion;
+};
+
+/* What lies behind a finding. causes.c folds those with the same cause into one. */
+enum cause {
+    CAUSE_ALIKE, /* nothing more is known, but findings of one code and subject go together */
+    CAUSE_NO_DRIVER,
+    CAUSE_OLD_DRIVER,
+    CAUSE_NO_CODE,
+    CAUSE_MISSING_LIBRARY,
+    CAUSE_WRONG_LIBRARY,
+    CAUSE_OVERWRITTEN,
+    CAUSE_MISNAMED
 };
 
 /* What we know of a finding beside what the report keeps. */
@@ -87,6 +113,11 @@ struct finding_details {
     const fatinspect_gap *kernels;
     const fatinspect_answer *gap; /* whose intent and evidence it gives, or NULL */
     unsigned symptoms;            /* that it can bring about */
+    const char *headline;         /* it in one sentence, where its message does not serve */
+    enum cause cause;
+    const char *cause_subject;     /* such as the GPU or the driver needed, if not `subject` */
+    const struct package *culprit; /* whose file is at fault, if not `package` */
+    bool is_supplied;              /* it is about a library or tool that other packages bring */
     bool only_if_cause;  /* probably harmless, so left out unless it can cause the user's error */
     bool error_if_cause; /* the user's error would prove it, and make it an error */
 };
@@ -104,26 +135,25 @@ struct diagnosis {
     bool is_image;             /* an unpacked container, whose variables are not known */
     struct contents variables; /* of the process */
 
-    unsigned symptoms;
-    const char *error_name; /* NULL if the text holds no error that we know */
-
-    /* A CUDA library that the error says was not found, as long as the loader does not find it. */
-    struct label wanted;
-    const struct binary *wanted_copy; /* one that is installed off the loader's path */
+    struct error_text told; /* what the user's error says */
 
     ARRAY(fatinspect_device) devices;
     fatinspect_scan *scan; /* the report owns it */
     ARRAY(struct binary *) binaries;
     void *by_inode;                    /* a tsearch() tree of them */
+    struct map by_name;                /* the installed ones; see dependencies.c */
+    struct map passed;                 /* paths that are walked already, or that Python hides */
+    struct binary *program;            /* that loads the libraries, or NULL */
     ARRAY(const char *) sites, condas; /* the folders that hold records of packages */
     ARRAY(struct package *) packages;
-    ARRAY(struct dependency) dependencies;
+    ARRAY(struct dependency) dependencies, wanted;
     const char *driver_path; /* libcuda.so.1 as it was found, or NULL */
     const char *driver_through;
 
     ARRAY(struct finding_details) details; /* one for each finding */
     ARRAY(fatinspect_fact) facts;
-    size_t unread; /* how many things could not be read */
+    size_t unread;      /* how many things could not be read */
+    unsigned unchecked; /* the symptoms that something which was left out could bring about */
 };
 
 /* ---- diagnosis.c: what all steps share ---- */
@@ -135,6 +165,9 @@ const char *fatinspect_diagnosis_lookup(const char *name, const void *diagnosis)
 struct path fatinspect_diagnosis_absolute(const struct diagnosis *diagnosis, const char *path);
 /* The first executable of this name on PATH. */
 struct path fatinspect_diagnosis_which(const struct diagnosis *diagnosis, const char *name);
+enum {
+    LONGEST_SCRIPT = 16384 /* no more of one is read */
+};
 /* The next absolute path in the text of a wrapper script. False after the last. */
 bool fatinspect_script_path(const char **text, struct path *path);
 const char *fatinspect_diagnosis_copy(struct diagnosis *diagnosis, const char *text);
@@ -153,12 +186,16 @@ bool fatinspect_diagnosis_failure(struct diagnosis *diagnosis, const char *shown
 bool fatinspect_diagnosis_unreadable(struct diagnosis *diagnosis, const char *path, int failure);
 /* Adds a fact, with copies of its strings. */
 bool fatinspect_diagnosis_add_fact(struct diagnosis *diagnosis, fatinspect_fact fact);
-PRINTF_LIKE(2, 3)
-bool fatinspect_diagnosis_unchecked(struct diagnosis *diagnosis, const char *format, ...);
+/* Notes what was left out. No error with one of these `symptoms` is then ruled out. */
+PRINTF_LIKE(3, 4)
+bool fatinspect_diagnosis_unchecked(struct diagnosis *diagnosis, unsigned symptoms,
+                                    const char *format, ...);
+/* Sets `*is_first` unless `key` is in the map already, and puts it there. */
+bool fatinspect_diagnosis_mark(struct diagnosis *diagnosis, struct map *map, const char *key,
+                               bool *is_first);
 
 /* ---- The steps ---- */
 
-void fatinspect_read_symptoms(struct diagnosis *diagnosis);
 /* These two set the root and gather the binaries. */
 bool fatinspect_examine_environment(struct diagnosis *diagnosis);
 bool fatinspect_examine_process(struct diagnosis *diagnosis);
@@ -166,27 +203,59 @@ bool fatinspect_choose_gpus(struct diagnosis *diagnosis);
 /* Opens the binaries that were added since the last call. */
 bool fatinspect_open_binaries(struct diagnosis *diagnosis);
 bool fatinspect_resolve_libraries(struct diagnosis *diagnosis);
+/* Lets a forward-compatibility driver count, where it works. */
+void fatinspect_apply_compat_driver(struct diagnosis *diagnosis);
 bool fatinspect_find_owners(struct diagnosis *diagnosis);
 bool fatinspect_find_toolkits(struct diagnosis *diagnosis);
 /* Makes each package a bundle, and likewise the files of one folder that no package owns. */
 bool fatinspect_bundle_by_owner(struct diagnosis *diagnosis);
+bool fatinspect_compare_interfaces(struct diagnosis *diagnosis);
 bool fatinspect_judge_coverage(struct diagnosis *diagnosis);
 bool fatinspect_judge_kernels(struct diagnosis *diagnosis);
 bool fatinspect_judge_libraries(struct diagnosis *diagnosis);
+bool fatinspect_judge_driver(struct diagnosis *diagnosis);
 bool fatinspect_judge_toolkits(struct diagnosis *diagnosis);
-/* Puts the findings in order, and makes the survey. */
+bool fatinspect_judge_compilers(struct diagnosis *diagnosis);
+bool fatinspect_judge_caches(struct diagnosis *diagnosis);
+/* Puts the findings and their details in order. Sets how many can cause the error. */
+bool fatinspect_order_by_cause(struct diagnosis *diagnosis, size_t *cause_count);
+/* Makes the survey. */
 const fatinspect_survey *fatinspect_conclude(struct diagnosis *diagnosis);
 
-/* ---- inventory.c ---- */
+/* ---- walk.c ---- */
 
 /* Adds the libraries and programs under a folder. One that does not exist is passed over. */
 bool fatinspect_gather_folder(struct diagnosis *diagnosis, const char *path);
+/* The same for a source tree: only what Python could import from it, and only so many files. */
+bool fatinspect_gather_source_tree(struct diagnosis *diagnosis, const char *path);
+
+/* ---- inventory.c ---- */
+
 /* Finds or adds the binary at `path`, to be read from `source` if that is not NULL. */
 bool fatinspect_gather_binary(struct diagnosis *diagnosis, const char *path, const char *source,
                               struct binary **binary);
 struct binary *fatinspect_binary_of(const struct diagnosis *diagnosis, const struct stat *status);
 /* The processor of a 64-bit ELF library or program; 0 for any other file. */
 unsigned fatinspect_elf_machine(const char *root, const char *path);
+
+/* ---- dependencies.c ---- */
+
+/* The first installed binary with this file name or soname, or NULL. */
+struct binary *fatinspect_installed_copy(const struct diagnosis *diagnosis, const char *name);
+
+/* ---- unmet_needs.c ---- */
+
+bool fatinspect_report_missing(struct diagnosis *diagnosis, const struct dependency *it);
+bool fatinspect_report_lacking(struct diagnosis *diagnosis, const struct dependency *it);
+
+/* ---- compilers.c ---- */
+
+/* Reports a compiler of this version if it cannot compile for the GPU. */
+bool fatinspect_check_compiler_knows_gpu(struct diagnosis *diagnosis,
+                                         struct finding_details details, const char *name,
+                                         unsigned version, const fatinspect_device *device);
+/* For such a compiler, the versions that can: such as "12.8 or later". */
+struct label fatinspect_toolkits_for(const struct arch_facts *gpu, unsigned version);
 
 /* ---- stubs.c ---- */
 
@@ -230,4 +299,35 @@ static inline bool is_site(const char *folder)
 static inline const char *owner_name(const struct binary *binary)
 {
     return binary->package ? binary->package->name : base_name(binary->path);
+}
+
+/* Such as "torch 2.1.0", or else the file's name. */
+static inline const char *owner_label(const struct binary *binary)
+{
+    return binary->package ? binary->package->label : base_name(binary->path);
+}
+
+/* What its user would install anew; NULL for a file that they may have compiled themselves. */
+static inline const char *product_of(const struct binary *binary)
+{
+    const struct known_library *library =
+        binary->file ? fatinspect_nvidia_library(binary->file) : NULL;
+    return binary->package ? binary->package->name : library ? library->name : NULL;
+}
+
+static inline void blame_driver(struct binary *binary)
+{
+    binary->driver_blamed = true;
+    if (binary->package)
+        binary->package->driver_blamed = true;
+}
+
+static inline unsigned major_of(unsigned version)
+{
+    return version / 1000;
+}
+
+static inline bool error_mentions(const struct diagnosis *diagnosis, const char *text)
+{
+    return diagnosis->request.error_text && strstr(diagnosis->request.error_text, text);
 }

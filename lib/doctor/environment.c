@@ -1,14 +1,15 @@
 /* Which environment to examine, found as the shell and Python would find it, but by reading. */
-#include "doctor/diagnosis.h"
+#include "doctor/python_path.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <unistd.h>
 
 enum {
-    MOST_HOPS = 16,
-    LONGEST_SCRIPT = 16384
+    MOST_HOPS = 16
 };
 
 static struct path prefix_of(const char *program)
@@ -40,32 +41,55 @@ static struct path version_folder(const char *python)
                            starts_with(base_name(real.s), "python3.") ? base_name(real.s) : "");
 }
 
-static bool gather_user_site(struct diagnosis *diagnosis, const char *version)
+/* Its RPATH serves every library that it loads. */
+static bool set_program(struct diagnosis *diagnosis, const char *python)
 {
-    const char *home = fatinspect_diagnosis_variable(diagnosis, "HOME");
-    if (!home || !*version || fatinspect_diagnosis_variable(diagnosis, "PYTHONNOUSERSITE"))
-        return true;
-    return fatinspect_gather_folder(
-        diagnosis, fatinspect_path("%s/.local/lib/%s/site-packages", home, version).s);
+    struct path real = fatinspect_root_resolve("", python);
+    if (*real.s && !fatinspect_gather_binary(diagnosis, real.s, NULL, &diagnosis->program))
+        return false;
+    if (diagnosis->program)
+        diagnosis->program->in_use = true;
+    return true;
 }
 
 /* For an interpreter that shares its prefix with the rest of the system. */
-static bool gather_sites(struct diagnosis *diagnosis, const char *python)
+static bool gather_interpreter(struct diagnosis *diagnosis, const char *python)
 {
-    static const char *const libraries[] = {"local/lib", "local/lib64", "lib", "lib64"};
-    static const char *const sites[] = {"site-packages", "dist-packages"};
     struct path prefix = prefix_of(fatinspect_root_resolve("", python).s);
     struct path version = version_folder(python);
-    const char *versions[] = {version.s, "python3"};
-    if (!*version.s && !fatinspect_diagnosis_unchecked(
-                           diagnosis, "The packages of %s, whose name gives no version.", python))
+    return (*version.s || fatinspect_diagnosis_unchecked(
+                              diagnosis, ALL_SYMPTOMS,
+                              "The packages of %s, whose name gives no version.", python)) &&
+           set_program(diagnosis, python) &&
+           fatinspect_gather_python_path(diagnosis, (struct python){version.s, .base = prefix.s});
+}
+
+/* Goes by the version of the prefix's interpreter, or else by each that it has packages for. */
+static bool gather_pythons(struct diagnosis *diagnosis, const char *prefix)
+{
+    struct path config = fatinspect_path("%s/pyvenv.cfg", prefix);
+    struct path interpreter = fatinspect_path("%s/bin/python3", prefix);
+    struct path home = fatinspect_path("%s/python3", setting(config.s, "home").s);
+    struct path base = prefix_of(
+        fatinspect_root_resolve("", *version_folder(interpreter.s).s ? interpreter.s : home.s).s);
+    struct path version = version_folder(interpreter.s);
+    struct python python = {version.s, .base = prefix};
+    if (fatinspect_root_has("", prefix, "pyvenv.cfg")) {
+        bool sees_base = !strcasecmp(setting(config.s, "include-system-site-packages").s, "true");
+        python = (struct python){version.s, prefix, sees_base ? base.s : NULL};
+    }
+    if (!set_program(diagnosis, interpreter.s))
         return false;
-    bool ok = gather_user_site(diagnosis, version.s);
-    for (size_t i = 0; ok && i < COUNT_OF(libraries) * 4; i++)
-        ok = fatinspect_gather_folder(diagnosis,
-                                      fatinspect_path("%s/%s/%s/%s", prefix.s, libraries[i / 4],
-                                                      versions[i / 2 % 2], sites[i % 2])
-                                          .s);
+    if (*version.s && fatinspect_root_has("", prefix, fatinspect_path("lib/%s", version.s).s))
+        return fatinspect_gather_python_path(diagnosis, python);
+    struct folder lib;
+    bool ok = fatinspect_root_list("", fatinspect_path("%s/lib", prefix).s, &lib, diagnosis->error);
+    FOR_EACH (entry, lib.entries) {
+        python.version = entry->name;
+        if (ok && entry->type == DT_DIR && starts_with(entry->name, "python3."))
+            ok = fatinspect_gather_python_path(diagnosis, python);
+    }
+    fatinspect_folder_release(&lib);
     return ok;
 }
 
@@ -101,21 +125,15 @@ static bool gather_prefix(struct diagnosis *diagnosis, const char *path, const c
         diagnosis->folder = diagnosis->prefix = "";
         diagnosis->is_image = true;
         return note_environment(diagnosis, real.s, "an unpacked container") &&
-               fatinspect_diagnosis_unchecked(diagnosis,
+               fatinspect_diagnosis_unchecked(diagnosis, LIBRARY_SYMPTOMS | SYMPTOM_NO_DRIVER,
                                               "The container's variables, such as "
                                               "LD_LIBRARY_PATH, which its files do not hold.") &&
                fatinspect_gather_folder(diagnosis, "/");
     }
-    if (!note_environment(diagnosis, real.s, how) || !fatinspect_gather_folder(diagnosis, real.s))
-        return false;
-    struct path python = fatinspect_path("%s/bin/python3", real.s);
-    struct path config = fatinspect_path("%s/pyvenv.cfg", real.s);
-    if (equal(setting(config.s, "include-system-site-packages").s, "true")) {
-        struct path base = fatinspect_path("%s/python3", setting(config.s, "home").s);
-        return gather_sites(diagnosis, *version_folder(python.s).s ? python.s : base.s);
-    }
-    return !fatinspect_root_has("", real.s, "conda-meta") ||
-           gather_user_site(diagnosis, version_folder(python.s).s);
+    return note_environment(diagnosis, real.s, how) &&
+           (is_site(real.s) ? fatinspect_gather_site(diagnosis, real.s)
+                            : gather_pythons(diagnosis, real.s)) &&
+           fatinspect_gather_folder(diagnosis, real.s);
 }
 
 /* The interpreter that a shim in `shims` runs. */
@@ -175,7 +193,7 @@ static bool gather_python(struct diagnosis *diagnosis, const char *start)
             python = target;
         else if (!starts_with(text, "#!"))
             return note_environment(diagnosis, python.s, how.s) &&
-                   gather_sites(diagnosis, python.s);
+                   gather_interpreter(diagnosis, python.s);
         else if (ends_with(folder.s, "/shims") && strstr(text, "pyenv"))
             python = follow_pyenv(diagnosis, folder.s);
         else
@@ -198,10 +216,6 @@ bool fatinspect_examine_environment(struct diagnosis *diagnosis)
         return *diagnosis->request.prefix
                    ? gather_prefix(diagnosis, diagnosis->request.prefix, "as given")
                    : FAIL(diagnosis->error, FATINSPECT_INVALID_ARGUMENT, "the prefix is empty");
-    const char *extra = fatinspect_diagnosis_variable(diagnosis, "PYTHONPATH");
-    if (extra && !fatinspect_diagnosis_unchecked(
-                     diagnosis, "PYTHONPATH (%.500s): name its folders, or use --pid.", extra))
-        return false;
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
         const char *prefix = fatinspect_diagnosis_variable(diagnosis, variables[i]);
         if (prefix)

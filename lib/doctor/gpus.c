@@ -56,7 +56,7 @@ static bool find_visible(struct diagnosis *diagnosis, const char **list)
     if (theirs && (comparable || listed_at(theirs, 0) < 0) && is_numeric(theirs))
         *list = theirs;
     return (*list && !getenv(VISIBLE)) ||
-           fatinspect_diagnosis_unchecked(diagnosis,
+           fatinspect_diagnosis_unchecked(diagnosis, SYMPTOM_NO_DRIVER,
                                           "Just which GPUs the process sees: its " VISIBLE
                                           " is '%.200s'. Run this with the same setting.",
                                           theirs ? theirs : "(unset)");
@@ -71,7 +71,7 @@ static bool report_no_gpu(struct diagnosis *diagnosis, fatinspect_error *cause)
         status == FATINSPECT_NO_DEVICE ? "no-device" : "no-driver", FATINSPECT_SEVERITY_ERROR,
         .remedy = "To judge for a GPU that is not here, name it with --gpu. Reinstalling packages "
                   "or the CUDA toolkit will not help.",
-        .symptoms = SYMPTOM_NO_DRIVER | SYMPTOM_OLD_DRIVER};
+        .symptoms = SYMPTOM_NO_DRIVER | SYMPTOM_OLD_DRIVER, .cause = CAUSE_NO_DRIVER, .cause_subject = ""};
     bool ok = fatinspect_diagnosis_add_finding(diagnosis, details, "No GPU can be used: %s.",
                                                fatinspect_error_message(cause));
     fatinspect_error_free(cause);

@@ -1,20 +1,17 @@
 /* The libraries and programs of an installation, each once however it is linked. */
 #include "doctor/diagnosis.h"
 #include "image/cubin_elf.h"
+#include "scan/expected.h"
 #include "scan/pattern.h"
 #include "scan/scan.h"
 
-#include <dirent.h>
 #include <elf.h>
-#include <errno.h>
 #include <search.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-struct walk {
-    struct diagnosis *diagnosis;
-    ARRAY(const char *) folders;
-    ARRAY(const char *) links; /* they wait, so that a file goes by its own name */
+enum {
+    START_SIZE = 4096
 };
 
 unsigned fatinspect_elf_machine(const char *root, const char *path)
@@ -43,11 +40,38 @@ struct binary *fatinspect_binary_of(const struct diagnosis *diagnosis, const str
 }
 
 /* By its first bytes, since a name such as "x.cubin" does not make a file that the driver loads. */
-static bool is_loose_gpu_code(const char *path)
+static bool is_binary(const char *name, struct bytes start)
 {
-    uint8_t raw[CUBIN_START_SIZE];
-    struct bytes start = {raw, fatinspect_root_peek("", path, raw, sizeof raw)};
-    return fatinspect_is_cubin(start) || HAS_LITERAL(start, 0, CONTAINER_MAGIC);
+    if (fatinspect_is_windows_name(name))
+        return HAS_LITERAL(start, 0, "MZ");
+    if (ends_with(name, ".ptx"))
+        return strstr((const char *)start.data, ".version") != NULL;
+    return fatinspect_is_gpu_code_name(name) &&
+           (fatinspect_is_cubin(start) || HAS_LITERAL(start, 0, CONTAINER_MAGIC));
+}
+
+/* An empty or overwritten library is worth an error where it may be CUDA's, or the error names it.
+ */
+static bool check_other_file(struct diagnosis *diagnosis, const char *path, struct bytes start)
+{
+    const char *name = base_name(path);
+    struct path shown = fatinspect_path("%s%s", diagnosis->root, path);
+    fatinspect_error *cause = NULL;
+    bool is_first;
+    if (HAS_LITERAL(start, 0, ELFMAG) ||
+        fatinspect_check_unknown_bytes(fatinspect_expected_by_name(name), start, &cause))
+        return true;
+    bool matters = fatinspect_cuda_library(name) || strcasestr(name, "cuda") ||
+                   error_mentions(diagnosis, name) || !is_content_error(cause);
+    bool ok = fatinspect_diagnosis_mark(diagnosis, &diagnosis->passed, path, &is_first);
+    if (ok && is_first && matters)
+        return fatinspect_diagnosis_failure(diagnosis, shown.s, NULL,
+                                            fatinspect_error_wrap(cause, NO_OFFSET, "%s", shown.s));
+    ok = ok &&
+         (!is_first || fatinspect_diagnosis_unchecked(diagnosis, ALL_SYMPTOMS, "%s: %s.", shown.s,
+                                                      fatinspect_error_message(cause)));
+    fatinspect_error_free(cause);
+    return ok;
 }
 
 bool fatinspect_gather_binary(struct diagnosis *diagnosis, const char *path, const char *source,
@@ -62,10 +86,13 @@ bool fatinspect_gather_binary(struct diagnosis *diagnosis, const char *path, con
         (*binary = fatinspect_binary_of(diagnosis, &found.status)))
         return true;
     /* One that we may not read is kept, so that the scan says so. */
-    if (!fatinspect_elf_machine("", source) &&
-        !(fatinspect_is_gpu_code_name(path) && is_loose_gpu_code(source)) &&
-        access(source, R_OK) == 0)
-        return true;
+    if (!fatinspect_elf_machine("", source) && access(source, R_OK) == 0) {
+        uint8_t raw[START_SIZE + 1];
+        struct bytes start = {raw, fatinspect_root_peek("", source, raw, START_SIZE)};
+        raw[start.size] = '\0';
+        if (!is_binary(path, start))
+            return check_other_file(diagnosis, path, start);
+    }
     found.path = fatinspect_diagnosis_copy(diagnosis, path);
     found.shown =
         fatinspect_arena_printf(&diagnosis->arena, diagnosis->error, "%s%s", diagnosis->root, path);
@@ -78,118 +105,12 @@ bool fatinspect_gather_binary(struct diagnosis *diagnosis, const char *path, con
            PUSH(diagnosis->binaries, *binary, diagnosis->error);
 }
 
-static bool add_installed(struct diagnosis *diagnosis, const char *path)
-{
-    struct binary *binary;
-    if (!fatinspect_gather_binary(diagnosis, path, NULL, &binary))
-        return false;
-    if (binary)
-        binary->installed = binary->in_use = true;
-    return true;
-}
-
-/* Folders whose libraries no program of this installation loads. */
-static bool is_passed_over(const struct diagnosis *diagnosis, const char *parent, const char *name)
-{
-    if (equal(name, "__pycache__") || equal(name, "stubs") || equal(name, ".cache") ||
-        equal(name, ".git") || equal(name, "CMakeFiles"))
-        return true;
-    if (equal(name, "proc") || equal(name, "sys") || equal(name, "dev"))
-        return !*parent;
-    bool is_conda_store = equal(name, "pkgs") || (equal(name, "envs") && !diagnosis->is_image);
-    return is_conda_store && fatinspect_root_has(diagnosis->root, parent, "conda-meta");
-}
-
-static bool queue_folder(struct walk *walk, const char *path, bool unless_covered)
-{
-    if (unless_covered)
-        FOR_EACH (folder, walk->folders)
-            if (starts_with(path, *folder) && strchr("/", path[strlen(*folder)]))
-                return true;
-    const char *copy = fatinspect_diagnosis_copy(walk->diagnosis, equal(path, "/") ? "" : path);
-    return copy && PUSH(walk->folders, copy, walk->diagnosis->error);
-}
-
-/* Some installers link whole packages into place. Other links to folders are not followed. */
-static bool visit_package_link(struct walk *walk, const char *path)
-{
-    struct stat status;
-    struct path real = fatinspect_root_resolve(walk->diagnosis->root, path);
-    return !fatinspect_root_stat(walk->diagnosis->root, real.s, &status) ||
-           !S_ISDIR(status.st_mode) || starts_with(path, real.s) ||
-           queue_folder(walk, real.s, true);
-}
-
-static bool visit(struct walk *walk, const char *parent, const struct folder_entry *entry)
-{
-    struct diagnosis *diagnosis = walk->diagnosis;
-    bool is_candidate = fatinspect_is_library_name(entry->name) ||
-                        fatinspect_is_gpu_code_name(entry->name) ||
-                        (entry->type == DT_REG && ends_with(parent, "/bin"));
-    bool may_be_package = entry->type == DT_LNK && is_site(parent);
-    if (entry->type != DT_DIR && !is_candidate && !may_be_package)
-        return true;
-    struct path path = fatinspect_path("%s/%s", parent, entry->name);
-    if (!*path.s)
-        return fatinspect_diagnosis_unreadable(diagnosis, parent, ENAMETOOLONG);
-    if (fatinspect_path_is_excluded(&diagnosis->options, path.s, 0))
-        return true;
-    if (entry->type == DT_DIR)
-        return is_passed_over(diagnosis, parent, entry->name) || queue_folder(walk, path.s, false);
-    if (!is_candidate)
-        return visit_package_link(walk, path.s);
-    if (entry->type != DT_LNK)
-        return add_installed(diagnosis, path.s);
-    const char *link = fatinspect_diagnosis_copy(diagnosis, path.s);
-    return link && PUSH(walk->links, link, diagnosis->error);
-}
-
-static bool is_editable_install(const char *name)
-{
-    return ends_with(name, ".egg-link") ||
-           (starts_with(name, "__editable__") && ends_with(name, ".pth"));
-}
-
-static bool visit_folder(struct walk *walk, const char *path)
-{
-    struct diagnosis *diagnosis = walk->diagnosis;
-    struct folder folder;
-    bool ok = fatinspect_root_list(diagnosis->root, path, &folder, diagnosis->error) &&
-              (!folder.failure || fatinspect_diagnosis_unreadable(diagnosis, path, folder.failure));
-    bool has_records = false;
-    FOR_EACH (entry, folder.entries) {
-        ok = ok && visit(walk, path, entry);
-        has_records |= ends_with(entry->name, ".dist-info");
-        if (ok && is_editable_install(entry->name))
-            ok = fatinspect_diagnosis_unchecked(
-                diagnosis, "The source tree behind %s: name it, or use --pid.", entry->name);
-    }
-    fatinspect_folder_release(&folder);
-    return ok && (!has_records || PUSH(diagnosis->sites, path, diagnosis->error));
-}
-
-bool fatinspect_gather_folder(struct diagnosis *diagnosis, const char *path)
-{
-    struct path real = fatinspect_root_resolve(diagnosis->root, path);
-    struct walk walk = {diagnosis};
-    bool ok = !*real.s || queue_folder(&walk, real.s, false);
-    for (size_t i = 0; ok && i < walk.folders.count; i++)
-        ok = visit_folder(&walk, walk.folders.items[i]);
-    FOR_EACH (link, walk.links)
-        ok = ok && add_installed(diagnosis, *link);
-    free(walk.folders.items);
-    free(walk.links.items);
-    return ok;
-}
-
 static bool is_wanted(const struct diagnosis *diagnosis, const struct binary *binary)
 {
-    const char *const *include = diagnosis->options.include;
     /* The driver serves the GPUs that it knows, by rules of its own. */
     return !fatinspect_is_driver_library(base_name(binary->path)) &&
            !fatinspect_path_is_excluded(&diagnosis->options, binary->path, 0) &&
-           (!include || !*include ||
-            fatinspect_path_is_included(&diagnosis->options, binary->path));
+           fatinspect_path_is_included(&diagnosis->options, binary->path);
 }
 
 bool fatinspect_open_binaries(struct diagnosis *diagnosis)

@@ -1,6 +1,17 @@
 /* Findings about single kernels that fail, in fatbins that load. */
 #include "doctor/diagnosis.h"
 #include "kernel/troubles.h"
+#include "verdict/advice.h"
+
+/* NVIDIA's libraries launch these only on GPUs that they suit, also where they are linked in. */
+static bool are_picked_by_gpu(const fatinspect_gap *kernels)
+{
+    for (size_t i = 0; i < kernels->kernel_count; i++)
+        if (!fatinspect_library_with_kernels_like(kernels->families[i]) &&
+            !fatinspect_has_library_signature(kernels->kernels[i]))
+            return false;
+    return true;
+}
 
 static bool report(struct diagnosis *diagnosis, const struct binary *binary,
                    const fatinspect_device *device, enum trouble trouble,
@@ -9,17 +20,22 @@ static bool report(struct diagnosis *diagnosis, const struct binary *binary,
     char why[FATINSPECT_TEXT_SIZE];
     char advice[FATINSPECT_TEXT_SIZE];
     fatinspect_answer answer = fatinspect_trouble_answer(trouble, device);
+    struct text text = text_in(advice, sizeof advice);
+    fatinspect_advise(&answer, product_of(binary), &text);
     struct finding_details details = {
         fatinspect_reason_name(answer.reason),
-        FATINSPECT_SEVERITY_WARNING,
+        /* Released packages leave kernels out on purpose, and their host code knows it. */
+        trouble == IS_MISSING && binary->package ? FATINSPECT_SEVERITY_NOTE
+                                                 : FATINSPECT_SEVERITY_WARNING,
         binary,
         .subject = device->target.s,
         .remedy = answer.driver_helps
-                      ? fatinspect_answer_advice(&answer, advice, sizeof advice)
+                      ? advice
                       : "Nothing, unless the program calls them: then turn that feature off, or "
                         "use a build that has them for this GPU. A newer driver will not help.",
         .kernels = kernels,
         .symptoms = answer.driver_helps ? SYMPTOM_OLD_DRIVER : SYMPTOM_NO_IMAGE,
+        .only_if_cause = trouble == IS_MISSING && are_picked_by_gpu(kernels),
     };
     return fatinspect_diagnosis_add_finding(
         diagnosis, details, "On %s, %s cannot be launched: %s. %s", device->target.s,
@@ -41,7 +57,8 @@ static bool search(struct diagnosis *diagnosis, const struct binary *binary,
             return false;
     return (!troubles.uncompared || answer->damage ||
             fatinspect_diagnosis_unchecked(
-                diagnosis, "Some images of %s, which are damaged or too many to compare.",
+                diagnosis, SYMPTOM_NO_IMAGE,
+                "Some images of %s, which are damaged or too many to compare.",
                 base_name(binary->path)));
 }
 
@@ -71,7 +88,7 @@ bool fatinspect_judge_kernels(struct diagnosis *diagnosis)
                 return false;
         }
     }
-    return !any_passed_over ||
-           fatinspect_diagnosis_unchecked(
-               diagnosis, "Stubs and missing kernels in NVIDIA's libraries: use --deep.");
+    return !any_passed_over || fatinspect_diagnosis_unchecked(
+                                   diagnosis, SYMPTOM_NO_IMAGE | SYMPTOM_TRAP,
+                                   "Stubs and missing kernels in NVIDIA's libraries: use --deep.");
 }

@@ -1,92 +1,39 @@
 #include "doctor/loader.h"
 
-#include <fnmatch.h>
+#include <elf.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 
-#define CACHE_MAGIC "glibc-ld.so.cache1.1"
+#define LEVEL_FOLDER "glibc-hwcaps/x86-64-v"
 
 enum {
-    CACHE_COUNT_AT = 20,
-    CACHE_HEADER_SIZE = 48,
-    CACHE_ENTRY_SIZE = 24,
-    CACHE_NAME_AT = 4,
-    CACHE_PATH_AT = 8,
-    MOST_CONFIGS = 256
+    MOST_ANCESTORS = 1024 /* whose RPATH is tried for one library */
 };
 
 struct search {
-    const struct loader *loader;
-    const struct binary *user;
+    struct loader *loader;
+    struct binary *user;
     const char *name;
     unsigned machine; /* 0 for any */
     struct hit hit;
 };
 
-struct configs {
-    ARRAY(const char *) paths;
-};
-
-static bool include_configs(struct diagnosis *diagnosis, const char *pattern,
-                            struct configs *configs)
+/* From 1 to 4. The loader prefers a library that is built for the highest that this CPU has. */
+static unsigned x86_level(void)
 {
-    struct path full = fatinspect_path("%s%s", *pattern == '/' ? "" : "/etc/", pattern);
-    struct path parent = fatinspect_root_resolve(diagnosis->root, fatinspect_path_folder(full.s).s);
-    struct folder folder = {0};
-    bool ok =
-        !*parent.s || fatinspect_root_list(diagnosis->root, parent.s, &folder, diagnosis->error);
-    FOR_EACH (entry, folder.entries) {
-        if (!ok || configs->paths.count >= MOST_CONFIGS ||
-            fnmatch(base_name(full.s), entry->name, 0))
-            continue;
-        const char *path =
-            fatinspect_diagnosis_copy(diagnosis, fatinspect_path("%s/%s", parent.s, entry->name).s);
-        ok = path && PUSH(configs->paths, path, diagnosis->error);
-    }
-    fatinspect_folder_release(&folder);
-    return ok;
-}
-
-static bool read_config(struct loader *loader, const char *path, struct configs *configs)
-{
-    struct diagnosis *diagnosis = loader->diagnosis;
-    struct contents config;
-    bool ok = fatinspect_root_read(diagnosis->root, path, &config, diagnosis->error);
-    char *rest = config.data;
-    for (char *line; ok && (line = fatinspect_next_line(&rest));) {
-        line += strspn(line, " \t");
-        bool includes = starts_with(line, "include") && is_space(line[strlen("include")]);
-        if (includes)
-            line += strlen("include") + strspn(line + strlen("include"), " \t");
-        line[strcspn(line, "# \t")] = '\0';
-        const char *folder = NULL;
-        if (includes)
-            ok = include_configs(diagnosis, line, configs);
-        else if (*line == '/')
-            ok = (folder = fatinspect_diagnosis_copy(diagnosis, line)) &&
-                 PUSH(loader->configured, folder, diagnosis->error);
-    }
-    free(config.data);
-    return ok;
-}
-
-bool fatinspect_loader_begin(struct loader *loader, struct diagnosis *diagnosis)
-{
-    *loader = (struct loader){diagnosis};
-    struct configs configs = {0};
-    /* A container's cache is made anew when it starts with a GPU, so its sources count too. */
-    bool ok = fatinspect_root_read(diagnosis->root, "/etc/ld.so.cache", &loader->cache,
-                                   diagnosis->error) &&
-              (!diagnosis->is_image || read_config(loader, "/etc/ld.so.conf", &configs));
-    for (size_t i = 0; ok && i < configs.paths.count; i++)
-        ok = read_config(loader, configs.paths.items[i], &configs);
-    free(configs.paths.items);
-    return ok;
-}
-
-void fatinspect_loader_end(struct loader *loader)
-{
-    free(loader->cache.data);
-    free(loader->configured.items);
+#if defined(__x86_64__)
+    if (!__builtin_cpu_supports("sse4.2") || !__builtin_cpu_supports("popcnt"))
+        return 1;
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2") ||
+        !__builtin_cpu_supports("fma"))
+        return 2;
+    return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd") &&
+                   __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")
+               ? 4
+               : 3;
+#else
+    return 1;
+#endif
 }
 
 /* The loader passes over libraries for other processors. */
@@ -102,70 +49,114 @@ static bool try_file(struct search *search, const char *path, const char *throug
     return true;
 }
 
-static struct path expand(const struct search *search, const char *folder)
+static bool try_folder(struct search *search, const char *folder, const char *through)
 {
-    static const char *const spellings[] = {"$ORIGIN", "${ORIGIN}"};
-    for (size_t i = 0; search->user && i < COUNT_OF(spellings); i++)
-        if (starts_with(folder, spellings[i]))
-            return fatinspect_path("%s%s", fatinspect_path_folder(search->user->path).s,
-                                   folder + strlen(spellings[i]));
-    return fatinspect_diagnosis_absolute(search->loader->diagnosis, folder);
+    bool has_levels = fatinspect_root_has(search->loader->diagnosis->root, folder, "glibc-hwcaps");
+    for (unsigned level = has_levels ? x86_level() : 1; level > 1; level--)
+        if (try_file(search,
+                     fatinspect_path("%s/" LEVEL_FOLDER "%u/%s", folder, level, search->name).s,
+                     through))
+            return true;
+    return try_file(search, fatinspect_path("%s/%s", folder, search->name).s, through);
 }
 
-static bool try_folders(struct search *search, const char *list, const char *through)
+/* Debian and its relatives keep libraries by processor; the others in lib64. */
+static struct path library_folder(const struct search *search)
 {
+    struct path debian =
+        fatinspect_path("lib/%s-linux-gnu", search->machine == EM_AARCH64 ? "aarch64" : "x86_64");
+    return fatinspect_root_has(search->loader->diagnosis->root, "", debian.s)
+               ? debian
+               : (struct path){"lib64"};
+}
+
+/* Moves past "$NAME" or "${NAME}". */
+static bool take_token(const char **text, const char *name)
+{
+    struct path braced = fatinspect_path("${%s}", name);
+    const char *bare_end = starts_with(*text + 1, name) ? *text + 1 + strlen(name) : NULL;
+    if (starts_with(*text, braced.s))
+        *text += strlen(braced.s);
+    else if (bare_end && !is_letter(*bare_end) && !is_digit(*bare_end) && *bare_end != '_')
+        *text = bare_end;
+    else
+        return false;
+    return true;
+}
+
+/* `holder` is the binary that the path belongs to, and may be NULL. */
+static struct path expand(const struct search *search, const struct binary *holder, const char *path)
+{
+    struct path expanded;
+    struct text text = text_in(expanded.s, sizeof expanded.s);
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): so the system gives it */
+    const char *platform = (const char *)getauxval(AT_PLATFORM);
+    while (*path) {
+        size_t plain = strcspn(path, "$");
+        fatinspect_text_add(&text, "%.*s", (int)plain, path);
+        path += plain;
+        if (!*path)
+            break;
+        if (holder && take_token(&path, "ORIGIN"))
+            fatinspect_text_add(&text, "%s", fatinspect_path_folder(holder->path).s);
+        else if (take_token(&path, "LIB"))
+            fatinspect_text_add(&text, "%s", library_folder(search).s);
+        else if (platform && take_token(&path, "PLATFORM"))
+            fatinspect_text_add(&text, "%s", platform);
+        else
+            fatinspect_text_add(&text, "%c", *path++);
+    }
+    return fatinspect_diagnosis_absolute(search->loader->diagnosis, expanded.s);
+}
+
+static bool try_built_in(struct search *search, const struct binary *holder, const char *list,
+                         const char *through)
+{
+    list = list && *list ? list : NULL;
+    for (struct path folder; fatinspect_path_next(&list, ":", &folder);)
+        if (try_folder(search, expand(search, holder, folder.s).s, through))
+            return true;
+    return false;
+}
+
+static bool try_variable(struct search *search)
+{
+    const struct diagnosis *diagnosis = search->loader->diagnosis;
+    const char *list = fatinspect_diagnosis_variable(diagnosis, "LD_LIBRARY_PATH");
     for (struct path folder; fatinspect_path_next(&list, ":;", &folder);)
-        if (try_file(search, fatinspect_path("%s/%s", expand(search, folder.s).s, search->name).s,
-                     through)) {
-            if (equal(through, "LD_LIBRARY_PATH"))
-                search->hit.entry = fatinspect_path("%s", *folder.s ? folder.s : "the empty entry");
+        if (try_folder(search, expand(search, diagnosis->program, folder.s).s, "LD_LIBRARY_PATH")) {
+            search->hit.entry = fatinspect_path("%s", *folder.s ? folder.s : "the empty entry");
             return true;
         }
     return false;
 }
 
+/* A preloaded library serves whoever asks for its soname, or for the name it was loaded by. */
 static bool try_preloads(struct search *search)
 {
-    const struct diagnosis *diagnosis = search->loader->diagnosis;
-    const char *list = fatinspect_diagnosis_variable(diagnosis, "LD_PRELOAD");
-    for (struct path item; fatinspect_path_next(&list, ": ", &item);) {
-        struct path path = fatinspect_diagnosis_absolute(diagnosis, item.s);
-        struct path real = fatinspect_root_resolve(diagnosis->root, path.s);
-        const char *name = base_name(real.s);
-        if (starts_with(name, search->name) && strchr(".", name[strlen(search->name)]) &&
-            try_file(search, path.s, "LD_PRELOAD")) {
-            search->hit.entry = item;
+    FOR_EACH (preload, search->loader->preloads) {
+        const fatinspect_file *file = preload->binary->file;
+        const char *soname = file ? file->layout.linkage.soname : NULL;
+        if ((equal(preload->entry, search->name) || (soname && equal(soname, search->name))) &&
+            try_file(search, preload->binary->path, preload->through)) {
+            search->hit.entry = fatinspect_path("%s", preload->entry);
             return true;
         }
     }
     return false;
 }
 
-static bool try_variable(struct search *search)
-{
-    const char *list = fatinspect_diagnosis_variable(search->loader->diagnosis, "LD_LIBRARY_PATH");
-    return try_folders(search, list, "LD_LIBRARY_PATH");
-}
-
-/* An older table may come first; offsets count from the header of the current one. */
 static bool try_cache(struct search *search)
 {
-    const struct contents *file = &search->loader->cache;
-    const char *start =
-        file->data ? memmem(file->data, file->size, CACHE_MAGIC, strlen(CACHE_MAGIC)) : NULL;
-    if (!start)
-        return false;
-    struct bytes cache = {(const uint8_t *)start, file->size - (size_t)(start - file->data)};
-    struct bytes entry;
-    for (uint64_t i = 0;
-         i < u32_at(cache, CACHE_COUNT_AT) &&
-         bytes_slice(cache, CACHE_HEADER_SIZE + i * CACHE_ENTRY_SIZE, CACHE_ENTRY_SIZE, &entry);
-         i++) {
-        uint32_t path = u32_at(entry, CACHE_PATH_AT);
-        if (bytes_match(cache, u32_at(entry, CACHE_NAME_AT), search->name,
-                        strlen(search->name) + 1) &&
-            path < cache.size && try_file(search, start + path, "ld.so.cache"))
-            return true;
+    const struct contents *cache = &search->loader->system.cache;
+    for (unsigned level = x86_level(); level; level--) {
+        const char *path;
+        for (uint64_t i = 0; (path = fatinspect_next_cached_library(cache, search->name, &i));) {
+            const char *mark = strstr(path, LEVEL_FOLDER);
+            unsigned its_level = mark ? (unsigned)(mark[strlen(LEVEL_FOLDER)] - '0') : 1;
+            if (its_level == level && try_file(search, path, "ld.so.cache"))
+                return true;
+        }
     }
     return false;
 }
@@ -174,48 +165,120 @@ static bool try_system(struct search *search)
 {
     if (try_cache(search))
         return true;
-    FOR_EACH (folder, search->loader->configured)
-        if (try_folders(search, *folder, "ld.so.conf"))
+    FOR_EACH (folder, search->loader->system.configured)
+        if (try_folder(search, *folder, "ld.so.conf"))
             return true;
-    return try_folders(search,
-                       "/lib/x86_64-linux-gnu:/usr/lib/x86_64-linux-gnu:/lib/aarch64-linux-gnu:"
-                       "/usr/lib/aarch64-linux-gnu:/lib64:/usr/lib64:/lib:/usr/lib",
-                       "the system's folders");
+    return try_built_in(search, NULL, "/$LIB:/usr/$LIB:/lib:/usr/lib", "the system's folders");
 }
 
-static bool try_rpath(struct search *search)
+static const struct linkage *linkage_of(const struct binary *binary)
 {
-    const struct linkage *linkage = search->user ? &search->user->file->layout.linkage : NULL;
-    return linkage && !linkage->runpath && try_folders(search, linkage->rpath, "RPATH");
+    static const struct linkage none;
+    return binary && binary->file ? &binary->file->layout.linkage : &none;
+}
+
+static bool try_rpath_of(struct search *search, const struct binary *holder)
+{
+    const struct linkage *linkage = linkage_of(holder);
+    return !linkage->runpath &&
+           try_built_in(search, holder, linkage->rpath,
+                        holder == search->user ? "RPATH" : "the RPATH of what loads it");
+}
+
+/*
+ * The RPATH of the user, then of what loaded that, and so on up to the program. Which of several
+ * users comes first is not known, so any of them counts.
+ */
+static bool try_rpaths(struct search *search)
+{
+    if (linkage_of(search->user)->runpath)
+        return false;
+    struct binary *queue[MOST_ANCESTORS];
+    size_t count = 0;
+    size_t stamp = ++search->loader->searches;
+    if (search->user)
+        queue[count++] = search->user;
+    for (size_t i = 0; i < count; i++) {
+        if (try_rpath_of(search, queue[i]))
+            return true;
+        for (const struct user_list *item = queue[i]->users; item && count < MOST_ANCESTORS;
+             item = item->next)
+            if (item->user->last_search != stamp) {
+                item->user->last_search = stamp;
+                queue[count++] = item->user;
+            }
+    }
+    bool is_program = search->user && !fatinspect_is_library_name(base_name(search->user->path));
+    return !is_program && try_rpath_of(search, search->loader->diagnosis->program);
 }
 
 static bool try_runpath(struct search *search)
 {
-    return search->user &&
-           try_folders(search, search->user->file->layout.linkage.runpath, "RUNPATH");
+    return try_built_in(search, search->user, linkage_of(search->user)->runpath, "RUNPATH");
 }
 
-static struct search search_for(const struct loader *loader, const struct binary *user,
-                                const char *name)
+static struct search search_for(struct loader *loader, struct binary *user, const char *name)
 {
     return (struct search){loader, user, name, user ? fatinspect_elf_machine("", user->source) : 0};
 }
 
-struct hit fatinspect_loader_find(const struct loader *loader, const struct binary *user,
-                                  const char *name)
+/* A name with a slash in it is a path, and is not searched for. */
+static bool is_path(struct search *search)
+{
+    if (!strchr(search->name, '/'))
+        return false;
+    try_file(search, expand(search, search->user, search->name).s, "its path");
+    return true;
+}
+
+struct hit fatinspect_loader_find(struct loader *loader, struct binary *user, const char *name)
 {
     struct search search = search_for(loader, user, name);
-    if (!try_preloads(&search) && !try_rpath(&search) && !try_variable(&search) &&
-        !try_runpath(&search))
+    if (!is_path(&search) && !try_preloads(&search) && !try_rpaths(&search) &&
+        !try_variable(&search) && !try_runpath(&search))
         try_system(&search);
     return search.hit;
 }
 
-struct hit fatinspect_loader_find_own(const struct loader *loader, const struct binary *user,
-                                      const char *name)
+struct hit fatinspect_loader_find_own(struct loader *loader, struct binary *user, const char *name)
 {
     struct search search = search_for(loader, user, name);
-    if (!try_rpath(&search))
+    if (!is_path(&search) && !try_rpaths(&search))
         try_runpath(&search);
     return search.hit;
+}
+
+static bool add_preloads(struct loader *loader, const char *list, const char *through)
+{
+    struct diagnosis *diagnosis = loader->diagnosis;
+    for (struct path item; fatinspect_path_next(&list, ": \t\n", &item);) {
+        struct hit hit = fatinspect_loader_find(loader, diagnosis->program, item.s);
+        struct binary *binary = NULL;
+        if (*hit.path.s && !fatinspect_gather_binary(diagnosis, hit.path.s, NULL, &binary))
+            return false;
+        if (!binary)
+            continue;
+        binary->in_use = true;
+        struct preload preload = {binary, through, fatinspect_diagnosis_copy(diagnosis, item.s)};
+        if (!preload.entry || !PUSH(loader->preloads, preload, diagnosis->error))
+            return false;
+    }
+    return true;
+}
+
+bool fatinspect_loader_begin(struct loader *loader, struct diagnosis *diagnosis)
+{
+    *loader = (struct loader){diagnosis};
+    char listed[PATH_MAX];
+    listed[fatinspect_root_peek(diagnosis->root, "/etc/ld.so.preload", listed, PATH_MAX - 1)] = '\0';
+    return fatinspect_system_libraries_read(&loader->system, diagnosis) &&
+           add_preloads(loader, fatinspect_diagnosis_variable(diagnosis, "LD_PRELOAD"),
+                        "LD_PRELOAD") &&
+           add_preloads(loader, listed, "/etc/ld.so.preload") && fatinspect_open_binaries(diagnosis);
+}
+
+void fatinspect_loader_end(struct loader *loader)
+{
+    fatinspect_system_libraries_release(&loader->system);
+    free(loader->preloads.items);
 }

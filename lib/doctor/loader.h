@@ -1,13 +1,19 @@
 /* Where glibc's dynamic loader would find a library. */
 #pragma once
 
-#include "doctor/diagnosis.h"
+#include "doctor/system_libraries.h"
+
+struct preload {
+    const struct binary *binary;
+    const char *through, *entry;
+};
 
 /* Release it with fatinspect_loader_end(). */
 struct loader {
     struct diagnosis *diagnosis;
-    struct contents cache;
-    ARRAY(const char *) configured; /* the folders of a container's ld.so.conf */
+    struct system_libraries system;
+    ARRAY(struct preload) preloads;
+    size_t searches; /* how many there were so far */
 };
 
 struct hit {
@@ -16,12 +22,11 @@ struct hit {
     struct path entry;   /* the item of the user's variable that chose it, as it is written there */
 };
 
+/* Also adds the libraries that are preloaded to the diagnosis, and opens them. */
 bool fatinspect_loader_begin(struct loader *loader, struct diagnosis *diagnosis);
 void fatinspect_loader_end(struct loader *loader);
 
-/* The whole search. With `user` NULL, that of a program with no paths of its own. */
-struct hit fatinspect_loader_find(const struct loader *loader, const struct binary *user,
-                                  const char *name);
-/* The search of only the paths that `user` has built in. */
-struct hit fatinspect_loader_find_own(const struct loader *loader, const struct binary *user,
-                                      const char *name);
+/* The whole search. With `user` NULL, that of the program itself. */
+struct hit fatinspect_loader_find(struct loader *loader, struct binary *user, const char *name);
+/* The search of only the paths that are built into `user` and into what loads it. */
+struct hit fatinspect_loader_find_own(struct loader *loader, struct binary *user, const char *name);

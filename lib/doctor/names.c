@@ -4,6 +4,7 @@
 #include "target/release.h"
 
 #include <stdio.h>
+#include <strings.h>
 
 bool fatinspect_is_library_name(const char *name)
 {
@@ -16,6 +17,13 @@ bool fatinspect_is_library_name(const char *name)
 bool fatinspect_is_gpu_code_name(const char *name)
 {
     return ends_with(name, ".cubin") || ends_with(name, ".fatbin");
+}
+
+bool fatinspect_is_windows_name(const char *name)
+{
+    const char *ending = strrchr(name, '.');
+    return ending && (!strcasecmp(ending, ".dll") || !strcasecmp(ending, ".pyd") ||
+                      !strcasecmp(ending, ".exe"));
 }
 
 bool fatinspect_is_driver_library(const char *name)

@@ -7,6 +7,8 @@
 bool fatinspect_is_library_name(const char *name);
 /* Such as "gemm.cubin" or "gemm.fatbin". */
 bool fatinspect_is_gpu_code_name(const char *name);
+/* Such as "foo.dll", "FOO.EXE" or "foo.pyd". */
+bool fatinspect_is_windows_name(const char *name);
 /* Whether a file name is that of a part of the driver. */
 bool fatinspect_is_driver_library(const char *name);
 /* Whether people compile extensions against the package of this name. */

@@ -7,70 +7,53 @@
 #define BANNER "Cuda compilation tools, release "
 #define HEADER_MACRO "#define CUDA_VERSION "
 
-/* The text after the first `key` that a digit follows, or NULL. */
-static const char *number_after(const struct contents *contents, const char *key)
+unsigned fatinspect_banner_version(const char *root, const char *path)
 {
-    const char *end = contents->data ? contents->data + contents->size : NULL;
-    for (const char *at = contents->data;
-         at && (at = memmem(at, (size_t)(end - at), key, strlen(key))); at++)
-        if (is_digit(at[strlen(key)]))
-            return at + strlen(key);
-    return NULL;
+    struct label banner = fatinspect_text_after(root, path, BANNER);
+    const char *digits = banner.s;
+    unsigned parts[2] = {0};
+    bool is_version = fatinspect_read_dotted(&digits, parts, 2) == 2 && parts[0] < 100 && parts[1] < 10;
+    return is_version ? VERSION(parts[0], parts[1]) : 0;
 }
 
-/* Reads the banner in a compiler, or else sets `*wrapped` to the one that a script names. */
-static bool read_banner(struct diagnosis *diagnosis, const char *path, unsigned *version,
-                        struct path *wrapped)
+/* The compiler that a wrapper script names; else empty. */
+static struct path wrapped_by(const struct diagnosis *diagnosis, const char *path)
 {
-    struct contents program;
-    if (!fatinspect_root_read(diagnosis->root, path, &program, diagnosis->error))
-        return false;
-    const char *digits = number_after(&program, BANNER);
-    unsigned parts[2] = {0};
-    if (digits && fatinspect_read_dotted(&digits, parts, 2) == 2 && parts[0] < 100 && parts[1] < 10)
-        *version = VERSION(parts[0], parts[1]);
-    const char *text = program.data && starts_with(program.data, "#!") ? program.data : NULL;
+    char script[LONGEST_SCRIPT];
+    script[fatinspect_root_peek(diagnosis->root, path, script, sizeof script - 1)] = '\0';
+    const char *text = starts_with(script, "#!") ? script : NULL;
+    struct path wrapped = {""};
     for (struct path named; fatinspect_script_path(&text, &named);)
         if (ends_with(named.s, "/nvcc"))
-            *wrapped = named;
-    free(program.data);
-    return true;
+            wrapped = named;
+    return wrapped;
 }
 
-static bool read_header(struct diagnosis *diagnosis, const char *compiler, unsigned *version)
+static unsigned header_version(const struct diagnosis *diagnosis, const char *compiler)
 {
-    struct contents header;
     struct path bin = fatinspect_path_folder(fatinspect_root_resolve(diagnosis->root, compiler).s);
-    if (!fatinspect_root_read(diagnosis->root, fatinspect_path("%s/../include/cuda.h", bin.s).s,
-                              &header, diagnosis->error))
-        return false;
-    const char *digits = number_after(&header, HEADER_MACRO);
-    unsigned long number = digits ? strtoul(digits, NULL, 10) : 0;
-    *version = number < VERSION(100, 0) ? (unsigned)number : 0;
-    free(header.data);
-    return true;
+    struct path header = fatinspect_path("%s/../include/cuda.h", bin.s);
+    unsigned long number =
+        strtoul(fatinspect_text_after(diagnosis->root, header.s, HEADER_MACRO).s, NULL, 10);
+    return number < VERSION(100, 0) ? (unsigned)number : 0;
 }
 
-static bool find_version(struct diagnosis *diagnosis, struct nvcc *nvcc)
+static unsigned version_of(const struct diagnosis *diagnosis, const char *path)
 {
-    struct path wrapped = {""};
-    struct path further;
-    return read_banner(diagnosis, nvcc->path.s, &nvcc->version, &wrapped) &&
-           (nvcc->version || read_banner(diagnosis, wrapped.s, &nvcc->version, &further)) &&
-           (nvcc->version || read_header(diagnosis, nvcc->path.s, &nvcc->version));
+    unsigned version = fatinspect_banner_version(diagnosis->root, path);
+    if (!version)
+        version = fatinspect_banner_version(diagnosis->root, wrapped_by(diagnosis, path).s);
+    return version ? version : header_version(diagnosis, path);
 }
 
-static bool add_compiler(struct diagnosis *diagnosis, struct compilers *compilers, struct path path,
-                         const char *origin)
+static void add_compiler(const struct diagnosis *diagnosis, struct compilers *compilers,
+                         struct path path, const char *origin)
 {
     struct path real = fatinspect_root_resolve(diagnosis->root, path.s);
-    if (!*real.s ||
-        (compilers->count &&
-         equal(real.s, fatinspect_root_resolve(diagnosis->root, compilers->items->path.s).s)))
-        return true;
-    struct nvcc *nvcc = &compilers->items[compilers->count++];
-    *nvcc = (struct nvcc){path, origin};
-    return find_version(diagnosis, nvcc);
+    bool is_known = compilers->count &&
+                    equal(real.s, fatinspect_root_resolve(diagnosis->root, compilers->items->path.s).s);
+    if (*real.s && !is_known)
+        compilers->items[compilers->count++] = (struct nvcc){path, origin, version_of(diagnosis, path.s)};
 }
 
 /* Once an environment is activated, its own programs come first. */
@@ -83,23 +66,18 @@ static struct path on_path(const struct diagnosis *diagnosis)
     return fatinspect_diagnosis_which(diagnosis, "nvcc");
 }
 
-bool fatinspect_find_compilers(struct diagnosis *diagnosis, struct compilers *compilers)
+void fatinspect_find_compilers(const struct diagnosis *diagnosis, struct compilers *compilers)
 {
     static const char *const usual[] = {"/usr/local/cuda/bin/nvcc", "/usr/bin/nvcc"};
     bool by_home = fatinspect_diagnosis_variable(diagnosis, "CUDA_HOME") != NULL;
     const char *home =
         fatinspect_diagnosis_variable(diagnosis, by_home ? "CUDA_HOME" : "CUDA_PATH");
     compilers->count = 0;
-    if (home && !add_compiler(diagnosis, compilers,
-                              fatinspect_path("%s/bin/nvcc",
-                                              fatinspect_diagnosis_absolute(diagnosis, home).s),
-                              by_home ? "from CUDA_HOME" : "from CUDA_PATH"))
-        return false;
-    if (!add_compiler(diagnosis, compilers, on_path(diagnosis), "on PATH"))
-        return false;
+    if (home)
+        add_compiler(diagnosis, compilers,
+                     fatinspect_path("%s/bin/nvcc", fatinspect_diagnosis_absolute(diagnosis, home).s),
+                     by_home ? "from CUDA_HOME" : "from CUDA_PATH");
+    add_compiler(diagnosis, compilers, on_path(diagnosis), "on PATH");
     for (size_t i = 0; i < COUNT_OF(usual) && !home && !compilers->count; i++)
-        if (!add_compiler(diagnosis, compilers, fatinspect_path("%s", usual[i]),
-                          "in its usual place"))
-            return false;
-    return true;
+        add_compiler(diagnosis, compilers, fatinspect_path("%s", usual[i]), "in its usual place");
 }

@@ -15,4 +15,6 @@ struct compilers {
     size_t count;
 };
 
-bool fatinspect_find_compilers(struct diagnosis *diagnosis, struct compilers *compilers);
+void fatinspect_find_compilers(const struct diagnosis *diagnosis, struct compilers *compilers);
+/* The CUDA version that nvcc, ptxas, NVRTC or nvJitLink would print; 0 if the file has none. */
+unsigned fatinspect_banner_version(const char *root, const char *path);

@@ -2,6 +2,7 @@
 #include "doctor/conda_owners.h"
 #include "doctor/conda_record.h"
 #include "doctor/packages.h"
+#include "doctor/python_text.h"
 
 #include <stdlib.h>
 
@@ -12,9 +13,16 @@ struct claim {
     bool size_matches;
 };
 
+/* A version that a wheel asks for. */
+struct demand {
+    struct pin pin;
+    const struct package *by;
+};
+
 struct owner_search {
     struct diagnosis *diagnosis;
     ARRAY(struct claim) claims;
+    ARRAY(struct demand) demands;
 };
 
 /* A line reads "path,hash,size", with the path in quotes if it holds a comma. */
@@ -48,6 +56,21 @@ static bool is_from_conda(const struct diagnosis *diagnosis, const char *site, c
     return equal(installer, "conda");
 }
 
+static bool read_demands(struct owner_search *search, const char *path,
+                         const struct package *package)
+{
+    char metadata[1 << 16];
+    metadata[fatinspect_root_peek(search->diagnosis->root, path, metadata, sizeof metadata - 1)] =
+        '\0';
+    char *rest = metadata;
+    struct demand demand = {.by = package};
+    for (const char *line; (line = fatinspect_next_line(&rest)) && rest;)
+        if (fatinspect_read_pin(line, &demand.pin) &&
+            !PUSH(search->demands, demand, search->diagnosis->error))
+            return false;
+    return true;
+}
+
 static bool read_wheel(struct owner_search *search, const char *site, const char *name)
 {
     struct diagnosis *diagnosis = search->diagnosis;
@@ -59,11 +82,13 @@ static bool read_wheel(struct owner_search *search, const char *site, const char
               (package = fatinspect_add_package(diagnosis, name, false));
     if (ok)
         package->is_wheel = !is_from_conda(diagnosis, site, name);
+    size_t earlier_claims = search->claims.count;
     char *rest = record.data;
     for (char *line; ok && (line = fatinspect_next_line(&rest));)
         ok = read_claim(search, site, package, line);
     free(record.data);
-    return ok;
+    return ok && (search->claims.count == earlier_claims ||
+                  read_demands(search, fatinspect_path("%s/%s/METADATA", site, name).s, package));
 }
 
 static bool read_wheels(struct owner_search *search, const char *site, const struct folder *folder)
@@ -130,26 +155,63 @@ static int compare_claims(const void *first, const void *second)
     return order ? order : strcmp(a->package->label, b->package->label);
 }
 
+/* The framework's word counts before another package's. */
+static bool apply_demands(const struct owner_search *search)
+{
+    struct diagnosis *diagnosis = search->diagnosis;
+    struct map by_name = {0};
+    FOR_EACH (demand, search->demands) {
+        void **slot = fatinspect_map_slot(&by_name, demand->pin.name.s, diagnosis->error);
+        if (slot && (!*slot || fatinspect_is_framework(demand->by->name)))
+            *slot = demand;
+    }
+    FOR_EACH (item, diagnosis->packages) {
+        struct package *package = *item;
+        const struct demand *demand = fatinspect_map_find(&by_name, package->name);
+        if (!demand || !package->is_wheel || fatinspect_is_framework(package->name))
+            continue;
+        package->pinned_by = demand->by;
+        package->pinned_version = fatinspect_diagnosis_copy(diagnosis, demand->pin.version.s);
+        package->framework = fatinspect_is_framework(demand->by->name) ? demand->by : NULL;
+    }
+    fatinspect_map_release(&by_name);
+    return !*diagnosis->error;
+}
+
+static const char *advice_on_clash(struct diagnosis *diagnosis, const struct package *a,
+                                   const struct package *b)
+{
+    const struct package *needed = a->pinned_by && !b->pinned_by ? a : b;
+    struct path next = fatinspect_path("install the one that your framework needs");
+    if (!a->pinned_by != !b->pinned_by)
+        next = fatinspect_path("`pip install %s==%s`, which %s needs", needed->name,
+                               needed->pinned_version, needed->pinned_by->label);
+    return DIAGNOSIS_TEXT(diagnosis,
+                          "Remove both with `pip uninstall %s %s`, then %s. Removing just one "
+                          "deletes the other's files too.",
+                          a->name, b->name, next.s);
+}
+
 static bool report_clash(struct diagnosis *diagnosis, const struct claim *a, const struct claim *b)
 {
     const struct claim *winner = b->size_matches ? b : a;
     const struct claim *loser = b->size_matches ? a : b;
-    FOR_EACH (earlier, diagnosis->details)
-        if (equal(earlier->code, "overwritten") && earlier->package == loser->package)
-            return true;
+    if (loser->package->is_overwritten)
+        return true;
+    loser->package->is_overwritten = true;
     struct finding_details details = {
         "overwritten",
         FATINSPECT_SEVERITY_WARNING,
         .package = loser->package,
         .path = DIAGNOSIS_TEXT(diagnosis, "%s%s", diagnosis->root, a->path),
         .subject = base_name(a->path),
-        .remedy =
-            DIAGNOSIS_TEXT(diagnosis,
-                           "Uninstall both %s and %s, then install the one that your "
-                           "framework needs. Removing just one deletes the other's files too.",
-                           a->package->name, b->package->name),
-        .symptoms =
-            SYMPTOM_WRONG_LIBRARY | SYMPTOM_MISSING_LIBRARY | SYMPTOM_OLD_DRIVER | SYMPTOM_NO_IMAGE,
+        .remedy = advice_on_clash(diagnosis, a->package, b->package),
+        .symptoms = LIBRARY_SYMPTOMS | SYMPTOM_OLD_DRIVER | SYMPTOM_NO_IMAGE,
+        .headline = DIAGNOSIS_TEXT(diagnosis, "%s and %s are both installed, and share %s.",
+                                   a->package->label, b->package->label, base_name(a->path)),
+        .cause = CAUSE_OVERWRITTEN,
+        .culprit = winner->package,
+        .error_if_cause = true,
     };
     return fatinspect_diagnosis_add_finding(
         diagnosis, details, "%s, which is for CUDA %s, installs the same file. %s",
@@ -185,11 +247,12 @@ bool fatinspect_find_owners(struct diagnosis *diagnosis)
     }
     ok = ok && read_each(&search, diagnosis->sites.items, diagnosis->sites.count, false) &&
          read_each(&search, diagnosis->condas.items, diagnosis->condas.count, true) &&
-         report_clashes(&search);
+         apply_demands(&search) && report_clashes(&search);
+    free(search.demands.items);
     free(search.claims.items);
     if (ok && diagnosis->condas.count && fatinspect_conda_reader_problem())
         return fatinspect_diagnosis_unchecked(
-            diagnosis, "Which conda package owns each file: that needs Jansson (%s).",
+            diagnosis, 0, "Which conda package owns each file: that needs Jansson (%s).",
             fatinspect_conda_reader_problem());
     return ok;
 }

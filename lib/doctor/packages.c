@@ -32,6 +32,7 @@ struct package *fatinspect_add_package(struct diagnosis *diagnosis, const char *
 bool fatinspect_may_be_binary(const char *path)
 {
     return fatinspect_is_library_name(base_name(path)) || fatinspect_is_gpu_code_name(path) ||
+           fatinspect_is_windows_name(path) || ends_with(path, ".ptx") ||
            starts_with(path, "bin/") || strstr(path, "/bin/");
 }
 

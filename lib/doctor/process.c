@@ -129,6 +129,9 @@ bool fatinspect_examine_process(struct diagnosis *diagnosis)
               read_proc(diagnosis, "environ", &diagnosis->variables) &&
               fatinspect_diagnosis_add_fact(diagnosis, fact) &&
               add_mappings(diagnosis, maps.data, root.s);
+    struct stat status;
+    if (ok && stat(proc_path(diagnosis, "exe").s, &status) == 0)
+        diagnosis->program = fatinspect_binary_of(diagnosis, &status);
     free(maps.data);
     return ok;
 }

@@ -137,6 +137,31 @@ size_t fatinspect_root_peek(const char *root, const char *path, void *buffer, si
     return (size_t)MAX(count, 0);
 }
 
+struct label fatinspect_text_after(const char *root, const char *path, const char *key)
+{
+    enum {
+        STEP = 1 << 16,
+        OVERLAP = 256 /* holds a key and a label */
+    };
+    struct label found = {""};
+    struct stat status;
+    char piece[STEP + OVERLAP + 1];
+    int fd = open_regular(root, path, &status);
+    for (off_t offset = 0; fd >= 0 && !*found.s && offset < status.st_size; offset += STEP) {
+        ssize_t count = TEMP_FAILURE_RETRY(pread(fd, piece, STEP + OVERLAP, offset));
+        char *end = piece + MAX(count, 0);
+        *end = '\0';
+        for (const char *at = piece;
+             !*found.s && (at = memmem(at, (size_t)(end - at), key, strlen(key))) && at < piece + STEP;) {
+            at += strlen(key);
+            snprintf(found.s, sizeof found.s, "%.*s", (int)strcspn(at, "%\r\n"), at);
+        }
+    }
+    if (fd >= 0)
+        close(fd);
+    return found;
+}
+
 /* Files in /proc give no size, so `room` is only where to start. */
 static bool read_all(int fd, size_t room, struct contents *contents, fatinspect_error **error)
 {

@@ -33,6 +33,12 @@ bool fatinspect_root_has(const char *root, const char *folder, const char *name)
 /* Reads the first `size` bytes of a regular file, or fewer. Returns how many. */
 size_t fatinspect_root_peek(const char *root, const char *path, void *buffer, size_t size);
 
+/*
+ * What follows the first `key` in a file of any size, up to a NUL or a line's end. A `key` that a
+ * NUL or a format such as "%s" follows does not count. Empty if there is none.
+ */
+struct label fatinspect_text_after(const char *root, const char *path, const char *key);
+
 /* A file's bytes, with a NUL after them. Release them with free(contents.data). */
 struct contents {
     char *data;

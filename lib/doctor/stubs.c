@@ -101,7 +101,6 @@ bool fatinspect_judge_stubs(struct diagnosis *diagnosis, struct binary *binary, 
         ok = ok && report(&search, binary, kind);
         free(search.lists[kind].names.items);
     }
-    binary->stub_count = MAX(binary->stub_count, search.lists[INTENDED].names.count);
     if (search.damage)
         fatinspect_error_pass(&cause, search.damage);
     if (ok && cause && !known_damaged)

@@ -139,6 +139,14 @@ const struct known_library *fatinspect_library_of_stem(struct bytes stem)
     return NULL;
 }
 
+bool fatinspect_is_library_label(const char *label)
+{
+    for (size_t i = 0; i < COUNT_OF(libraries); i++)
+        if (libraries[i].essential_word && equal(label, libraries[i].name))
+            return true;
+    return false;
+}
+
 bool fatinspect_has_library_signature(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(libraries); i++)

@@ -27,6 +27,8 @@ const struct known_library *fatinspect_nvidia_library(const fatinspect_file *fil
 /* The library whose kernels have this stem, or NULL. */
 const struct known_library *fatinspect_library_of_stem(struct bytes stem);
 
+/* Whether the label of a gap is the name of a library whose kernels every use of it needs. */
+bool fatinspect_is_library_label(const char *label);
 /* Whether a mangled name shows that one of NVIDIA's math libraries is linked in. */
 bool fatinspect_has_library_signature(const char *name);
 

@@ -18,6 +18,7 @@ struct fatinspect_finding {
     fatinspect_evidence evidence;
     /* For a gap in a check: its reason, which is also its code unless it is intended. Else NULL. */
     const char *gap_reason;
+    size_t root_number; /* in a diagnosis: 1 + the index of the one whose cause it shares; or 0 */
 };
 
 struct fatinspect_report {

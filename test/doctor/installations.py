@@ -9,6 +9,7 @@ from harness import ROOT, ToolTest, cubin, fatbin
 
 SITE = "env/lib/python3.11/site-packages"
 NO_IMAGE = "CUDA error: no kernel image is available for execution on the device"
+NO_STACK = '.section .note.GNU-stack,"",%progbits\n'
 
 DRIVER = """
 #include <stdio.h>
@@ -43,8 +44,10 @@ class DoctorTest(ToolTest):
 
     def setUp(self):
         super().setUp()
-        for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "PYENV_VERSION"):
-            self.env.pop(name, None)
+        starts = ("VIRTUAL_ENV", "CONDA_", "PYTHON", "PYENV_", "TRITON_", "TORCH", "CUPY_", "XDG_")
+        for name in [name for name in self.env if name.startswith(starts)]:
+            del self.env[name]
+        self.env["TMPDIR"] = str(self.folder)
         self.env.update(PATH=f"{self.folder}/bin", HOME=f"{self.folder}/home", LD_LIBRARY_PATH="")
         self.env["CUDA_HOME"] = f"{self.folder}/cuda"
         self.write("env/pyvenv.cfg", "include-system-site-packages = false\n")
@@ -58,20 +61,38 @@ class DoctorTest(ToolTest):
             flags.append(f"-Wl,--{tags}-new-dtags,-rpath,{rpath or runpath}")
         return self.library(name, *fatbins, flags=flags)
 
-    def wheel(self, name, *paths, site=SITE, installer="pip"):
+    def provider(self, name, *symbols, soname=None, version=None):
+        """A library with these functions, under a version if one is given."""
+        source = "".join(f".globl {symbol}\n{symbol}:\n" for symbol in symbols)
+        flags = ["-shared", f"-Wl,-soname,{soname or name.split('/')[-1]}"]
+        if version:
+            script = self.write("link/versions", f"{version} {{ global: *; }};")
+            flags.append(f"-Wl,--version-script={script}")
+        return self.assemble(name, NO_STACK + ".text\n" + source + ".byte 0\n", *flags)
+
+    def user(self, name, library, *symbols, rpath=None):
+        """A library that is linked against `library`, and needs `symbols`."""
+        source = "".join(f".quad {symbol}\n" for symbol in symbols)
+        flags = ["-shared", "-Wl,--no-as-needed", library]
+        flags += [f"-Wl,-rpath,{rpath}"] if rpath else []
+        return self.assemble(name, NO_STACK + ".data\n" + source, *flags)
+
+    def wheel(self, name, *paths, site=SITE, installer="pip", requires=()):
         """Records that the wheel "name-version" installed `paths`, as they are now."""
         folder = self.folder / site
         lines = [f"{path.relative_to(folder)},sha256=x,{path.stat().st_size}\r\n" for path in paths]
         self.write(f"{site}/{name}.dist-info/RECORD", "".join(lines))
         self.write(f"{site}/{name}.dist-info/INSTALLER", installer + "\n")
+        metadata = "".join(f"Requires-Dist: {requirement}\n" for requirement in requires)
+        self.write(f"{site}/{name}.dist-info/METADATA", metadata)
 
     def conda(self, prefix, name, *paths):
         files = [str(path.relative_to(self.folder / prefix)) for path in paths]
         self.write(f"{prefix}/conda-meta/{name}.json", json.dumps({"files": files}, indent=2))
 
-    def torch(self, *fatbins, version="1.9.0", site=SITE, **linkage):
+    def torch(self, *fatbins, version="1.9.0", site=SITE, requires=(), **linkage):
         path = self.shared(f"{site}/torch/lib/libtorch_cuda.so", *fatbins, **linkage)
-        self.wheel(f"torch-{version}", path, site=site)
+        self.wheel(f"torch-{version}", path, site=site, requires=requires)
         return path
 
     def program(self, name, data):

@@ -4,7 +4,7 @@ import json
 import os
 import struct
 
-from installations import SITE, DoctorTest, code
+from installations import NO_IMAGE, SITE, DoctorTest, code
 
 A100 = ("--gpu", "A100")
 
@@ -23,7 +23,7 @@ class Finding(DoctorTest):
         self.wheel_in("home/.local/lib/python3.11/site-packages", "user-1")
 
     def wheel_in(self, site, name):
-        self.wheel(name, self.shared(f"{site}/ops.so", code(80)), site=site)
+        self.wheel(name, self.shared(f"{site}/{name[:-2]}_ops.so", code(80)), site=site)
 
     def packages(self, *args):
         return sorted(fact["package"] for fact in self.facts(self.doctor(*A100, *args), "package"))
@@ -84,12 +84,13 @@ class Finding(DoctorTest):
         self.assertEqual(self.packages("env"), ["ops 2", "torch 1.9.0"])
 
     def test_patterns(self):
-        self.assertEqual(self.packages("base", "--exclude", "python3.9"), ["system 1"])
+        self.assertEqual(self.packages("base", "--exclude", ".local"), ["stale 1", "system 1"])
         self.assertEqual(self.packages("base", "--include", "python3.9"), ["stale 1"])
 
     def test_conda_and_pip_over_it(self):
         site = "conda/lib/python3.11/site-packages"
         path = self.shared(f"{site}/torch/libtorch_cuda.so", code(80))
+        self.env["PYTHONNOUSERSITE"] = "1"
         self.shared("conda/pkgs/old/libold.so", code(70))
         self.shared("conda/envs/other/libother.so", code(70))
         self.conda("conda", "pytorch-1.9.0-cuda111_0", path)
@@ -186,8 +187,13 @@ class BadInput(DoctorTest):
         self.assertNotIn("\x1b", text)
         self.assertIn("ev\\x1bil 1", text)
 
-    def test_what_is_not_followed_is_named(self):
-        self.write(f"{SITE}/__editable__.mine-1.0.pth", "/src/mine\n")
-        report = self.doctor("env", *A100)
-        self.assertIn("__editable__.mine-1.0.pth", self.facts(report, "unchecked")[0]["note"])
-        self.assertIn("No GPU code was found", report["conclusion"])
+    def test_an_empty_cuda_library_is_damaged(self):
+        self.write("env/lib/libcudnn.so.9", "")
+        self.assert_codes(self.doctor("env", *A100, status=3), "error damaged")
+
+    def test_another_empty_library_only_prevents_the_all_clear(self):
+        self.torch(code(80))
+        self.write("env/lib/libfixture.so", "")
+        report = self.doctor("env", *A100, "--error", NO_IMAGE)
+        self.assertIn("it is empty", self.facts(report, "unchecked")[0]["note"])
+        self.assertIn("none is ruled out", report["conclusion"])

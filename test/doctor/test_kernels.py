@@ -1,12 +1,21 @@
 """Which gaps, stubs and PTX are findings, and which are a healthy installation's own."""
 
-from harness import cubin, fatbin, ptx
+import struct
+
+from harness import IMAGES, cubin, fatbin, ptx
 from installations import NO_IMAGE, SITE, DoctorTest, code
 
 
 def stubbed(arch, *kernels):
     """Kernels that are empty for `arch`, and real for a later GPU."""
     return fatbin(ptx(arch, kernels=kernels, body=""), ptx(100, kernels=kernels))
+
+
+def pe_with(code):
+    """A DLL with one section, which holds `code`."""
+    header = b"MZ".ljust(60, b"\0") + struct.pack("<I4sHH12xHH", 64, b"PE", 0x8664, 1, 240, 0x2022)
+    header += struct.pack("<H238x8s4I12xI", 0x20B, b".nv_fatb", len(code), 4096, len(code), 512, 64)
+    return header.ljust(512, b"\0") + code
 
 
 class Gaps(DoctorTest):
@@ -67,7 +76,23 @@ class Gaps(DoctorTest):
         self.wheel("bnb-1", *builds)
         self.assert_codes(self.doctor("env", "--gpu", "A100"))
         report = self.doctor("env", "--gpu", "V100", status=1)
-        self.assertEqual(report["findings"][0]["path"], str(builds[2]))
+        self.assertEqual([f["path"] for f in report["findings"][1:]], [str(builds[2])])
+
+    def test_what_only_an_unused_build_needs_does_not_count(self):
+        self.torch(code(80, toolkit=124))
+        self.env["LD_LIBRARY_PATH"] = str(self.shared("system/libcublas.so.13", code(90)).parent)
+        used = self.shared(f"{SITE}/bnb/libbnb_cuda124.so", code(80))
+        other = self.shared(f"{SITE}/bnb/libbnb_cuda130.so", code(80), needs=["libcublas.so.13"])
+        self.wheel("bnb-1", used, other)
+        self.assert_codes(self.doctor("env", "--gpu", "A100"))
+
+    def test_loose_cubins_and_dlls(self):
+        for name in ("a", "b"):
+            self.write(f"cubins/{name}.cubin", (IMAGES / "cubin_70_124.cubin").read_bytes())
+        (finding,) = self.doctor("cubins", "--gpu", "A100", status=1)["findings"]
+        self.assertIn("1 more loose file", finding["message"])
+        self.write("dlls/KERNELS.DLL", pe_with(code(70)))
+        self.assert_codes(self.doctor("dlls", "--gpu", "A100", status=1), "error cannot-run")
 
     def test_equal_gpus_give_one_finding(self):
         self.torch(code(70))
@@ -80,7 +105,7 @@ class Gaps(DoctorTest):
         self.wheel("a-1", self.shared(f"{SITE}/a.so", fatbin(ptx(70))))
         self.wheel("b-1", self.shared(f"{SITE}/b.so", code(70, 80), code(70, 75)))
         slow = self.shared(f"{SITE}/c1.so", fatbin(ptx(70)))
-        self.wheel("c-1", slow, self.shared(f"{SITE}/c2.so", code(70)))
+        self.wheel("c-1", slow, self.shared(f"{SITE}/c2.so", *[code(70)] * 9))
         report = self.doctor("env", "--gpu", "A100", status=1)
         self.assertEqual(
             [(finding["package"], finding["code"]) for finding in report["findings"]],
@@ -92,8 +117,8 @@ class Gaps(DoctorTest):
             paths = [self.shared(f"{SITE}/p{package}/{i}.so", code(70)) for i in range(3)]
             self.wheel(f"p{package}-1", *paths)
         short = self.tool("doctor", "env", "--gpu", "A100", status=1).stdout
-        self.assertEqual(short.count("Likewise: 1.so, 2.so"), 6)
-        self.assertIn("More with --all: p6 1 (cannot-run), p7", short)
+        self.assertEqual(short.count("Same cause: 1.so, 2.so"), 7)
+        self.assertIn("More with --all: p7 1 (cannot-run), p8", short)
         whole = self.tool("doctor", "env", "--gpu", "A100", "--all", status=1).stdout
         self.assertEqual(whole.count("cannot-run"), 27)
 

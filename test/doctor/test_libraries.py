@@ -107,6 +107,21 @@ class Shadows(DoctorTest):
         self.assertEqual(finding["package"], "nvidia-nccl-cu11 2.18.1")
         self.assertRegex(finding["message"], "^nvidia-nccl-cu12 2.20.5, .* Its copy has replaced")
         self.assertEqual(self.facts(report, "binary")[0]["package"], "nvidia-nccl-cu12 2.20.5")
+        error = ("--error", "undefined symbol: ncclCommSplit")
+        self.assert_codes(self.doctor("env", *A100, *error, status=1), "error overwritten")
+
+    def test_what_overwriting_breaks_follows_from_it(self):
+        newer = self.shared(f"{SITE}/nvidia/nccl/lib/{NCCL}", code(80, toolkit=124))
+        self.wheel("nvidia_nccl_cu12-2.20.5", newer)
+        self.torch(code(80), requires=["nvidia_nccl_cu11 (==2.18.1) ; os_name == 'posix'"])
+        report = self.doctor("env", "--gpu", "A100@470", status=1)
+        self.assert_codes(report, "error overwritten", "error cannot-run")
+        self.assertEqual(report["findings"][1]["root"], 0)
+        self.assertIn(
+            "`pip uninstall nvidia-nccl-cu11 nvidia-nccl-cu12`, then "
+            "`pip install nvidia-nccl-cu11==2.18.1`",
+            report["findings"][0]["remedy"],
+        )
 
 
 class Missing(DoctorTest):
@@ -139,7 +154,7 @@ class Missing(DoctorTest):
         self.env["LD_LIBRARY_PATH"] = str(copy.parent)
         report = self.doctor("env", *A100, *error)
         self.assert_codes(report)
-        self.assertIn("other libraries are not checked", report["conclusion"])
+        self.assertIn("only CUDA's libraries are checked", report["conclusion"])
 
 
 class Drivers(DoctorTest):
@@ -150,7 +165,8 @@ class Drivers(DoctorTest):
     def test_a_stub(self):
         self.driver(80, folder="cuda/lib64/stubs", start=34)
         report = self.doctor("env", status=5)
-        self.assert_codes(report, "error no-driver", "error stub-driver")
+        self.assert_codes(report, "error stub-driver", "error no-driver")
+        self.assertEqual(report["findings"][1]["root"], 0)
         self.assertEqual(self.facts(report, "package")[0]["toolkit"], "11.1")
 
     def test_a_path_to_the_stubs_left_in_a_library(self):
@@ -160,11 +176,25 @@ class Drivers(DoctorTest):
         self.assert_codes(report, "error stub-driver")
         self.assertIn("Through RPATH", report["findings"][0]["message"])
 
-    def test_compat_fails_only_on_geforce(self):
+    def test_compat_works_only_where_nvidia_supports_it(self):
         self.driver(80, folder="cuda/compat")
         self.assert_codes(self.doctor("env"))
-        self.assert_codes(self.doctor("env", "--gpu", "RTX A6000"))
-        self.assert_codes(self.doctor("env", "--gpu", "RTX 3090", status=1), "error compat-driver")
+        self.assert_codes(self.doctor("env", *A100))
+        self.assert_codes(self.doctor("env", "--gpu", "RTX A6000"), "warning compat-driver")
+        self.torch(code(61, 75, 80))
+        for gpu in ("RTX 3090", "4090", "MX450", "Quadro P4000"):
+            self.assert_codes(self.doctor("env", "--gpu", gpu, status=1), "error compat-driver")
+
+    def test_compat_lifts_the_verdict_unless_it_is_older(self):
+        self.torch(code(80, toolkit=124))
+        self.assert_codes(self.doctor("env", "--gpu", "A100@470", status=1), "error cannot-run")
+        compat = self.shared("cuda/compat/libcuda.so.550.54.15", soname="libcuda.so.1")
+        (compat.parent / "libcuda.so.1").symlink_to(compat.name)
+        self.env["LD_LIBRARY_PATH"] = str(compat.parent)
+        report = self.doctor("env", "--gpu", "A100@470")
+        self.assert_codes(report)
+        self.assertEqual(report["gpus"][0]["driver"], "12.4")
+        self.assertIn("error 803", self.doctor("env", "--gpu", "A100@570", status=1)["headline"])
 
     def test_a_runtime_newer_than_the_driver(self):
         self.shared("env/lib/libcudart.so.12")
@@ -209,3 +239,19 @@ class Compilers(DoctorTest):
         self.wheel("other-1", self.shared(f"{SITE}/other.so", code(80, toolkit=124)))
         self.nvcc("cuda/bin/nvcc", "11.8")
         self.assert_codes(self.doctor("env", *A100))
+
+    def test_apex_and_deepspeed_compare_minors(self):
+        self.nvcc("cuda/bin/nvcc", "11.8")
+        for error in (
+            "a version of Cuda that does not match the version used to compile Pytorch binaries",
+            "Installed CUDA version 11.8 does not match the version torch was compiled with 11.1",
+        ):
+            report = self.doctor("env", *A100, "--error", error, status=1)
+            self.assert_codes(report, "error nvcc-mismatch")
+
+    def test_one_that_does_not_know_the_gpu(self):
+        self.nvcc("cuda/bin/nvcc", "11.1")
+        error = ("--error", "nvcc fatal : Unsupported gpu architecture 'compute_89'")
+        self.assert_codes(self.doctor("env", "--gpu", "L4"))
+        report = self.doctor("env", "--gpu", "L4", *error, status=1)
+        self.assertIn("toolkit 11.8 or later", report["findings"][0]["remedy"])

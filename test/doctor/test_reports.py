@@ -12,7 +12,7 @@ class Reports(DoctorTest):
         report = self.doctor("env", "--gpu", "RTX 3090", "--error", NO_IMAGE, status=1)
         self.assert_codes(report, "error cannot-run", "warning misnamed")
         gap, name = report["findings"]
-        self.assertEqual(report["cause_count"], 1)
+        self.assertEqual((report["cause_count"], name["root"]), (2, 0))
         self.assertEqual(
             (gap["package"], gap["path"], gap["subject"], gap["kernels"]),
             ("bagua-cuda111 0.9.0", str(core), "sm_86", ["probe"]),
@@ -115,6 +115,20 @@ class Errors(DoctorTest):
             self.assertEqual(self.first("--error", text), (1, "cannot-run"), text)
         self.assertEqual(self.first("--error", "CUDA error 2090")[0], 0)
 
+    def test_what_other_programs_say(self):
+        for text in (
+            "ggml_cuda_compute_forward: ERROR: CUDA kernel mul_mat_q has no device code compatible",
+            "The GPU architecture in your current machine is Ampere, which is not compatible with "
+            "Paddle installation with arch: 70 75",
+        ):
+            self.assertEqual(self.first("--error", text), (1, "cannot-run"), text)
+        for text in (
+            "Unable to load any of {libcudnn_ops.so.77.1.0, libcudnn_ops.so.77, libcudnn_ops.so}",
+            "RuntimeError: Library libcublas.so.77 is not found or cannot be loaded",
+            "RuntimeError: Unable to load cuSPARSE. Is it installed?",
+        ):
+            self.assertEqual(self.first("--error", text)[1], "missing-library", text)
+
     def test_a_vague_error_yields_to_a_precise_one(self):
         self.assertEqual(self.first("--error", "unhandled cuda error")[0], 2)
         self.assertEqual(self.first("--error", "unhandled cuda error: out of memory")[0], 0)
@@ -133,13 +147,14 @@ class Errors(DoctorTest):
         self.driver(80, start=100)
         report = self.doctor("env", "--error", NO_IMAGE, status=5)
         self.assert_codes(report, "error no-device", "error missing-library")
-        self.assertIn("not all could be", report["conclusion"])
+        self.assertIn("not all could be judged", report["conclusion"])
 
     def test_text(self):
         text = self.tool("doctor", "env", "--gpu", "A100", "--error", NO_IMAGE, status=1).stdout
         self.assertRegex(
             text,
-            r"(?s)Can cause the error:\n\ntorch 1.9.0\n"
-            r"  error   cannot-run sm_80: torch/lib/libtorch_cuda.so\n.*Do: Use a build.*"
-            r"Cannot cause it:\n\nops 1.0\n.*Result:   2 errors. 1 finding can cause",
+            r"(?s)\n\nCause:    torch 1.9.0 has no code for A100 \(sm_80\).\n"
+            r"Do:       Install a build of torch that includes sm_80.*"
+            r"  error   cannot-run sm_80: torch/lib/libtorch_cuda.so\n.*"
+            r"Other findings:\n\nops 1.0\n.*Result:   2 errors. 1 finding can cause",
         )

@@ -1,5 +1,5 @@
-fuzz_targets = ['api', 'arch_list', 'baseline', 'conda_record', 'cubin', 'fatbin', 'front',
-                'module_ids', 'name', 'pe', 'ptx', 'sources', 'symbols', 'zip']
+fuzz_targets = ['api', 'arch_list', 'baseline', 'conda_record', 'cubin', 'doctor_text', 'fatbin',
+                'front', 'interface', 'module_ids', 'name', 'pe', 'ptx', 'sources', 'symbols', 'zip']
 
 foreach name : fuzz_targets
   test('replay-' + name,

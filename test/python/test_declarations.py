@@ -26,6 +26,7 @@ TYPES = {
     "_Bool *": c.POINTER(c.c_bool),
     "unsigned *": c.POINTER(c.c_uint),
     "fatinspect_options *": c.POINTER(_native.Options),
+    "fatinspect_diagnosis *": c.POINTER(_native.Diagnosis),
     "fatinspect_policy *": c.POINTER(_native.Policy),
 }
 
@@ -59,7 +60,7 @@ class Declarations(ToolTest):
         self.assert_in_c(f"FATINSPECT_{name} == {value}" for name, value in values.items())
 
     def test_struct_layouts(self):
-        for struct in (_native.Options, _native.Policy):
+        for struct in (_native.Options, _native.Policy, _native.Diagnosis):
             name = f"fatinspect_{struct.__name__.lower()}"
             claims = [f"sizeof({name}) == {c.sizeof(struct)}"]
             for field, _ in struct._fields_:

@@ -100,3 +100,28 @@ class Reports(ToolTest):
         self.assertRaisesRegex(AssertionError, "sm_70", fatinspect.diff(old, new).assert_passed)
         self.assertTrue(fatinspect.diff(new, fatinspect.scan(old), deep=True))
         self.assertTrue(fatinspect.diff(old, new, gpus=["A100"]))
+
+
+class Doctor(ToolTest):
+    def test_a_cause_with_what_shares_it(self):
+        for name in ("a", "b"):
+            self.library(f"env/lib{name}.so", fatbin(cubin(80)))
+        error = RuntimeError("CUDA error: no kernel image is available")
+        diagnosis = fatinspect.doctor(self.folder / "env", gpus=["T4", "A100"], error=error)
+        self.assertFalse(diagnosis)
+        self.assertEqual(diagnosis.headline, "liba.so has no code for T4 (sm_75).")
+        self.assertEqual([finding.root for finding in diagnosis.causes], [None, 0])
+        self.assertIn("1 finding can cause", diagnosis.conclusion)
+        self.assertEqual(str(diagnosis).count("[cannot-run]"), 1)
+        gpus, facts = diagnosis.gpus, diagnosis.facts
+        del diagnosis
+        self.assertEqual([gpu.target for gpu in gpus], ["sm_75", "sm_80"])
+        binary = next(fact for fact in facts if fact.topic == "binary")
+        self.assertEqual([binary.verdict(0), binary.verdict(1)], ["none", "native"])
+
+    def test_options_and_errors(self):
+        self.library("env/old.so", fatbin(cubin(70)))
+        options = fatinspect.Options(exclude=["old.so"])
+        self.assertTrue(fatinspect.doctor(self.folder / "env", gpus="T4", options=options))
+        with self.assertRaises(fatinspect.Error):
+            fatinspect.doctor(self.folder / "absent", gpus="T4")

@@ -39,6 +39,7 @@ void write_diagnosis_json(FILE *out, const fatinspect_report *report,
         json_close(&json);
     }
     json_close(&json);
+    json_add_string(&json, "headline", fatinspect_survey_headline(survey));
     json_add_string(&json, "conclusion", fatinspect_survey_conclusion(survey));
     json_add_optional(&json, "cause_count",
                       has_error_text ? (int64_t)fatinspect_survey_cause_count(survey) : -1);

@@ -6,6 +6,7 @@
 /* These keep the report short enough to paste. */
 enum {
     MOST_GROUPS = 6,
+    MOST_CAUSES = 8, /* of one group */
     MOST_PACKAGES = 12,
     MOST_NAMES = 6
 };
@@ -118,57 +119,71 @@ static const fatinspect_finding *finding_at(const struct view *view, size_t inde
     return fatinspect_report_finding(view->report, index);
 }
 
-static bool is_missing_library(const fatinspect_finding *finding)
+/* The index past the findings that share the cause of the one at `index`. */
+static size_t end_of_cause(const struct view *view, size_t index)
 {
-    return same_text(fatinspect_finding_code(finding), "missing-library");
+    size_t end = index + 1;
+    while (finding_at(view, end) && fatinspect_finding_root(finding_at(view, end)) >= 0)
+        end++;
+    return end;
 }
 
-/* What tells a finding from those that are like it. */
-static const char *distinction(const fatinspect_finding *finding)
+/* What tells a finding from the one whose cause it shares. */
+static const char *distinction(const fatinspect_finding *root, const fatinspect_finding *finding)
 {
-    return is_missing_library(finding) ? fatinspect_finding_subject(finding)
-                                       : fatinspect_finding_path(finding);
+    const char *package = fatinspect_finding_package(finding);
+    const char *code = fatinspect_finding_code(finding);
+    const char *path = fatinspect_finding_path(finding);
+    if (package && !same_text(package, fatinspect_finding_package(root)))
+        return package;
+    if (same_text(code, "missing-library"))
+        return fatinspect_finding_subject(finding);
+    return path && !same_text(path, fatinspect_finding_path(root)) ? basename(path) : code;
 }
 
-/*
- * Findings that differ only in their file, or in the library that is missing, are printed as one.
- */
-static bool are_alike(const struct view *view, const fatinspect_finding *a,
-                      const fatinspect_finding *b)
+static void print_finding(struct page *page, const struct view *view,
+                          const fatinspect_finding *finding, bool with_message)
 {
-    return !view->all && !fatinspect_finding_error(a) && distinction(b) &&
-           !same_text(distinction(a), distinction(b)) &&
-           same_text(fatinspect_finding_code(a), fatinspect_finding_code(b)) &&
-           (is_missing_library(a) ||
-            same_text(fatinspect_finding_subject(a), fatinspect_finding_subject(b))) &&
-           same_text(fatinspect_finding_remedy(a), fatinspect_finding_remedy(b)) &&
-           fatinspect_finding_severity(a) == fatinspect_finding_severity(b);
-}
-
-static void print_finding(struct page *page, const struct view *view, size_t index, size_t end)
-{
-    const fatinspect_finding *finding = finding_at(view, index);
     const char *subject = fatinspect_finding_subject(finding);
     const char *path = fatinspect_finding_path(finding);
     print_severity(page, fatinspect_finding_severity(finding));
     print(page, "%s%s%s%s%s\n", fatinspect_finding_code(finding), subject ? " " : "",
           subject ? plain(page, subject) : "", path ? ": " : "",
           path ? plain(page, short_path(view, path)) : "");
-    print_wrapped(page, "          ", fatinspect_finding_message(finding));
-
-    struct names others = {""};
-    for (size_t i = index + 1; i < end; i++)
-        if (are_alike(view, finding, finding_at(view, i)))
-            names_add(&others, basename(distinction(finding_at(view, i))), MOST_NAMES);
-    names_print(page, &others, "          Likewise: ", MOST_NAMES);
+    if (with_message)
+        print_wrapped(page, "          ", fatinspect_finding_message(finding));
 }
 
-static bool is_shown(const struct view *view, size_t start, size_t index)
+/* The findings that share a cause take one line, unless all are wanted. */
+static void print_consequences(struct page *page, const struct view *view, size_t index)
 {
-    for (size_t i = start; i < index; i++)
-        if (are_alike(view, finding_at(view, i), finding_at(view, index)))
-            return false;
-    return true;
+    const fatinspect_finding *root = finding_at(view, index);
+    struct names names = {""};
+    const char *last = NULL;
+    for (size_t i = index + 1, end = end_of_cause(view, index); i < end; i++) {
+        const char *name = distinction(root, finding_at(view, i));
+        if (view->all)
+            print_finding(page, view, finding_at(view, i), true);
+        else if (!same_text(name, last))
+            names_add(&names, name, MOST_NAMES);
+        last = name;
+    }
+    names_print(page, &names, "          Same cause: ", MOST_NAMES);
+}
+
+static void print_first_cause(struct page *page, const struct view *view, const char *headline)
+{
+    const fatinspect_finding *first = finding_at(view, 0);
+    const char *message = fatinspect_finding_message(first);
+    print(page, "\n");
+    bool is_sure = fatinspect_finding_severity(first) == FATINSPECT_SEVERITY_ERROR;
+    print_wrapped(page, is_sure ? "Cause:    " : "Suspect:  ", headline);
+    if (*fatinspect_finding_remedy(first))
+        print_wrapped(page, "Do:       ", fatinspect_finding_remedy(first));
+    print(page, "\n");
+    /* A headline may be the message itself, with a name in place of its first word. */
+    print_finding(page, view, first, !strstr(headline, message + strcspn(message, " ")));
+    print_consequences(page, view, 0);
 }
 
 /* A remedy that serves several findings in a row follows the last of them. */
@@ -177,43 +192,36 @@ static void print_group(struct page *page, const struct view *view, size_t start
     const char *package = fatinspect_finding_package(finding_at(view, start));
     print(page, "\n%s%s%s\n", style(page, STYLE_BOLD),
           package ? plain(page, package) : "Outside any package", style(page, STYLE_PLAIN));
+    size_t count = 0;
     for (size_t i = start, next; i < end; i = next) {
-        for (next = i + 1; next < end && !is_shown(view, start, next);)
-            next++;
+        next = end_of_cause(view, i);
+        if (count++ >= MOST_CAUSES && !view->all)
+            continue;
         const char *remedy = fatinspect_finding_remedy(finding_at(view, i));
-        print_finding(page, view, i, end);
+        bool is_last = next == end || (count == MOST_CAUSES && !view->all);
+        print_finding(page, view, finding_at(view, i), true);
+        print_consequences(page, view, i);
         if (*remedy &&
-            (next == end || !same_text(remedy, fatinspect_finding_remedy(finding_at(view, next)))))
+            (is_last || !same_text(remedy, fatinspect_finding_remedy(finding_at(view, next)))))
             print_wrapped(page, "          Do: ", remedy);
     }
+    if (count > MOST_CAUSES && !view->all)
+        print(page, "  and %zu more, which --all lists\n", count - MOST_CAUSES);
 }
 
-/* Whether a group is about NVIDIA's libraries, and asks for nothing that an earlier one did not. */
-static bool repeats_advice(const struct view *view, size_t start)
-{
-    const fatinspect_finding *finding = finding_at(view, start);
-    const char *package = fatinspect_finding_package(finding);
-    const fatinspect_fact *fact;
-    for (size_t i = 0; (fact = next_fact(view, FATINSPECT_TOPIC_PACKAGE, &i));)
-        if (same_text(package, fatinspect_fact_package(fact)))
-            return false;
-    for (size_t i = 0; package && i < start; i++)
-        if (same_text(fatinspect_finding_remedy(finding),
-                      fatinspect_finding_remedy(finding_at(view, i))))
-            return true;
-    return false;
-}
-
-static void print_groups(struct page *page, const struct view *view, size_t start, size_t end)
+static void print_groups(struct page *page, const struct view *view, const char *title,
+                         size_t start, size_t end)
 {
     struct names rest = {""};
     size_t count = 0;
+    if (title && start < end)
+        print(page, "\n%s\n", title);
     for (size_t next = start; start < end; start = next) {
         const fatinspect_finding *first = finding_at(view, start);
         const char *package = fatinspect_finding_package(first);
         while (next < end && same_text(package, fatinspect_finding_package(finding_at(view, next))))
-            next++;
-        if (view->all || (!repeats_advice(view, start) && count++ < MOST_GROUPS))
+            next = end_of_cause(view, next);
+        if (view->all || count++ < MOST_GROUPS)
             print_group(page, view, start, next);
         else
             names_add(&rest,
@@ -235,12 +243,14 @@ static void print_report(struct page *page, struct view *view)
         count++;
     print_setting(page, view);
     print_packages(page, view);
-    if (causes)
-        print_line(page, "\nCan cause the error:");
-    print_groups(page, view, 0, causes);
-    if (causes && count > causes)
-        print_line(page, "\nCannot cause it:");
-    print_groups(page, view, causes, count);
+    const char *headline = fatinspect_survey_headline(view->survey);
+    size_t next = headline ? end_of_cause(view, 0) : 0;
+    if (headline)
+        print_first_cause(page, view, headline);
+    print_groups(page, view, next ? "Can also cause the error:" : "Could cause the error:", next,
+                 causes);
+    next = next > causes ? next : causes;
+    print_groups(page, view, next ? "Other findings:" : NULL, next, count);
 
     print(page, "\n");
     const fatinspect_fact *fact;

@@ -54,6 +54,8 @@ void json_findings(struct json *json, const fatinspect_report *report)
         json_add_string(json, "subject", fatinspect_finding_subject(finding));
         json_add_string(json, "message", fatinspect_finding_message(finding));
         json_add_string(json, "remedy", fatinspect_finding_remedy(finding));
+        if (fatinspect_finding_root(finding) >= 0)
+            json_add_number(json, "root", (uint64_t)fatinspect_finding_root(finding));
         if (fatinspect_finding_intent(finding))
             json_intent(json, fatinspect_finding_intent(finding),
                         fatinspect_finding_evidence(finding));

@@ -9,6 +9,7 @@ released with its last reference, so there is nothing to close.
 
 from ._answers import Answer, FileAnswer, Gap
 from ._devices import Device, local_devices
+from ._doctor import Diagnosis, Fact, doctor
 from ._enums import Intent, Severity, Status, Verdict
 from ._files import (
     Bundle,
@@ -36,7 +37,9 @@ __all__ = [
     "Bundle",
     "Comparison",
     "Device",
+    "Diagnosis",
     "Error",
+    "Fact",
     "Fatbin",
     "File",
     "FileAnswer",
@@ -57,6 +60,7 @@ __all__ = [
     "check",
     "default_jobs",
     "diff",
+    "doctor",
     "local_devices",
     "open",
     "open_bytes",

@@ -75,6 +75,19 @@ class Policy(ctypes.Structure):
     )
 
 
+class Diagnosis(ctypes.Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        ("flags", c_uint64),
+        ("prefix", c_char_p),
+        ("pid", c_uint64),
+        ("devices", handles),
+        ("device_count", c_size_t),
+        ("error_text", c_char_p),
+        ("options", POINTER(Options)),
+    )
+
+
 # The result, then the arguments.
 PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "version": (c_char_p,),
@@ -243,6 +256,21 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "finding_intent": (c_int, handle),
     "finding_evidence": (c_int, handle),
     "finding_error": (handle, handle),
+    "finding_package": (c_char_p, handle),
+    "finding_root": (c_int64, handle),
+    "diagnose": (handle, POINTER(Diagnosis), handles, error),
+    "survey_device": (handle, handle, c_size_t),
+    "survey_cause_count": (c_size_t, handle),
+    "survey_headline": (c_char_p, handle),
+    "survey_conclusion": (c_char_p, handle),
+    "survey_fact": (handle, handle, c_size_t),
+    "topic_name": (c_char_p, c_int),
+    "fact_topic": (c_int, handle),
+    "fact_path": (c_char_p, handle),
+    "fact_package": (c_char_p, handle),
+    "fact_note": (c_char_p, handle),
+    "fact_toolkit": (c_uint, handle),
+    "fact_verdict": (c_int, handle, c_size_t),
     "check": (handle, handle, POINTER(Policy), error),
     "report_write_baseline": (c_bool, handle, c_char_p, error),
     "diff": (handle, handle, handle, handles, c_size_t, c_uint, error),

@@ -24,6 +24,7 @@ from ._handle import (
     each,
     error_or_none,
     intent_or_none,
+    known,
     named,
     plain,
     text,
@@ -34,13 +35,15 @@ from ._options import Options
 
 
 class Finding(Handle):
-    """One thing that a check or a diff found."""
+    """One thing that a check, a diff or a diagnosis found."""
 
     code = Getter(lib.finding_code, text)
     severity = Getter(lib.finding_severity, named(lib.severity_name, Severity))
     accepted = Getter(lib.finding_is_accepted, bool)
     path = Getter(lib.finding_path, text_or_none)
     subject = Getter(lib.finding_subject, text_or_none)
+    package = Getter(lib.finding_package, text_or_none)
+    root = Getter(lib.finding_root, known)
     message = Getter(lib.finding_message, text)
     remedy = Getter(lib.finding_remedy, text)
     error = Getter(lib.finding_error, error_or_none)

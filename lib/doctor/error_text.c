@@ -1,0 +1,338 @@
+#include "doctor/error_text.h"
+
+#include "kernel/known_libraries.h"
+#include "target/cuda_error.h"
+
+#include <stdio.h>
+
+enum {
+    LIBRARY_FAILED = CODE_SYMPTOMS | LIBRARY_SYMPTOMS | SYMPTOM_OLD_DRIVER | SYMPTOM_NO_DRIVER,
+    LONGEST_LINE = 4096 /* no more of a line is searched for names */
+};
+
+struct phrase {
+    const char *text;
+    unsigned symptoms;
+};
+
+/* What loaders, compilers and frameworks say. */
+static const struct phrase phrases[] = {
+    {"no kernel image", SYMPTOM_NO_IMAGE},
+    {"is not compatible with the current PyTorch", SYMPTOM_NO_IMAGE},
+    {"PyTorch no longer supports this GPU", SYMPTOM_NO_IMAGE},
+    {"no device code", SYMPTOM_NO_IMAGE},                            /* ggml */
+    {"is not compatible with Paddle installation", SYMPTOM_NO_IMAGE},
+    {"Mismatched GPU Architecture", SYMPTOM_NO_IMAGE},               /* Paddle */
+    {"was not built with CUDA kernel binaries", SYMPTOM_NO_IMAGE | SYMPTOM_PTX}, /* TensorFlow */
+    {"was not compiled for SM", SYMPTOM_NO_IMAGE},                   /* Thrust */
+    {"unsupported toolchain", SYMPTOM_PTX},
+    {"Unsupported .version", SYMPTOM_PTX},
+    {"driver on your system is too old", SYMPTOM_OLD_DRIVER},
+    {"driver version is insufficient", SYMPTOM_OLD_DRIVER | SYMPTOM_NO_DRIVER},
+    {"found no NVIDIA driver", SYMPTOM_NO_DRIVER},
+    {"no CUDA GPUs are available", SYMPTOM_NO_DRIVER},
+    {"devices are busy or unavailable", SYMPTOM_NO_DRIVER | SYMPTOM_MACHINE}, /* 46 until CUDA 11 */
+    {"Driver/library version mismatch", SYMPTOM_NO_DRIVER},
+    {"libcuda.so.1: cannot open", SYMPTOM_NO_DRIVER},
+    {"Unable to load cu", LIBRARY_SYMPTOMS}, /* JAX, of cuSPARSE and its like */
+    {"Cannot dlopen some GPU libraries", LIBRARY_SYMPTOMS},
+    {"DLL load failed", LIBRARY_SYMPTOMS},
+    {"undefined symbol", SYMPTOM_WRONG_LIBRARY},
+    {"not defined in file", SYMPTOM_WRONG_LIBRARY},
+    {"not found (required by", SYMPTOM_WRONG_LIBRARY},
+    {"cuDNN version incompatibility", SYMPTOM_WRONG_LIBRARY},
+    {"Loaded runtime CuDNN library", SYMPTOM_WRONG_LIBRARY},
+    {"mismatches the version that was used to compile", SYMPTOM_NVCC_MAJOR},
+    /* DeepSpeed and Apex */
+    {"does not match the version torch was compiled with", SYMPTOM_NVCC_MAJOR | SYMPTOM_NVCC_MINOR},
+    {"does not match the version used to compile", SYMPTOM_NVCC_MAJOR | SYMPTOM_NVCC_MINOR},
+    {"unsupported gpu architecture", SYMPTOM_UNKNOWN_ARCH},
+    {"is not defined for option 'gpu-name'", SYMPTOM_UNKNOWN_ARCH},
+    {"invalid value for --gpu-architecture", SYMPTOM_UNKNOWN_ARCH},
+    {"ptxas too old", SYMPTOM_UNKNOWN_ARCH},
+    {"ptxas does not support", SYMPTOM_UNKNOWN_ARCH},
+    {"illegal instruction was encountered", SYMPTOM_TRAP},
+    {"without targeting", SYMPTOM_TRAP},
+};
+
+/* A line with one of these names a library that was not found. */
+static const char *const missing_phrases[] = {
+    "cannot open shared object file", "Unable to load any of",
+    "is not found or cannot be loaded", "Could not load dynamic library",
+    "Could not load library",         "Could not locate",
+    "failed to open libnvrtc",        "Failed to load library",
+};
+
+/* These pass on some other error, so they count only where that one is not given. */
+static const struct phrase vague_phrases[] = {
+    {"unhandled cuda error", LIBRARY_FAILED}, {"ncclUnhandledCudaError", LIBRARY_FAILED},
+    {"CUDNN_STATUS_", LIBRARY_FAILED},        {"CUBLAS_STATUS_", LIBRARY_FAILED},
+    {"CUSOLVER_STATUS_", LIBRARY_FAILED},     {"CUSPARSE_STATUS_", LIBRARY_FAILED},
+    {"CUFFT_INTERNAL_ERROR", LIBRARY_FAILED},
+    {"DNN library initialization failed", LIBRARY_FAILED},
+};
+
+static unsigned symptoms_of(int code)
+{
+    switch (code) {
+    case CUDA_NO_BINARY_FOR_GPU:
+    case CUDA_INVALID_DEVICE_FUNCTION:
+    case CUDA_NOT_FOUND:
+        return SYMPTOM_NO_IMAGE;
+    case CUDA_INVALID_IMAGE:
+    case CUDA_INVALID_SOURCE:
+        return SYMPTOM_BAD_IMAGE;
+    case CUDA_INVALID_PTX:
+    case CUDA_UNSUPPORTED_PTX_VERSION:
+    case CUDA_JIT_DISABLED:
+        return SYMPTOM_PTX;
+    case 221: /* the driver lacks its JIT compiler */
+        return SYMPTOM_PTX | SYMPTOM_MACHINE;
+    case CUDA_INSUFFICIENT_DRIVER:
+        return SYMPTOM_OLD_DRIVER | SYMPTOM_NO_DRIVER;
+    case 36: /* the call needs a newer driver */
+        return SYMPTOM_OLD_DRIVER;
+    case 801: /* not supported */
+        return SYMPTOM_OLD_DRIVER | SYMPTOM_MACHINE;
+    case CUDA_STUB_LIBRARY:
+    case CUDA_NO_DEVICE:
+    case CUDA_DRIVER_MISMATCH:
+    case CUDA_COMPAT_NOT_SUPPORTED:
+        return SYMPTOM_NO_DRIVER;
+    case 3:   /* initialization error */
+    case 46:  /* the devices are unavailable */
+    case 802: /* the system is not ready */
+    case CUDA_UNKNOWN_ERROR:
+        return SYMPTOM_NO_DRIVER | SYMPTOM_MACHINE;
+    case 710: /* an assertion */
+    case 719: /* a trap */
+        return SYMPTOM_TRAP;
+    default:
+        return 0;
+    }
+}
+
+/* From the descriptions of these errors in the CUDA Runtime API and the Fabric Manager's guide. */
+static const char *hint_for(int code)
+{
+    switch (code) {
+    case 3:
+        return "A process that forks after it has used CUDA gets this in the child.";
+    case 46:
+        return "Another process may hold the GPU in exclusive mode, or fill its memory: "
+               "`nvidia-smi` shows both.";
+    case 221:
+        return "The driver's libnvidia-ptxjitcompiler.so.1 may be missing, as in a container.";
+    case 802:
+        return "On a machine with NVSwitch, the service nvidia-fabricmanager must run, in the "
+               "version of the driver.";
+    default:
+        return NULL;
+    }
+}
+
+/* Whether `prefix` and `name` stand together at the end of a word. */
+static bool has_word(const char *text, const char *prefix, const char *name)
+{
+    char word[128];
+    snprintf(word, sizeof word, "%s%s", prefix, name ? name : "");
+    for (const char *at = text; name && (at = strcasestr(at, word)); at++) {
+        char next = at[strlen(word)];
+        if (!is_letter(next) && !is_digit(next) && next != '_')
+            return true;
+    }
+    return false;
+}
+
+/* Words such as "invalid argument" are CUDA's only if they are all the text, or CUDA is named. */
+static bool has_words_of(const char *text, const struct cuda_error_facts *facts)
+{
+    enum {
+        NEARBY = 80
+    };
+    bool is_common = facts->code <= 3 || facts->code == 801 || facts->code == CUDA_UNKNOWN_ERROR;
+    for (const char *at = text; (at = strcasestr(at, facts->text)); at++) {
+        const char *start = at;
+        while (start > text && start[-1] != '\n' && at - start < NEARBY)
+            start--;
+        char before[NEARBY + 1];
+        snprintf(before, sizeof before, "%.*s", (int)(at - start), start);
+        if (!is_common || strcasestr(before, "cuda") ||
+            (at == text && strnlen(text, NEARBY) <= strlen(facts->text) + 1))
+            return true;
+    }
+    return false;
+}
+
+static bool mentions(const char *text, const struct cuda_error_facts *facts)
+{
+    char number[16];
+    snprintf(number, sizeof number, "%d", facts->code);
+    return has_words_of(text, facts) || has_word(text, "CUDA_ERROR_", facts->driver_name) ||
+           has_word(text, "cudaError", facts->runtime_name) || equal(text, number) ||
+           has_word(text, "CUDA error ", number) || has_word(text, "CUDA error: ", number) ||
+           (facts->code >= 200 && has_word(text, "error ", number));
+}
+
+/* Of several errors, the first that an installation can cause gives the name. */
+static void recognise(struct error_text *read, const char *name, unsigned symptoms)
+{
+    if (!read->name || (symptoms && !read->symptoms))
+        read->name = name;
+    read->symptoms |= symptoms;
+}
+
+static void recognise_phrases(const char *text, struct error_text *read, const struct phrase *list,
+                              size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcasestr(text, list[i].text))
+            recognise(read, list[i].text, list[i].symptoms);
+}
+
+static void recognise_all(const char *text, struct error_text *read)
+{
+    const struct cuda_error_facts *facts;
+    for (size_t i = 0; (facts = fatinspect_cuda_error_at(i)); i++) {
+        if (!mentions(text, facts))
+            continue;
+        recognise(read, facts->text, symptoms_of(facts->code));
+        read->hint = read->hint ? read->hint : hint_for(facts->code);
+    }
+    for (size_t i = 0; i < COUNT_OF(missing_phrases); i++)
+        if (strcasestr(text, missing_phrases[i]))
+            recognise(read, missing_phrases[i], SYMPTOM_MISSING_LIBRARY);
+    recognise_phrases(text, read, phrases, COUNT_OF(phrases));
+    if (!read->name)
+        recognise_phrases(text, read, vague_phrases, COUNT_OF(vague_phrases));
+}
+
+static bool is_in_name(char c)
+{
+    return is_letter(c) || is_digit(c) || c == '.' || c == '_' || c == '-' || c == '+';
+}
+
+static const char *start_of_name(const char *text, const char *end)
+{
+    while (end > text && is_in_name(end[-1]))
+        end--;
+    return end;
+}
+
+/* The next name of a library in a line, without its folder. False after the last. */
+static bool next_library(const char **line, struct label *name)
+{
+    while (**line) {
+        const char *start = *line;
+        size_t length = 0;
+        while (is_in_name(start[length]))
+            length++;
+        *line += MAX(length, (size_t)1);
+        while (length && start[length - 1] == '.')
+            length--;
+        snprintf(name->s, sizeof name->s, "%.*s", (int)length, start);
+        if (strstr(name->s, ".so.") || ends_with(name->s, ".so") || ends_with(name->s, ".dll"))
+            return true;
+    }
+    return false;
+}
+
+static bool has_only_major(const char *name)
+{
+    const char *version = strstr(name, ".so.");
+    return version && !strchr(version + strlen(".so."), '.');
+}
+
+/* The loader's own words name the file that it missed. Else the line may offer several names. */
+static struct label missing_in(const char *line)
+{
+    const char *loader = strstr(line, ": cannot open shared object");
+    line = loader ? start_of_name(line, loader) : line;
+    struct label best = {""};
+    for (struct label name; next_library(&line, &name) && !(loader && *best.s);) {
+        bool is_cuda = fatinspect_cuda_library(name.s) != NULL;
+        if (!*best.s || (is_cuda && (!fatinspect_cuda_library(best.s) || has_only_major(name.s))))
+            best = name;
+    }
+    return best;
+}
+
+static void note_wanted(const char *line, struct error_text *read)
+{
+    struct label name = missing_in(line);
+    if (!fatinspect_cuda_library(name.s)) {
+        read->wants_another |= *name.s != '\0';
+        return;
+    }
+    for (size_t i = 0; i < read->wanted_count; i++)
+        if (equal(read->wanted[i].s, name.s))
+            return;
+    if (read->wanted_count < MOST_WANTED)
+        read->wanted[read->wanted_count++] = name;
+}
+
+static void find_wanted(const char *text, const char *phrase, struct error_text *read)
+{
+    for (const char *at = text; (at = strcasestr(at, phrase)); at = strchrnul(at, '\n')) {
+        const char *start = at;
+        while (start > text && start[-1] != '\n' && at - start < LONGEST_LINE / 2)
+            start--;
+        char line[LONGEST_LINE];
+        snprintf(line, sizeof line, "%.*s", (int)MIN(strcspn(start, "\n"), sizeof line), start);
+        note_wanted(line, read);
+    }
+}
+
+/* Reads "/x/ops.so: undefined symbol: foo". */
+static void find_symbol(const char *text, struct error_text *read)
+{
+    static const char mark[] = ": undefined symbol: ";
+    const char *at = strstr(text, mark);
+    if (!at)
+        return;
+    const char *user = start_of_name(text, at);
+    const char *symbol = at + strlen(mark);
+    snprintf(read->symbol_user, sizeof read->symbol_user, "%.*s", (int)(at - user), user);
+    snprintf(read->symbol, sizeof read->symbol, "%.*s", (int)strcspn(symbol, " ,'\")\r\n"), symbol);
+}
+
+/* The last line such as "RuntimeError: ...", and what follows it. NULL if there is none. */
+static const char *last_exception(const char *text)
+{
+    const char *last = NULL;
+    for (const char *line = text; line; line = strchr(line, '\n'), line = line ? line + 1 : NULL) {
+        size_t length = 0;
+        while (is_in_name(line[length]))
+            length++;
+        struct bytes word = {(const uint8_t *)line, length};
+        if (line[length] == ':' && ((length > 5 && HAS_LITERAL(word, length - 5, "Error")) ||
+                                    (length >= 9 && HAS_LITERAL(word, length - 9, "Exception"))))
+            last = line;
+    }
+    return last;
+}
+
+/* A log may hold a harmless line that we know, and end with the real error, which we do not. */
+static void find_unknown(const char *text, struct error_text *read)
+{
+    const char *exception = last_exception(text);
+    struct error_text alone = {0};
+    if (!exception)
+        return;
+    recognise_all(exception, &alone);
+    if (!alone.name)
+        snprintf(read->unknown, sizeof read->unknown, "%.*s", (int)strcspn(exception, "\r\n"),
+                 exception);
+}
+
+void fatinspect_read_error_text(const char *text, struct error_text *read)
+{
+    *read = (struct error_text){0};
+    if (!text)
+        return;
+    recognise_all(text, read);
+    for (size_t i = 0; i < COUNT_OF(missing_phrases); i++)
+        find_wanted(text, missing_phrases[i], read);
+    find_symbol(text, read);
+    find_unknown(text, read);
+}

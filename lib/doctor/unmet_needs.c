@@ -1,0 +1,195 @@
+/* Findings about CUDA libraries that the loader cannot find, or that lack what is needed. */
+#include "doctor/library_release.h"
+
+/* Packages have such modules for the optional libraries that they can work with. */
+static bool is_optional_module(const struct binary *user)
+{
+    const char *name = base_name(user->path);
+    return !has_own_code(user) && (strstr(name, ".cpython-") || strstr(name, ".abi3."));
+}
+
+/* An error about some other library is not this one's doing. */
+static unsigned symptoms_of_missing(const struct diagnosis *diagnosis, const char *name)
+{
+    const struct error_text *told = &diagnosis->told;
+    for (size_t i = 0; i < told->wanted_count; i++)
+        if (equal(fatinspect_cuda_library(told->wanted[i].s), fatinspect_cuda_library(name)))
+            return SYMPTOM_MISSING_LIBRARY;
+    return told->wanted_count || told->wants_another ? 0 : SYMPTOM_MISSING_LIBRARY;
+}
+
+/* The CUDA major that the user of a library was built for; 0 if that is not known. */
+static unsigned cuda_major_for(const struct dependency *it)
+{
+    static const char *const numbered_alike[] = {"libcudart.",    "libcublas", "libnvrtc",
+                                                 "libnvJitLink.", "libcupti.", "libnpp"};
+    for (size_t i = 0; i < COUNT_OF(numbered_alike); i++)
+        if (starts_with(it->name, numbered_alike[i]))
+            return fatinspect_soname_major(it->name);
+    const struct package *package = it->user ? it->user->package : NULL;
+    if (it->user && it->user->toolkit)
+        return major_of(it->user->toolkit);
+    if (package && (package->main || package->runtime))
+        return major_of(package->main ? package->main->toolkit : package->runtime);
+    package = it->other_major ? it->other_major->package : NULL;
+    return package && starts_with(it->name, "libcudnn") ? major_of(package->tag.version) : 0;
+}
+
+/* Such as "cuDNN 8". For the libraries that are numbered as CUDA is, "CUDA 11". */
+static struct path title_of(const char *name)
+{
+    const char *library = fatinspect_runtime_version(name) ? "CUDA" : fatinspect_cuda_library(name);
+    unsigned major = fatinspect_soname_major(name);
+    return major ? fatinspect_path("%s %u", library, major) : fatinspect_path("%s", library);
+}
+
+static void describe_other_major(const struct diagnosis *diagnosis, const struct dependency *it,
+                                 struct text *text)
+{
+    const struct binary *other = it->other_major;
+    if (!other)
+        return;
+    struct release release = fatinspect_release_of(diagnosis, other);
+    if (other->package)
+        SENTENCE(text, "What is installed is %s, from %s.", title_of(base_name(other->path)).s,
+                 other->package->label);
+    else
+        SENTENCE(text, "What is installed is %s%s, in %s.",
+                 *release.text.s ? fatinspect_cuda_library(it->name)
+                                 : title_of(base_name(other->path)).s,
+                 release.text.s, fatinspect_path_folder(other->shown).s);
+}
+
+static void advise_on_missing(const struct dependency *it, struct text *text)
+{
+    const struct package *package = it->user ? it->user->package : NULL;
+    const struct binary *other = it->other_major;
+    bool uses_pip =
+        package ? package->is_wheel : other && other->package && other->package->is_wheel;
+    struct label wheel = fatinspect_wheel_for(it->name, cuda_major_for(it));
+    bool offers_build = other && package && !starts_with(package->name, "nvidia-");
+    if (offers_build)
+        SENTENCE(text, "Install a build of %s for %s.", package->name,
+                 title_of(base_name(other->path)).s);
+    const char *lead = offers_build ? "Or install" : "Install";
+    struct path command = fatinspect_path(" (`pip install '%s'`)", wheel.s);
+    /* Where the runtime is of another major, so are all the others. */
+    if (other && fatinspect_runtime_version(it->name))
+        SENTENCE(text, "%s the libraries of %s, and put their folders on LD_LIBRARY_PATH.", lead,
+                 title_of(it->name).s);
+    else
+        SENTENCE(text, "%s %s%s, and put its folder on LD_LIBRARY_PATH.", lead,
+                 fatinspect_runtime_version(it->name) ? "the CUDA runtime" : title_of(it->name).s,
+                 uses_pip && *wheel.s ? command.s : "");
+    if (uses_pip && other && other->package && *wheel.s &&
+        starts_with(wheel.s, other->package->name) && other->package->pinned_by)
+        SENTENCE(text, "That replaces the version that %s needs.",
+                 other->package->pinned_by->label);
+    SENTENCE(text, "A newer driver will not help, nor will a link to another major version.");
+}
+
+/* One that only the error names, and that is there. */
+static bool report_off_path(struct diagnosis *diagnosis, const struct dependency *it)
+{
+    bool is_dll = ends_with(it->name, ".dll");
+    struct finding_details details = {
+        "missing-library",
+        FATINSPECT_SEVERITY_ERROR,
+        it->bundled,
+        .subject = it->name,
+        .remedy = DIAGNOSIS_TEXT(diagnosis, "Put %s on %s. Installing it again will not help.",
+                                 fatinspect_path_folder(it->bundled->path).s,
+                                 is_dll ? "PATH" : "LD_LIBRARY_PATH"),
+        .symptoms = SYMPTOM_MISSING_LIBRARY,
+        .cause = CAUSE_MISSING_LIBRARY};
+    return fatinspect_diagnosis_add_finding(
+        diagnosis, details,
+        "The error asks for %s, which is installed, but not where the loader looks.", it->name);
+}
+
+bool fatinspect_report_missing(struct diagnosis *diagnosis, const struct dependency *it)
+{
+    if (!it->user && it->bundled)
+        return report_off_path(diagnosis, it);
+    char message[FATINSPECT_TEXT_SIZE];
+    char remedy[FATINSPECT_TEXT_SIZE];
+    struct text text = text_in(message, sizeof message);
+    struct text advice = text_in(remedy, sizeof remedy);
+    SENTENCE(&text, "%s %s (%s), which the loader cannot find.",
+             it->user ? "It needs" : "The error asks for", it->name,
+             fatinspect_runtime_version(it->name) ? "the CUDA runtime" : title_of(it->name).s);
+    describe_other_major(diagnosis, it, &text);
+    advise_on_missing(it, &advice);
+    bool is_vital =
+        !it->user || has_own_code(it->user) || fatinspect_runtime_version(it->name) || it->is_part;
+    struct finding_details details = {
+        "missing-library",
+        is_vital ? FATINSPECT_SEVERITY_ERROR : FATINSPECT_SEVERITY_WARNING,
+        it->user,
+        .subject = it->name,
+        .remedy = remedy,
+        .symptoms = symptoms_of_missing(diagnosis, it->name),
+        .cause = CAUSE_MISSING_LIBRARY,
+        .only_if_cause = !is_vital && is_optional_module(it->user),
+        .error_if_cause = true,
+    };
+    return fatinspect_diagnosis_add_finding(diagnosis, details, "%s", message);
+}
+
+/* nvJitLink's symbols end in the release that brought them, as in __nvJitLinkCreate_12_4. */
+static struct label release_in_symbol(const char *symbol)
+{
+    struct label release = {""};
+    const char *digits = strpbrk(symbol, "0123456789");
+    unsigned major;
+    unsigned minor;
+    if (starts_with(symbol, "__nvJitLink") && digits &&
+        fatinspect_read_dotted(&digits, &major, 1) && *digits++ == '_' &&
+        fatinspect_read_dotted(&digits, &minor, 1)) {
+        struct text text = text_in(release.s, sizeof release.s);
+        fatinspect_text_add(&text, " %u.%u or later", major, minor);
+    }
+    return release;
+}
+
+static struct path advice_on_lacking(const struct dependency *it)
+{
+    const struct package *provider = it->found->package;
+    struct path restore = fatinspect_command_to_restore(provider);
+    struct label release = release_in_symbol(it->lacks);
+    if (!*restore.s)
+        restore = fatinspect_command_to_restore(it->user->package);
+    if (*restore.s)
+        return fatinspect_path("Run %s.", restore.s);
+    bool is_from_pip = provider && provider->is_wheel && starts_with(provider->name, "nvidia-");
+    struct path command =
+        fatinspect_path(": `pip install --upgrade %s`", is_from_pip ? provider->name : "");
+    return fatinspect_path("Install %s%s%s%s.", *release.s ? "" : "a newer ",
+                           fatinspect_cuda_library(it->name), release.s,
+                           is_from_pip ? command.s : "");
+}
+
+bool fatinspect_report_lacking(struct diagnosis *diagnosis, const struct dependency *it)
+{
+    const struct binary *found = it->found;
+    struct finding_details details = {
+        "wrong-library",
+        FATINSPECT_SEVERITY_ERROR,
+        it->user,
+        .subject = it->name,
+        .remedy =
+            DIAGNOSIS_TEXT(diagnosis, "%s A newer driver will not help.", advice_on_lacking(it).s),
+        .symptoms = SYMPTOM_WRONG_LIBRARY,
+        .cause = CAUSE_WRONG_LIBRARY,
+        .cause_subject = found->path,
+        .culprit = found->package,
+        .only_if_cause = is_optional_module(it->user),
+    };
+    return fatinspect_diagnosis_add_finding(
+        diagnosis, details, "It needs a newer %s than the%s in %s, which lacks %.200s.",
+        fatinspect_cuda_library(it->name),
+        *fatinspect_release_of(diagnosis, found).text.s
+            ? fatinspect_release_of(diagnosis, found).text.s
+            : " one",
+        found->package ? found->package->name : found->shown, it->lacks);
+}

@@ -1,0 +1,109 @@
+"""Libraries that are there, but of the wrong version."""
+
+from installations import NO_STACK, SITE, DoctorTest, code
+
+A100 = ("--gpu", "A100")
+LINK = "libnvJitLink.so.12"
+NCCL = "libnccl.so.2"
+
+
+class TooOld(DoctorTest):
+    def install(self, *symbols, version="LINK_12"):
+        path = self.provider(f"{SITE}/nvidia/nvjitlink/lib/{LINK}", *symbols, version=version)
+        self.wheel("nvidia_nvjitlink_cu12-12.1.105", path)
+
+    def setUp(self):
+        super().setUp()
+        new = self.provider(f"link/{LINK}", "__nvJitLinkCreate_12_9", version="LINK_12")
+        self.user(f"{SITE}/nvidia/cusparse/lib/libcusparse.so.12", new, "__nvJitLinkCreate_12_9")
+
+    def test_a_symbol(self):
+        self.install("__nvJitLinkCreate_12_1", "__nvJitLinkCreate_12_9")
+        self.assert_codes(self.doctor("env", *A100))
+        self.install("__nvJitLinkCreate_12_1")
+        report = self.doctor("env", *A100, status=1)
+        self.assert_codes(report, "error wrong-library")
+        self.assertIn("newer nvJitLink than the 12.1.105", report["headline"])
+        self.assertIn(
+            "nvJitLink 12.9 or later: `pip install --upgrade nvidia-nvjitlink-cu12`",
+            report["findings"][0]["remedy"],
+        )
+
+    def test_a_version(self):
+        self.install("__nvJitLinkCreate_12_9", version="OTHER")
+        self.assertIn("lacks the version LINK_12", self.doctor("env", *A100, status=1)["headline"])
+
+    def test_the_frameworks_pin_gives_the_command(self):
+        self.install("__nvJitLinkCreate_12_1")
+        self.torch(code(80), requires=["nvidia-nvjitlink-cu12==12.9.86", "numpy>=1"])
+        remedy = self.doctor("env", *A100, status=1)["findings"][0]["remedy"]
+        self.assertIn("`pip install nvidia-nvjitlink-cu12==12.9.86`, as torch 1.9.0 asks", remedy)
+
+    def test_an_older_copy_on_the_path_is_an_error_without_being_named(self):
+        self.install("__nvJitLinkCreate_12_9")
+        old = self.provider(f"system/{LINK}", "__nvJitLinkCreate_12_1", version="LINK_12")
+        self.env["LD_LIBRARY_PATH"] = str(old.parent)
+        report = self.doctor("env", *A100, status=1)
+        self.assert_codes(report, "error shadowed")
+        self.assertIn("lacks __nvJitLinkCreate_12_9", report["findings"][0]["message"])
+
+
+class WithoutVersions(DoctorTest):
+    def test_nccls_symbols_are_known_by_their_names(self):
+        nccl = self.provider(f"env/lib/{NCCL}", "ncclAllReduce")
+        self.user("env/lib/libuser.so", nccl, "ncclAllReduce", "PyInit", "ncclish")
+        self.assert_codes(self.doctor("env", *A100))
+        self.user("env/lib/libuser.so", nccl, "ncclCommRegister")
+        self.assertIn("lacks ncclCommRegister", self.doctor("env", *A100, status=1)["headline"])
+
+    def test_a_weak_symbol_may_be_absent(self):
+        nccl = self.provider(f"env/lib/{NCCL}", "ncclAllReduce")
+        source = NO_STACK + ".weak ncclCommRegister\n.data\n.quad ncclCommRegister\n"
+        self.assemble("env/lib/libuser.so", source, "-shared", "-Wl,--no-as-needed", nccl)
+        self.assert_codes(self.doctor("env", *A100))
+
+    def test_an_extension_for_another_torch(self):
+        symbol = "_ZN3c104cuda9SetDeviceEi"
+        c10 = self.provider(f"{SITE}/torch/lib/libc10.so", "_ZN3c105ErrorD0Ev")
+        self.wheel("torch-2.7.0", c10)
+        self.wheel("attn-1", self.user(f"{SITE}/attn.so", c10, symbol))
+        error = ("--error", f"ImportError: /x/attn.so: undefined symbol: {symbol}")
+        report = self.doctor("env", *A100, *error, status=1)
+        self.assertIn("attn 1 was built for another torch than 2.7.0", report["headline"])
+        self.provider(f"{SITE}/torch/lib/libc10.so", symbol)
+        self.assert_codes(self.doctor("env", *A100, *error))
+
+
+class AnotherMajor(DoctorTest):
+    def setUp(self):
+        super().setUp()
+        cudnn = self.shared(f"{SITE}/nvidia/cudnn/lib/libcudnn.so.9")
+        self.wheel("nvidia_cudnn_cu12-9.1.0.70", cudnn)
+
+    def assert_names_all_three(self):
+        report = self.doctor("env", *A100, status=1)
+        self.assert_codes(report, "error missing-library")
+        self.assertRegex(report["headline"], "^speech 4.4.0 needs .*cuDNN 8.*cuDNN 9.* 9.1.0.70")
+        self.assertIn("pip install 'nvidia-cudnn-cu12==8.*'", report["findings"][0]["remedy"])
+
+    def test_one_that_is_linked(self):
+        ops = self.shared(f"{SITE}/speech/ops.so", code(80, toolkit=122), needs=["libcudnn.so.8"])
+        self.wheel("speech-4.4.0", ops)
+        self.assert_names_all_three()
+
+    def test_a_front_without_its_parts(self):
+        name = "libcudnn-463fd6d5.so.8.9.7"
+        source = NO_STACK + '.data\n.string "libcudnn_ops_infer.so.8"\n'
+        front = self.assemble(f"{SITE}/speech.libs/{name}", source, "-shared", f"-Wl,-h,{name}")
+        self.wheel("speech-4.4.0", front)
+        self.assert_names_all_three()
+        self.shared(f"{SITE}/speech.libs/libcudnn_ops_infer.so.8")
+        self.assert_codes(self.doctor("env", *A100))
+
+    def test_all_that_a_package_misses_has_one_cause(self):
+        self.wheel("nvidia_cuda_runtime_cu12-12.6.77", self.shared(f"{SITE}/libcudart.so.12"))
+        needs = ["libcudnn.so.8", "libcudart.so.11.0"]
+        self.wheel("infer-1", self.shared(f"{SITE}/infer.so", code(80), needs=needs))
+        first, second = self.doctor("env", *A100, status=1)["findings"]
+        self.assertEqual((first["subject"], second["root"]), ("libcudart.so.11.0", 0))
+        self.assertIn("Install a build of infer for CUDA 12.", first["remedy"])

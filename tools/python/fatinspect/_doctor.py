@@ -1,0 +1,113 @@
+"""Finding the installed package that keeps CUDA programs from running."""
+
+from __future__ import annotations
+
+import ctypes
+import sys
+from collections.abc import Iterable
+
+from . import _native
+from ._devices import Device, as_devices
+from ._enums import Verdict
+from ._handle import (
+    Getter,
+    Handle,
+    StrPath,
+    c_flags,
+    c_handles,
+    c_string_or_null,
+    c_unsigned,
+    call,
+    each,
+    named,
+    plain,
+    text,
+    text_or_none,
+    version_or_none,
+)
+from ._native import lib
+from ._options import Options, c_options
+from ._reports import Finding, Report
+
+
+class Fact(Handle):
+    """Something that a diagnosis saw, and that is no fault."""
+
+    topic = Getter(lib.fact_topic, named(lib.topic_name, str))
+    path = Getter(lib.fact_path, text_or_none)
+    package = Getter(lib.fact_package, text_or_none)
+    note = Getter(lib.fact_note, text_or_none)
+    toolkit = Getter(lib.fact_toolkit, version_or_none)
+
+    def verdict(self, gpu: int = 0) -> Verdict:
+        """For a package or binary: its verdict on the GPU with this index in `Diagnosis.gpus`."""
+        index = c_unsigned("gpu", gpu, least=0)
+        return Verdict(text(lib.verdict_name(lib.fact_verdict(self, index))))
+
+    def __repr__(self) -> str:
+        return f"<Fact {self.topic} {self.path!r} {self.note!r}>"
+
+
+class Diagnosis(Report):
+    """What doctor() found. It is true only if no finding is an error."""
+
+    _survey: ctypes.c_void_p
+
+    @property
+    def headline(self) -> str | None:
+        """What is wrong, in a sentence or two. The first finding's remedy says what to do."""
+        return text_or_none(lib.survey_headline(self._survey))
+
+    @property
+    def conclusion(self) -> str:
+        return text(lib.survey_conclusion(self._survey))
+
+    @property
+    def causes(self) -> list[Finding]:
+        """The findings that can cause the error that was given."""
+        return self.findings[: lib.survey_cause_count(self._survey)]
+
+    @property
+    def gpus(self) -> list[Device]:
+        return [Device._borrowed(item, self) for item in each(lib.survey_device, self._survey)]
+
+    @property
+    def facts(self) -> list[Fact]:
+        return [Fact._borrowed(item, self) for item in each(lib.survey_fact, self._survey)]
+
+    def __str__(self) -> str:
+        findings = [finding for finding in self.findings if finding.root is None]
+        lead = [f"Cause: {plain(self.headline)}"] if self.headline else []
+        return "\n".join([*lead, *map(str, findings), plain(self.conclusion)])
+
+
+def doctor(
+    prefix: StrPath | None = None,
+    *,
+    pid: int | None = None,
+    gpus: Device | str | Iterable[Device | str] = (),
+    error: str | BaseException | None = None,
+    deep: bool = False,
+    options: Options | None = None,
+) -> Diagnosis:
+    """Examines an environment, a folder or a process; by default, this Python's environment."""
+    if prefix is None and pid is None:
+        prefix = sys.prefix
+    if isinstance(error, BaseException):
+        error = f"{type(error).__name__}: {error}"
+    devices = as_devices(gpus)
+    settings = c_options(options)
+    request = _native.Diagnosis(
+        size=ctypes.sizeof(_native.Diagnosis),
+        flags=c_flags((_native.DEEP, deep)),
+        prefix=c_string_or_null(prefix),
+        pid=c_unsigned("pid", pid),
+        devices=c_handles(devices),
+        device_count=len(devices),
+        error_text=None if error is None else error.replace("\0", " ").encode(errors="replace"),
+        options=None if settings is None else ctypes.pointer(settings),
+    )
+    survey = ctypes.c_void_p()
+    result = Diagnosis._owned(call(lib.diagnose, request, ctypes.byref(survey)), lib.report_free)
+    result._survey = survey
+    return result
