@@ -122,6 +122,7 @@ lib_sources = files(
   'report/sizes.c',
   'report/stable_name.c',
   'report/summary.c',
+  'report/top_folders.c',
   'cuda/driver.c',
   'cuda/launch.c',
   'cuda/module.c',

@@ -23,7 +23,8 @@ static const struct {
     {SIGNATURE("\x1f\x8b\x08"), 0, CONTENT_GZIP},
     {SIGNATURE("\xfd\x37zXZ\0"), 0, CONTENT_COMPRESSED},
     {SIGNATURE("\x28\xb5\x2f\xfd"), 0, CONTENT_COMPRESSED},
-    {SIGNATURE("1AY&SY"), 4, CONTENT_COMPRESSED}, /* bzip2, after "BZh" and the block size */
+    {SIGNATURE("1AY&SY"), 4, CONTENT_COMPRESSED},       /* bzip2, after "BZh" and the block size */
+    {SIGNATURE("\x17rE8P\x90"), 4, CONTENT_COMPRESSED}, /* the same, if its first stream is empty */
     {SIGNATURE("\x04\x22\x4d\x18"), 0, CONTENT_COMPRESSED}, /* LZ4 */
     {SIGNATURE("\x02\x21\x4c\x18"), 0, CONTENT_COMPRESSED}, /* its legacy form */
     {SIGNATURE("\x2a\x4d\x18"), 1, CONTENT_COMPRESSED},     /* a frame to skip, as pzstd writes */

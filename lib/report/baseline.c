@@ -3,6 +3,7 @@
 #include "kernel/allow.h"
 #include "report/origins.h"
 #include "report/stable_name.h"
+#include "report/top_folders.h"
 #include "scan/scan.h"
 
 #include <limits.h>
@@ -230,6 +231,9 @@ bool fatinspect_baseline_apply(struct baseline *baseline, fatinspect_report *rep
 {
     if (!baseline->lines.count)
         return true;
+    if (report->checked &&
+        !fatinspect_baseline_follow_top_folders(baseline, report->checked, error))
+        return false;
     struct matching matching = {
         baseline, .users = fatinspect_arena_alloc(&baseline->arena, baseline->lines.count,
                                                   sizeof(const char *), error)};

@@ -20,6 +20,7 @@ struct releases {
     enum {
         SAME_PATH,
         SAME_NAME,
+        SAME_NAME_IN_NEW_FOLDER,
         SAME_NAME_ELSEWHERE
     } round;
     struct arena arena;
@@ -81,6 +82,12 @@ static bool key_of(const void *data, int side, size_t index, struct text *key)
         /* An added package does not make up for what one that is still there has lost. */
         fatinspect_text_add(key, "%s", named->name);
         return side == AFTER || releases->origin_pairs.partners[BEFORE][named->origin] == UNPAIRED;
+    }
+    if (releases->round == SAME_NAME_IN_NEW_FOLDER) {
+        struct top_folder top = fatinspect_versioned_top_folder(named->name);
+        fatinspect_text_add(key, "%zu %.*s%s", named->origin, (int)top.version_start, named->name,
+                            named->name + top.version_end);
+        return top.length > 0;
     }
     fatinspect_text_add(key, "%zu %s", named->origin,
                         releases->round == SAME_PATH ? named->file->inner_path : named->name);

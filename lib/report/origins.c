@@ -84,12 +84,18 @@ size_t fatinspect_origins_common_length(const struct origins *origins)
     return common;
 }
 
+/* A version such as 1!2.0 has the sign that otherwise ends a package. */
+static bool ends_epoch(const char *origin, const char *sign)
+{
+    return sign > origin && is_digit(sign[-1]) && is_digit(sign[1]);
+}
+
 /* NULL if it has fewer. */
 static const char *last_components(const char *origin, size_t count)
 {
     const char *at = origin + strlen(origin);
     for (; count && at > origin; count--)
-        for (at--; at > origin && at[-1] != '/' && at[-1] != '!';)
+        for (at--; at > origin && at[-1] != '/' && (at[-1] != '!' || ends_epoch(origin, at - 1));)
             at--;
     return count ? NULL : at;
 }

@@ -67,9 +67,16 @@ static bool is_tag(const char *word, const char *prefix, const char *signs, size
     return strlen(word) >= least && !word[strspn(word, signs)];
 }
 
+/* Such as "3d" in "foo_3d", as opposed to "0a0" or "1w" in a version. */
+static bool is_name_with_number(const char *word, char separator)
+{
+    size_t digits = strspn(word, DIGITS);
+    return digits && separator != '.' && word[digits] && !strpbrk(word + digits, DIGITS);
+}
+
 static bool changes_with_each_build(const char *word)
 {
-    static const char *const counters[] = {"v", "r", "d", "dev", "post", "rc", "build", "nv"};
+    static const char *const counters[] = {"v", "r", "b", "d", "dev", "post", "rc", "build", "nv"};
     static const char *const hashes[] = {"", "g", "git", "h"};
     bool changes = is_digit(*word);
     for (size_t i = 0; i < COUNT_OF(counters); i++)
@@ -96,24 +103,60 @@ static void drop_conda_hash(char *word)
         word[length - LENGTH] = '\0';
 }
 
+/* How many numbers after this word tell builds apart, as in "cuda_12.4", "sm_75" or "torch2.4". */
+static size_t numbers_after(const char *word)
+{
+    const char *torch = strstr(word, "torch");
+    if (equal(word, "cuda") || equal(word, "sm") || equal(word, "compute"))
+        return 2;
+    return is_tag(word, "cuda", DIGITS, 1) || (torch && is_tag(torch, "torch", DIGITS, 1));
+}
+
+static bool has_word(const struct text *text, const char *word)
+{
+    for (const char *at = text->data; (at = strstr(at, word)); at++)
+        if ((at == text->data || at[-1] == ' ') && at[strlen(word)] == ' ')
+            return true;
+    return false;
+}
+
 void fatinspect_stable_package_name(const char *path, bool keeps_python, struct text *text)
 {
     static const char separators[] = "-_+.!/";
-    size_t cuda_numbers = 0; /* how many more numbers may belong to a version of CUDA */
+    const char *start = path;
+    size_t telling_numbers = 0;
     for (size_t length; *(path += strspn(path, separators)); path += length) {
         char word[256] = "";
+        char separator = path > start ? path[-1] : '/';
         length = strcspn(path, separators);
         for (size_t i = 0; i < MIN(length, sizeof word - 1); i++)
             word[i] = lower(path[i]);
         drop_conda_hash(word);
-        bool is_of_cuda =
-            cuda_numbers && is_tag(word, "", DIGITS, 1) && (cuda_numbers == 2 || path[-1] == '.');
-        cuda_numbers = is_of_cuda            ? cuda_numbers - 1
-                       : equal(word, "cuda") ? 2
-                                             : is_tag(word, "cuda", DIGITS, 1);
-        bool is_platform = starts_with(word, "manylinux") || equal(word, "linux");
-        if (is_of_cuda || !(changes_with_each_build(word) ||
-                            (!keeps_python && (is_about_python(word) || is_platform))))
+        bool tells = telling_numbers && is_tag(word, "", DIGITS, 1) &&
+                     (telling_numbers == 2 || separator == '.');
+        telling_numbers = tells ? telling_numbers - 1 : numbers_after(word);
+        /* A wheel may list several platforms, each with the processor. */
+        bool is_platform =
+            starts_with(word, "manylinux") || equal(word, "linux") || has_word(text, word);
+        if (tells || is_name_with_number(word, separator) ||
+            !(changes_with_each_build(word) ||
+              (!keeps_python && (is_about_python(word) || is_platform))))
             fatinspect_text_add(text, "%s ", word);
     }
+}
+
+struct top_folder fatinspect_versioned_top_folder(const char *path)
+{
+    size_t length = strcspn(path, "/! ");
+    for (size_t at = 1; path[length] == '/' && at < length; at++) {
+        const char *version = path + at + 1 + (path[at + 1] == 'v');
+        size_t digits = strspn(version, DIGITS);
+        if (path[at] != '-' || !digits || version[digits] != '.' || !is_digit(version[digits + 1]))
+            continue;
+        bool is_of_cuda = at >= strlen("cuda") && starts_with(path + at - strlen("cuda"), "cuda");
+        size_t end = (size_t)(version - path) + strspn(version, DIGITS ".");
+        if (!is_of_cuda)
+            return (struct top_folder){length, at, end};
+    }
+    return (struct top_folder){0};
 }

@@ -18,3 +18,11 @@ const char *fatinspect_stable_name(const fatinspect_file *file, struct arena *ar
  * "manylinux" too.
  */
 void fatinspect_stable_package_name(const char *path, bool keeps_python, struct text *text);
+
+/* The first folder of a path such as "foo-1.2/lib/x.so" or "foo-1.2.data/x.so". */
+struct top_folder {
+    size_t length;                     /* 0 if there is none with a version */
+    size_t version_start, version_end; /* of "-1.2" */
+};
+
+struct top_folder fatinspect_versioned_top_folder(const char *path);

@@ -11,7 +11,7 @@ static const struct {
 } kinds[] = {
     {".so .dll .pyd .cubin .fatbin", EXPECT_BINARY},
     {".a .lib .o .obj .exe .node .ptx", EXPECT_BINARY_OR_TEXT},
-    {".zip .pyz .jar .tar .tgz .tbz .tbz2 .txz .tzst .tlz .taz .7z .rar .cpio .squashfs .sqsh",
+    {".zip .egg .pyz .jar .tar .tgz .tbz .tbz2 .txz .tzst .tlz .taz .7z .rar .cpio .squashfs .sqsh",
      EXPECT_ARCHIVE},
     {".whl .conda .deb .rpm .nupkg", EXPECT_PACKAGE},
 };

@@ -89,7 +89,8 @@ static bool failed(struct reader *reader, la_ssize_t result, fatinspect_error **
         return FAIL(error, FATINSPECT_UNSUPPORTED, "cannot unpack it: %.*s", length, text);
     /* All of zstd's errors have one number, so here its words must do. */
     if (strstr(text, "too much memory"))
-        return FAIL(error, FATINSPECT_OVER_LIMIT, "its zstd window is over the limit of 128 MiB");
+        return FAIL(error, FATINSPECT_UNSUPPORTED,
+                    "its zstd window is over 128 MiB; expand it with `zstd -d --long=31`");
     return DAMAGED(error, NO_OFFSET, "cut short or corrupt: %.*s", length, text);
 }
 

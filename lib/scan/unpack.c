@@ -29,9 +29,19 @@ static bool skip(const struct visit *visit)
     return true;
 }
 
+/* No pattern can be meant for a binary that comes through a pipe, since it has no name. */
 static bool is_wanted(const struct visit *visit)
 {
-    return visit->place.is_included || visit->is_provisional;
+    const char *path = visit->place.path;
+    bool is_piped = visit->place.named && (equal(path, "-") || *path == '(');
+    return visit->place.is_included || visit->is_provisional || is_piped;
+}
+
+static bool skip_unwanted(const struct visit *visit, fatinspect_error **error)
+{
+    return visit->place.named
+               ? fatinspect_visit_warn(visit, "since no include pattern matches it", error)
+               : skip(visit);
 }
 
 static bool is_excluded(const struct visit *visit)
@@ -49,7 +59,7 @@ static bool take_binary(const struct visit *visit, const struct source *source,
                         fatinspect_error **error)
 {
     if (!is_wanted(visit))
-        return skip(visit);
+        return skip_unwanted(visit, error);
     fatinspect_file *file = fatinspect_visit_add_file(visit, error);
     if (!file)
         return false;
@@ -71,6 +81,8 @@ static bool check_other(const struct visit *visit, enum content content, struct 
 
 static bool skip_other(const struct visit *visit, enum content content, fatinspect_error **error)
 {
+    if (ends_with(visit->place.path, ".run"))
+        return fatinspect_visit_warn(visit, "as a script; if it is an installer, unpack it", error);
     return content == CONTENT_BITCODE && expects_binary(visit->expected)
                ? fatinspect_visit_warn(visit, "LLVM bitcode; inspect what is linked from it", error)
                : skip(visit);
@@ -371,7 +383,7 @@ static bool take_stream(struct visit visit, struct stream *stream, fatinspect_er
         (is_binary(content) && is_wanted(&visit)))
         return take_lasting_copy(visit, stream, error);
     return is_wanted(&visit) ? take_other_stream(&visit, content, start, stream, error)
-                             : skip(&visit);
+                             : skip_unwanted(&visit, error);
 }
 
 static bool take_package(struct visit visit, const struct source *source, enum content content,
@@ -399,7 +411,7 @@ static bool take_other_source(const struct visit *visit, const struct source *so
                               enum content content, fatinspect_error **error)
 {
     if (!is_wanted(visit) && !expects_archive(visit->expected))
-        return skip(visit);
+        return skip_unwanted(visit, error);
     struct buffer buffer = {0};
     struct bytes start;
     bool ok = !visit->expected ||

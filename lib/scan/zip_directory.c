@@ -85,12 +85,21 @@ static bool find_end_record(struct bytes tail, size_t *at)
 
 bool fatinspect_ends_as_zip(struct bytes tail)
 {
+    enum {
+        LONGEST_USUAL_ENTRY = 1024
+    };
     size_t at = tail.size ? tail.size - 1 : 0;
     if (!find_end_record(tail, &at))
         return false;
     uint16_t count = u16_at(tail, at + 10);
-    return at + END_SIZE + u16_at(tail, at + 20) == tail.size && !u32_at(tail, at + 4) && count &&
-           count == u16_at(tail, at + 8) && u32_at(tail, at + 12) / ENTRY_SIZE >= count;
+    uint32_t directory_size = u32_at(tail, at + 12);
+    bool is_at_end = at + END_SIZE + u16_at(tail, at + 20) == tail.size;
+    /* unzip lets other bytes follow, such as a signature. Then its directory must be in place. */
+    bool follows_directory =
+        directory_size > at || HAS_LITERAL(tail, at - directory_size, "PK\1\2");
+    return (is_at_end || follows_directory) && !u32_at(tail, at + 4) && count &&
+           count == u16_at(tail, at + 8) && directory_size / ENTRY_SIZE >= count &&
+           (is_at_end || directory_size / count < LONGEST_USUAL_ENTRY);
 }
 
 static bool load_tail(const struct source *source, struct buffer *buffer, struct bytes *tail,

@@ -10,8 +10,9 @@
 #define SPACES " \t\r\n"
 
 enum {
-    FIRST_BRANCH = 300, /* lower numbers are CUDA's, or those of a Jetson's software */
-    LAST_BRANCH = 1999,
+    FIRST_BRANCH = 300,  /* lower numbers are CUDA's, or those of a Jetson's software */
+    LAST_BRANCH = 799,   /* years ahead; higher numbers are more likely a GPU's */
+    LAST_BARE_CUDA = 14, /* a later one needs the word CUDA in front */
     FIRST_L4T = 32,
     PAST_L4T = 50
 };
@@ -135,9 +136,12 @@ static struct driver read_bare_number(const char *text)
         return NOT_READ;
     if (number.count == 4)
         return of_windows_number(number);
-    if (number.count == 1 && first > LAST_BRANCH && first % 10 == 0) /* cuDriverGetVersion() */
+    if (number.count == 1 && first >= VERSION(8, 0) && first % 10 == 0) /* cuDriverGetVersion() */
         return of_cuda_version((struct number){{first / 1000, first % 1000 / 10}, 2});
-    return first >= FIRST_L4T ? of_jetson_release(number, false) : of_cuda_version(number);
+    if (first >= FIRST_L4T)
+        return of_jetson_release(number, false);
+    /* 16.2 is a release of vGPU, and 22.04 one of Ubuntu or of NVIDIA's containers. */
+    return first <= LAST_BARE_CUDA ? of_cuda_version(number) : NOT_READ;
 }
 
 /* One version, perhaps after a word that says of what. */

@@ -45,6 +45,29 @@ class Baselines(IdentityTest):
         self.assertIn("cu124", self.check("v2", status=1).stdout)
         self.check(broken, status=1)
 
+    def test_which_names_are_versions_of_one_package(self):
+        tail = "-py3-none-manylinux2014_x86_64"
+        for first, second, status in [
+            (f"p-1.0{tail}", f"p-1!2.0rc1{tail}.manylinux_2_17_x86_64", 0),
+            ("llama-b4500", "llama-b4600", 0),
+            (f"p_2d-1.0{tail}", f"p_3d-1.0{tail}", 1),
+            (f"p_sm_70-1.0{tail}", f"p_sm_75-1.0{tail}", 1),
+            (f"p-1.0+cu12torch2.4{tail}", f"p-1.0+cu12torch2.5{tail}", 1),
+        ]:
+            with self.subTest(second):
+                self.write_baseline(self.write(f"{first}.whl", zip_of({"k.so": self.old})))
+                self.check(self.write(f"{second}.whl", zip_of({"k.so": self.old})), status=status)
+
+    def test_a_top_folder_with_a_version(self):
+        def release(version, **folders):
+            members = {f"foo-{version}/bad.so": self.old, f"foo-{version}.data/ok.so": self.code}
+            return self.write(f"foo-{version}.zip", zip_of(members | folders))
+
+        self.write_baseline(release("1.0"))
+        self.check(release("1.1"))
+        self.assertEqual(self.errors(release("1.0"), release("1.1"), status=0), [])
+        self.check(release("1.0", **{"foo-0.9/bad.so": self.old}), status=1)
+
     def test_the_version_of_python_counts_only_where_it_tells_wheels_apart(self):
         self.write_baseline(
             self.wheel("a", "1", self.old), self.wheel("a", "1", self.code, "cp311")

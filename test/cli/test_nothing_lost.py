@@ -52,6 +52,16 @@ class Outputs(InputTest):
         self.tool(*CHECK, "--junit", "r", "--markdown", "r", status=2)
         self.assertNotIn("r", os.listdir(self.folder))
 
+    def test_a_report_replaces_no_input_under_any_spelling(self):
+        self.write("k.so", self.code)
+        self.write("k.ptx", ".version 7.0\n.target sm_70\n")
+        check = ("check", "k.so", "--gpu", "A100")
+        self.tool(*check, "--write-baseline", "base", "--markdown", "./base", status=2)
+        self.tool(*check, "--write-baseline", "base")
+        self.tool(*check, "--baseline", "base", "--junit", "./base", status=2)
+        self.tool(*check, "--junit", "k.ptx", status=2)
+        self.assertRegex((self.folder / "base").read_text(), "^fatinspect-baseline")
+
     def test_the_body_of_a_junit_failure_has_cause_and_remedy(self):
         report = ElementTree.fromstring(self.tool(*CHECK, "--junit", "-", status=1).stdout)
         self.assertRegex(report.find(".//failure").text, r"only sm_75\.\nUse a build")

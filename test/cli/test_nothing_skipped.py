@@ -125,6 +125,11 @@ class Archives(FolderTest):
         hidden = zip_of({"tool": b"x" * 200_000 + plain})
         self.assertIn("a zip follows", self.check_beside_a_good_file("a.zip", hidden, 3).stderr)
 
+    def test_a_zip_between_a_script_and_a_signature(self):
+        self.write("signed/good.so", self.code)
+        self.write("signed/app", b"#!/bin/sh\n" + zip_of({"old.so": self.old}) + b"signature\n")
+        self.assertIn("app!old.so", self.tool("check", "signed", "--gpu", "A100", status=1).stdout)
+
     def test_what_a_linker_reads(self):
         index = struct.pack("<III", 8, 0, 8 + 60 + 22)
         archive = bsd_archive({"__.SYMDEF\0": index, "a_long_name_of_an_object.o": self.old})
@@ -220,6 +225,13 @@ class Patterns(InputTest):
             self.assertEqual(found, [("d/lib/libk.so.1.2", "ok")])
 
     @PACKAGES
+    def test_a_path_that_is_not_included_is_named_and_a_pipe_is_read(self):
+        check = ("check", self.write("good.so", self.code), "--gpu", "A100", "--include", "*.so")
+        old = self.write("old.bin", self.old)
+        self.assertIn("old.bin: skipped, since no include", self.tool(*check, old).stderr)
+        with old.open() as piped:
+            self.tool(*check, "-", stdin=piped, status=1)
+
     def test_also_through_links_in_a_package(self):
         members = {"libk.so.1.2": self.old, "other.so.1": self.old[:-9]}
         links = {"libk.so.1": "libk.so.1.2", "libk.so": "libk.so.1"}

@@ -1,5 +1,6 @@
 #include "common/report_file.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -36,10 +37,43 @@ static void refuse_to_replace_binary(const char *option, const char *path)
     if (old)
         fclose(old);
     bool is_utf16 = size > 1 && (!memcmp(start, "\xff\xfe", 2) || !memcmp(start, "\xfe\xff", 2));
-    if (!is_utf16 && size && *start && memchr(start, 0, size))
+    bool is_ptx = memmem(start, size, "\n.version ", strlen("\n.version ")) ||
+                  (size > strlen(".version ") && !memcmp(start, ".version ", strlen(".version ")));
+    if (is_ptx || (!is_utf16 && size && *start && memchr(start, 0, size)))
         die(EXIT_USAGE,
-            "--%s would replace %s, which is no text file; is the report's name missing?", option,
-            path);
+            "--%s would replace %s, which is a binary or PTX; is the report's name missing?",
+            option, path);
+}
+
+static bool is_same_inode(const char *first, const char *second)
+{
+    struct stat a;
+    struct stat b;
+    return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+/* Also for files that are yet to be made. `second` may be NULL. */
+static bool is_same_file(const char *first, const char *second)
+{
+    if (!second || is_same_inode(first, second))
+        return second != NULL;
+    const char *paths[] = {first, second};
+    char folders[2][PATH_MAX];
+    for (size_t i = 0; i < 2; i++)
+        snprintf(folders[i], PATH_MAX, "%.*s.", (int)(basename(paths[i]) - paths[i]), paths[i]);
+    return same_text(basename(first), basename(second)) && is_same_inode(folders[0], folders[1]);
+}
+
+static void refuse_to_replace_input(const struct args *args, const char *option, const char *path)
+{
+    bool is_input =
+        !same_text(option, "write-baseline") && is_same_file(path, args_value(args, "baseline"));
+    for (size_t i = 0; i < args->operand_count; i++)
+        is_input |= is_same_inode(path, args->operands[i]);
+    if (is_input)
+        die(EXIT_USAGE, "--%s would replace %s, which is also an input", option, path);
+    refuse_to_replace_binary(option, path);
 }
 
 bool check_report_files(const struct args *args)
@@ -51,9 +85,9 @@ bool check_report_files(const struct args *args)
         on_stdout += same_text(path, "-");
         if (!path || same_text(path, "-") || strncmp(path, "/dev/", strlen("/dev/")) == 0)
             continue;
-        refuse_to_replace_binary(options[i], path);
+        refuse_to_replace_input(args, options[i], path);
         for (size_t j = 0; j < i; j++)
-            if (same_text(path, args_value(args, options[j])))
+            if (is_same_file(path, args_value(args, options[j])))
                 die(EXIT_USAGE, "--%s and --%s cannot both write %s", options[j], options[i], path);
     }
     if (on_stdout > 1)

@@ -13,6 +13,6 @@ struct report_file {
 bool report_file_open(struct report_file *file, const struct args *args, const char *option);
 /* Saves the file, now that it is whole. Exits if it cannot be written. */
 void report_file_close(struct report_file *file);
-/* Exits if a report would overwrite another, or a binary. Returns whether --json or a report takes
+/* Exits if a report would overwrite another, or an input. Returns whether --json or a report takes
  * standard output. */
 bool check_report_files(const struct args *args);
