@@ -81,7 +81,10 @@ static bool is_stale(struct cache_walk *walk, const fatinspect_file *file, fatin
     return failures && (!walk->kind->is_keyed || failures == walk->diagnosis->devices.count);
 }
 
-/* CuPy writes a hash, in hexadecimal, in front of each cubin. */
+/*
+ * CuPy writes a hash, in hexadecimal, in front of each cubin. It also drops the last byte, a zero,
+ * which the end of a string puts back.
+ */
 static size_t start_of_code(const struct contents *contents)
 {
     size_t hash = strspn(contents->data, "0123456789abcdef");
@@ -101,7 +104,7 @@ static bool judge_entry(struct cache_walk *walk, const char *path)
     fatinspect_error *cause = NULL;
     size_t start = start_of_code(&contents);
     fatinspect_file *file = fatinspect_file_open_memory(
-        contents.data + start, contents.size - start, base_name(path), NULL, &cause);
+        contents.data + start, contents.size - start + (start > 0), base_name(path), NULL, &cause);
     bool stale = file && file->fatbins.count && is_stale(walk, file, &cause);
     fatinspect_file_close(file);
     free(contents.data);

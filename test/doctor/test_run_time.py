@@ -86,7 +86,7 @@ class Caches(DoctorTest):
     def test_an_entry_for_another_gpu_is_a_suspect_once_the_error_is_seen(self):
         self.write("home/.triton/cache/0f3a/add.cubin", VOLTA)
         self.write("torchinductor_me/triton/0/ab/add.cubin", VOLTA)
-        self.write("home/.cupy/kernel_cache/0f3a.cubin", b"0f" * 20 + VOLTA)
+        self.write("home/.cupy/kernel_cache/0f3a.cubin", b"0f" * 20 + VOLTA[:-1])
         self.assertEqual(self.stale("A100"), [])
         self.assertEqual(self.stale("A100", *INVALID_IMAGE), ["Triton", "Inductor", "CuPy"])
         self.assertEqual(self.stale("V100", *INVALID_IMAGE), [])
