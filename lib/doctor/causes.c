@@ -13,6 +13,8 @@ static const char *const codes[] = {
     "driver-too-old",
     "missing-library",
     "shadowed",
+    "version-mismatch",
+    "no-matching-build",
     "wrong-library",
     "overwritten",
     "compiler-too-new",

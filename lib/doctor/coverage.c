@@ -247,6 +247,9 @@ static bool report(const struct binary_on_gpu *pair, const char *excuse, fatinsp
         return true;
     details.symptoms = symptoms_of(&reported);
     SENTENCE(&text, "%s", why_not(&reported, why, sizeof why));
+    if (!pair->binary->installed && pair->binary->users)
+        SENTENCE(&text, "It lies outside the environment, and %s loads it.",
+                 owner_label(pair->binary->users->user));
     size_t repeats = pair->binary->results[pair->device].repeats;
     if (repeats)
         SENTENCE(&text, "So it is with %s of this package.",

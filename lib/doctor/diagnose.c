@@ -50,7 +50,8 @@ static const fatinspect_survey *examine(struct diagnosis *diagnosis)
     bool ok = take_stock(diagnosis) && fatinspect_judge_coverage(diagnosis) &&
               fatinspect_judge_kernels(diagnosis) && fatinspect_judge_libraries(diagnosis) &&
               fatinspect_judge_driver(diagnosis) && fatinspect_judge_toolkits(diagnosis) &&
-              fatinspect_judge_compilers(diagnosis) && fatinspect_judge_caches(diagnosis);
+              fatinspect_judge_demands(diagnosis) && fatinspect_judge_compilers(diagnosis) &&
+              fatinspect_judge_caches(diagnosis);
     return ok ? fatinspect_conclude(diagnosis) : NULL;
 }
 
@@ -65,6 +66,7 @@ static void release(struct diagnosis *diagnosis)
     fatinspect_map_release(&diagnosis->by_name);
     fatinspect_map_release(&diagnosis->passed);
     free(diagnosis->wanted.items);
+    free(diagnosis->demands.items);
     free(diagnosis->variables.data);
     free(diagnosis->devices.items);
     tdestroy(diagnosis->by_inode, fatinspect_arena_keep);

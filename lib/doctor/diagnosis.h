@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "doctor/error_text.h"
 #include "doctor/names.h"
+#include "doctor/python_text.h"
 #include "doctor/root.h"
 #include "host/elf_interface.h"
 #include "kernel/known_libraries.h"
@@ -19,9 +20,17 @@ struct package {
     const struct package *framework; /* that it was built against or goes by; or NULL */
     const struct package *pinned_by; /* one that asks for exactly `pinned_version` of it; or NULL */
     const char *pinned_version;
+    bool links_framework; /* and does not merely go by it */
     bool is_overwritten;  /* another wheel has installed one of its files */
     bool driver_blamed;   /* a finding says that the driver is too old for one of its files */
     struct binary *files; /* those with GPU code, through `next_of_package` */
+};
+
+/* An exact version that one wheel asks for of another. */
+struct demand {
+    struct pin pin;
+    const struct package *by;
+    const struct package *of; /* NULL if that is not installed */
 };
 
 /* A library or program. */
@@ -98,6 +107,7 @@ enum cause {
     CAUSE_NO_CODE,
     CAUSE_MISSING_LIBRARY,
     CAUSE_WRONG_LIBRARY,
+    CAUSE_OTHER_FRAMEWORK,
     CAUSE_OVERWRITTEN,
     CAUSE_MISNAMED
 };
@@ -146,6 +156,7 @@ struct diagnosis {
     struct binary *program;            /* that loads the libraries, or NULL */
     ARRAY(const char *) sites, condas; /* the folders that hold records of packages */
     ARRAY(struct package *) packages;
+    ARRAY(struct demand) demands;
     ARRAY(struct dependency) dependencies, wanted;
     const char *driver_path; /* libcuda.so.1 as it was found, or NULL */
     const char *driver_through;
@@ -215,6 +226,7 @@ bool fatinspect_judge_kernels(struct diagnosis *diagnosis);
 bool fatinspect_judge_libraries(struct diagnosis *diagnosis);
 bool fatinspect_judge_driver(struct diagnosis *diagnosis);
 bool fatinspect_judge_toolkits(struct diagnosis *diagnosis);
+bool fatinspect_judge_demands(struct diagnosis *diagnosis);
 bool fatinspect_judge_compilers(struct diagnosis *diagnosis);
 bool fatinspect_judge_caches(struct diagnosis *diagnosis);
 /* Puts the findings and their details in order. Sets how many can cause the error. */
@@ -247,6 +259,19 @@ struct binary *fatinspect_installed_copy(const struct diagnosis *diagnosis, cons
 
 bool fatinspect_report_missing(struct diagnosis *diagnosis, const struct dependency *it);
 bool fatinspect_report_lacking(struct diagnosis *diagnosis, const struct dependency *it);
+
+/* ---- builds.c and extensions.c, which fatinspect_find_toolkits() calls in turn ---- */
+
+bool fatinspect_choose_builds(struct diagnosis *diagnosis);
+bool fatinspect_find_extensions(struct diagnosis *diagnosis);
+
+/* ---- demands.c ---- */
+
+/* From the METADATA of a wheel. */
+bool fatinspect_read_demands(struct diagnosis *diagnosis, const char *path,
+                             const struct package *package);
+/* Once all are read, tells each package who asks for it. */
+bool fatinspect_apply_demands(struct diagnosis *diagnosis);
 
 /* ---- compilers.c ---- */
 

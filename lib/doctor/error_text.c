@@ -20,11 +20,11 @@ static const struct phrase phrases[] = {
     {"no kernel image", SYMPTOM_NO_IMAGE},
     {"is not compatible with the current PyTorch", SYMPTOM_NO_IMAGE},
     {"PyTorch no longer supports this GPU", SYMPTOM_NO_IMAGE},
-    {"no device code", SYMPTOM_NO_IMAGE},                            /* ggml */
+    {"no device code", SYMPTOM_NO_IMAGE}, /* ggml */
     {"is not compatible with Paddle installation", SYMPTOM_NO_IMAGE},
-    {"Mismatched GPU Architecture", SYMPTOM_NO_IMAGE},               /* Paddle */
+    {"Mismatched GPU Architecture", SYMPTOM_NO_IMAGE},                           /* Paddle */
     {"was not built with CUDA kernel binaries", SYMPTOM_NO_IMAGE | SYMPTOM_PTX}, /* TensorFlow */
-    {"was not compiled for SM", SYMPTOM_NO_IMAGE},                   /* Thrust */
+    {"was not compiled for SM", SYMPTOM_NO_IMAGE},                               /* Thrust */
     {"unsupported toolchain", SYMPTOM_PTX},
     {"Unsupported .version", SYMPTOM_PTX},
     {"driver on your system is too old", SYMPTOM_OLD_DRIVER},
@@ -36,6 +36,12 @@ static const struct phrase phrases[] = {
     {"libcuda.so.1: cannot open", SYMPTOM_NO_DRIVER},
     {"Unable to load cu", LIBRARY_SYMPTOMS}, /* JAX, of cuSPARSE and its like */
     {"Cannot dlopen some GPU libraries", LIBRARY_SYMPTOMS},
+    {"Could not find the bitsandbytes CUDA binary", SYMPTOM_MISSING_LIBRARY},
+    {"Configured CUDA binary not found", SYMPTOM_MISSING_LIBRARY},
+    {"CUDA Setup failed despite GPU being available", LIBRARY_SYMPTOMS},
+    {"operator torchvision::nms does not exist", SYMPTOM_WRONG_LIBRARY},
+    {"Couldn't load custom C++ ops", SYMPTOM_WRONG_LIBRARY},
+    {"were compiled with different CUDA", SYMPTOM_WRONG_LIBRARY},
     {"DLL load failed", LIBRARY_SYMPTOMS},
     {"undefined symbol", SYMPTOM_WRONG_LIBRARY},
     {"not defined in file", SYMPTOM_WRONG_LIBRARY},
@@ -57,9 +63,8 @@ static const struct phrase phrases[] = {
 
 /* A line with one of these names a library that was not found. */
 static const char *const missing_phrases[] = {
-    "cannot open shared object file", "Unable to load any of",
-    "is not found or cannot be loaded", "Could not load dynamic library",
-    "Could not load library",         "Could not locate",
+    "cannot open shared object file", "Unable to load any of",  "is not found or cannot be loaded",
+    "Could not load dynamic library", "Could not load library", "Could not locate",
     "failed to open libnvrtc",        "Failed to load library",
 };
 
@@ -68,8 +73,7 @@ static const struct phrase vague_phrases[] = {
     {"unhandled cuda error", LIBRARY_FAILED}, {"ncclUnhandledCudaError", LIBRARY_FAILED},
     {"CUDNN_STATUS_", LIBRARY_FAILED},        {"CUBLAS_STATUS_", LIBRARY_FAILED},
     {"CUSOLVER_STATUS_", LIBRARY_FAILED},     {"CUSPARSE_STATUS_", LIBRARY_FAILED},
-    {"CUFFT_INTERNAL_ERROR", LIBRARY_FAILED},
-    {"DNN library initialization failed", LIBRARY_FAILED},
+    {"CUFFT_INTERNAL_ERROR", LIBRARY_FAILED}, {"DNN library initialization failed", LIBRARY_FAILED},
 };
 
 static unsigned symptoms_of(int code)

@@ -159,7 +159,8 @@ static bool check_extension(struct diagnosis *diagnosis)
                                  "Install a build of %s for %s, or the %s that it was built for. "
                                  "Another driver or CUDA toolkit will not help.",
                                  user->package->name, framework->label, framework->name),
-        .symptoms = SYMPTOM_WRONG_LIBRARY};
+        .symptoms = SYMPTOM_WRONG_LIBRARY,
+        .cause = CAUSE_OTHER_FRAMEWORK};
     return fatinspect_diagnosis_add_finding(
         diagnosis, details, "It was built for another %s than %s, which lacks %.200s.",
         framework->name, framework->version, symbol);

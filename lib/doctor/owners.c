@@ -2,7 +2,6 @@
 #include "doctor/conda_owners.h"
 #include "doctor/conda_record.h"
 #include "doctor/packages.h"
-#include "doctor/python_text.h"
 
 #include <stdlib.h>
 
@@ -13,16 +12,9 @@ struct claim {
     bool size_matches;
 };
 
-/* A version that a wheel asks for. */
-struct demand {
-    struct pin pin;
-    const struct package *by;
-};
-
 struct owner_search {
     struct diagnosis *diagnosis;
     ARRAY(struct claim) claims;
-    ARRAY(struct demand) demands;
 };
 
 /* A line reads "path,hash,size", with the path in quotes if it holds a comma. */
@@ -56,21 +48,6 @@ static bool is_from_conda(const struct diagnosis *diagnosis, const char *site, c
     return equal(installer, "conda");
 }
 
-static bool read_demands(struct owner_search *search, const char *path,
-                         const struct package *package)
-{
-    char metadata[1 << 16];
-    metadata[fatinspect_root_peek(search->diagnosis->root, path, metadata, sizeof metadata - 1)] =
-        '\0';
-    char *rest = metadata;
-    struct demand demand = {.by = package};
-    for (const char *line; (line = fatinspect_next_line(&rest)) && rest;)
-        if (fatinspect_read_pin(line, &demand.pin) &&
-            !PUSH(search->demands, demand, search->diagnosis->error))
-            return false;
-    return true;
-}
-
 static bool read_wheel(struct owner_search *search, const char *site, const char *name)
 {
     struct diagnosis *diagnosis = search->diagnosis;
@@ -88,7 +65,8 @@ static bool read_wheel(struct owner_search *search, const char *site, const char
         ok = read_claim(search, site, package, line);
     free(record.data);
     return ok && (search->claims.count == earlier_claims ||
-                  read_demands(search, fatinspect_path("%s/%s/METADATA", site, name).s, package));
+                  fatinspect_read_demands(
+                      diagnosis, fatinspect_path("%s/%s/METADATA", site, name).s, package));
 }
 
 static bool read_wheels(struct owner_search *search, const char *site, const struct folder *folder)
@@ -153,29 +131,6 @@ static int compare_claims(const void *first, const void *second)
     const struct claim *b = second;
     int order = strcmp(a->path, b->path);
     return order ? order : strcmp(a->package->label, b->package->label);
-}
-
-/* The framework's word counts before another package's. */
-static bool apply_demands(const struct owner_search *search)
-{
-    struct diagnosis *diagnosis = search->diagnosis;
-    struct map by_name = {0};
-    FOR_EACH (demand, search->demands) {
-        void **slot = fatinspect_map_slot(&by_name, demand->pin.name.s, diagnosis->error);
-        if (slot && (!*slot || fatinspect_is_framework(demand->by->name)))
-            *slot = demand;
-    }
-    FOR_EACH (item, diagnosis->packages) {
-        struct package *package = *item;
-        const struct demand *demand = fatinspect_map_find(&by_name, package->name);
-        if (!demand || !package->is_wheel || fatinspect_is_framework(package->name))
-            continue;
-        package->pinned_by = demand->by;
-        package->pinned_version = fatinspect_diagnosis_copy(diagnosis, demand->pin.version.s);
-        package->framework = fatinspect_is_framework(demand->by->name) ? demand->by : NULL;
-    }
-    fatinspect_map_release(&by_name);
-    return !*diagnosis->error;
 }
 
 static const char *advice_on_clash(struct diagnosis *diagnosis, const struct package *a,
@@ -247,8 +202,7 @@ bool fatinspect_find_owners(struct diagnosis *diagnosis)
     }
     ok = ok && read_each(&search, diagnosis->sites.items, diagnosis->sites.count, false) &&
          read_each(&search, diagnosis->condas.items, diagnosis->condas.count, true) &&
-         apply_demands(&search) && report_clashes(&search);
-    free(search.demands.items);
+         fatinspect_apply_demands(diagnosis) && report_clashes(&search);
     free(search.claims.items);
     if (ok && diagnosis->condas.count && fatinspect_conda_reader_problem())
         return fatinspect_diagnosis_unchecked(

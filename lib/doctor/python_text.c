@@ -21,6 +21,7 @@ bool fatinspect_read_pin(const char *line, struct pin *pin)
         return false;
     snprintf(pin->name.s, sizeof pin->name.s, "%.*s", (int)name_length, name);
     snprintf(pin->version.s, sizeof pin->version.s, "%.*s", (int)version_length, version);
+    pin->is_conditional = strchr(version, ';') != NULL;
     for (char *c = pin->name.s; *c; c++)
         *c = *c == '_' ? '-' : lower(*c);
     return true;

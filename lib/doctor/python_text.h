@@ -6,6 +6,7 @@
 /* A package that another asks for in one exact version. */
 struct pin {
     struct label name, version; /* the name in lower case, with hyphens */
+    bool is_conditional;        /* on a platform or an extra */
 };
 
 /* Reads a line of METADATA such as "Requires-Dist: nvidia-nccl-cu12==2.26.2; ...". */

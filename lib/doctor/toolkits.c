@@ -1,111 +1,6 @@
 /* The toolkit that built each package, against its name, the driver and nvcc. */
 #include "doctor/nvcc.h"
 
-/* The same for files that differ only from the CUDA version in their names on; else empty. */
-static struct path variant_key(const struct binary *binary)
-{
-    const char *name = base_name(binary->path);
-    struct cuda_tag tag = fatinspect_cuda_tag(name);
-    size_t length = tag.version ? (size_t)(name - binary->path) + tag.start : 0;
-    return fatinspect_path("%.*s", (int)length, binary->path);
-}
-
-/* The file of a framework with the newest toolkit, or NULL. */
-static const struct binary *framework_file(const struct diagnosis *diagnosis)
-{
-    const struct binary *newest = NULL;
-    FOR_EACH (item, diagnosis->binaries)
-        if ((*item)->package && fatinspect_is_framework((*item)->package->name) &&
-            has_own_code(*item) && (!newest || (*item)->toolkit > newest->toolkit))
-            newest = *item;
-    return newest;
-}
-
-/* The newest version that the installed runtime could be of; 0 if there is none. */
-static unsigned installed_runtime(const struct diagnosis *diagnosis)
-{
-    unsigned runtime = 0;
-    FOR_EACH (dependency, diagnosis->dependencies)
-        if (dependency->found && dependency->found->installed &&
-            fatinspect_runtime_version(dependency->name))
-            runtime = MAX(runtime, fatinspect_runtime_version(dependency->name) + 999);
-    return runtime;
-}
-
-/* Lower is better: the newest that is not too new, else the oldest. */
-static unsigned distance(const struct binary *binary, unsigned wanted)
-{
-    unsigned version = fatinspect_cuda_tag(base_name(binary->path)).version;
-    if (major_of(version) != major_of(wanted))
-        return VERSION(200, 0) - version;
-    return version <= wanted ? wanted - version : version;
-}
-
-/* A library from outside the installation is in use only if something in use needs it. */
-static void drop_orphans(struct diagnosis *diagnosis)
-{
-    FOR_EACH (dependency, diagnosis->dependencies)
-        if (dependency->found && !dependency->found->installed)
-            dependency->found->in_use = false;
-    for (bool more = true; more;) {
-        more = false;
-        FOR_EACH (dependency, diagnosis->dependencies)
-            if (dependency->user->in_use && dependency->found && !dependency->found->installed &&
-                !dependency->found->in_use)
-                more = dependency->found->in_use = true;
-    }
-}
-
-/* Packages such as bitsandbytes carry a library for each CUDA version, and load just one. */
-static bool drop_variants(struct diagnosis *diagnosis)
-{
-    const struct binary *framework = framework_file(diagnosis);
-    unsigned wanted =
-        framework && framework->toolkit ? framework->toolkit : installed_runtime(diagnosis);
-    if (!wanted || diagnosis->request.pid)
-        return true;
-    struct map best = {0};
-    FOR_EACH (item, diagnosis->binaries) {
-        struct path key = variant_key(*item);
-        void **slot = *key.s ? fatinspect_map_slot(&best, key.s, diagnosis->error) : NULL;
-        if (slot && (!*slot || distance(*item, wanted) < distance(*slot, wanted)))
-            *slot = *item;
-    }
-    size_t dropped = 0;
-    FOR_EACH (item, diagnosis->binaries) {
-        struct binary *binary = *item;
-        const struct binary *chosen = fatinspect_map_find(&best, variant_key(binary).s);
-        if (!chosen || !has_gpu_code(binary) ||
-            distance(chosen, wanted) == distance(binary, wanted))
-            continue;
-        binary->in_use = false;
-        dropped++;
-        if (framework && binary->package && binary->package != framework->package)
-            binary->package->framework = framework->package;
-    }
-    fatinspect_map_release(&best);
-    drop_orphans(diagnosis);
-    return !*diagnosis->error &&
-           (!dropped ||
-            fatinspect_diagnosis_unchecked(diagnosis, CODE_SYMPTOMS,
-                                           "%s that packages carry for other CUDA versions.",
-                                           fatinspect_count_text(dropped, "alternative build").s));
-}
-
-/* An extension links the libraries of the framework that it was built against. */
-static void find_frameworks(struct diagnosis *diagnosis)
-{
-    FOR_EACH (item, diagnosis->binaries) {
-        const struct package *package = (*item)->package;
-        if (!package || !fatinspect_is_framework(package->name) || is_nvidia_library(*item) ||
-            strstr((*item)->path, "gomp"))
-            continue;
-        for (const struct user_list *link = (*item)->users; link; link = link->next)
-            if (link->user->package && link->user->package != package)
-                link->user->package->framework = package;
-    }
-}
-
 static uint64_t code_size(const struct binary *binary)
 {
     return binary->file ? binary->file->list.expanded : 0;
@@ -125,9 +20,8 @@ bool fatinspect_find_toolkits(struct diagnosis *diagnosis)
         if (cause && !fatinspect_diagnosis_failure(diagnosis, binary->shown, binary, cause))
             return false;
     }
-    if (!drop_variants(diagnosis))
+    if (!fatinspect_choose_builds(diagnosis) || !fatinspect_find_extensions(diagnosis))
         return false;
-    find_frameworks(diagnosis);
     FOR_EACH (item, diagnosis->binaries) {
         struct package *package = (*item)->package;
         if (package && has_gpu_code(*item)) {
@@ -170,40 +64,88 @@ static bool is_driver_blamed(const struct binary *user)
 }
 
 /* The runtime refuses an older driver even where no GPU code is involved. */
-static bool check_runtime(struct diagnosis *diagnosis, const struct dependency *dependency)
+static bool check_runtime(struct diagnosis *diagnosis, struct finding_details details,
+                          const char *product, unsigned runtime)
 {
-    unsigned runtime = fatinspect_runtime_version(dependency->name);
-    if (!runtime || !dependency->user->in_use || is_driver_blamed(dependency->user))
-        return true;
     FOR_EACH (device, diagnosis->devices) {
         if (!device->driver.cuda || fatinspect_driver_runs_toolkit(device->driver, runtime))
             continue;
         unsigned needed = fatinspect_toolkit_floor(runtime);
         bool helps =
             !device->facts || !device->facts->last_driver || needed <= device->facts->last_driver;
-        const char *product = product_of(dependency->user);
         struct path upgrade =
             fatinspect_path("Upgrade to %s or later, or install", fatinspect_driver_text(needed).s);
-        struct finding_details details = {
-            "driver-too-old",
-            FATINSPECT_SEVERITY_ERROR,
-            dependency->user,
-            .subject = dependency->name,
-            .remedy = DIAGNOSIS_TEXT(diagnosis,
-                                     "%s a build%s%s for CUDA %s or earlier. Another system CUDA "
-                                     "toolkit will not help.",
-                                     helps ? upgrade.s : "Install", product ? " of " : "",
-                                     product ? product : "",
-                                     fatinspect_version_text(device->driver.cuda).s),
-            .symptoms = SYMPTOM_OLD_DRIVER,
-            .cause = CAUSE_OLD_DRIVER,
-            .cause_subject = DIAGNOSIS_TEXT(diagnosis, "%u", needed)};
-        blame_driver(dependency->user);
+        details.code = "driver-too-old";
+        details.remedy = DIAGNOSIS_TEXT(
+            diagnosis,
+            "%s a build%s%s for CUDA %s or earlier. Another system CUDA toolkit will not help.",
+            helps ? upgrade.s : "Install", product ? " of " : "", product ? product : "",
+            fatinspect_version_text(device->driver.cuda).s);
+        details.symptoms = SYMPTOM_OLD_DRIVER;
+        details.cause = CAUSE_OLD_DRIVER;
+        details.cause_subject = DIAGNOSIS_TEXT(diagnosis, "%u", needed);
         return fatinspect_diagnosis_add_finding(
-            diagnosis, details, "It needs %s, which does not start on %s.", dependency->name,
+            diagnosis, details, "It needs %s, which does not start on %s.", details.subject,
             fatinspect_driver_text(device->driver.cuda).s);
     }
     return true;
+}
+
+static bool check_linked_runtime(struct diagnosis *diagnosis, const struct dependency *dependency)
+{
+    unsigned runtime = fatinspect_runtime_version(dependency->name);
+    struct binary *user = dependency->user;
+    if (!runtime || !user->in_use || is_driver_blamed(user))
+        return true;
+    size_t earlier = diagnosis->details.count;
+    struct finding_details details = {
+        .severity = FATINSPECT_SEVERITY_ERROR, .binary = user, .subject = dependency->name};
+    bool ok = check_runtime(diagnosis, details, product_of(user), runtime);
+    if (diagnosis->details.count > earlier)
+        blame_driver(user);
+    return ok;
+}
+
+/* A runtime that is linked in statically, or opened by name, shows only in the package's name. */
+static bool check_named_runtime(struct diagnosis *diagnosis, const struct package *package)
+{
+    bool is_binding = equal(package->name, "cuda-bindings"); /* it is numbered as CUDA is */
+    const char *digits = package->version;
+    unsigned major = major_of(package->tag.version);
+    if (is_binding)
+        fatinspect_read_dotted(&digits, &major, 1);
+    if (major < 11 || major > 99 || package->main || package->runtime || package->driver_blamed)
+        return true;
+    struct finding_details details = {.severity = FATINSPECT_SEVERITY_WARNING,
+                                      .package = package,
+                                      .subject = DIAGNOSIS_TEXT(diagnosis, "CUDA %u", major),
+                                      .is_supplied = !is_binding,
+                                      .only_if_cause = !is_binding,
+                                      .error_if_cause = true};
+    return details.subject && check_runtime(diagnosis, details, package->name, VERSION(major, 0));
+}
+
+/* torchvision and its like refuse to start then. */
+static bool check_framework_major(struct diagnosis *diagnosis, const struct package *package)
+{
+    unsigned own = toolkit_of(package);
+    unsigned theirs = package->links_framework ? toolkit_of(package->framework) : 0;
+    if (!own || !theirs || major_of(own) == major_of(theirs))
+        return true;
+    struct finding_details details = {
+        "version-mismatch",
+        FATINSPECT_SEVERITY_WARNING,
+        package->main,
+        .subject = package->framework->name,
+        .remedy = DIAGNOSIS_TEXT(diagnosis, "Install builds of %s and %s for the same CUDA.",
+                                 package->name, package->framework->name),
+        .symptoms = LIBRARY_SYMPTOMS,
+        .cause = CAUSE_OTHER_FRAMEWORK,
+        .only_if_cause = true};
+    return fatinspect_diagnosis_add_finding(
+        diagnosis, details, "It was built with CUDA %s, but %s with CUDA %s.",
+        fatinspect_version_text(own).s, package->framework->label,
+        fatinspect_version_text(theirs).s);
 }
 
 static bool check_compiler(struct diagnosis *diagnosis, const struct package *package,
@@ -280,11 +222,12 @@ static bool check_compilers(struct diagnosis *diagnosis, const struct compilers 
 
 bool fatinspect_judge_toolkits(struct diagnosis *diagnosis)
 {
-    FOR_EACH (package, diagnosis->packages)
-        if (!check_name(diagnosis, *package))
-            return false;
     FOR_EACH (dependency, diagnosis->dependencies)
-        if (!check_runtime(diagnosis, dependency))
+        if (!check_linked_runtime(diagnosis, dependency))
+            return false;
+    FOR_EACH (package, diagnosis->packages)
+        if (!check_name(diagnosis, *package) || !check_named_runtime(diagnosis, *package) ||
+            !check_framework_major(diagnosis, *package))
             return false;
     struct compilers compilers;
     fatinspect_find_compilers(diagnosis, &compilers);

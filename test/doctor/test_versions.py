@@ -107,3 +107,73 @@ class AnotherMajor(DoctorTest):
         first, second = self.doctor("env", *A100, status=1)["findings"]
         self.assertEqual((first["subject"], second["root"]), ("libcudart.so.11.0", 0))
         self.assertIn("Install a build of infer for CUDA 12.", first["remedy"])
+
+
+class Demands(DoctorTest):
+    def extension(self, *requires, toolkit=111):
+        path = self.shared(
+            f"{SITE}/vision.so", code(80, toolkit=toolkit), needs=["libtorch_cuda.so"]
+        )
+        self.wheel("vision-0.20.1", path, requires=requires)
+
+    def test_an_extension_for_another_release(self):
+        self.torch(code(80), version="2.4.0+cu111")
+        for met in ("torch (==2.4.1)", "torch>=2.5", "torch==2.5.1; extra == 'new'"):
+            self.extension(met)
+            self.assert_codes(self.doctor("env", *A100))
+        self.extension("torch (==2.5.1)")
+        self.assertEqual(
+            self.doctor("env", *A100, status=1)["headline"],
+            "vision 0.20.1 was built for torch 2.5.1, but 2.4.0+cu111 is installed.",
+        )
+
+    def test_an_extension_for_another_cuda(self):
+        self.torch(code(80))
+        self.extension(toolkit=121)
+        self.assert_codes(self.doctor("env", *A100))
+        error = "Detected that PyTorch and torchvision were compiled with different CUDA major"
+        self.assert_codes(self.doctor("env", *A100, "--error", error), "warning version-mismatch")
+
+    def test_a_cudnn_that_is_older_than_asked_for(self):
+        self.wheel("nvidia_cudnn_cu12-8.8.0.121", self.shared(f"{SITE}/libcudnn.so.8"))
+        self.torch(code(80), requires=["nvidia-cudnn-cu12==8.7.0.84"])
+        self.assert_codes(self.doctor("env", *A100))
+        self.torch(code(80), requires=["nvidia-cudnn-cu12==8.9.4.25"])
+        self.assert_codes(self.doctor("env", *A100), "warning version-mismatch")
+        error = "Loaded runtime CuDNN library: 8.8.0 but source was compiled with: 8.9.4"
+        (finding,) = self.doctor("env", *A100, "--error", error, status=1)["findings"]
+        self.assertEqual(finding["remedy"], "Run `pip install nvidia-cudnn-cu12==8.9.4.25`.")
+
+    def test_a_runtime_that_only_a_name_shows(self):
+        self.wheel("cuda_bindings-13.0.3", self.shared(f"{SITE}/runtime.so"))
+        self.wheel("sim_cu13-1.0", self.shared(f"{SITE}/sim.so"))
+        self.assert_codes(self.doctor("env", "--gpu", "A100@580"))
+        self.assert_codes(self.doctor("env", "--gpu", "A100@570"), "warning driver-too-old")
+        error = ("--error", "cudaErrorInsufficientDriver")
+        report = self.doctor("env", "--gpu", "A100@570", *error, status=1)
+        self.assert_codes(report, "error driver-too-old", "error driver-too-old")
+
+
+class Builds(DoctorTest):
+    def builds(self, *toolkits, **linkage):
+        names = [f"{SITE}/bnb/libbnb_cuda{toolkit}.so" for toolkit in toolkits]
+        self.wheel("bnb-1", *(self.shared(name, code(80), **linkage) for name in names))
+
+    def test_none_for_the_frameworks_version(self):
+        self.torch(code(80, toolkit=128))
+        self.builds(124, 126)
+        self.assert_codes(self.doctor("env", *A100), "warning no-matching-build")
+        error = "Could not find the bitsandbytes CUDA binary at /x/libbnb_cuda128.so"
+        report = self.doctor("env", *A100, "--error", error, status=1)
+        self.assertIn("none for 12.8", report["headline"])
+
+    def test_the_frameworks_library_serves_whatever_path_was_left_in(self):
+        name = "libcusparse.so.12"
+        own = self.shared(f"{SITE}/nvidia/{name}", code(80))
+        system = self.shared(f"cuda/lib64/{name}", code(90))
+        self.torch(code(80, toolkit=124), needs=[name], rpath=own.parent)
+        self.builds(121, 124, needs=[name], runpath=system.parent)
+        self.assert_codes(self.doctor("env", *A100))
+        self.torch(code(80, toolkit=124))
+        (finding,) = self.doctor("env", *A100, status=1)["findings"]
+        self.assertIn("outside the environment, and bnb 1 loads it", finding["message"])

@@ -84,7 +84,7 @@ static int run(const struct args *args, struct page *page)
     if (args_has(args, "json"))
         write_diagnosis_json(stdout, report, survey, diagnosis.error_text != NULL);
     else
-        print_diagnosis(page, report, survey, args_has(args, "all"));
+        print_diagnosis(page, report, survey, diagnosis.error_text != NULL, args_has(args, "all"));
     report_late_errors(report);
 
     int code = fatinspect_report_passed(report) ? EXIT_PASSED : EXIT_NO;

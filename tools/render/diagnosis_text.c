@@ -15,7 +15,7 @@ struct view {
     const fatinspect_report *report;
     const fatinspect_survey *survey;
     const char *prefix; /* that paths are shown without */
-    bool all;
+    bool all, has_error_text;
 };
 
 /* Names on one line. */
@@ -138,7 +138,10 @@ static const char *distinction(const fatinspect_finding *root, const fatinspect_
         return package;
     if (same_text(code, "missing-library"))
         return fatinspect_finding_subject(finding);
-    return path && !same_text(path, fatinspect_finding_path(root)) ? basename(path) : code;
+    const char *root_path = fatinspect_finding_path(root);
+    if (!path || same_text(path, root_path))
+        return code;
+    return root_path && same_text(basename(path), basename(root_path)) ? path : basename(path);
 }
 
 static void print_finding(struct page *page, const struct view *view,
@@ -250,7 +253,11 @@ static void print_report(struct page *page, struct view *view)
     print_groups(page, view, next ? "Can also cause the error:" : "Could cause the error:", next,
                  causes);
     next = next > causes ? next : causes;
-    print_groups(page, view, next ? "Other findings:" : NULL, next, count);
+    print_groups(page, view,
+                 next                   ? "Other findings:"
+                 : view->has_error_text ? "Findings that are not known to cause the error:"
+                                        : NULL,
+                 next, count);
 
     print(page, "\n");
     const fatinspect_fact *fact;
@@ -262,7 +269,8 @@ static void print_report(struct page *page, struct view *view)
 }
 
 void print_diagnosis(struct page *page, const fatinspect_report *report,
-                     const fatinspect_survey *survey, bool all)
+                     const fatinspect_survey *survey, bool has_error_text, bool all)
 {
-    print_report(page, &(struct view){report, survey, .prefix = "", .all = all});
+    print_report(page, &(struct view){report, survey, .prefix = "", .all = all,
+                                      .has_error_text = has_error_text});
 }
