@@ -248,10 +248,10 @@ static bool put_in_order(struct ordering *ordering, size_t *cause_count)
     rank_all(ordering);
     if (!blame_overwriting(ordering))
         return false;
-    qsort((void *)ordering->order, ordering->count, sizeof *ordering->order, compare_worst_first);
+    qsort((void *)ordering->order, ordering->count, sizeof(struct ranked *), compare_worst_first);
     if (!find_roots(ordering))
         return false;
-    qsort((void *)ordering->order, ordering->count, sizeof *ordering->order, compare_as_shown);
+    qsort((void *)ordering->order, ordering->count, sizeof(struct ranked *), compare_as_shown);
     size_t root_number = 0;
     for (size_t i = 0; i < ordering->count; i++) {
         struct ranked *item = ordering->order[i];
@@ -270,7 +270,8 @@ bool fatinspect_order_by_cause(struct diagnosis *diagnosis, size_t *cause_count)
 {
     size_t count = diagnosis->details.count;
     struct ordering ordering = {diagnosis, calloc(count + 1, sizeof *ordering.all),
-                                (struct ranked **)calloc(count + 1, sizeof *ordering.order), count};
+                                (struct ranked **)calloc(count + 1, sizeof(struct ranked *)),
+                                count};
     *cause_count = 0;
     bool ok = allocated(ordering.all, diagnosis->error) &&
               allocated((void *)ordering.order, diagnosis->error) &&

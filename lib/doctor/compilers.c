@@ -70,8 +70,9 @@ static bool find_all(struct diagnosis *diagnosis, struct compiler_list *list)
                     diagnosis, fatinspect_diagnosis_absolute(diagnosis, path).s, NULL, &chosen))
         return false;
     FOR_EACH (item, diagnosis->binaries) {
-        enum compiler_kind kind = *item == chosen ? PTXAS : kind_of(*item);
-        bool is_used = *item == chosen || ((*item)->in_use && !(chosen && is_tritons(*item)));
+        bool is_chosen = chosen && *item == chosen;
+        enum compiler_kind kind = is_chosen ? PTXAS : kind_of(*item);
+        bool is_used = is_chosen || ((*item)->in_use && !(chosen && is_tritons(*item)));
         if (kind != NO_COMPILER && is_used && !add(diagnosis, list, *item, kind))
             return false;
     }

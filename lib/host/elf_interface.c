@@ -38,7 +38,7 @@ static bool load_section(struct interface_reader *reader, Elf_Scn *section, Elf_
 static bool load_strings(struct interface_reader *reader, size_t index)
 {
     Elf_Data *data = NULL;
-    if (!load_section(reader, elf_getscn(reader->handle.elf, index), &data))
+    if (!load_section(reader, elf_getscn(reader->handle.elf, index), &data) || !data)
         return false;
     reader->strings_size = data->d_buf ? data->d_size : 0;
     reader->strings = fatinspect_arena_string(&reader->interface->names, data->d_buf,

@@ -98,7 +98,9 @@ static bool add_pair(file_pairs *pairs, const struct named_file *before,
                      const struct named_file *after, fatinspect_error **error)
 {
     struct file_pair pair = {before ? before->file : NULL, after ? after->file : NULL,
-                             .origin = (after ? after : before)->origin};
+                             .origin = after    ? after->origin
+                                       : before ? before->origin
+                                                : 0};
     return (before && before->file->error) || (after && after->file->error) ||
            PUSH(*pairs, pair, error);
 }

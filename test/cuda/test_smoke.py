@@ -158,6 +158,15 @@ class Smoke(ToolTest):
         self.assertIn("input", [event for event, _ in self.driver_events()])
         self.assertIn("start with: 01000000", self.tool("smoke", library, *LAUNCH).stdout)
 
+    def test_a_link_is_not_loaded_where_ptx_was_too_new_before(self):
+        for ptx, status, processes in (("ptx_75.fatbin", 0, 1), ("ptx_80_9.2.fatbin", 1, 2)):
+            (self.folder / ".driver" / "log").unlink(missing_ok=True)
+            fatbins = (image("cubin_80.fatbin"), image(ptx))
+            libraries = [self.linked_library(name, *fatbins) for name in ("a.so", "b.so")]
+            self.tool("smoke", "--jobs", "1", *libraries, status=status)
+            linkers = {pid for event, pid in self.driver_events() if event == "input"}
+            self.assertEqual(len(linkers), processes)
+
     def test_an_old_driver_cannot_show_a_second_link(self):
         self.fake_driver("fake_old_libcuda")
         library = self.linked_library("lib.so", image("cubin_80.fatbin"), image("ptx_75.fatbin"))

@@ -17,7 +17,8 @@ enum {
     /* The driver makes contexts one at a time, so more than this pay only where PTX is compiled. */
     LOADING_WORKERS = 6,
     COMPILING_WORKERS = 16,
-    PTX_PER_WORKER = 256 * 1024
+    PTX_PER_WORKER = 256 * 1024,
+    PTX_TOO_NEW = 222 /* the driver's error */
 };
 
 struct worker {
@@ -31,6 +32,7 @@ struct worker {
     } state;
     struct fatbin_result *result;
     double deadline;
+    bool met_ptx_too_new;
     struct inbox inbox;
 };
 
@@ -124,6 +126,13 @@ static void make_queue(struct supervisor *supervisor)
     supervisor->wanted = workers_for(run->plan, run->result_count, ptx_bytes);
 }
 
+/* Once a process has met error 222, the driver lets a link that lacks a symbol load. */
+static bool would_mislead(const struct worker *worker, const struct fatbin_result *result)
+{
+    return worker->met_ptx_too_new && fatinspect_answer_links_again(fatinspect_answer_fatbin(
+                                          result->file_answer, result->task.fatbin));
+}
+
 /* A user's kernel is launched only once the probe has passed; loading need not wait for it. */
 static void give_next_task(struct supervisor *supervisor, struct worker *worker)
 {
@@ -133,6 +142,10 @@ static void give_next_task(struct supervisor *supervisor, struct worker *worker)
         if (!supervisor->queue || supervisor->next == run->result_count ||
             (run->plan->kernel && !run->probe.texts[0]))
             return;
+        if (would_mislead(worker, supervisor->queue[supervisor->next])) {
+            stop_worker(supervisor, worker);
+            return;
+        }
         worker->result = supervisor->queue[supervisor->next++];
         task = worker->result->task;
     }
@@ -224,6 +237,7 @@ static void handle_message(struct supervisor *supervisor, struct worker *worker,
         if (message->context_is_broken)
             stop_worker(supervisor, worker);
     } else if (worker->state == WORKING) {
+        worker->met_ptx_too_new |= message->cuda_error == PTX_TOO_NEW;
         store_message(worker->result, message);
     } else if (message->type == MESSAGE_FAILURE) {
         failed_to_start(supervisor, worker, message->texts[0]);
