@@ -94,9 +94,10 @@ static int compare_worst_first(const void *first, const void *second)
 {
     const struct ranked *a = *(struct ranked *const *)first;
     const struct ranked *b = *(struct ranked *const *)second;
-    const int orders[] = {ORDER(b->is_cause, a->is_cause), ORDER(a->rank, b->rank),
-                          ORDER(is_about_runtime(b), is_about_runtime(a)), ORDER(b->size, a->size),
-                          ORDER(a->place, b->place)};
+    const int orders[] = {
+        ORDER(b->is_cause, a->is_cause), ORDER(b->details.is_named, a->details.is_named),
+        ORDER(a->rank, b->rank),         ORDER(is_about_runtime(b), is_about_runtime(a)),
+        ORDER(b->size, a->size),         ORDER(a->place, b->place)};
     return first_order(orders, COUNT_OF(orders));
 }
 
@@ -202,6 +203,7 @@ static bool blame_overwriting(struct ordering *ordering)
             continue;
         item->root = root;
         root->is_cause |= item->is_cause;
+        root->details.is_named |= details->is_named;
         root->rank = MIN(root->rank, item->rank);
         root->finding.severity = MAX(root->finding.severity, item->finding.severity);
     }

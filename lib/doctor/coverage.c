@@ -184,6 +184,15 @@ static void find_cause(const struct binary_on_gpu *pair, const fatinspect_answer
     }
 }
 
+/* Such as the system's NCCL, which CuPy has a module for. */
+static bool is_optional_extra(const struct binary *binary)
+{
+    bool is_optional = !binary->installed && fatinspect_is_extra_library(base_name(binary->path));
+    for (const struct user_list *link = binary->users; link; link = link->next)
+        is_optional &= is_optional_module(link->user);
+    return is_optional && binary->users;
+}
+
 static struct finding_details classify(const struct binary_on_gpu *pair)
 {
     const fatinspect_answer *answer = pair->answer;
@@ -236,6 +245,8 @@ static bool report(const struct binary_on_gpu *pair, const char *excuse, fatinsp
     struct finding_details details =
         excuse ? (struct finding_details){"intended-gap", FATINSPECT_SEVERITY_NOTE}
                : classify(pair);
+    if (is_optional_extra(pair->binary))
+        details.severity = FATINSPECT_SEVERITY_NOTE;
     details.binary = pair->binary;
     details.subject = pair->answer->device->target.s;
     details.remedy = remedy;

@@ -12,6 +12,7 @@
 
 struct package {
     const char *name, *label; /* "torch" and "torch 2.1.0" */
+    const char *product;      /* its name without a CUDA version: "cupy" for "cupy-cuda12x" */
     const char *version;
     struct cuda_tag tag;
     bool is_wheel;
@@ -46,8 +47,10 @@ struct binary {
     const fatinspect_file *file; /* NULL if it could not be read */
     struct package *package;
     struct binary *next_of_package;
-    struct user_list *users;     /* the binaries that need it */
-    size_t last_search;          /* that went through it; see loader.c */
+    struct user_list *users;  /* the binaries that need it */
+    struct dependency *needs; /* its CUDA libraries, once all are resolved */
+    size_t need_count;
+    size_t last_search;          /* the last of the diagnosis's searches that went through it */
     struct interface *interface; /* NULL until it is needed */
     struct intrusion {           /* how it wins over a bundled copy; else all NULL */
         const char *through, *entry;
@@ -128,6 +131,7 @@ struct finding_details {
     const char *cause_subject;     /* such as the GPU or the driver needed, if not `subject` */
     const struct package *culprit; /* whose file is at fault, if not `package` */
     bool is_supplied;              /* it is about a library or tool that other packages bring */
+    bool is_named;                 /* the error names its very symbol or library */
     bool only_if_cause;  /* probably harmless, so left out unless it can cause the user's error */
     bool error_if_cause; /* the user's error would prove it, and make it an error */
 };
@@ -151,6 +155,7 @@ struct diagnosis {
     fatinspect_scan *scan; /* the report owns it */
     ARRAY(struct binary *) binaries;
     void *by_inode;                    /* a tsearch() tree of them */
+    size_t searches;                   /* through what needs what: how many there were so far */
     struct map by_name;                /* the installed ones; see dependencies.c */
     struct map passed;                 /* paths that are walked already, or that Python hides */
     struct binary *program;            /* that loads the libraries, or NULL */
@@ -316,6 +321,13 @@ static inline bool needs_jit_beside_gaps(const struct binary *binary,
            fatinspect_answer_counts_role(answer, FATINSPECT_ROLE_REGISTERED);
 }
 
+/* Packages have such modules for the optional libraries that they can work with. */
+static inline bool is_optional_module(const struct binary *binary)
+{
+    const char *name = base_name(binary->path);
+    return !has_own_code(binary) && (strstr(name, ".cpython-") || strstr(name, ".abi3."));
+}
+
 static inline bool is_site(const char *folder)
 {
     return ends_with(folder, "/site-packages") || ends_with(folder, "/dist-packages");
@@ -337,7 +349,7 @@ static inline const char *product_of(const struct binary *binary)
 {
     const struct known_library *library =
         binary->file ? fatinspect_nvidia_library(binary->file) : NULL;
-    return binary->package ? binary->package->name : library ? library->name : NULL;
+    return binary->package ? binary->package->product : library ? library->name : NULL;
 }
 
 static inline void blame_driver(struct binary *binary)

@@ -42,6 +42,8 @@ static const struct phrase phrases[] = {
     {"operator torchvision::nms does not exist", SYMPTOM_WRONG_LIBRARY},
     {"Couldn't load custom C++ ops", SYMPTOM_WRONG_LIBRARY},
     {"were compiled with different CUDA", SYMPTOM_WRONG_LIBRARY},
+    {"is not in available provider names", LIBRARY_SYMPTOMS}, /* ONNX Runtime */
+    {"Failed to create CUDAExecutionProvider", LIBRARY_SYMPTOMS},
     {"DLL load failed", LIBRARY_SYMPTOMS},
     {"undefined symbol", SYMPTOM_WRONG_LIBRARY},
     {"not defined in file", SYMPTOM_WRONG_LIBRARY},

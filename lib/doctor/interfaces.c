@@ -7,7 +7,6 @@
 struct needs {
     struct diagnosis *diagnosis;
     struct binary *user;
-    struct dependency *first, *end;
     struct interface interface;
 };
 
@@ -52,15 +51,42 @@ static bool may_export(struct diagnosis *diagnosis, struct binary *library, cons
     return !interface || !interface->is_known || fatinspect_interface_exports(interface, symbol);
 }
 
+/* The library that a name in the list of `user` leads to, as far as we follow it. */
+static struct binary *library_for(const struct diagnosis *diagnosis, const struct binary *user,
+                                  const char *name)
+{
+    for (size_t i = 0; i < user->need_count; i++)
+        if (equal(user->needs[i].name, name))
+            return user->needs[i].found;
+    return fatinspect_installed_copy(diagnosis, name);
+}
+
+/* The loader also looks in what the libraries need in their turn. */
 static bool any_may_export(const struct needs *needs, const char *symbol)
 {
-    for (const struct dependency *it = needs->first; it < needs->end; it++)
-        if (it->found && may_export(needs->diagnosis, it->found, symbol))
+    enum {
+        MOST_LIBRARIES = 1024
+    };
+    struct diagnosis *diagnosis = needs->diagnosis;
+    struct binary *queue[MOST_LIBRARIES] = {needs->user};
+    size_t count = 1;
+    size_t stamp = needs->user->last_search = ++diagnosis->searches;
+    for (size_t i = 0; i < count; i++) {
+        if (i && may_export(diagnosis, queue[i], symbol))
             return true;
-    FOR_EACH (name, needs->user->file->layout.linkage.needed) {
-        struct binary *other = fatinspect_installed_copy(needs->diagnosis, *name);
-        if (other && !fatinspect_cuda_library(*name) && may_export(needs->diagnosis, other, symbol))
-            return true;
+        if (!queue[i]->file)
+            continue;
+        FOR_EACH (name, queue[i]->file->layout.linkage.needed) {
+            struct binary *library = library_for(diagnosis, queue[i], base_name(*name));
+            if (!library && fatinspect_cuda_library(*name))
+                return true; /* that it is missing is a finding of its own */
+            if (!library || library->last_search == stamp)
+                continue;
+            if (count == MOST_LIBRARIES)
+                return true;
+            library->last_search = stamp;
+            queue[count++] = library;
+        }
     }
     return false;
 }
@@ -76,6 +102,7 @@ static bool comes_from(const struct import *import, const char *library)
     return next >= 'A' && next <= 'Z';
 }
 
+/* Of several symbols, the one that the error names. */
 static const char *first_lack(const struct needs *needs, const struct dependency *it)
 {
     const struct interface *offered = interface_of(needs->diagnosis, it->found);
@@ -85,19 +112,21 @@ static const char *first_lack(const struct needs *needs, const struct dependency
         if (equal(base_name(version->library), it->name) &&
             !fatinspect_interface_has_version(offered, version->name))
             return DIAGNOSIS_TEXT(needs->diagnosis, "the version %s", version->name);
+    const char *lack = NULL;
     FOR_EACH (import, needs->interface.imports)
-        if (comes_from(import, it->name) && !fatinspect_interface_exports(offered, import->name) &&
+        if ((!lack || equal(import->name, needs->diagnosis->told.symbol)) &&
+            comes_from(import, it->name) && !fatinspect_interface_exports(offered, import->name) &&
             !any_may_export(needs, import->name))
-            return fatinspect_diagnosis_copy(needs->diagnosis, import->name);
-    return NULL;
+            lack = import->name;
+    return lack ? fatinspect_diagnosis_copy(needs->diagnosis, lack) : NULL;
 }
 
 /* PTX that goes on to nvJitLink never meets the driver. */
 static void note_use_of_nvrtc(const struct needs *needs, struct binary *nvrtc)
 {
     const struct interface *interface = &needs->interface;
-    for (const struct dependency *it = needs->first; it < needs->end; it++)
-        if (starts_with(it->name, "libnvJitLink"))
+    for (size_t i = 0; i < needs->user->need_count; i++)
+        if (starts_with(needs->user->needs[i].name, "libnvJitLink"))
             return;
     if (!fatinspect_interface_imports(interface, "nvrtcGetPTX") ||
         fatinspect_interface_imports(interface, "nvrtcGetCUBIN"))
@@ -112,7 +141,8 @@ static void note_use_of_nvrtc(const struct needs *needs, struct binary *nvrtc)
 static bool compare(struct needs *needs)
 {
     bool ok = read_interface(needs->diagnosis, needs->user, &needs->interface);
-    for (struct dependency *it = needs->first; ok && it < needs->end; it++) {
+    for (size_t i = 0; ok && i < needs->user->need_count; i++) {
+        struct dependency *it = &needs->user->needs[i];
         if (it->found)
             it->lacks = first_lack(needs, it);
         if (it->found && starts_with(it->name, "libnvrtc"))
@@ -160,7 +190,8 @@ static bool check_extension(struct diagnosis *diagnosis)
                                  "Another driver or CUDA toolkit will not help.",
                                  user->package->name, framework->label, framework->name),
         .symptoms = SYMPTOM_WRONG_LIBRARY,
-        .cause = CAUSE_OTHER_FRAMEWORK};
+        .cause = CAUSE_OTHER_FRAMEWORK,
+        .is_named = true};
     return fatinspect_diagnosis_add_finding(
         diagnosis, details, "It was built for another %s than %s, which lacks %.200s.",
         framework->name, framework->version, symbol);
@@ -168,12 +199,13 @@ static bool check_extension(struct diagnosis *diagnosis)
 
 bool fatinspect_compare_interfaces(struct diagnosis *diagnosis)
 {
-    for (size_t start = 0, end = 0; start < diagnosis->dependencies.count; start = end) {
-        struct dependency *all = diagnosis->dependencies.items;
-        while (end < diagnosis->dependencies.count && all[end].user == all[start].user)
-            end++;
-        struct needs needs = {diagnosis, all[start].user, all + start, all + end};
-        if (needs.user->in_use && needs.user->file && !compare(&needs))
+    /* Those of one user stand together. */
+    FOR_EACH (dependency, diagnosis->dependencies)
+        if (!dependency->user->need_count++)
+            dependency->user->needs = dependency;
+    FOR_EACH (user, diagnosis->binaries) {
+        struct needs needs = {diagnosis, *user};
+        if (needs.user->need_count && needs.user->in_use && needs.user->file && !compare(&needs))
             return false;
     }
     return check_extension(diagnosis);

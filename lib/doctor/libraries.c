@@ -79,6 +79,7 @@ static bool report_shadowed(const struct library_judge *judge, const struct depe
                                    found.text.s, it->through),
         .cause = CAUSE_WRONG_LIBRARY,
         .cause_subject = it->entry ? it->entry : it->found->path,
+        .is_named = it->lacks && equal(it->lacks, diagnosis->told.symbol),
         .only_if_cause = is_harmless,
         .error_if_cause = !is_harmless && error_mentions(diagnosis, it->name),
     };

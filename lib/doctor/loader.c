@@ -85,7 +85,8 @@ static bool take_token(const char **text, const char *name)
 }
 
 /* `holder` is the binary that the path belongs to, and may be NULL. */
-static struct path expand(const struct search *search, const struct binary *holder, const char *path)
+static struct path expand(const struct search *search, const struct binary *holder,
+                          const char *path)
 {
     struct path expanded;
     struct text text = text_in(expanded.s, sizeof expanded.s);
@@ -195,7 +196,7 @@ static bool try_rpaths(struct search *search)
         return false;
     struct binary *queue[MOST_ANCESTORS];
     size_t count = 0;
-    size_t stamp = ++search->loader->searches;
+    size_t stamp = ++search->loader->diagnosis->searches;
     if (search->user)
         queue[count++] = search->user;
     for (size_t i = 0; i < count; i++) {
@@ -270,11 +271,13 @@ bool fatinspect_loader_begin(struct loader *loader, struct diagnosis *diagnosis)
 {
     *loader = (struct loader){diagnosis};
     char listed[PATH_MAX];
-    listed[fatinspect_root_peek(diagnosis->root, "/etc/ld.so.preload", listed, PATH_MAX - 1)] = '\0';
+    listed[fatinspect_root_peek(diagnosis->root, "/etc/ld.so.preload", listed, PATH_MAX - 1)] =
+        '\0';
     return fatinspect_system_libraries_read(&loader->system, diagnosis) &&
            add_preloads(loader, fatinspect_diagnosis_variable(diagnosis, "LD_PRELOAD"),
                         "LD_PRELOAD") &&
-           add_preloads(loader, listed, "/etc/ld.so.preload") && fatinspect_open_binaries(diagnosis);
+           add_preloads(loader, listed, "/etc/ld.so.preload") &&
+           fatinspect_open_binaries(diagnosis);
 }
 
 void fatinspect_loader_end(struct loader *loader)

@@ -13,7 +13,6 @@ struct loader {
     struct diagnosis *diagnosis;
     struct system_libraries system;
     ARRAY(struct preload) preloads;
-    size_t searches; /* how many there were so far */
 };
 
 struct hit {

@@ -36,6 +36,16 @@ bool fatinspect_is_driver_library(const char *name)
     return false;
 }
 
+bool fatinspect_is_extra_library(const char *name)
+{
+    static const char *const starts[] = {"libnccl", "libcudnn", "libcutensor", "libcusparseLt",
+                                         "libnvshmem"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (starts_with(name, starts[i]))
+            return true;
+    return false;
+}
+
 bool fatinspect_is_framework(const char *name)
 {
     static const char *const frameworks[] = {"torch",           "pytorch",        "libtorch",

@@ -133,6 +133,19 @@ static int compare_claims(const void *first, const void *second)
     return order ? order : strcmp(a->package->label, b->package->label);
 }
 
+static bool is_for_gpus(const struct package *package)
+{
+    return package->tag.version || strstr(package->name, "gpu");
+}
+
+/* As when onnxruntime is installed after onnxruntime-gpu. */
+static bool lost_to_cpu_build(const struct claim *loser, const struct claim *winner)
+{
+    return is_for_gpus(loser->package) && !is_for_gpus(winner->package) &&
+           !starts_with(winner->package->name, "nvidia-") && winner->size_matches &&
+           !loser->size_matches;
+}
+
 static const char *advice_on_clash(struct diagnosis *diagnosis, const struct package *a,
                                    const struct package *b)
 {
@@ -141,6 +154,9 @@ static const char *advice_on_clash(struct diagnosis *diagnosis, const struct pac
     if (!a->pinned_by != !b->pinned_by)
         next = fatinspect_path("`pip install %s==%s`, which %s needs", needed->name,
                                needed->pinned_version, needed->pinned_by->label);
+    needed = is_for_gpus(a) ? a : b;
+    if (is_for_gpus(a) != is_for_gpus(b))
+        next = fatinspect_path("`pip install %s==%s`", needed->name, needed->version);
     return DIAGNOSIS_TEXT(diagnosis,
                           "Remove both with `pip uninstall %s %s`, then %s. Removing just one "
                           "deletes the other's files too.",
@@ -154,9 +170,10 @@ static bool report_clash(struct diagnosis *diagnosis, const struct claim *a, con
     if (loser->package->is_overwritten)
         return true;
     loser->package->is_overwritten = true;
+    bool is_for_cuda = winner->package->tag.version;
     struct finding_details details = {
         "overwritten",
-        FATINSPECT_SEVERITY_WARNING,
+        is_for_cuda ? FATINSPECT_SEVERITY_WARNING : FATINSPECT_SEVERITY_ERROR,
         .package = loser->package,
         .path = DIAGNOSIS_TEXT(diagnosis, "%s%s", diagnosis->root, a->path),
         .subject = base_name(a->path),
@@ -169,8 +186,9 @@ static bool report_clash(struct diagnosis *diagnosis, const struct claim *a, con
         .error_if_cause = true,
     };
     return fatinspect_diagnosis_add_finding(
-        diagnosis, details, "%s, which is for CUDA %s, installs the same file. %s",
-        winner->package->label, fatinspect_cuda_tag_text(winner->package->tag).s,
+        diagnosis, details, "%s, which is for %s%s, installs the same file. %s",
+        winner->package->label, is_for_cuda ? "CUDA " : "the CPU",
+        is_for_cuda ? fatinspect_cuda_tag_text(winner->package->tag).s : "",
         a->size_matches != b->size_matches ? "Its copy has replaced this package's."
                                            : "Only one of the two copies is left.");
 }
@@ -183,8 +201,9 @@ static bool report_clashes(struct owner_search *search)
         const struct claim *b = &search->claims.items[i];
         unsigned first = a->package->tag.version / 1000;
         unsigned second = b->package->tag.version / 1000;
-        if (first && second && first != second && equal(a->path, b->path) &&
-            !report_clash(search->diagnosis, a, b))
+        bool differ = (first && second && first != second) || lost_to_cpu_build(a, b) ||
+                      lost_to_cpu_build(b, a);
+        if (differ && equal(a->path, b->path) && !report_clash(search->diagnosis, a, b))
             return false;
     }
     return true;

@@ -23,10 +23,18 @@ struct package *fatinspect_add_package(struct diagnosis *diagnosis, const char *
     *package = (struct package){name, .version = version ? version : ""};
     package->label = fatinspect_arena_printf(&diagnosis->arena, diagnosis->error, "%s %s", name,
                                              package->version);
+    const char *ending = strrchr(name, '-');
+    package->product = ending && starts_with(ending, "-cu") && fatinspect_cuda_tag(ending).version
+                           ? fatinspect_arena_string(&diagnosis->arena, name,
+                                                     (size_t)(ending - name), diagnosis->error)
+                           : name;
     const char *parts[] = {name, package->version, build ? build : ""};
     for (size_t i = 0; i < COUNT_OF(parts) && !package->tag.version; i++)
         package->tag = fatinspect_cuda_tag(parts[i]);
-    return package->label && PUSH(diagnosis->packages, package, diagnosis->error) ? package : NULL;
+    return package->label && package->product &&
+                   PUSH(diagnosis->packages, package, diagnosis->error)
+               ? package
+               : NULL;
 }
 
 bool fatinspect_may_be_binary(const char *path)

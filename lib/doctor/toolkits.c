@@ -122,7 +122,8 @@ static bool check_named_runtime(struct diagnosis *diagnosis, const struct packag
                                       .is_supplied = !is_binding,
                                       .only_if_cause = !is_binding,
                                       .error_if_cause = true};
-    return details.subject && check_runtime(diagnosis, details, package->name, VERSION(major, 0));
+    return details.subject &&
+           check_runtime(diagnosis, details, package->product, VERSION(major, 0));
 }
 
 /* torchvision and its like refuse to start then. */

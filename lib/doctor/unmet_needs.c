@@ -1,13 +1,6 @@
 /* Findings about CUDA libraries that the loader cannot find, or that lack what is needed. */
 #include "doctor/library_release.h"
 
-/* Packages have such modules for the optional libraries that they can work with. */
-static bool is_optional_module(const struct binary *user)
-{
-    const char *name = base_name(user->path);
-    return !has_own_code(user) && (strstr(name, ".cpython-") || strstr(name, ".abi3."));
-}
-
 /* An error about some other library is not this one's doing. */
 static unsigned symptoms_of_missing(const struct diagnosis *diagnosis, const char *name)
 {
@@ -18,14 +11,21 @@ static unsigned symptoms_of_missing(const struct diagnosis *diagnosis, const cha
     return told->wanted_count || told->wants_another ? 0 : SYMPTOM_MISSING_LIBRARY;
 }
 
+static bool is_numbered_as_cuda(const char *name)
+{
+    static const char *const starts[] = {"libcudart.",    "libcublas", "libnvrtc",
+                                         "libnvJitLink.", "libcupti.", "libnpp"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (starts_with(name, starts[i]))
+            return true;
+    return false;
+}
+
 /* The CUDA major that the user of a library was built for; 0 if that is not known. */
 static unsigned cuda_major_for(const struct dependency *it)
 {
-    static const char *const numbered_alike[] = {"libcudart.",    "libcublas", "libnvrtc",
-                                                 "libnvJitLink.", "libcupti.", "libnpp"};
-    for (size_t i = 0; i < COUNT_OF(numbered_alike); i++)
-        if (starts_with(it->name, numbered_alike[i]))
-            return fatinspect_soname_major(it->name);
+    if (is_numbered_as_cuda(it->name))
+        return fatinspect_soname_major(it->name);
     const struct package *package = it->user ? it->user->package : NULL;
     if (it->user && it->user->toolkit)
         return major_of(it->user->toolkit);
@@ -35,7 +35,7 @@ static unsigned cuda_major_for(const struct dependency *it)
     return package && starts_with(it->name, "libcudnn") ? major_of(package->tag.version) : 0;
 }
 
-/* Such as "cuDNN 8". For the libraries that are numbered as CUDA is, "CUDA 11". */
+/* Such as "cuDNN 8". For the runtime, "CUDA 11". */
 static struct path title_of(const char *name)
 {
     const char *library = fatinspect_runtime_version(name) ? "CUDA" : fatinspect_cuda_library(name);
@@ -69,8 +69,9 @@ static void advise_on_missing(const struct dependency *it, struct text *text)
     struct label wheel = fatinspect_wheel_for(it->name, cuda_major_for(it));
     bool offers_build = other && package && !starts_with(package->name, "nvidia-");
     if (offers_build)
-        SENTENCE(text, "Install a build of %s for %s.", package->name,
-                 title_of(base_name(other->path)).s);
+        SENTENCE(text, "Install a build of %s for %s %u.", package->product,
+                 is_numbered_as_cuda(it->name) ? "CUDA" : fatinspect_cuda_library(it->name),
+                 fatinspect_soname_major(base_name(other->path)));
     const char *lead = offers_build ? "Or install" : "Install";
     struct path command = fatinspect_path(" (`pip install '%s'`)", wheel.s);
     /* Where the runtime is of another major, so are all the others. */
@@ -130,7 +131,9 @@ bool fatinspect_report_missing(struct diagnosis *diagnosis, const struct depende
         .remedy = remedy,
         .symptoms = symptoms_of_missing(diagnosis, it->name),
         .cause = CAUSE_MISSING_LIBRARY,
-        .only_if_cause = !is_vital && is_optional_module(it->user),
+        /* Unless the whole toolkit is of another major. */
+        .only_if_cause = !is_vital && is_optional_module(it->user) &&
+                         (!it->other_major || fatinspect_is_extra_library(it->name)),
         .error_if_cause = true,
     };
     return fatinspect_diagnosis_add_finding(diagnosis, details, "%s", message);
@@ -183,6 +186,7 @@ bool fatinspect_report_lacking(struct diagnosis *diagnosis, const struct depende
         .cause = CAUSE_WRONG_LIBRARY,
         .cause_subject = found->path,
         .culprit = found->package,
+        .is_named = equal(it->lacks, diagnosis->told.symbol),
         .only_if_cause = is_optional_module(it->user),
     };
     return fatinspect_diagnosis_add_finding(

@@ -56,6 +56,21 @@ class WithoutVersions(DoctorTest):
         self.user("env/lib/libuser.so", nccl, "ncclCommRegister")
         self.assertIn("lacks ncclCommRegister", self.doctor("env", *A100, status=1)["headline"])
 
+    def test_a_symbol_may_come_from_what_the_library_needs(self):
+        light = self.provider("env/lib/libcublasLt.so.11", "cublasLtMatmul")
+        cublas = self.shared("env/lib/libcublas.so.11", needs=[light.name])
+        self.user("env/lib/libuser.so", cublas, "cublasLtMatmul")
+        self.assert_codes(self.doctor("env", *A100))
+
+    def test_the_symbol_that_the_error_names_comes_first(self):
+        nccl = self.provider(f"env/lib/{NCCL}", "ncclAllReduce")
+        self.wheel("torch-2", self.user(f"{SITE}/a.so", nccl, "ncclCommRegister"))
+        self.user("env/lib/b.so", nccl, "ncclCommSplit", "ncclMemFree", "ncclSend")
+        report = self.doctor(
+            "env", *A100, "--error", "b.so: undefined symbol: ncclMemFree", status=1
+        )
+        self.assertRegex(report["headline"], "^b.so .* lacks ncclMemFree")
+
     def test_a_weak_symbol_may_be_absent(self):
         nccl = self.provider(f"env/lib/{NCCL}", "ncclAllReduce")
         source = NO_STACK + ".weak ncclCommRegister\n.data\n.quad ncclCommRegister\n"
@@ -99,6 +114,18 @@ class AnotherMajor(DoctorTest):
         self.assert_names_all_three()
         self.shared(f"{SITE}/speech.libs/libcudnn_ops_infer.so.8")
         self.assert_codes(self.doctor("env", *A100))
+
+    def test_modules_without_kernels(self):
+        self.env["LD_LIBRARY_PATH"] = str(self.shared(f"system/{NCCL}", code(90)).parent)
+        self.shared("system/libcublas.so.78")
+        modules = [
+            self.shared(f"{SITE}/cupy/m{number}.abi3.so", needs=[name])
+            for number, name in enumerate(["libcublas.so.77", "libcudnn.so.8", NCCL])
+        ]
+        self.wheel("cupy_cuda12x-13.6.0", *modules)
+        report = self.doctor("env", *A100)
+        self.assert_codes(report, "warning missing-library", "note cannot-run")
+        self.assertIn("Install a build of cupy for CUDA 78.", report["findings"][0]["remedy"])
 
     def test_all_that_a_package_misses_has_one_cause(self):
         self.wheel("nvidia_cuda_runtime_cu12-12.6.77", self.shared(f"{SITE}/libcudart.so.12"))
@@ -155,6 +182,14 @@ class Demands(DoctorTest):
 
 
 class Builds(DoctorTest):
+    def test_one_for_the_cpu_over_one_for_gpus(self):
+        self.wheel("infer-1.2", self.shared(f"{SITE}/infer/core.so"))
+        self.wheel("infer_gpu-1.2", self.shared(f"{SITE}/infer/core.so", code(80)))
+        self.assert_codes(self.doctor("env", *A100))
+        self.shared(f"{SITE}/infer/core.so")
+        (finding,) = self.doctor("env", *A100, status=1)["findings"]
+        self.assertIn("then `pip install infer-gpu==1.2`", finding["remedy"])
+
     def builds(self, *toolkits, **linkage):
         names = [f"{SITE}/bnb/libbnb_cuda{toolkit}.so" for toolkit in toolkits]
         self.wheel("bnb-1", *(self.shared(name, code(80), **linkage) for name in names))

@@ -139,8 +139,9 @@ static const char *distinction(const fatinspect_finding *root, const fatinspect_
     if (same_text(code, "missing-library"))
         return fatinspect_finding_subject(finding);
     const char *root_path = fatinspect_finding_path(root);
+    const char *subject = fatinspect_finding_subject(finding);
     if (!path || same_text(path, root_path))
-        return code;
+        return subject && !same_text(subject, fatinspect_finding_subject(root)) ? subject : code;
     return root_path && same_text(basename(path), basename(root_path)) ? path : basename(path);
 }
 
@@ -180,7 +181,12 @@ static void print_first_cause(struct page *page, const struct view *view, const 
     const char *message = fatinspect_finding_message(first);
     print(page, "\n");
     bool is_sure = fatinspect_finding_severity(first) == FATINSPECT_SEVERITY_ERROR;
-    print_wrapped(page, is_sure ? "Cause:    " : "Suspect:  ", headline);
+    bool is_unrelated = view->has_error_text && !fatinspect_survey_cause_count(view->survey);
+    print_wrapped(page,
+                  is_unrelated ? "Fault:    "
+                  : is_sure    ? "Cause:    "
+                               : "Suspect:  ",
+                  headline);
     if (*fatinspect_finding_remedy(first))
         print_wrapped(page, "Do:       ", fatinspect_finding_remedy(first));
     print(page, "\n");
