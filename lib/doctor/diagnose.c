@@ -1,6 +1,7 @@
 /* The steps of a diagnosis, and the getters of its survey. */
 #include "base/options.h"
 #include "doctor/diagnosis.h"
+#include "scan/pattern.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -27,18 +28,27 @@ static bool begin(struct diagnosis *diagnosis, const fatinspect_diagnosis *their
                 fatinspect_scan_new(&options, diagnosis->error));
 }
 
+static bool note_files_left_out(struct diagnosis *diagnosis)
+{
+    const fatinspect_options *options = &diagnosis->options;
+    if ((has_patterns(options->include) || has_patterns(options->exclude)) &&
+        !fatinspect_diagnosis_unchecked(diagnosis, ALL_SYMPTOMS,
+                                        "What --include and --exclude leave out."))
+        return false;
+    return !diagnosis->odd_files ||
+           fatinspect_diagnosis_unchecked(
+               diagnosis, ALL_SYMPTOMS, "%s that could not be read, such as %s.",
+               fatinspect_count_text(diagnosis->odd_files, "file").s, diagnosis->first_odd_file);
+}
+
 /* Finds what there is: the files, the GPUs, what loads what, and who owns it. */
 static bool take_stock(struct diagnosis *diagnosis)
 {
     fatinspect_read_error_text(diagnosis->request.error_text, &diagnosis->told);
     bool ok = diagnosis->request.pid ? fatinspect_examine_process(diagnosis)
                                      : fatinspect_examine_environment(diagnosis);
-    const fatinspect_options *options = &diagnosis->options;
-    if (ok && ((options->include && *options->include) || (options->exclude && *options->exclude)))
-        ok = fatinspect_diagnosis_unchecked(diagnosis, ALL_SYMPTOMS,
-                                            "What --include and --exclude leave out.");
     if (!ok || !fatinspect_choose_gpus(diagnosis) || !fatinspect_open_binaries(diagnosis) ||
-        !fatinspect_resolve_libraries(diagnosis))
+        !fatinspect_resolve_libraries(diagnosis) || !note_files_left_out(diagnosis))
         return false;
     fatinspect_apply_compat_driver(diagnosis);
     return fatinspect_find_owners(diagnosis) && fatinspect_find_toolkits(diagnosis) &&

@@ -168,7 +168,9 @@ struct diagnosis {
 
     ARRAY(struct finding_details) details; /* one for each finding */
     ARRAY(fatinspect_fact) facts;
-    size_t unread;      /* how many things could not be read */
+    size_t unread;    /* how many things could not be read */
+    size_t odd_files; /* that are named as libraries and are none, but are unlikely to be CUDA's */
+    const char *first_odd_file;
     unsigned unchecked; /* the symptoms that something which was left out could bring about */
 };
 

@@ -1,6 +1,7 @@
 /* The libraries and programs of an installation, each once however it is linked. */
 #include "doctor/diagnosis.h"
 #include "image/cubin_elf.h"
+#include "index/sniff.h"
 #include "scan/expected.h"
 #include "scan/pattern.h"
 #include "scan/scan.h"
@@ -40,7 +41,7 @@ struct binary *fatinspect_binary_of(const struct diagnosis *diagnosis, const str
 }
 
 /* By its first bytes, since a name such as "x.cubin" does not make a file that the driver loads. */
-static bool is_binary(const char *name, struct bytes start)
+static bool is_dll_or_gpu_code(const char *name, struct bytes start)
 {
     if (fatinspect_is_windows_name(name))
         return HAS_LITERAL(start, 0, "MZ");
@@ -50,26 +51,26 @@ static bool is_binary(const char *name, struct bytes start)
            (fatinspect_is_cubin(start) || HAS_LITERAL(start, 0, CONTAINER_MAGIC));
 }
 
-/* An empty or overwritten library is worth an error where it may be CUDA's, or the error names it.
- */
+/* An empty or overwritten library is an error where it may be CUDA's, or the error names it. */
 static bool check_other_file(struct diagnosis *diagnosis, const char *path, struct bytes start)
 {
     const char *name = base_name(path);
-    struct path shown = fatinspect_path("%s%s", diagnosis->root, path);
     fatinspect_error *cause = NULL;
     bool is_first;
-    if (HAS_LITERAL(start, 0, ELFMAG) ||
+    if (HAS_LITERAL(start, 0, ELFMAG) || ends_with(name, ".exe") ||
+        fatinspect_sniff(start) == CONTENT_FOREIGN ||
         fatinspect_check_unknown_bytes(fatinspect_expected_by_name(name), start, &cause))
         return true;
+    struct path shown = fatinspect_path("%s%s", diagnosis->root, path);
     bool matters = fatinspect_cuda_library(name) || strcasestr(name, "cuda") ||
                    error_mentions(diagnosis, name) || !is_content_error(cause);
     bool ok = fatinspect_diagnosis_mark(diagnosis, &diagnosis->passed, path, &is_first);
     if (ok && is_first && matters)
         return fatinspect_diagnosis_failure(diagnosis, shown.s, NULL,
                                             fatinspect_error_wrap(cause, NO_OFFSET, "%s", shown.s));
-    ok = ok &&
-         (!is_first || fatinspect_diagnosis_unchecked(diagnosis, ALL_SYMPTOMS, "%s: %s.", shown.s,
-                                                      fatinspect_error_message(cause)));
+    if (ok && is_first && !diagnosis->odd_files++)
+        ok = (diagnosis->first_odd_file = DIAGNOSIS_TEXT(diagnosis, "%s: %s", shown.s,
+                                                         fatinspect_error_message(cause))) != NULL;
     fatinspect_error_free(cause);
     return ok;
 }
@@ -90,7 +91,7 @@ bool fatinspect_gather_binary(struct diagnosis *diagnosis, const char *path, con
         uint8_t raw[START_SIZE + 1];
         struct bytes start = {raw, fatinspect_root_peek("", source, raw, START_SIZE)};
         raw[start.size] = '\0';
-        if (!is_binary(path, start))
+        if (!is_dll_or_gpu_code(path, start))
             return check_other_file(diagnosis, path, start);
     }
     found.path = fatinspect_diagnosis_copy(diagnosis, path);

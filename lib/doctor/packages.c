@@ -2,6 +2,14 @@
 
 #include <errno.h>
 
+/* Advice has commands to paste, so a folder's name must not be able to add to one. */
+static void make_safe_for_commands(char *word)
+{
+    for (char *c = word; c && *c; c++)
+        if (!is_letter(*c) && !is_digit(*c) && !strchr(c == word ? "_" : "._+!-", *c))
+            *c = '_';
+}
+
 struct package *fatinspect_add_package(struct diagnosis *diagnosis, const char *record,
                                        bool from_conda)
 {
@@ -23,6 +31,8 @@ struct package *fatinspect_add_package(struct diagnosis *diagnosis, const char *
     *package = (struct package){name, .version = version ? version : ""};
     package->label = fatinspect_arena_printf(&diagnosis->arena, diagnosis->error, "%s %s", name,
                                              package->version);
+    make_safe_for_commands(name);
+    make_safe_for_commands(version);
     const char *ending = strrchr(name, '-');
     package->product = ending && starts_with(ending, "-cu") && fatinspect_cuda_tag(ending).version
                            ? fatinspect_arena_string(&diagnosis->arena, name,

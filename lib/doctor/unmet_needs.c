@@ -60,6 +60,11 @@ static void describe_other_major(const struct diagnosis *diagnosis, const struct
                  release.text.s, fatinspect_path_folder(other->shown).s);
 }
 
+static const char *path_variable_for(const char *name)
+{
+    return fatinspect_is_windows_name(name) ? "PATH" : "LD_LIBRARY_PATH";
+}
+
 static void advise_on_missing(const struct dependency *it, struct text *text)
 {
     const struct package *package = it->user ? it->user->package : NULL;
@@ -79,9 +84,9 @@ static void advise_on_missing(const struct dependency *it, struct text *text)
         SENTENCE(text, "%s the libraries of %s, and put their folders on LD_LIBRARY_PATH.", lead,
                  title_of(it->name).s);
     else
-        SENTENCE(text, "%s %s%s, and put its folder on LD_LIBRARY_PATH.", lead,
+        SENTENCE(text, "%s %s%s, and put its folder on %s.", lead,
                  fatinspect_runtime_version(it->name) ? "the CUDA runtime" : title_of(it->name).s,
-                 uses_pip && *wheel.s ? command.s : "");
+                 uses_pip && *wheel.s ? command.s : "", path_variable_for(it->name));
     if (uses_pip && other && other->package && *wheel.s &&
         starts_with(wheel.s, other->package->name) && other->package->pinned_by)
         SENTENCE(text, "That replaces the version that %s needs.",
@@ -92,7 +97,6 @@ static void advise_on_missing(const struct dependency *it, struct text *text)
 /* One that only the error names, and that is there. */
 static bool report_off_path(struct diagnosis *diagnosis, const struct dependency *it)
 {
-    bool is_dll = ends_with(it->name, ".dll");
     struct finding_details details = {
         "missing-library",
         FATINSPECT_SEVERITY_ERROR,
@@ -100,7 +104,7 @@ static bool report_off_path(struct diagnosis *diagnosis, const struct dependency
         .subject = it->name,
         .remedy = DIAGNOSIS_TEXT(diagnosis, "Put %s on %s. Installing it again will not help.",
                                  fatinspect_path_folder(it->bundled->path).s,
-                                 is_dll ? "PATH" : "LD_LIBRARY_PATH"),
+                                 path_variable_for(it->name)),
         .symptoms = SYMPTOM_MISSING_LIBRARY,
         .cause = CAUSE_MISSING_LIBRARY};
     return fatinspect_diagnosis_add_finding(

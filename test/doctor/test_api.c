@@ -43,6 +43,7 @@ START_TEST(the_survey_outlives_the_request)
     ck_assert_str_eq(fatinspect_device_target(fatinspect_survey_device(survey, 0)), "sm_80");
     ck_assert_ptr_null(fatinspect_survey_device(survey, 1));
     ck_assert_uint_eq(fatinspect_survey_cause_count(survey), 0);
+    ck_assert_ptr_null(fatinspect_survey_headline(survey));
     const fatinspect_fact *fact = fatinspect_survey_fact(survey, 0);
     ck_assert_str_eq(fatinspect_topic_name(fatinspect_fact_topic(fact)), "environment");
     ck_assert_int_eq(fatinspect_fact_verdict(fact, 0), FATINSPECT_VERDICT_UNKNOWN);

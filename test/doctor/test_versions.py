@@ -33,6 +33,11 @@ class TooOld(DoctorTest):
         self.install("__nvJitLinkCreate_12_9", version="OTHER")
         self.assertIn("lacks the version LINK_12", self.doctor("env", *A100, status=1)["headline"])
 
+    def test_a_packages_name_cannot_add_to_a_command(self):
+        self.wheel("nvidia_x;$(reboot)-1", self.provider(f"{SITE}/{LINK}", version="LINK_12"))
+        remedy = self.doctor("env", *A100, status=1)["findings"][0]["remedy"]
+        self.assertIn("`pip install --upgrade nvidia-x___reboot_`", remedy)
+
     def test_the_frameworks_pin_gives_the_command(self):
         self.install("__nvJitLinkCreate_12_1")
         self.torch(code(80), requires=["nvidia-nvjitlink-cu12==12.9.86", "numpy>=1"])
