@@ -108,7 +108,7 @@ static bool judge_entry(struct cache_walk *walk, const char *path)
     bool stale = file && file->fatbins.count && is_stale(walk, file, &cause);
     fatinspect_file_close(file);
     free(contents.data);
-    if (cause && !is_content_error(cause))
+    if (fatinspect_error_code(cause) == FATINSPECT_NO_MEMORY)
         return PASS_ON(diagnosis->error, cause);
     if (cause && !walk->stale) {
         struct text text = text_in(walk->why, sizeof walk->why);

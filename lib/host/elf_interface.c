@@ -26,8 +26,11 @@ static bool load_section(struct interface_reader *reader, Elf_Scn *section, Elf_
     GElf_Shdr header;
     if (!gelf_getshdr(section, &header))
         return fatinspect_elf_failed("its section table is corrupt", reader->error);
+    if (header.sh_type == SHT_NOBITS ||
+        !range_fits(header.sh_offset, header.sh_size, reader->handle.source->size))
+        return DAMAGED(reader->error, NO_OFFSET, "its dynamic symbols lie outside the file");
     if (header.sh_size > LARGEST_TABLE)
-        return FAIL(reader->error, FATINSPECT_OVER_LIMIT,
+        return FAIL(reader->error, FATINSPECT_UNSUPPORTED,
                     "a table of its dynamic symbols is over 256 MiB");
     return fatinspect_elf_provide(&reader->handle, header.sh_offset, header.sh_size,
                                   reader->error) &&
@@ -41,8 +44,9 @@ static bool load_strings(struct interface_reader *reader, size_t index)
     if (!load_section(reader, elf_getscn(reader->handle.elf, index), &data) || !data)
         return false;
     reader->strings_size = data->d_buf ? data->d_size : 0;
-    reader->strings = fatinspect_arena_string(&reader->interface->names, data->d_buf,
-                                              reader->strings_size, reader->error);
+    reader->strings =
+        fatinspect_arena_string(&reader->interface->names, data->d_buf ? data->d_buf : "",
+                                reader->strings_size, reader->error);
     return reader->strings != NULL;
 }
 
