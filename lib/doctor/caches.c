@@ -3,9 +3,7 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <pwd.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum {
     MOST_ENTRIES = 200000 /* files and folders of one cache */
@@ -34,18 +32,14 @@ struct cache_walk {
     char why[FATINSPECT_TEXT_SIZE];
 };
 
-static struct path user_name(const struct diagnosis *diagnosis)
+/* Asking the system could load its directory services, so the home folder's name must do. */
+static const char *user_name(const struct diagnosis *diagnosis)
 {
-    static const char *const variables[] = {"LOGNAME", "USER"};
+    static const char *const variables[] = {"LOGNAME", "USER", "HOME"};
     for (size_t i = 0; i < COUNT_OF(variables); i++)
         if (fatinspect_diagnosis_variable(diagnosis, variables[i]))
-            return fatinspect_path("%s", fatinspect_diagnosis_variable(diagnosis, variables[i]));
-    char room[4096];
-    struct passwd entry;
-    struct passwd *found = NULL;
-    if (!diagnosis->is_image)
-        getpwuid_r(getuid(), &entry, room, sizeof room, &found);
-    return fatinspect_path("%s", found ? found->pw_name : "root");
+            return base_name(fatinspect_diagnosis_variable(diagnosis, variables[i]));
+    return "root";
 }
 
 /* Resolved; empty if there is none. */
@@ -59,7 +53,7 @@ static struct path folder_of(const struct diagnosis *diagnosis, const struct cac
                             ? fatinspect_path("%s", kind->base)
                             : fatinspect_path("%s/%s", home ? home : "/root", kind->base);
     struct path path = fatinspect_path("%s/%s%s", base ? base : usual.s, kind->folder,
-                                       ends_with(kind->folder, "_") ? user_name(diagnosis).s : "");
+                                       ends_with(kind->folder, "_") ? user_name(diagnosis) : "");
     return fatinspect_root_resolve(
         diagnosis->root, fatinspect_diagnosis_absolute(diagnosis, named ? named : path.s).s);
 }

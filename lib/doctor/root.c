@@ -151,8 +151,9 @@ struct label fatinspect_text_after(const char *root, const char *path, const cha
         ssize_t count = TEMP_FAILURE_RETRY(pread(fd, piece, STEP + OVERLAP, offset));
         char *end = piece + MAX(count, 0);
         *end = '\0';
-        for (const char *at = piece;
-             !*found.s && (at = memmem(at, (size_t)(end - at), key, strlen(key))) && at < piece + STEP;) {
+        for (const char *at = piece; !*found.s &&
+                                     (at = memmem(at, (size_t)(end - at), key, strlen(key))) &&
+                                     at < piece + STEP;) {
             at += strlen(key);
             snprintf(found.s, sizeof found.s, "%.*s", (int)strcspn(at, "%\r\n"), at);
         }
@@ -225,7 +226,7 @@ bool fatinspect_root_list(const char *root, const char *path, struct folder *fol
     DIR *stream = opendir(fatinspect_path("%s%s/", root, path).s);
     *folder = (struct folder){.failure = stream ? 0 : errno};
     if (!stream)
-        return true;
+        return folder->failure != ENOMEM || allocated(NULL, error);
     bool ok = true;
     for (const struct dirent *found; ok && (errno = 0, found = readdir(stream));) {
         if (equal(found->d_name, ".") || equal(found->d_name, ".."))
