@@ -26,8 +26,9 @@ typedef struct fatinspect_diagnosis {
 
 /**
  * Finds which installed package keeps CUDA programs from running, by reading files only. Findings
- * come grouped by package, worst first, each followed by those that share its cause. The call fails only if there is nothing to examine. If
- * `survey` is not NULL it receives the survey, which lives as long as the report.
+ * come grouped by package, worst first, each followed by those that share its cause. The call fails
+ * only if there is nothing to examine. If `survey` is not NULL it receives the survey, which lives
+ * as long as the report.
  */
 FATINSPECT_API fatinspect_report *fatinspect_diagnose(const fatinspect_diagnosis *request,
                                                       const fatinspect_survey **survey,
@@ -57,10 +58,10 @@ FATINSPECT_API const fatinspect_fact *fatinspect_survey_fact(const fatinspect_su
 typedef enum fatinspect_topic {
     FATINSPECT_TOPIC_ENVIRONMENT = 0, /**< What was examined. The note says how it was chosen. */
     FATINSPECT_TOPIC_COMPILER = 1,    /**< An nvcc. The note says what leads to it. */
-    FATINSPECT_TOPIC_PACKAGE = 2,  /**< A package with GPU code, other than NVIDIA's libraries. */
-    FATINSPECT_TOPIC_BINARY = 3,   /**< A file with GPU code. The note says why gaps pass. */
-    FATINSPECT_TOPIC_LIBRARY = 4,  /**< A CUDA library in use. The note says how it is found. */
-    FATINSPECT_TOPIC_INTENDED = 5, /**< The note sums up the gaps that look intended. */
+    FATINSPECT_TOPIC_PACKAGE = 2,   /**< A package with GPU code, other than NVIDIA's libraries. */
+    FATINSPECT_TOPIC_BINARY = 3,    /**< A file with GPU code. The note says why gaps pass. */
+    FATINSPECT_TOPIC_LIBRARY = 4,   /**< A CUDA library in use. The note says how it is found. */
+    FATINSPECT_TOPIC_INTENDED = 5,  /**< The note sums up the gaps that look intended. */
     FATINSPECT_TOPIC_UNCHECKED = 6, /**< The note says what was not checked. */
     /** NVRTC, nvJitLink or a ptxas; the note says which. Since 1.1. */
     FATINSPECT_TOPIC_RUNTIME_COMPILER = 7,

@@ -88,8 +88,8 @@ static bool add_conda_package(struct diagnosis *diagnosis, const char *name,
             listed->binary->package = package;
     }
     return !record->cause ||
-           fatinspect_diagnosis_unchecked(diagnosis, 0, "Which files conda-meta/%s lists: %s.", name,
-                                          fatinspect_error_message(record->cause));
+           fatinspect_diagnosis_unchecked(diagnosis, 0, "Which files conda-meta/%s lists: %s.",
+                                          name, fatinspect_error_message(record->cause));
 }
 
 static bool store_conda_record(void *context, size_t index, void *record, fatinspect_error **error)

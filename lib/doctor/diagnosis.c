@@ -134,7 +134,8 @@ bool fatinspect_diagnosis_add_fact(struct diagnosis *diagnosis, fatinspect_fact 
     return PUSH(diagnosis->facts, fact, diagnosis->error);
 }
 
-bool fatinspect_diagnosis_unchecked(struct diagnosis *diagnosis, unsigned symptoms, const char *format, ...)
+bool fatinspect_diagnosis_unchecked(struct diagnosis *diagnosis, unsigned symptoms,
+                                    const char *format, ...)
 {
     diagnosis->unchecked |= symptoms;
     char note[FATINSPECT_TEXT_SIZE];

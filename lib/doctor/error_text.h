@@ -12,8 +12,8 @@ enum symptom {
     SYMPTOM_NO_DRIVER = 1 << 4,
     SYMPTOM_MISSING_LIBRARY = 1 << 5,
     SYMPTOM_WRONG_LIBRARY = 1 << 6,
-    SYMPTOM_NVCC_MAJOR = 1 << 7, /* nvcc does not match the framework */
-    SYMPTOM_NVCC_MINOR = 1 << 8, /* the same, by a check that compares minors too */
+    SYMPTOM_NVCC_MAJOR = 1 << 7,   /* nvcc does not match the framework */
+    SYMPTOM_NVCC_MINOR = 1 << 8,   /* the same, by a check that compares minors too */
     SYMPTOM_UNKNOWN_ARCH = 1 << 9, /* a compiler refuses the GPU */
     SYMPTOM_TRAP = 1 << 10,
     SYMPTOM_MACHINE = 1 << 11, /* the state of the GPU or its services, which no file shows */
@@ -36,8 +36,9 @@ struct error_text {
 
     struct label wanted[MOST_WANTED]; /* the CUDA libraries that it says were not found */
     size_t wanted_count;
-    bool wants_another;                /* it misses a library that is not CUDA's */
-    char symbol[1024], symbol_user[256]; /* the first that is undefined, and the file that needs it */
+    bool wants_another; /* it misses a library that is not CUDA's */
+    char symbol[1024],
+        symbol_user[256]; /* the first that is undefined, and the file that needs it */
 };
 
 void fatinspect_read_error_text(const char *text, struct error_text *read);

@@ -68,10 +68,13 @@ static bool report_no_gpu(struct diagnosis *diagnosis, fatinspect_error *cause)
     if (status == FATINSPECT_NO_MEMORY)
         return PASS_ON(diagnosis->error, cause);
     struct finding_details details = {
-        status == FATINSPECT_NO_DEVICE ? "no-device" : "no-driver", FATINSPECT_SEVERITY_ERROR,
+        status == FATINSPECT_NO_DEVICE ? "no-device" : "no-driver",
+        FATINSPECT_SEVERITY_ERROR,
         .remedy = "To judge for a GPU that is not here, name it with --gpu. Reinstalling packages "
                   "or the CUDA toolkit will not help.",
-        .symptoms = SYMPTOM_NO_DRIVER | SYMPTOM_OLD_DRIVER, .cause = CAUSE_NO_DRIVER, .cause_subject = ""};
+        .symptoms = SYMPTOM_NO_DRIVER | SYMPTOM_OLD_DRIVER,
+        .cause = CAUSE_NO_DRIVER,
+        .cause_subject = ""};
     bool ok = fatinspect_diagnosis_add_finding(diagnosis, details, "No GPU can be used: %s.",
                                                fatinspect_error_message(cause));
     fatinspect_error_free(cause);

@@ -9,7 +9,8 @@ struct release {
 };
 
 /* From a name such as "libnccl.so.2.7.8", or else from the version of NVIDIA's own wheel. */
-struct release fatinspect_release_of(const struct diagnosis *diagnosis, const struct binary *binary);
+struct release fatinspect_release_of(const struct diagnosis *diagnosis,
+                                     const struct binary *binary);
 /* The number after ".so." in a name; 0 if there is none. */
 unsigned fatinspect_soname_major(const char *name);
 /* What to ask pip for, to get a library for this CUDA major. Empty unless we are sure of it. */

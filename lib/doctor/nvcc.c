@@ -12,7 +12,8 @@ unsigned fatinspect_banner_version(const char *root, const char *path)
     struct label banner = fatinspect_text_after(root, path, BANNER);
     const char *digits = banner.s;
     unsigned parts[2] = {0};
-    bool is_version = fatinspect_read_dotted(&digits, parts, 2) == 2 && parts[0] < 100 && parts[1] < 10;
+    bool is_version =
+        fatinspect_read_dotted(&digits, parts, 2) == 2 && parts[0] < 100 && parts[1] < 10;
     return is_version ? VERSION(parts[0], parts[1]) : 0;
 }
 
@@ -50,10 +51,12 @@ static void add_compiler(const struct diagnosis *diagnosis, struct compilers *co
                          struct path path, const char *origin)
 {
     struct path real = fatinspect_root_resolve(diagnosis->root, path.s);
-    bool is_known = compilers->count &&
-                    equal(real.s, fatinspect_root_resolve(diagnosis->root, compilers->items->path.s).s);
+    bool is_known =
+        compilers->count &&
+        equal(real.s, fatinspect_root_resolve(diagnosis->root, compilers->items->path.s).s);
     if (*real.s && !is_known)
-        compilers->items[compilers->count++] = (struct nvcc){path, origin, version_of(diagnosis, path.s)};
+        compilers->items[compilers->count++] =
+            (struct nvcc){path, origin, version_of(diagnosis, path.s)};
 }
 
 /* Once an environment is activated, its own programs come first. */
@@ -74,9 +77,10 @@ void fatinspect_find_compilers(const struct diagnosis *diagnosis, struct compile
         fatinspect_diagnosis_variable(diagnosis, by_home ? "CUDA_HOME" : "CUDA_PATH");
     compilers->count = 0;
     if (home)
-        add_compiler(diagnosis, compilers,
-                     fatinspect_path("%s/bin/nvcc", fatinspect_diagnosis_absolute(diagnosis, home).s),
-                     by_home ? "from CUDA_HOME" : "from CUDA_PATH");
+        add_compiler(
+            diagnosis, compilers,
+            fatinspect_path("%s/bin/nvcc", fatinspect_diagnosis_absolute(diagnosis, home).s),
+            by_home ? "from CUDA_HOME" : "from CUDA_PATH");
     add_compiler(diagnosis, compilers, on_path(diagnosis), "on PATH");
     for (size_t i = 0; i < COUNT_OF(usual) && !home && !compilers->count; i++)
         add_compiler(diagnosis, compilers, fatinspect_path("%s", usual[i]), "in its usual place");

@@ -38,7 +38,8 @@ static bool include_configs(struct diagnosis *diagnosis, const char *pattern,
     return ok;
 }
 
-static bool read_config(struct system_libraries *system, struct diagnosis *diagnosis, const char *path, struct configs *configs)
+static bool read_config(struct system_libraries *system, struct diagnosis *diagnosis,
+                        const char *path, struct configs *configs)
 {
     struct contents config;
     bool ok = fatinspect_root_read(diagnosis->root, path, &config, diagnosis->error);
