@@ -51,6 +51,15 @@ static inline bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+/* `prefixes` ends with NULL. */
+static inline bool starts_with_any(const char *text, const char *const *prefixes)
+{
+    for (; *prefixes; prefixes++)
+        if (starts_with(text, *prefixes))
+            return true;
+    return false;
+}
+
 static inline bool ends_with(const char *text, const char *suffix)
 {
     size_t length = strlen(text);

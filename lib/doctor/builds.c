@@ -15,8 +15,8 @@ static const struct binary *framework_file(const struct diagnosis *diagnosis)
 {
     const struct binary *newest = NULL;
     FOR_EACH (item, diagnosis->binaries)
-        if ((*item)->package && fatinspect_is_framework((*item)->package->name) &&
-            has_own_code(*item) && (!newest || (*item)->toolkit > newest->toolkit))
+        if (is_framework((*item)->package) && has_own_code(*item) &&
+            (!newest || (*item)->toolkit > newest->toolkit))
             newest = *item;
     return newest;
 }

@@ -51,11 +51,6 @@ struct ordering {
     struct map roots; /* by the keys that offer_as_root() makes */
 };
 
-static bool is_of_framework(const struct finding_details *details)
-{
-    return details->package && fatinspect_is_framework(details->package->name);
-}
-
 /* The framework's failure tells more than a package's, and that more than a library's it brought.
  */
 static size_t rank_of(const struct finding_details *details)
@@ -70,7 +65,7 @@ static size_t rank_of(const struct finding_details *details)
         code++;
     size_t standing = details->cause == CAUSE_NO_DRIVER ? 0
                       : code == COUNT_OF(codes)         ? 3
-                      : is_of_framework(details)        ? 1
+                      : is_framework(details->package)  ? 1
                       : details->is_supplied            ? 3
                                                         : 2;
     size_t mildness = (size_t)(FATINSPECT_SEVERITY_ERROR - details->severity);

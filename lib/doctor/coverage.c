@@ -121,12 +121,6 @@ static bool leave_out_intended_gaps(const struct binary_on_gpu *pair, fatinspect
     return true;
 }
 
-static bool predates_gpu(const fatinspect_answer *answer)
-{
-    const struct arch_facts *facts = answer->device->facts;
-    return facts && answer->toolkit && answer->toolkit < facts->first_toolkit;
-}
-
 static void advise(const struct binary_on_gpu *pair, const fatinspect_answer *reported,
                    struct text *text)
 {

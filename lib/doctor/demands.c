@@ -42,11 +42,10 @@ bool fatinspect_apply_demands(struct diagnosis *diagnosis)
     bool ok = !diagnosis->demands.count || index_wheels(diagnosis, &by_name);
     FOR_EACH (demand, diagnosis->demands) {
         struct package *package = fatinspect_map_find(&by_name, demand->pin.name.s);
-        bool is_frameworks = fatinspect_is_framework(demand->by->name);
+        bool is_frameworks = is_framework(demand->by);
         demand->of = package;
         /* The framework's word counts before another package's. */
-        if (!package || fatinspect_is_framework(package->name) ||
-            (package->pinned_by && !is_frameworks))
+        if (!package || is_framework(package) || (package->pinned_by && !is_frameworks))
             continue;
         package->pinned_by = demand->by;
         package->pinned_version = demand->pin.version.s;

@@ -14,7 +14,7 @@ struct namesakes {
 struct resolver {
     struct diagnosis *diagnosis;
     struct loader loader;
-    struct map other_majors; /* a dependency for each missing name, with its `other_major` */
+    struct map other_majors; /* by missing name: what note_other_major() found */
 };
 
 static bool add_name(struct diagnosis *diagnosis, struct binary *binary, const char *name)

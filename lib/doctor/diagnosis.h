@@ -361,6 +361,12 @@ static inline void blame_driver(struct binary *binary)
         binary->package->driver_blamed = true;
 }
 
+/* Accepts NULL, for a file of no package. */
+static inline bool is_framework(const struct package *package)
+{
+    return package && fatinspect_is_framework(package->name);
+}
+
 static inline unsigned major_of(unsigned version)
 {
     return version / 1000;

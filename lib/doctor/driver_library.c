@@ -1,10 +1,6 @@
 /* The libcuda.so.1 that programs get, where it is a stub or a forward-compatibility driver. */
 #include "doctor/diagnosis.h"
 
-#define REMOVE_COMPAT                                                                              \
-    "Remove the cuda-compat package, or take its folder off the loader's path, and upgrade the "   \
-    "real driver if it is too old."
-
 static struct path real_driver(const struct diagnosis *diagnosis)
 {
     return fatinspect_root_resolve(diagnosis->root,
@@ -59,7 +55,8 @@ static bool report_compat(struct diagnosis *diagnosis, struct finding_details de
     }
     trouble = is_seen_to_work(diagnosis) ? NULL : trouble;
     details.code = "compat-driver";
-    details.remedy = REMOVE_COMPAT;
+    details.remedy = "Remove the cuda-compat package, or take its folder off the loader's path, "
+                     "and upgrade the real driver if it is too old.";
     details.severity = trouble || !diagnosis->devices.count ? FATINSPECT_SEVERITY_ERROR
                                                             : FATINSPECT_SEVERITY_WARNING;
     details.only_if_cause = !trouble && (is_supported || is_seen_to_work(diagnosis));

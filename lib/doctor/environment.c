@@ -70,9 +70,9 @@ static bool gather_pythons(struct diagnosis *diagnosis, const char *prefix)
     struct path config = fatinspect_path("%s/pyvenv.cfg", prefix);
     struct path interpreter = fatinspect_path("%s/bin/python3", prefix);
     struct path home = fatinspect_path("%s/python3", setting(config.s, "home").s);
-    struct path base = prefix_of(
-        fatinspect_root_resolve("", *version_folder(interpreter.s).s ? interpreter.s : home.s).s);
     struct path version = version_folder(interpreter.s);
+    struct path base =
+        prefix_of(fatinspect_root_resolve("", *version.s ? interpreter.s : home.s).s);
     struct python python = {version.s, .base = prefix};
     if (fatinspect_root_has("", prefix, "pyvenv.cfg")) {
         bool sees_base = !strcasecmp(setting(config.s, "include-system-site-packages").s, "true");

@@ -1,20 +1,12 @@
 /* Packages that are built on a framework, and so are imported after it. */
 #include "doctor/diagnosis.h"
 
-static bool is_of_framework(const struct binary *binary)
-{
-    return binary->package && fatinspect_is_framework(binary->package->name);
-}
-
 /* As opposed to the libraries of others that it bundles. */
 static bool is_frameworks_own(const struct binary *binary)
 {
-    static const char *const starts[] = {"libtorch", "libc10", "libtensorflow", "libpaddle",
-                                         "libphi"};
-    for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (starts_with(base_name(binary->path), starts[i]))
-            return is_of_framework(binary);
-    return false;
+    static const char *const starts[] = {"libtorch",  "libc10", "libtensorflow",
+                                         "libpaddle", "libphi", NULL};
+    return starts_with_any(base_name(binary->path), starts) && is_framework(binary->package);
 }
 
 static void link_to_frameworks(struct diagnosis *diagnosis)
@@ -22,7 +14,7 @@ static void link_to_frameworks(struct diagnosis *diagnosis)
     FOR_EACH (item, diagnosis->binaries)
         for (const struct user_list *link = is_frameworks_own(*item) ? (*item)->users : NULL; link;
              link = link->next)
-            if (link->user->package && !is_of_framework(link->user)) {
+            if (link->user->package && !is_framework(link->user->package)) {
                 link->user->package->framework = (*item)->package;
                 link->user->package->links_framework = true;
             }
@@ -33,7 +25,7 @@ static bool reuse_frameworks_libraries(struct diagnosis *diagnosis)
 {
     struct map loaded = {0};
     FOR_EACH (dependency, diagnosis->dependencies) {
-        void **slot = dependency->found && is_of_framework(dependency->user)
+        void **slot = dependency->found && is_framework(dependency->user->package)
                           ? fatinspect_map_slot(&loaded, dependency->name, diagnosis->error)
                           : NULL;
         if (slot && !*slot)

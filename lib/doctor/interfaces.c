@@ -156,14 +156,11 @@ static bool compare(struct needs *needs)
 static bool is_framework_symbol(const char *symbol)
 {
     static const char *const spaces[] = {"3c10",         "2at",     "5torch", "6caffe2",
-                                         "10tensorflow", "6paddle", "3phi"};
+                                         "10tensorflow", "6paddle", "3phi",   NULL};
     if (!starts_with(symbol, "_Z"))
         return false;
     symbol += strcspn(symbol, "0123456789");
-    for (size_t i = 0; i < COUNT_OF(spaces); i++)
-        if (starts_with(symbol, spaces[i]))
-            return true;
-    return false;
+    return starts_with_any(symbol, spaces);
 }
 
 /* An extension that the error names, which needs what the installed framework does not have. */

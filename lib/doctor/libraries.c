@@ -39,7 +39,7 @@ static bool take_note(struct library_judge *judge, struct dependency *it)
     if (!speaker || !package || it->user != package->main)
         return speaker != NULL;
     bool is_first;
-    struct path key = load_key(fatinspect_is_framework(package->name) ? NULL : package, it->found);
+    struct path key = load_key(is_framework(package) ? NULL : package, it->found);
     return fatinspect_diagnosis_mark(diagnosis, &judge->loaded, key.s, &is_first);
 }
 

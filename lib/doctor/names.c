@@ -28,22 +28,16 @@ bool fatinspect_is_windows_name(const char *name)
 
 bool fatinspect_is_driver_library(const char *name)
 {
-    static const char *const starts[] = {"libcuda.so", "libcudadebugger.", "libnvidia-",
-                                         "libnvcuvid.", "libnvoptix."};
-    for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (starts_with(name, starts[i]))
-            return true;
-    return false;
+    static const char *const starts[] = {"libcuda.so",  "libcudadebugger.", "libnvidia-",
+                                         "libnvcuvid.", "libnvoptix.",      NULL};
+    return starts_with_any(name, starts);
 }
 
 bool fatinspect_is_extra_library(const char *name)
 {
-    static const char *const starts[] = {"libnccl", "libcudnn", "libcutensor", "libcusparseLt",
-                                         "libnvshmem"};
-    for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (starts_with(name, starts[i]))
-            return true;
-    return false;
+    static const char *const starts[] = {"libnccl",       "libcudnn",   "libcutensor",
+                                         "libcusparseLt", "libnvshmem", NULL};
+    return starts_with_any(name, starts);
 }
 
 bool fatinspect_is_framework(const char *name)

@@ -116,11 +116,9 @@ static bool find_records(struct diagnosis *diagnosis, const struct binary *binar
 static bool read_each(struct owner_search *search, const char **folders, size_t count,
                       bool from_conda)
 {
-    if (count)
-        qsort((void *)folders, count, sizeof *folders, fatinspect_compare_strings);
+    count = fatinspect_sort_distinct(folders, count);
     for (size_t i = 0; i < count; i++)
-        if ((!i || !equal(folders[i], folders[i - 1])) &&
-            !read_records(search, folders[i], from_conda))
+        if (!read_records(search, folders[i], from_conda))
             return false;
     return true;
 }

@@ -170,7 +170,7 @@ static bool check_compiler(struct diagnosis *diagnosis, const struct package *pa
             "a newer driver will not help.",
             built.s, package->name, fatinspect_version_text(nvcc->version).s),
         .symptoms = is_minor ? SYMPTOM_NVCC_MINOR : SYMPTOM_NVCC_MAJOR,
-        .only_if_cause = is_minor || !fatinspect_is_framework(package->name),
+        .only_if_cause = is_minor || !is_framework(package),
         .error_if_cause = true};
     return fatinspect_diagnosis_add_finding(
         diagnosis, details, "It was built with CUDA %s, but the nvcc %s, %s%s, is CUDA %s.",
@@ -198,8 +198,7 @@ static bool check_compilers(struct diagnosis *diagnosis, const struct compilers 
 {
     bool any_framework = false;
     FOR_EACH (package, diagnosis->packages)
-        any_framework |=
-            fatinspect_is_framework((*package)->name) && ((*package)->main || (*package)->runtime);
+        any_framework |= is_framework(*package) && ((*package)->main || (*package)->runtime);
     for (size_t i = 0; i < compilers->count; i++) {
         const struct nvcc *nvcc = &compilers->items[i];
         fatinspect_fact fact = {
@@ -212,7 +211,7 @@ static bool check_compilers(struct diagnosis *diagnosis, const struct compilers 
         if (i && major_of(nvcc->version) == major_of(compilers->items->version))
             continue;
         FOR_EACH (package, diagnosis->packages)
-            if ((any_framework ? fatinspect_is_framework((*package)->name) : !!(*package)->main) &&
+            if ((any_framework ? is_framework(*package) : !!(*package)->main) &&
                 !check_compiler(diagnosis, *package, nvcc,
                                 any_framework && !i ? FATINSPECT_SEVERITY_WARNING
                                                     : FATINSPECT_SEVERITY_NOTE))

@@ -13,12 +13,9 @@ static unsigned symptoms_of_missing(const struct diagnosis *diagnosis, const cha
 
 static bool is_numbered_as_cuda(const char *name)
 {
-    static const char *const starts[] = {"libcudart.",    "libcublas", "libnvrtc",
-                                         "libnvJitLink.", "libcupti.", "libnpp"};
-    for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (starts_with(name, starts[i]))
-            return true;
-    return false;
+    static const char *const starts[] = {"libcudart.", "libcublas", "libnvrtc", "libnvJitLink.",
+                                         "libcupti.",  "libnpp",    NULL};
+    return starts_with_any(name, starts);
 }
 
 /* The CUDA major that the user of a library was built for; 0 if that is not known. */
@@ -193,11 +190,9 @@ bool fatinspect_report_lacking(struct diagnosis *diagnosis, const struct depende
         .is_named = equal(it->lacks, diagnosis->told.symbol),
         .only_if_cause = is_optional_module(it->user),
     };
+    struct label release = fatinspect_release_of(diagnosis, found).text;
     return fatinspect_diagnosis_add_finding(
         diagnosis, details, "It needs a newer %s than the%s in %s, which lacks %.200s.",
-        fatinspect_cuda_library(it->name),
-        *fatinspect_release_of(diagnosis, found).text.s
-            ? fatinspect_release_of(diagnosis, found).text.s
-            : " one",
+        fatinspect_cuda_library(it->name), *release.s ? release.s : " one",
         found->package ? found->package->name : found->shown, it->lacks);
 }

@@ -50,7 +50,7 @@ bool fatinspect_is_all_zeros(struct bytes bytes)
     return bytes.size && !bytes.data[0] && memcmp(bytes.data, bytes.data + 1, bytes.size - 1) == 0;
 }
 
-static bool starts_with_any(const char *text, const char *const *starts)
+static bool starts_with_any_ignoring_case(const char *text, const char *const *starts)
 {
     for (; *starts; starts++)
         if (strncasecmp(text, *starts, strlen(*starts)) == 0)
@@ -67,7 +67,7 @@ static bool is_error_page(const char *text)
         "Forbidden",      "Unauthorized", "Access Denied", "Entry not found", NULL};
     bool has_status = (*text == '4' || *text == '5') && is_digit(text[1]) && is_digit(text[2]) &&
                       (text[3] == ':' || text[3] == ' ') && is_letter(text[4 + (text[4] == ' ')]);
-    return has_status || starts_with_any(text, starts) ||
+    return has_status || starts_with_any_ignoring_case(text, starts) ||
            (starts_with(text, "<?xml") && (strstr(text, "<Error") || strcasestr(text, "<html")));
 }
 
@@ -76,8 +76,8 @@ static bool is_linker_script(const char *text)
     static const char *const starts[] = {"/*",         "INPUT",     "GROUP",   "OUTPUT",
                                          "SEARCH_DIR", "TARGET",    "INCLUDE", "SECTIONS",
                                          "EXTERN",     "VERSION {", NULL};
-    return starts_with_any(text, starts) || strstr(text, "INPUT(") || strstr(text, "INPUT (") ||
-           strstr(text, "GROUP(") || strstr(text, "GROUP (");
+    return starts_with_any_ignoring_case(text, starts) || strstr(text, "INPUT(") ||
+           strstr(text, "INPUT (") || strstr(text, "GROUP(") || strstr(text, "GROUP (");
 }
 
 /* Text that goes by the name of a library: also a man page such as ld.so.8, and a link that was

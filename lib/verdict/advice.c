@@ -51,7 +51,7 @@ static void describe_build(const struct advice *advice)
             advice->text,
             " (nvcc -gencode arch=compute_%u,code=sm_%u, or TORCH_CUDA_ARCH_LIST=%u.%u)", arch,
             arch, arch / 10, arch % 10);
-    if (facts && answer->toolkit && answer->toolkit < facts->first_toolkit)
+    if (predates_gpu(answer))
         fatinspect_text_add(advice->text, ", which takes CUDA %s or later",
                             fatinspect_version_text(facts->first_toolkit).s);
     else if (facts && facts->last_toolkit && !has(answer, BLOCKER(TOOLKIT_TOO_NEW)))
@@ -70,7 +70,7 @@ static void advise_missing_code(const struct advice *advice)
     else
         SENTENCE(advice->text, "%s %s", advice->verb, advice->build);
     /* Packages are offered by CUDA version, so that is what their users look for. */
-    if (advice->product && facts && answer->toolkit && answer->toolkit < facts->first_toolkit) {
+    if (advice->product && predates_gpu(answer)) {
         fatinspect_text_add(advice->text, " for CUDA %s or later.",
                             fatinspect_version_text(facts->first_toolkit).s);
     } else {

@@ -110,3 +110,10 @@ static inline bool is_intended(const fatinspect_answer *answer)
 {
     return answer->intent == FATINSPECT_INTENT_INTENDED;
 }
+
+/* Whether the code was built with a toolkit from before its GPU. */
+static inline bool predates_gpu(const fatinspect_answer *answer)
+{
+    const struct arch_facts *facts = answer->device->facts;
+    return facts && answer->toolkit && answer->toolkit < facts->first_toolkit;
+}
