@@ -59,5 +59,6 @@
 #include "fatinspect/session.h"
 #include "fatinspect/sizes.h"
 #include "fatinspect/summary.h"
+#include "fatinspect/trace.h"
 
 #endif

@@ -41,6 +41,7 @@ lib_sources = files(
   'image/ptx_lexer.c',
   'image/ptx_symbols.c',
   'image/sass.c',
+  'image/shown_name.c',
   'image/source_name.c',
   'image/symbols.c',
   'image/zstd_frame.c',
@@ -101,6 +102,7 @@ lib_sources = files(
   'kernel/kernel_list.c',
   'kernel/known_libraries.c',
   'kernel/label.c',
+  'kernel/seek.c',
   'kernel/stub.c',
   'kernel/troubles.c',
   'kernel/walk.c',
@@ -123,6 +125,8 @@ lib_sources = files(
   'report/stable_name.c',
   'report/summary.c',
   'report/top_folders.c',
+  'report/trace.c',
+  'report/used.c',
   'cuda/driver.c',
   'cuda/launch.c',
   'cuda/module.c',
@@ -162,8 +166,33 @@ lib_sources = files(
   'doctor/system_libraries.c',
   'doctor/toolkits.c',
   'doctor/unmet_needs.c',
+  'doctor/used.c',
   'doctor/walk.c',
+  'trace/callers.c',
+  'trace/failures.c',
+  'trace/judge.c',
+  'trace/kernel_group.c',
+  'trace/log_reader.c',
+  'trace/open.c',
+  'trace/recorder.c',
+  'trace/silent_troubles.c',
 )
+
+# `trace` has programs load this module. The library looks for it beside itself, and then here.
+can_trace = host_machine.cpu_family() in ['x86_64', 'aarch64']
+audit_name = 'fatinspect-audit'
+audit_folder = get_option('prefix') / get_option('libdir') / 'fatinspect'
+audit_args = ['-DAUDIT_MODULE="@0@.so"'.format(audit_name)]
+lib_args += audit_args + ['-DAUDIT_FOLDER="@0@"'.format(for_wheel ? '' : audit_folder)]
+if for_wheel
+  wheel_python = import('python').find_installation()
+  module_dir = wheel_python.get_install_dir(pure: false) / 'fatinspect'
+  audit_folder = module_dir
+endif
+audit_module = []
+if can_trace
+  subdir('audit')
+endif
 
 lib_packages = ['libelf', 'libzstd', 'liblz4', 'zlib']
 system_deps = [dependency('threads'), cc.find_library('dl', required: false)]
@@ -182,15 +211,16 @@ else
   lib_sources += files('scan/package_none.c')
 endif
 
-# Jansson is loaded in the same way, when `doctor` meets a conda environment.
+# Jansson is loaded in the same way, for a conda environment or the record of a trace.
 jansson = dependency('jansson', version: '>= 2.11', required: get_option('conda'))
 if jansson.found()
   header_only += jansson
   lib_args += '-DLINK_JANSSON=@0@'.format(for_wheel.to_int())
   lib_packages += for_wheel ? ['jansson'] : []
-  lib_sources += files('doctor/conda_record.c')
+  lib_sources += files('io/jansson.c', 'doctor/conda_record.c', 'trace/json_reader.c',
+                       'trace/json_writer.c')
 else
-  lib_sources += files('doctor/conda_record_none.c')
+  lib_sources += files('doctor/conda_record_none.c', 'trace/json_none.c')
 endif
 
 # And so is ISA-L, which inflates several times as fast as zlib. Where it is absent, zlib serves.

@@ -31,6 +31,7 @@ tools_common = static_library('tools-common',
   'render/page.c',
   'render/short_names.c',
   'render/sizes.c',
+  'render/trace.c',
   include_directories: [public_include, tools_include])
 
 # So that the installed tools find the library under any prefix.
@@ -58,9 +59,11 @@ fatinspect_sources = files(
   'cli/list.c',
   'cli/main.c',
   'cli/reports.c',
+  'cli/run_program.c',
   'cli/size.c',
   'cli/smoke.c',
   'cli/summary.c',
+  'cli/trace.c',
 )
 fatinspect_exe = executable('fatinspect', fatinspect_sources,
   dependencies: fatinspect_dep,

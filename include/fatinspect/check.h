@@ -4,6 +4,7 @@
 
 #include "report.h"
 #include "scan.h"
+#include "trace.h"
 
 FATINSPECT_BEGIN_C
 
@@ -36,6 +37,8 @@ typedef struct fatinspect_policy {
     /** A NULL-ended list of finding codes to accept, or of the verdicts "partial" and "unknown". */
     const char *const *allow;
     const char *baseline; /**< The path of a file of accepted findings. */
+    /** The record of a run: a gap or stub that it reached is a fault. Needs devices. Since 1.1. */
+    const fatinspect_trace *used;
 } fatinspect_policy;
 
 /**

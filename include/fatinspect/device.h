@@ -30,6 +30,9 @@ FATINSPECT_API fatinspect_device *fatinspect_device_new(const char *gpu, fatinsp
 FATINSPECT_API fatinspect_device *fatinspect_device_local(int number, fatinspect_error **error);
 /** How many local GPUs there are. Returns 0 only on failure, as above. */
 FATINSPECT_API int fatinspect_device_local_count(fatinspect_error **error);
+/** A copy of a device, such as a borrowed one, that is yours. Since 1.1. */
+FATINSPECT_API fatinspect_device *fatinspect_device_copy(const fatinspect_device *device,
+                                                         fatinspect_error **error);
 /** Frees a device. */
 FATINSPECT_API void fatinspect_device_free(fatinspect_device *device);
 

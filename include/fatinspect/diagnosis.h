@@ -3,6 +3,7 @@
 #define FATINSPECT_DIAGNOSIS_H
 
 #include "report.h"
+#include "trace.h"
 
 FATINSPECT_BEGIN_C
 
@@ -22,6 +23,8 @@ typedef struct fatinspect_diagnosis {
     size_t device_count;
     const char *error_text; /**< A message or a whole log, whose possible causes are wanted. */
     const fatinspect_options *options;
+    /** The record of a run, as in fatinspect_policy. Since 1.1. */
+    const fatinspect_trace *used;
 } fatinspect_diagnosis;
 
 /**

@@ -9,6 +9,8 @@ static const char *const codes[] = {
     "compat-driver",
     "no-driver",
     "no-device",
+    "used-kernel-fails",
+    "used-stub",
     "cannot-run",
     "driver-too-old",
     "missing-library",

@@ -1,38 +1,11 @@
 #include "doctor/conda_record.h"
 
 #include "base/text.h"
-
-#include <dlfcn.h>
-#include <jansson.h>
-#include <pthread.h>
-#include <stdio.h>
-
-#define JANSSON_FUNCTIONS(X) X(loadb) X(delete) X(array_get) X(string_value)
-
-#define DECLARE(name) __typeof__(&json_##name) name; /* NOLINT(bugprone-macro-parentheses) */
-static struct {
-    JANSSON_FUNCTIONS(DECLARE)
-    char problem[256];
-} lib;
-
-static void load_jansson(void)
-{
-#if LINK_JANSSON
-#define FIND(name) lib.name = json_##name;
-    JANSSON_FUNCTIONS(FIND)
-#else
-    void *handle = dlopen("libjansson.so.4", RTLD_NOW | RTLD_LOCAL);
-#define FIND(name) &&(*(void **)&lib.name = dlsym(handle, "json_" #name))
-    if (!(handle JANSSON_FUNCTIONS(FIND)))
-        snprintf(lib.problem, sizeof lib.problem, "%s", dlerror());
-#endif
-}
+#include "io/jansson.h"
 
 const char *fatinspect_conda_reader_problem(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load_jansson);
-    return *lib.problem ? lib.problem : NULL;
+    return *fatinspect_jansson()->problem ? fatinspect_jansson()->problem : NULL;
 }
 
 struct reader {
@@ -57,13 +30,13 @@ static bool expect_mark(struct reader *reader, uint8_t mark)
            DAMAGED(reader->error, reader->at, "its JSON is corrupt: '%c' expected", mark);
 }
 
-/* The result has no other owner, so lib.delete() releases it. NULL on failure. */
+/* The result has no other owner, so json_delete() releases it. NULL on failure. */
 static json_t *take_value(struct reader *reader)
 {
     json_error_t cause;
-    json_t *value =
-        lib.loadb((const char *)reader->record.data + reader->at, reader->record.size - reader->at,
-                  JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL, &cause);
+    json_t *value = fatinspect_jansson()->loadb(
+        (const char *)reader->record.data + reader->at, reader->record.size - reader->at,
+        JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL, &cause);
     reader->at += (size_t)cause.position;
     if (value)
         return value;
@@ -80,11 +53,11 @@ static bool take_member(struct reader *reader, json_t **files)
     json_t *key = take_value(reader);
     json_t *value = key && expect_mark(reader, ':') ? take_value(reader) : NULL;
     bool ok = value != NULL;
-    if (ok && json_is_string(key) && equal(lib.string_value(key), "files"))
+    if (ok && json_is_string(key) && equal(fatinspect_jansson()->string_value(key), "files"))
         *files = value;
     else
-        lib.delete(value);
-    lib.delete(key);
+        fatinspect_jansson()->delete (value);
+    fatinspect_jansson()->delete (key);
     return ok;
 }
 
@@ -96,7 +69,7 @@ bool fatinspect_conda_record_read(struct bytes record, conda_file_fn receive, vo
                                   fatinspect_error **error)
 {
     if (fatinspect_conda_reader_problem())
-        return FAIL(error, FATINSPECT_UNSUPPORTED, "%s", lib.problem);
+        return FAIL(error, FATINSPECT_UNSUPPORTED, "%s", fatinspect_jansson()->problem);
     struct reader reader = {record, .error = error};
     json_t *files = NULL;
     if (!expect_mark(&reader, '{'))
@@ -105,9 +78,9 @@ bool fatinspect_conda_record_read(struct bytes record, conda_file_fn receive, vo
         if ((!is_first && !expect_mark(&reader, ',')) || !take_member(&reader, &files))
             return false;
     const json_t *path;
-    for (size_t i = 0; (path = lib.array_get(files, i)); i++)
+    for (size_t i = 0; (path = fatinspect_jansson()->array_get(files, i)); i++)
         if (json_is_string(path))
-            receive(lib.string_value(path), data);
-    lib.delete(files);
+            receive(fatinspect_jansson()->string_value(path), data);
+    fatinspect_jansson()->delete (files);
     return true;
 }

@@ -361,11 +361,16 @@ static bool find_repeats(struct diagnosis *diagnosis, size_t device)
     return !*diagnosis->error;
 }
 
-bool fatinspect_judge_coverage(struct diagnosis *diagnosis)
+bool fatinspect_find_answers(struct diagnosis *diagnosis)
 {
     FOR_EACH (binary, diagnosis->binaries)
         if (has_gpu_code(*binary) && !answer_for(diagnosis, *binary))
             return false;
+    return true;
+}
+
+bool fatinspect_judge_coverage(struct diagnosis *diagnosis)
+{
     for (size_t i = 0; i < diagnosis->devices.count; i++)
         if (!find_repeats(diagnosis, i))
             return false;

@@ -1,6 +1,7 @@
 /* The steps of a diagnosis, and the getters of its survey. */
 #include "base/options.h"
 #include "doctor/diagnosis.h"
+#include "doctor/owner_lookup.h"
 #include "scan/pattern.h"
 
 #include <search.h>
@@ -57,7 +58,8 @@ static bool take_stock(struct diagnosis *diagnosis)
 
 static const fatinspect_survey *examine(struct diagnosis *diagnosis)
 {
-    bool ok = take_stock(diagnosis) && fatinspect_judge_coverage(diagnosis) &&
+    bool ok = take_stock(diagnosis) && fatinspect_find_answers(diagnosis) &&
+              fatinspect_judge_use(diagnosis) && fatinspect_judge_coverage(diagnosis) &&
               fatinspect_judge_kernels(diagnosis) && fatinspect_judge_libraries(diagnosis) &&
               fatinspect_judge_driver(diagnosis) && fatinspect_judge_toolkits(diagnosis) &&
               fatinspect_judge_demands(diagnosis) && fatinspect_judge_compilers(diagnosis) &&
@@ -105,6 +107,36 @@ fatinspect_report *fatinspect_diagnose(const fatinspect_diagnosis *request,
     fatinspect_report_free(diagnosis.report);
     fatinspect_error_pass(error, cause);
     return NULL;
+}
+
+static bool copy_owner(struct diagnosis *diagnosis, struct file_owner *file, struct arena *arena)
+{
+    struct stat status;
+    const struct binary *binary =
+        stat(file->path, &status) == 0 ? fatinspect_binary_of(diagnosis, &status) : NULL;
+    const struct package *package = binary ? binary->package : NULL;
+    return !package ||
+           ((file->package = fatinspect_arena_copy(arena, package->label, diagnosis->error)) &&
+            (file->product = fatinspect_arena_copy(arena, package->product, diagnosis->error)));
+}
+
+bool fatinspect_look_up_owners(struct file_owner *files, size_t count,
+                               const fatinspect_options *options, struct arena *arena,
+                               fatinspect_error **error)
+{
+    fatinspect_error *cause = NULL;
+    struct diagnosis diagnosis = {.error = &cause, .root = ""};
+    bool ok = begin(&diagnosis,
+                    &(fatinspect_diagnosis){sizeof(fatinspect_diagnosis), .options = options});
+    struct binary *binary;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = fatinspect_gather_binary(&diagnosis, files[i].path, NULL, &binary);
+    ok = ok && fatinspect_find_owners(&diagnosis);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = copy_owner(&diagnosis, &files[i], arena);
+    release(&diagnosis);
+    fatinspect_report_free(diagnosis.report);
+    return !cause || PASS_ON(error, cause);
 }
 
 const fatinspect_device *fatinspect_survey_device(const fatinspect_survey *survey, size_t index)

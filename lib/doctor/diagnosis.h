@@ -228,6 +228,9 @@ bool fatinspect_find_toolkits(struct diagnosis *diagnosis);
 /* Makes each package a bundle, and likewise the files of one folder that no package owns. */
 bool fatinspect_bundle_by_owner(struct diagnosis *diagnosis);
 bool fatinspect_compare_interfaces(struct diagnosis *diagnosis);
+/* Gives each binary its answers, which the record of a run may then correct. */
+bool fatinspect_find_answers(struct diagnosis *diagnosis);
+bool fatinspect_judge_use(struct diagnosis *diagnosis);
 bool fatinspect_judge_coverage(struct diagnosis *diagnosis);
 bool fatinspect_judge_kernels(struct diagnosis *diagnosis);
 bool fatinspect_judge_libraries(struct diagnosis *diagnosis);

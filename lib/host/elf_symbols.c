@@ -1,8 +1,7 @@
 #include "host/elf_symbols.h"
 
-#include "base/text.h"
-
 #include <elf.h>
+#include <stdio.h>
 
 enum {
     LONGEST_NAME = 255 /* no more of a name is read */
@@ -11,7 +10,7 @@ enum {
 struct symbol {
     uint32_t name;
     unsigned type, section;
-    uint64_t value;
+    uint64_t value, size;
 };
 
 struct symbol_reader {
@@ -48,7 +47,8 @@ static bool next_symbol(struct symbol_reader *reader, struct symbol *symbol,
     *symbol = (struct symbol){u32_at(entry, offsetof(Elf64_Sym, st_name)),
                               ELF64_ST_TYPE(u8_at(entry, offsetof(Elf64_Sym, st_info))),
                               u16_at(entry, offsetof(Elf64_Sym, st_shndx)),
-                              u64_at(entry, offsetof(Elf64_Sym, st_value))};
+                              u64_at(entry, offsetof(Elf64_Sym, st_value)),
+                              u64_at(entry, offsetof(Elf64_Sym, st_size))};
     return true;
 }
 
@@ -111,5 +111,24 @@ bool fatinspect_elf_each_fatbin_symbol(const struct source *source, const struct
             !(read_name(&reader, object, name, error) && receive(offset, name, data, error)))
             return false;
     }
+    return !reader.failed;
+}
+
+bool fatinspect_elf_function_at(const struct source *source, const struct layout *layout,
+                                uint64_t offset, struct label *name, fatinspect_error **error)
+{
+    uint64_t address = NO_OFFSET;
+    FOR_EACH (mapping, layout->mappings)
+        if (offset - mapping->offset < mapping->size)
+            address = mapping->address + (offset - mapping->offset);
+    struct symbol_reader reader;
+    bool has_all = layout->symbols.entries.size != 0;
+    start_reading(&reader, source, has_all ? &layout->symbols : &layout->dynamic_symbols, false);
+    char found[LONGEST_NAME + 1] = "";
+    for (struct symbol symbol; !*found && next_symbol(&reader, &symbol, error);)
+        if (symbol.type == STT_FUNC && address - symbol.value < symbol.size &&
+            !read_name(&reader, symbol.name, found, error))
+            return false;
+    snprintf(name->s, sizeof name->s, "%.*s", (int)sizeof name->s - 1, found);
     return !reader.failed;
 }

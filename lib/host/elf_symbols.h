@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "base/text.h"
 #include "host/layout.h"
 
 /* Sets `lacks_device_link` in the layout. */
@@ -17,3 +18,7 @@ typedef bool (*placed_symbol_fn)(uint64_t offset, const char *object, void *data
 bool fatinspect_elf_each_fatbin_symbol(const struct source *source, const struct layout *layout,
                                        placed_symbol_fn receive, void *data,
                                        fatinspect_error **error);
+
+/* Sets `name` to that of the function at this offset of the file, or to "" if no symbol tells. */
+bool fatinspect_elf_function_at(const struct source *source, const struct layout *layout,
+                                uint64_t offset, struct label *name, fatinspect_error **error);

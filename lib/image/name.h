@@ -19,3 +19,7 @@ const char *fatinspect_name_stable(const char *name, struct arena *arena, fatins
 /* `scratch` is kept between calls. */
 const char *fatinspect_name_demangle(const char *name, struct arena *arena, struct buffer *scratch,
                                      const fatinspect_options *limits, fatinspect_error **error);
+
+/* For messages: demangled where that works, and without "void " in front. */
+const char *fatinspect_name_to_show(const char *name, struct arena *arena,
+                                    fatinspect_error **error);

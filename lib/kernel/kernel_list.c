@@ -1,6 +1,5 @@
 #include "kernel/kernel_list.h"
 
-#include "base/options.h"
 #include "image/name.h"
 #include "kernel/label.h"
 
@@ -18,23 +17,12 @@ bool fatinspect_kernel_list_add(struct kernel_list *kernels, struct arena *arena
 
 static bool write_short_list(fatinspect_gap *gap, struct arena *arena, fatinspect_error **error)
 {
-    fatinspect_options limits;
-    struct buffer scratch = {0};
-    const char *list = fatinspect_options_resolve(&limits, NULL, error) ? "" : NULL;
+    const char *list = "";
     for (size_t i = 0; list && i < gap->kernel_count; i++) {
-        fatinspect_error *cause = NULL;
-        const char *name =
-            fatinspect_name_demangle(gap->kernels[i], arena, &scratch, &limits, &cause);
-        if (cause && fatinspect_error_code(cause) == FATINSPECT_NO_MEMORY) {
-            free(scratch.data);
-            return PASS_ON(error, cause);
-        }
-        fatinspect_error_free(cause);
-        name = name ? name : gap->kernels[i];
-        list = fatinspect_arena_printf(arena, error, "%s%s%s", list, i ? "; " : "",
-                                       starts_with(name, "void ") ? name + strlen("void ") : name);
+        const char *name = fatinspect_name_to_show(gap->kernels[i], arena, error);
+        list = name ? fatinspect_arena_printf(arena, error, "%s%s%s", list, i ? "; " : "", name)
+                    : NULL;
     }
-    free(scratch.data);
     return (gap->short_list = list) != NULL;
 }
 

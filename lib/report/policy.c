@@ -6,6 +6,7 @@
 #include "target/driver_text.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #define DEVICE_FLAGS (FATINSPECT_POLICY_NO_JIT | FATINSPECT_POLICY_NO_STUBS)
 #define ARCHS_FLAGS (FATINSPECT_POLICY_NO_SURPLUS | FATINSPECT_POLICY_TOGETHER)
@@ -20,6 +21,8 @@ static bool is_known_code(const char *code)
                                          "jit",
                                          "stub",
                                          "not-compared",
+                                         "used-kernel-fails",
+                                         "used-stub",
                                          "arch-missing",
                                          "arch-surplus",
                                          "ptx-missing",
@@ -50,6 +53,9 @@ static bool makes_sense(const fatinspect_policy *policy, fatinspect_error **erro
     if ((policy->flags & DEVICE_FLAGS) && !policy->device_count)
         return FAIL(error, FATINSPECT_INVALID_ARGUMENT,
                     "ruling out JIT or stubs takes a GPU to judge for");
+    if (policy->used && !policy->device_count)
+        return FAIL(error, FATINSPECT_INVALID_ARGUMENT,
+                    "a trace's evidence takes a GPU to judge for");
     if (((policy->flags & ARCHS_FLAGS) || policy->dialect) && !policy->archs)
         return FAIL(error, FATINSPECT_INVALID_ARGUMENT,
                     "the policy has a rule about its arch list, but no list");
@@ -117,6 +123,15 @@ static bool check_file(struct check *check, const fatinspect_file *file, fatinsp
            check_budget(check, over, "Its GPU code takes", error);
 }
 
+static bool find_used_files(struct check *check, fatinspect_error **error)
+{
+    fatinspect_finding none = fatinspect_nothing_used();
+    return !check->policy.used ||
+           (fatinspect_find_used_files(check->policy.used, check->scan, &check->used, error) &&
+            (check->used.pairs.count ||
+             fatinspect_report_add(check->report, none, error, "%s", none.message)));
+}
+
 static bool check_scan(struct check *check, fatinspect_error **error)
 {
     bool any_code = false;
@@ -157,9 +172,10 @@ fatinspect_report *fatinspect_check(const fatinspect_scan *scan, const fatinspec
               (check.report = fatinspect_report_new(error));
     if (ok)
         check.report->checked = scan;
-    ok = ok && check_scan(&check, error) &&
+    ok = ok && find_used_files(&check, error) && check_scan(&check, error) &&
          fatinspect_baseline_apply(&baseline, check.report, error);
     fatinspect_baseline_release(&baseline);
+    free(check.used.pairs.items);
     if (!ok) {
         fatinspect_report_free(check.report);
         return NULL;

@@ -1,8 +1,7 @@
 /* The parts of a check. */
 #pragma once
 
-#include "report/report.h"
-#include "scan/scan.h"
+#include "report/used.h"
 #include "target/arch_list.h"
 
 /* A policy with its strings read, and the report that it is filling. */
@@ -12,6 +11,7 @@ struct check {
     struct arch_list archs;
     unsigned floor;
     struct driver max_driver;
+    struct used_files used;
     fatinspect_report *report;
 };
 

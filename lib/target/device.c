@@ -111,6 +111,14 @@ fatinspect_device *fatinspect_device_of_known_gpu(size_t index, fatinspect_error
     return device;
 }
 
+fatinspect_device *fatinspect_device_copy(const fatinspect_device *device, fatinspect_error **error)
+{
+    fatinspect_device *copy = given(device, error) ? allocated(malloc(sizeof *copy), error) : NULL;
+    if (copy)
+        *copy = *device;
+    return copy;
+}
+
 void fatinspect_device_free(fatinspect_device *device)
 {
     free(device);

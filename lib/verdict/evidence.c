@@ -38,6 +38,7 @@ static const struct {
     ROW(ESSENTIAL_KERNELS, FAULT, "essential-kernels",
         "That is a fault: every use of their library needs these kernels."),
     ROW(BLOCKED, FAULT, "blocked", NULL),
+    ROW(REACHED, FAULT, "reached", "That is a fault: a traced run called that code on this GPU."),
 };
 
 fatinspect_intent fatinspect_intent_of(fatinspect_evidence evidence)

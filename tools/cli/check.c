@@ -13,6 +13,7 @@ static const struct option_spec options[] = {
     {"allow", "CODES", "accept findings with these codes: specialised, unknown, ..."},
     {"baseline", "FILE", "accept the findings that FILE lists"},
     {"write-baseline", "FILE", "accept today's findings, and list them in FILE or -"},
+    {"used", "FILE", "fail on a gap or stub that the run recorded in FILE reached"},
     {"no-jit", NULL, "fail if a GPU would have to compile PTX", .section = HELP_RULES},
     {"no-stubs", NULL, "fail if a kernel is a stub on a GPU", .section = HELP_RULES},
     {"archs", "LIST", "each file must be built for these targets", .section = HELP_RULES},
@@ -129,12 +130,14 @@ static int run(const struct args *args, struct page *page)
         .baseline = baseline_from(args),
     };
     struct gpus gpus = gpus_from(args, NO_GPUS);
+    fatinspect_trace *used = used_from(args, &gpus);
     fatinspect_scan *scan = scan_operands(args);
     if (!gpus.count && count_files_with_code(scan) &&
-        (needs_gpus(&policy) || args_has(args, "driver")))
+        (needs_gpus(&policy) || used || args_has(args, "driver")))
         gpus = gpus_from(args, LOCAL_GPUS);
     if (!gpus.count) /* so there is no code to judge */
         policy.flags &= ~(uint64_t)(FATINSPECT_POLICY_NO_JIT | FATINSPECT_POLICY_NO_STUBS);
+    policy.used = gpus.count ? used : NULL;
     policy.devices = gpus.items;
     policy.device_count = gpus.count;
 
@@ -154,6 +157,7 @@ static int run(const struct args *args, struct page *page)
     code = has_finding(report, "no-gpu-code") ? EXIT_NO_GPU_CODE : code;
     fatinspect_report_free(report);
     fatinspect_scan_free(scan);
+    fatinspect_trace_free(used);
     gpus_release(&gpus);
     free_list(allow);
     return code;

@@ -18,6 +18,7 @@ enum {
 static const struct option_spec doctor_options[] = {
     {"pid", "N", "examine what running process N has loaded", 'p'},
     {"error", "TEXT", "explain this error message; - reads a log from standard input", 'e'},
+    {"used", "FILE", "take the record of `fatinspect trace` in FILE as evidence"},
     {"all", NULL, "print every finding in full", 'a'},
     {0},
 };
@@ -49,20 +50,20 @@ static char *read_log(void)
 }
 
 /* With no option about GPUs the library finds them, since a process may see others than we do. */
-static struct gpus named_gpus(const struct args *args)
+static bool needs_local_gpus(const struct args *args)
 {
-    struct gpus gpus = gpus_from(args, NO_GPUS);
     bool adjusted =
         args_has(args, "driver") || args_has(args, "force-jit") || args_has(args, "disable-jit");
-    if (!gpus.count && adjusted && fatinspect_device_local_count(NULL))
-        return gpus_from(args, LOCAL_GPUS);
-    return gpus;
+    return adjusted && fatinspect_device_local_count(NULL);
 }
 
 static int run(const struct args *args, struct page *page)
 {
     const char *text = args_value(args, "error");
-    struct gpus gpus = named_gpus(args);
+    struct gpus gpus = gpus_from(args, NO_GPUS);
+    fatinspect_trace *used = used_from(args, &gpus);
+    if (!gpus.count && needs_local_gpus(args))
+        gpus = gpus_from(args, LOCAL_GPUS);
     fatinspect_options options = options_from(args, 0);
     fatinspect_diagnosis diagnosis = {
         .size = sizeof diagnosis,
@@ -72,6 +73,7 @@ static int run(const struct args *args, struct page *page)
         .devices = gpus.items,
         .device_count = gpus.count,
         .options = &options,
+        .used = used,
     };
     char *log = same_text(text, "-") || (!text && log_is_waiting()) ? read_log() : NULL;
     diagnosis.error_text = log && (*log || text) ? log : text;
@@ -90,6 +92,7 @@ static int run(const struct args *args, struct page *page)
     int code = fatinspect_report_passed(report) ? EXIT_PASSED : EXIT_NO;
     code = fatinspect_survey_device(survey, 0) ? code : EXIT_NO_GPU;
     fatinspect_report_free(report);
+    fatinspect_trace_free(used);
     options_release(&options);
     gpus_release(&gpus);
     free(log);

@@ -28,6 +28,7 @@ struct parser {
     struct label title; /* such as "fatinspect check" */
     const struct option_spec *specs[MOST_OPTIONS];
     size_t count;
+    bool stops_at_operand;
 };
 
 static void add_options(struct parser *parser, const struct option_spec *list)
@@ -75,8 +76,8 @@ static void print_help(const struct parser *parser, const struct command *comman
 static const struct option_spec *next_option(const struct parser *parser, int argc, char **argv)
 {
     struct option long_options[MOST_OPTIONS + 1] = {{0}};
-    char letters[2 * MOST_OPTIONS + 2] = ":";
-    for (size_t i = 0, used = 1; i < parser->count; i++) {
+    char letters[2 * MOST_OPTIONS + 3] = "+:";
+    for (size_t i = 0, used = 2; i < parser->count; i++) {
         const struct option_spec *spec = parser->specs[i];
         long_options[i] =
             (struct option){spec->name, spec->argument != NULL, NULL, FIRST_LONG_OPTION + (int)i};
@@ -85,7 +86,7 @@ static const struct option_spec *next_option(const struct parser *parser, int ar
         if (spec->letter && spec->argument)
             letters[used++] = ':';
     }
-    int found = getopt_long(argc, argv, letters, long_options, NULL);
+    int found = getopt_long(argc, argv, letters + !parser->stops_at_operand, long_options, NULL);
     if (found == -1)
         return NULL;
     for (size_t i = 0; i < parser->count; i++)
@@ -100,7 +101,8 @@ static const struct option_spec *next_option(const struct parser *parser, int ar
 struct args args_parse(const char *program, const struct command *command, int argc, char **argv,
                        void (*more_help)(void))
 {
-    struct parser parser = {label_of("%s%s%s", program, *command->name ? " " : "", command->name)};
+    struct parser parser = {label_of("%s%s%s", program, *command->name ? " " : "", command->name),
+                            .stops_at_operand = command->options_come_first};
     for (const struct option_spec *const *list = command->options; *list; list++)
         add_options(&parser, *list);
     add_options(&parser, everywhere);

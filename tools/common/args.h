@@ -27,6 +27,7 @@ struct command {
     const char *name; /* as typed after the program's; "" for none */
     const char *operands, *summary, *details;
     size_t least_operands, most_operands;
+    bool options_come_first; /* since the operands are another program's command line */
     /* Lists of options that each end with a zeroed entry; NULL ends the lists. */
     const struct option_spec *options[6];
     int (*run)(const struct args *args, struct page *page); /* `page` is standard output */

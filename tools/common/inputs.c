@@ -291,6 +291,24 @@ struct gpus gpus_from(const struct args *args, enum gpu_default fallback)
     return gpus;
 }
 
+fatinspect_trace *used_from(const struct args *args, struct gpus *gpus)
+{
+    fatinspect_error *error = NULL;
+    const char *path = args_value(args, "used");
+    fatinspect_trace *trace = path ? fatinspect_trace_open(path, NULL, &error) : NULL;
+    die_on(error);
+    bool are_named = gpus->count != 0;
+    const fatinspect_device *traced;
+    for (size_t i = 0; trace && !are_named && (traced = fatinspect_trace_device(trace, i)); i++) {
+        fatinspect_device *device = fatinspect_device_copy(traced, &error);
+        if (args_has(args, "driver"))
+            fatinspect_device_set_driver(device, args_value(args, "driver"), &error);
+        die_on(error);
+        gpus_add(gpus, device, args);
+    }
+    return trace;
+}
+
 void gpus_release(struct gpus *gpus)
 {
     for (size_t i = 0; i < gpus->count; i++)

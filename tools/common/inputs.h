@@ -36,6 +36,8 @@ enum gpu_default {
 struct gpus gpus_from(const struct args *args, enum gpu_default fallback);
 /* The products of each known capability, with the driver and the JIT switches that were given. */
 struct gpus known_gpus(const struct args *args);
+/* The record that --used names, or NULL. If `gpus` is empty, it gets those of the record. */
+fatinspect_trace *used_from(const struct args *args, struct gpus *gpus);
 void gpus_release(struct gpus *gpus);
 /* A device to free, whose only meaning is the driver and the JIT switches that were given. */
 fatinspect_device *settings_from(const struct args *args);

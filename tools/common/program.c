@@ -14,6 +14,7 @@ static struct {
     const char *name;
     bool progress_allowed, progress_showing, bad_input;
     double next_progress;
+    void (*on_file_too_large)(int);
 } program;
 
 double seconds_now(void)
@@ -32,11 +33,17 @@ void program_start(const char *name)
 {
     static char buffer[128 * 1024];
     program.name = name;
-    signal(SIGXFSZ, SIG_IGN); /* so that a limit on the size of files gives an error */
+    /* So that a limit on the size of files gives an error. */
+    program.on_file_too_large = signal(SIGXFSZ, SIG_IGN);
     program.progress_allowed = is_capable_terminal(stderr);
     program.next_progress = seconds_now() + 0.3;
     if (!isatty(STDOUT_FILENO))
         setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
+}
+
+void program_restore_signals(void)
+{
+    signal(SIGXFSZ, program.on_file_too_large);
 }
 
 int program_finish(int code)

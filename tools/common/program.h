@@ -15,6 +15,8 @@ enum exit_code {
 
 /* Sets the name that messages start with. */
 void program_start(const char *name);
+/* For a child that is to become another program: undoes what program_start() did to signals. */
+void program_restore_signals(void);
 /* Returns `code`, or EXIT_BAD_INPUT if an input was reported or stdout could not be written. */
 int program_finish(int code);
 

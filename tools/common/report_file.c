@@ -69,6 +69,7 @@ static void refuse_to_replace_input(const struct args *args, const char *option,
 {
     bool is_input =
         !same_text(option, "write-baseline") && is_same_file(path, args_value(args, "baseline"));
+    is_input |= is_same_file(path, args_value(args, "used"));
     for (size_t i = 0; i < args->operand_count; i++)
         is_input |= is_same_inode(path, args->operands[i]);
     if (is_input)
@@ -78,7 +79,7 @@ static void refuse_to_replace_input(const struct args *args, const char *option,
 
 bool check_report_files(const struct args *args)
 {
-    static const char *const options[] = {"junit", "markdown", "write-baseline"};
+    static const char *const options[] = {"junit", "markdown", "write-baseline", "output"};
     int on_stdout = args_has(args, "json");
     for (size_t i = 0; i < COUNT_OF(options); i++) {
         const char *path = args_value(args, options[i]);

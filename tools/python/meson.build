@@ -1,6 +1,4 @@
 # Only for -Dwheel=true: the module, its library, and a fatinspect_dep that links statically.
-wheel_python = import('python').find_installation()
-module_dir = wheel_python.get_install_dir(pure: false) / 'fatinspect'
 wheel_python.install_sources(
   'fatinspect/__init__.py',
   'fatinspect/_answers.py',

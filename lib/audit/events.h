@@ -1,0 +1,34 @@
+/* What the hooks share: the entries for kernels and for failures. */
+#pragma once
+
+#include "audit/handles.h"
+#include "audit/memory.h"
+#include "audit/thunks.h"
+
+/* Each list ends with a zeroed hook. */
+extern const struct hook load_hooks[], launch_hooks[], graph_hooks[], program_hooks[];
+/* For a load: `handle_at` is the place for the handle, and `other_at` the code. */
+void watch_load(struct call *call);
+
+/* The entry for a kernel of some code, on the current GPU. `name` is "" for the code itself. */
+entry_id kernel_of_code(entry_id code, const char *name);
+/* The code of a module; for one that is not known, unseen code of the caller's library. */
+entry_id code_of_module(const struct call *call, uintptr_t module);
+/* The entry for a handle that the driver has accepted as that of a kernel. */
+entry_id kernel_of_handle(const struct call *call, uintptr_t handle);
+/* The same kernel on the current GPU. */
+entry_id kernel_on_current_gpu(entry_id kernel);
+
+/* Records the result of a call, if it is a failure. `kernel` may be 0. */
+void note_result(const struct call *call, enum stage stage, entry_id kernel);
+/* Counts launches, and remembers the kernel in case an error follows. `kernel` may be 0. */
+void note_launch(entry_id kernel);
+
+/* Whether work for this stream goes into a graph, and is not carried out. */
+bool is_capturing(uintptr_t stream);
+
+/* What the driver has stored through an argument. */
+static inline uintptr_t stored_in(const struct call *call, size_t argument)
+{
+    return *(const uintptr_t *)pointer_to(call->arguments[argument]);
+}

@@ -1,0 +1,27 @@
+/* What each of the driver's handles stands for, in this process. There are no locks. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+struct handle {
+    _Atomic uintptr_t address;
+    /* The entry of a module's code or of a kernel, or the address of a struct graph. */
+    _Atomic uintptr_t meaning;
+    _Atomic enum handle_kind {
+        HANDLE_UNKNOWN,
+        HANDLE_MODULE,
+        HANDLE_KERNEL,
+        HANDLE_LAUNCHED_KERNEL,
+        HANDLE_GRAPH
+    } kind;
+};
+
+/* Call it before any other, with the loader's lock held. */
+void handles_prepare(void);
+/* NULL if it was never set. */
+struct handle *handle_find(uintptr_t address);
+/* The driver uses addresses again, so this replaces any earlier meaning. */
+void handle_set(uintptr_t address, enum handle_kind kind, uintptr_t meaning);
+/* 0 unless it is of this kind. A kernel that was launched counts as HANDLE_KERNEL. */
+uintptr_t handle_meaning(uintptr_t address, enum handle_kind kind);

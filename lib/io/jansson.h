@@ -1,0 +1,20 @@
+/* Jansson, which is loaded when it is first needed. Only builds that have it use this file. */
+#pragma once
+
+#include <jansson.h>
+
+#define JANSSON_FUNCTIONS(X)                                                                       \
+    X(loadb)                                                                                       \
+    X(dumps)                                                                                       \
+    X(delete)                                                                                      \
+    X(pack)                                                                                        \
+    X(unpack_ex)                                                                                   \
+    X(string) X(integer) X(array_get) X(array_append_new) X(string_value) X(integer_value)
+
+#define DECLARE_FUNCTION(name) __typeof__(&json_##name) name; /* NOLINT(bugprone-macro-*) */
+struct jansson {
+    JANSSON_FUNCTIONS(DECLARE_FUNCTION)
+    char problem[256]; /* why it cannot be used; else empty */
+};
+
+const struct jansson *fatinspect_jansson(void);

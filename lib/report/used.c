@@ -1,0 +1,265 @@
+#include "report/used.h"
+
+#include "image/name.h"
+#include "kernel/seek.h"
+#include "report/stable_name.h"
+#include "verdict/advice.h"
+
+#include <stdlib.h>
+
+/* ---- Which file is which ---- */
+
+static const char *stable_path(const char *path, struct arena *arena, fatinspect_error **error)
+{
+    char *copy = fatinspect_arena_printf(arena, error, "/%s", path);
+    for (char *mark = copy; mark && (mark = strchr(mark, '!'));)
+        *mark = '/';
+    if (copy)
+        fatinspect_make_name_stable(copy);
+    return copy;
+}
+
+/* How many components two paths have in common at their ends. */
+static size_t common_ending(const char *a, const char *b)
+{
+    size_t count = 0;
+    for (size_t i = strlen(a), j = strlen(b); i && j && a[--i] == b[--j];)
+        count += a[i] == '/';
+    return count;
+}
+
+static bool has_reached_kernel(const fatinspect_traced_file *traced)
+{
+    FOR_EACH (kernel, traced->kernels)
+        if (kernel->is_reached)
+            return true;
+    return false;
+}
+
+/* `paths` has the stable path of each file of the scan, or NULL for one without GPU code. */
+static bool pair_with_best(const fatinspect_traced_file *traced, const char *path,
+                           const fatinspect_scan *scan, const char **paths, struct used_files *used,
+                           fatinspect_error **error)
+{
+    size_t first = used->pairs.count;
+    size_t best = 1;
+    for (size_t i = 0; i < scan->found.files.count; i++) {
+        size_t common = paths[i] ? common_ending(path, paths[i]) : 0;
+        if (common > best)
+            used->pairs.count = first;
+        best = MAX(best, common);
+        if (common == best &&
+            !PUSH(used->pairs, ((struct used_file){scan->found.files.items[i], traced}), error))
+            return false;
+    }
+    return true;
+}
+
+bool fatinspect_find_used_files(const fatinspect_trace *trace, const fatinspect_scan *scan,
+                                struct used_files *used, fatinspect_error **error)
+{
+    struct arena arena = {0};
+    size_t count = scan->found.files.count;
+    const char **paths = fatinspect_arena_alloc(&arena, count + 1, sizeof *paths, error);
+    bool ok = paths != NULL;
+    for (size_t i = 0; ok && i < count; i++)
+        if (scan->found.files.items[i]->fatbins.count)
+            ok = (paths[i] = stable_path(scan->found.files.items[i]->path, &arena, error)) != NULL;
+    FOR_EACH (traced, trace->files) {
+        if (!ok || !traced->path || traced->is_run_time || !has_reached_kernel(traced))
+            continue;
+        const char *path = stable_path(traced->path, &arena, error);
+        ok = path && pair_with_best(traced, path, scan, paths, used, error);
+    }
+    fatinspect_arena_release(&arena);
+    return ok;
+}
+
+fatinspect_finding fatinspect_nothing_used(void)
+{
+    return (fatinspect_finding){
+        "used-elsewhere", FATINSPECT_SEVERITY_WARNING,
+        .message =
+            "The traced run launched no kernel of these files, so it is no evidence on them.",
+        .remedy = "`fatinspect trace --show` lists the files that it used."};
+}
+
+/* ---- What becomes of the kernels ---- */
+
+enum fate {
+    FAILS_AS_TRACED, /* on a GPU like that of the run */
+    FAILS_ELSEWHERE, /* on another, by a fault */
+    MAY_BE_AVOIDED,  /* on another, where the gap may be intended */
+    IS_UNSETTLED,
+    STUB_AS_TRACED,
+    STUB_ELSEWHERE,
+    IS_GONE,
+    FATE_COUNT,
+    IS_FINE = FATE_COUNT
+};
+
+#define OTHER_CHOICE " Libraries may choose other kernels on this GPU; a trace there would show."
+
+static const struct {
+    const char *code;
+    fatinspect_severity severity;
+    const char *words, *more;
+} fates[FATE_COUNT] = {
+    {"used-kernel-fails", FATINSPECT_SEVERITY_ERROR, "cannot run on", ""},
+    {"used-kernel-fails", FATINSPECT_SEVERITY_ERROR, "would fail on", OTHER_CHOICE},
+    {"used-kernel-fails", FATINSPECT_SEVERITY_WARNING, "would fail on", OTHER_CHOICE},
+    {"used-kernel-unsettled", FATINSPECT_SEVERITY_WARNING, "may or may not run on", ""},
+    {"used-stub", FATINSPECT_SEVERITY_ERROR, "would do nothing, or trap, on", ""},
+    {"used-stub", FATINSPECT_SEVERITY_WARNING, "would do nothing, or trap, on", OTHER_CHOICE},
+    {"used-kernel-gone", FATINSPECT_SEVERITY_WARNING,
+     "could not be found in this build, to judge for", ""},
+};
+
+struct weighing {
+    fatinspect_answer *answer;
+    const char *product;
+    struct arena *arena;
+    fatinspect_error **error;
+    ARRAY(struct sought_kernel) sought;
+    ARRAY(const fatinspect_traced_kernel *) traced; /* in the same order */
+    struct kernel_list lists[FATE_COUNT];
+    const fatinspect_answer *examples[FATE_COUNT];
+};
+
+/* An offset holds only for the very file that ran. In another build the name must do. */
+static bool add_kernels(struct weighing *weighing, const struct used_file *pair)
+{
+    bool is_same_file = pair->traced->size == fatinspect_file_size(pair->file);
+    FOR_EACH (kernel, pair->traced->kernels)
+        is_same_file &= kernel->verdict == FATINSPECT_VERDICT_UNKNOWN ||
+                        fatinspect_file_fatbin_at(pair->file, kernel->fatbin_offset) != NULL;
+    FOR_EACH (kernel, pair->traced->kernels) {
+        struct sought_kernel sought = {
+            kernel->name,
+            is_same_file ? fatinspect_file_fatbin_at(pair->file, kernel->fatbin_offset) : NULL};
+        if (kernel->is_reached && !(PUSH(weighing->sought, sought, weighing->error) &&
+                                    PUSH(weighing->traced, kernel, weighing->error)))
+            return false;
+    }
+    return true;
+}
+
+static enum fate fate_of(const struct weighing *weighing, size_t index)
+{
+    const struct sought_kernel *sought = &weighing->sought.items[index];
+    const fatinspect_device *traced = weighing->traced.items[index]->device;
+    bool is_as_traced = traced && traced->arch == weighing->answer->device->arch;
+    if (!sought->fatbin)
+        return IS_GONE;
+    if (sought->is_stub)
+        return is_as_traced ? STUB_AS_TRACED : STUB_ELSEWHERE;
+    if (runs(sought->answer.verdict))
+        return IS_FINE;
+    if (sought->answer.verdict == FATINSPECT_VERDICT_UNKNOWN)
+        return IS_UNSETTLED;
+    if (is_as_traced)
+        return FAILS_AS_TRACED;
+    return sought->answer.intent == FATINSPECT_INTENT_FAULT ? FAILS_ELSEWHERE : MAY_BE_AVOIDED;
+}
+
+static void settle_as_reached(fatinspect_answer *file, const fatinspect_fatbin *fatbin)
+{
+    fatinspect_answer *part = &file->whole->fatbins[fatinspect_fatbin_index(fatbin)];
+    if (!part->intent || part->intent == FATINSPECT_INTENT_FAULT)
+        return;
+    part->intent = FATINSPECT_INTENT_FAULT;
+    part->evidence = FATINSPECT_EVIDENCE_REACHED;
+    if (file->intent == FATINSPECT_INTENT_FAULT)
+        return;
+    file->intent = part->intent;
+    file->evidence = part->evidence;
+    file->fatbin = fatbin;
+    file->reason = part->reason;
+    file->cuda_error = part->cuda_error;
+}
+
+static bool note_fate(struct weighing *weighing, size_t index)
+{
+    const struct sought_kernel *sought = &weighing->sought.items[index];
+    const fatinspect_traced_kernel *traced = weighing->traced.items[index];
+    enum fate fate = fate_of(weighing, index);
+    if (fate == IS_FINE)
+        return true;
+    if (fate == FAILS_AS_TRACED)
+        settle_as_reached(weighing->answer, sought->fatbin);
+    if (!weighing->examples[fate])
+        weighing->examples[fate] = &sought->answer;
+    struct kernel_list *list = &weighing->lists[fate];
+    list->fatbin_count += list->last != sought->fatbin;
+    list->last = sought->fatbin;
+    struct kernel_name name = {fatinspect_arena_copy(
+        weighing->arena, traced->name ? traced->name : "(a kernel that the driver was not told of)",
+        weighing->error)};
+    const char *source =
+        traced->source ? fatinspect_arena_copy(weighing->arena, traced->source, weighing->error)
+                       : "";
+    list->has_unnamed_source |= !traced->source;
+    return name.name && source &&
+           (name.family = fatinspect_name_family(name.name, weighing->arena, weighing->error)) &&
+           PUSH(list->names, name, weighing->error) &&
+           (!*source || PUSH(list->sources, source, weighing->error));
+}
+
+static bool hand_over(struct weighing *weighing, enum fate fate, used_finding_fn receive,
+                      void *data)
+{
+    fatinspect_answer example = *weighing->examples[fate];
+    const fatinspect_device *device = weighing->answer->device;
+    char message[2 * FATINSPECT_TEXT_SIZE];
+    char why[FATINSPECT_TEXT_SIZE] = "";
+    char remedy[FATINSPECT_TEXT_SIZE] = "";
+    example.intent = FATINSPECT_INTENT_NO_GAP;
+    if (fate <= IS_UNSETTLED)
+        fatinspect_answer_why(&example, why, sizeof why);
+    struct text advice = text_in(remedy, sizeof remedy);
+    if (fate <= FAILS_ELSEWHERE)
+        fatinspect_advise(&example, weighing->product, &advice);
+    struct text text = text_in(message, sizeof message);
+    fatinspect_text_add(&text, "Of the %s that the traced run used here, %zu %s %s.%s%s%s",
+                        fatinspect_count_text(weighing->sought.count, "kernel").s,
+                        weighing->lists[fate].names.count, fates[fate].words, device->target.s,
+                        *why ? " " : "", why, fates[fate].more);
+    bool is_proven = fate == FAILS_AS_TRACED || fate == STUB_AS_TRACED;
+    fatinspect_finding finding = {
+        fates[fate].code,
+        fates[fate].severity,
+        .subject = device->target.s,
+        .message = message,
+        .remedy = fate == STUB_AS_TRACED
+                      ? "Use a build for this GPU's own arch, or the `a` form of it."
+                      : remedy,
+        .kernels =
+            fatinspect_kernel_list_group(&weighing->lists[fate], weighing->arena, weighing->error),
+        .file = weighing->answer->whole->file,
+        .intent = is_proven ? FATINSPECT_INTENT_FAULT : FATINSPECT_INTENT_NO_GAP,
+        .evidence = is_proven ? FATINSPECT_EVIDENCE_REACHED : FATINSPECT_EVIDENCE_NONE,
+    };
+    return finding.kernels && receive(finding, data, weighing->error);
+}
+
+bool fatinspect_weigh_use(const struct used_files *used, fatinspect_answer *answer,
+                          const char *product, struct arena *arena, used_finding_fn receive,
+                          void *data, fatinspect_error **error)
+{
+    struct weighing weighing = {answer, product, arena, error};
+    bool ok = true;
+    FOR_EACH (pair, used->pairs)
+        ok = ok && (pair->file != answer->whole->file || add_kernels(&weighing, pair));
+    ok = ok && (!weighing.sought.count || fatinspect_seek_kernels(answer, weighing.sought.items,
+                                                                  weighing.sought.count, error));
+    for (size_t i = 0; ok && i < weighing.sought.count; i++)
+        ok = note_fate(&weighing, i);
+    for (enum fate fate = 0; fate < FATE_COUNT; fate++) {
+        ok = ok && (!weighing.examples[fate] || hand_over(&weighing, fate, receive, data));
+        free(weighing.lists[fate].names.items);
+        free(weighing.lists[fate].sources.items);
+    }
+    free(weighing.sought.items);
+    free(weighing.traced.items);
+    return ok;
+}

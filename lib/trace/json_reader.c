@@ -1,0 +1,212 @@
+/* A trace from its JSON. Fields that a later version adds are passed over. */
+#include "io/jansson.h"
+#include "trace/record.h"
+
+enum {
+    MOST_GPUS = 64
+};
+
+struct reader {
+    fatinspect_trace *trace;
+    ARRAY(const fatinspect_device *) gpus; /* as the record numbers them */
+    json_error_t cause;
+    fatinspect_error **error;
+};
+
+static bool refuse(struct reader *reader, const char *why)
+{
+    return DAMAGED(reader->error, NO_OFFSET, "not a record of `fatinspect trace`: %s", why);
+}
+
+#define UNPACK(reader, value, ...)                                                                 \
+    (fatinspect_jansson()->unpack_ex(value, &(reader)->cause, 0, __VA_ARGS__) == 0 ||              \
+     refuse(reader, (reader)->cause.text))
+
+static bool take_string(struct reader *reader, const json_t *value, const char **text)
+{
+    *text = fatinspect_jansson()->string_value(value);
+    if (!*text)
+        return json_is_null(value) || refuse(reader, "a name or a message is not a string");
+    *text = fatinspect_arena_copy(&reader->trace->report->arena, *text, reader->error);
+    return *text != NULL;
+}
+
+/* Leaves `*number` as it is for null. */
+static bool take_number(struct reader *reader, const json_t *value, uint64_t most, uint64_t *number)
+{
+    json_int_t found = fatinspect_jansson()->integer_value(value);
+    if (json_is_null(value))
+        return true;
+    *number = (uint64_t)found;
+    return (json_is_integer(value) && found >= 0 && *number <= most) ||
+           refuse(reader, "a number is out of range");
+}
+
+static bool take_each(struct reader *reader, const json_t *array,
+                      bool (*take)(struct reader *reader, json_t *item))
+{
+    json_t *item;
+    for (size_t i = 0; (item = fatinspect_jansson()->array_get(array, i)); i++)
+        if (!take(reader, item))
+            return false;
+    return json_is_array(array) || refuse(reader, "a list is not an array");
+}
+
+static bool take_word(struct reader *reader, json_t *item)
+{
+    const char *word;
+    return take_string(reader, item, &word) && (word || refuse(reader, "its command has a null")) &&
+           PUSH(reader->trace->command, word, reader->error);
+}
+
+static bool take_gpu(struct reader *reader, json_t *item)
+{
+    const char *target_name;
+    const char *name;
+    const char *driver;
+    json_t *driver_value;
+    int forced;
+    int disabled;
+    struct target target;
+    unsigned version[2] = {0};
+    if (!UNPACK(reader, item, "{ss ss so sb sb}", "gpu", &target_name, "name", &name, "driver",
+                &driver_value, "force_jit", &forced, "disable_jit", &disabled) ||
+        !take_string(reader, driver_value, &driver))
+        return false;
+    target_name += starts_with(target_name, "sm_") ? strlen("sm_") : 0;
+    if (reader->gpus.count >= MOST_GPUS || !fatinspect_target_read(&target_name, &target) ||
+        (driver &&
+         (fatinspect_read_dotted(&driver, version, 2) != 2 || version[0] > 999 || version[1] > 99)))
+        return refuse(reader, "its list of GPUs is not understood");
+    fatinspect_device device = fatinspect_device_of_arch(target.arch, name);
+    device.driver = fatinspect_driver_of_cuda(VERSION(version[0], version[1]));
+    device.jit = (forced ? FATINSPECT_JIT_FORCED : 0) | (disabled ? FATINSPECT_JIT_DISABLED : 0);
+    const fatinspect_device *own =
+        fatinspect_trace_add_device(reader->trace, device, reader->error);
+    return own && PUSH(reader->gpus, own, reader->error);
+}
+
+static bool take_finding(struct reader *reader, json_t *item)
+{
+    fatinspect_finding finding = {0};
+    const char **strings[] = {&finding.code,    &finding.path,    &finding.package,
+                              &finding.subject, &finding.message, &finding.remedy};
+    json_t *values[COUNT_OF(strings)];
+    const char *severity;
+    bool ok = UNPACK(reader, item, "{so so so so so so ss}", "code", &values[0], "path", &values[1],
+                     "package", &values[2], "subject", &values[3], "message", &values[4], "remedy",
+                     &values[5], "severity", &severity);
+    for (size_t i = 0; ok && i < COUNT_OF(strings); i++)
+        ok = take_string(reader, values[i], strings[i]);
+    if (!ok || !finding.code || !finding.message || !finding.remedy)
+        return ok && refuse(reader, "a finding lacks its words");
+    while (finding.severity < FATINSPECT_SEVERITY_ERROR &&
+           !equal(severity, fatinspect_severity_name(finding.severity)))
+        finding.severity++;
+    return PUSH(reader->trace->report->findings, finding, reader->error);
+}
+
+/* Into the last file. */
+static bool take_kernel(struct reader *reader, json_t *item)
+{
+    fatinspect_traced_kernel kernel = {.fatbin_offset = NO_OFFSET,
+                                       .verdict = FATINSPECT_VERDICT_NATIVE};
+    json_t *name;
+    json_t *source;
+    json_t *gpu;
+    json_t *offset;
+    json_t *launches;
+    const char *verdict;
+    int is_stub;
+    int is_reached;
+    uint64_t device = UINT64_MAX;
+    if (!UNPACK(reader, item, "{so so so so so ss sb si sb}", "name", &name, "source", &source,
+                "gpu", &gpu, "fatbin_offset", &offset, "launches", &launches, "verdict", &verdict,
+                "stub", &is_stub, "cuda_error", &kernel.cuda_error, "reached", &is_reached) ||
+        !take_string(reader, name, &kernel.name) || !take_string(reader, source, &kernel.source) ||
+        !take_number(reader, gpu, MOST_GPUS, &device) ||
+        !take_number(reader, offset, INT64_MAX, &kernel.fatbin_offset) ||
+        !take_number(reader, launches, INT64_MAX, &kernel.launches))
+        return false;
+    if (device != UINT64_MAX && device >= reader->gpus.count)
+        return refuse(reader, "a kernel ran on a GPU that is not listed");
+    kernel.device = device < reader->gpus.count ? reader->gpus.items[device] : NULL;
+    kernel.is_stub = is_stub;
+    kernel.is_reached = is_reached;
+    while (kernel.verdict && !equal(verdict, fatinspect_verdict_name(kernel.verdict)))
+        kernel.verdict--;
+    fatinspect_trace *trace = reader->trace;
+    return fatinspect_trace_add_kernel(trace, &trace->files.items[trace->files.count - 1], kernel,
+                                       reader->error);
+}
+
+static bool take_file(struct reader *reader, json_t *item)
+{
+    fatinspect_traced_file file = {0};
+    json_t *path;
+    json_t *package;
+    json_t *size;
+    json_t *time;
+    json_t *kernels;
+    int is_run_time;
+    if (!UNPACK(reader, item, "{so so so so so sb}", "path", &path, "package", &package, "size",
+                &size, "jit_nanoseconds", &time, "kernels", &kernels, "run_time", &is_run_time))
+        return false;
+    file.is_run_time = is_run_time;
+    return take_string(reader, path, &file.path) && take_string(reader, package, &file.package) &&
+           take_number(reader, size, INT64_MAX, &file.size) &&
+           take_number(reader, time, INT64_MAX, &file.jit_nanoseconds) &&
+           PUSH(reader->trace->files, file, reader->error) &&
+           take_each(reader, kernels, take_kernel);
+}
+
+static bool take_record(struct reader *reader, json_t *record)
+{
+    int version;
+    json_t *command;
+    json_t *exit_status;
+    json_t *signal;
+    json_t *gpus;
+    json_t *findings;
+    json_t *files;
+    uint64_t status = 0;
+    if (!UNPACK(reader, record, "{si}", "trace_version", &version))
+        return false;
+    if (version != TRACE_VERSION)
+        return FAIL(reader->error, FATINSPECT_UNSUPPORTED,
+                    "a trace record of version %d needs a later fatinspect", version);
+    if (!UNPACK(reader, record, "{so so so so so so}", "command", &command, "exit_status",
+                &exit_status, "signal", &signal, "gpus", &gpus, "findings", &findings, "files",
+                &files) ||
+        !take_number(reader, exit_status, INT32_MAX, &status) ||
+        !take_number(reader, signal, INT32_MAX, &status))
+        return false;
+    reader->trace->has_status = !json_is_null(exit_status) || !json_is_null(signal);
+    reader->trace->status = json_is_null(signal) ? (int)status : -(int)status;
+    return take_each(reader, command, take_word) && take_each(reader, gpus, take_gpu) &&
+           take_each(reader, findings, take_finding) && take_each(reader, files, take_file);
+}
+
+bool fatinspect_trace_read_json(struct bytes text, fatinspect_trace *trace,
+                                fatinspect_error **error)
+{
+    if (!fatinspect_trace_json_available(error))
+        return false;
+    struct reader reader = {trace, .error = error};
+    struct bytes mark;
+    if (HAS_LITERAL(text, 0, UTF8_BOM))
+        bytes_take(&text, strlen(UTF8_BOM), &mark);
+    json_t *record = fatinspect_jansson()->loadb((const char *)text.data, text.size,
+                                                 JSON_REJECT_DUPLICATES, &reader.cause);
+    /* Where an allocation fails, Jansson often gives no text. */
+    if (!record &&
+        (!*reader.cause.text || json_error_code(&reader.cause) == json_error_out_of_memory))
+        return allocated(NULL, error);
+    if (!record)
+        return DAMAGED(error, NO_OFFSET, "not a record of `fatinspect trace`: line %d: %s",
+                       reader.cause.line, reader.cause.text);
+    bool ok = take_record(&reader, record);
+    fatinspect_jansson()->delete (record);
+    free(reader.gpus.items);
+    return ok;
+}

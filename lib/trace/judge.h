@@ -1,0 +1,94 @@
+/* Turning a log into a trace, by holding its entries against the files that they point into. */
+#pragma once
+
+#include "base/map.h"
+#include "doctor/owner_lookup.h"
+#include "kernel/seek.h"
+#include "report/trace.h"
+#include "trace/log_reader.h"
+
+/* What was found out about one entry of the log. Each kind uses its own part. */
+struct insight {
+    /* A file, or code from memory of which a copy was kept: */
+    const fatinspect_file *file; /* NULL if it could not be judged */
+    struct file_owner owner;
+    bool is_gone;          /* or has changed since the run */
+    size_t row_numbers[2]; /* 1 + the index of its traced file, by `is_run_time`; or 0 */
+    /* A GPU: */
+    const fatinspect_device *device;
+    /* Code: */
+    const fatinspect_fatbin *fatbin; /* NULL if it could not be judged */
+    /* A kernel: */
+    bool has_failed, has_answer, is_stub;
+    fatinspect_answer answer;
+    const char *source;
+    fatinspect_severity severity; /* of its worst failure, */
+    int cuda_error;               /* which is this */
+    bool is_reached;
+    const struct kernel_group *last_group; /* so that it counts once there */
+};
+
+struct judging {
+    const struct log *log;
+    struct insight *insights; /* by entry */
+    fatinspect_trace *trace;
+    fatinspect_options options;
+    fatinspect_error **error;
+    fatinspect_scan *scan;
+    ARRAY(fatinspect_answer *) answers;
+    struct map caller_names;
+    struct arena arena;
+};
+
+/* Fills a trace that has no more than its status. `options` are resolved. */
+bool fatinspect_judge_log(const struct log *log, const fatinspect_options *options,
+                          fatinspect_trace *trace, fatinspect_error **error);
+
+/* The steps that follow once each kernel has its answer. */
+bool fatinspect_report_failures(struct judging *judging);
+bool fatinspect_report_silent_troubles(struct judging *judging);
+
+/*
+ * The function of the CUDA runtime from which a failed call came, such as "cudaLaunchKernel"; ""
+ * if there is none, or its file has no symbols. NULL on failure.
+ */
+const char *fatinspect_runtime_caller(struct judging *judging, const struct logged *failure);
+
+/* A blank one for NULL. */
+static inline struct insight *insight_of(const struct judging *judging, const struct logged *entry)
+{
+    return &judging->insights[entry ? (size_t)(entry - judging->log->entries.items)
+                                    : judging->log->entries.count];
+}
+
+/* Runs `entry` over the entries of one kind. */
+#define FOR_EACH_LOGGED(entry, judging, wanted)                                                    \
+    FOR_EACH (entry, (judging)->log->entries)                                                      \
+        if ((entry)->key.kind == (wanted))
+
+static inline bool is_from_memory(const struct logged *code)
+{
+    return code->key.variety != ORIGIN_REGISTERED && code->key.variety != ORIGIN_FILE;
+}
+
+static inline bool is_compiled_by_driver(const struct judging *judging, const struct logged *kernel)
+{
+    const struct insight *insight = insight_of(judging, kernel);
+    return kernel->parent->key.variety == ORIGIN_MEMORY_PTX ||
+           (insight->has_answer && insight->answer.verdict == FATINSPECT_VERDICT_JIT);
+}
+
+/* A finding with the path and the package of a kernel's code. `kernel` may be NULL. */
+static inline fatinspect_finding finding_on_code(const struct judging *judging,
+                                                 const struct logged *kernel)
+{
+    const struct insight *file = insight_of(judging, kernel ? kernel->parent->parent : NULL);
+    return (fatinspect_finding){.path = file->owner.path, .package = file->owner.package};
+}
+
+/* Such as "H100 (sm_90)". */
+static inline struct label gpu_text(const struct judging *judging, const struct logged *kernel)
+{
+    const fatinspect_device *device = insight_of(judging, kernel ? kernel->gpu : NULL)->device;
+    return device ? fatinspect_device_text(device) : (struct label){"the GPU"};
+}

@@ -1,0 +1,197 @@
+/* Findings about what no error shows: launched stubs, time spent compiling, and blind spots. */
+#include "kernel/known_libraries.h"
+#include "trace/kernel_group.h"
+#include "verdict/advice.h"
+
+#include <stdlib.h>
+
+enum {
+    NOTICEABLE_NANOSECONDS = 1000000000
+};
+
+static bool report_stubs(struct judging *judging, const struct kernel_group *group)
+{
+    const struct logged *kernel = group->named[0];
+    const struct insight *insight = insight_of(judging, kernel);
+    const char *product = insight_of(judging, kernel->parent->parent)->owner.product;
+    const fatinspect_image *image = insight->answer.image;
+    char names[FATINSPECT_TEXT_SIZE];
+    char remedy[FATINSPECT_TEXT_SIZE];
+    struct text text = text_in(names, sizeof names);
+    struct text advice = text_in(remedy, sizeof remedy);
+    SENTENCE(&advice,
+             "If it should do work on this GPU, results are wrong: %s%s for %s itself%s. A newer "
+             "driver will not help.",
+             product ? "install a build of " : "build it", product ? product : "",
+             insight->answer.device->target.s,
+             insight->answer.device->arch >= 90 ? ", or the `a` form of that" : "");
+    fatinspect_finding finding = finding_on_code(judging, kernel);
+    finding.code = "stub-launched";
+    finding.severity = FATINSPECT_SEVERITY_WARNING;
+    finding.subject = text_of(kernel);
+    finding.remedy = remedy;
+    return fatinspect_name_group(judging, group, &text) &&
+           fatinspect_report_add(judging->trace->report, finding, judging->error,
+                                 "Launched %s, but only a stub on %s: %s. Its code there (%s) "
+                                 "writes nothing, and either always traps or is real for another "
+                                 "arch.",
+                                 fatinspect_count_text(group->calls, "time").s,
+                                 gpu_text(judging, kernel).s, names,
+                                 image ? image->target_name : "linked");
+}
+
+static bool report_jit(struct judging *judging, const struct kernel_group *group)
+{
+    const struct logged *kernel = group->named[0];
+    const struct insight *insight = insight_of(judging, kernel);
+    char remedy[FATINSPECT_TEXT_SIZE];
+    struct text advice = text_in(remedy, sizeof remedy);
+    bool is_noticeable = group->nanoseconds >= NOTICEABLE_NANOSECONDS;
+    if (!is_from_memory(kernel->parent))
+        fatinspect_advise(&insight->answer,
+                          insight_of(judging, kernel->parent->parent)->owner.product, &advice);
+    else if (is_noticeable)
+        SENTENCE(&advice, "Keep the driver's cache between runs (CUDA_CACHE_PATH), and make it "
+                          "large enough (CUDA_CACHE_MAXSIZE).");
+    fatinspect_finding finding = finding_on_code(judging, kernel);
+    finding.code = "jit";
+    finding.severity = is_noticeable ? FATINSPECT_SEVERITY_WARNING : FATINSPECT_SEVERITY_NOTE;
+    finding.remedy = remedy;
+    return fatinspect_report_add(
+        judging->trace->report, finding, judging->error,
+        "The driver took %.3f s to %s for %s, or to fetch the result from its cache.",
+        (double)group->nanoseconds / 1e9,
+        is_from_memory(kernel->parent) ? "compile the PTX that this file loaded from memory"
+        : insight->answer.links_again  ? "compile and link its code"
+                                       : "compile its PTX",
+        gpu_text(judging, kernel).s);
+}
+
+static int compare_times(const void *first, const void *second)
+{
+    const struct kernel_group *a = *(struct kernel_group *const *)first;
+    const struct kernel_group *b = *(struct kernel_group *const *)second;
+    return ORDER(b->nanoseconds, a->nanoseconds);
+}
+
+static bool is_launched_stub(const struct judging *judging, const struct logged *kernel)
+{
+    return kernel->count && insight_of(judging, kernel)->is_stub;
+}
+
+static bool report_each_file(struct judging *judging,
+                             bool (*belongs)(const struct judging *, const struct logged *),
+                             bool (*report)(struct judging *, const struct kernel_group *))
+{
+    struct kernel_groups groups = {0};
+    bool ok = true;
+    FOR_EACH_LOGGED(kernel, judging, LOGGED_KERNEL)
+    {
+        if (!ok || !belongs(judging, kernel))
+            continue;
+        struct kernel_group *group = fatinspect_group_kernel(judging, &groups, "", kernel);
+        if ((ok = group != NULL)) {
+            group->calls += kernel->count;
+            group->nanoseconds += kernel->nanoseconds;
+        }
+    }
+    SORT(groups.items, compare_times);
+    FOR_EACH (group, groups.items)
+        ok = ok && report(judging, *group);
+    fatinspect_kernel_groups_release(&groups);
+    return ok;
+}
+
+/* Code in a file that is gone, or at a place where the file shows none. */
+static bool is_unjudged(const struct judging *judging, const struct logged *kernel)
+{
+    const struct logged *code = kernel->parent;
+    return kernel->count && !insight_of(judging, code)->fatbin &&
+           (!is_from_memory(code) || code->key.variety == ORIGIN_UNSEEN);
+}
+
+static bool report_unjudged(struct judging *judging, const struct kernel_group *group)
+{
+    const struct logged *code = group->named[0]->parent;
+    const struct insight *file = insight_of(judging, code->parent);
+    const char *why = "the file shows no code where the program took it from";
+    if (code->key.variety == ORIGIN_UNSEEN)
+        why = "this file launched them, but their load was not seen";
+    else if (file->is_gone)
+        why = "the file is gone, or has changed since";
+    else if (file->file && file->file->error)
+        why = fatinspect_error_message(file->file->error);
+    fatinspect_finding finding = finding_on_code(judging, group->named[0]);
+    finding.code = "not-judged";
+    return fatinspect_report_add(judging->trace->report, finding, judging->error,
+                                 "Not judged for stubs or compiling: %s that ran, since %s.",
+                                 fatinspect_count_text(group->count, "kernel").s, why);
+}
+
+static bool report_blind_spots(struct judging *judging, enum blind_spot kind)
+{
+    static const struct {
+        const char *message, *remedy;
+    } words[] = {
+        [BLIND_VARIABLES_DROPPED] =
+            {"These programs were started with an environment of their own, "
+             "and so were not followed: ",
+             "If they use the GPU, pass LD_AUDIT and " LOG_VARIABLE " on to them."},
+        [BLIND_PRIVILEGED] = {"These programs change the user, and so were not followed: ",
+                              "If they start work on the GPU, run `fatinspect trace` inside them."},
+        [BLIND_DIRECT_BINDING] = {"Calls of these functions of the driver may have gone unseen, "
+                                  "since /proc/self/mem cannot be written: "},
+        [BLIND_GRAPH_PART] = {"Some launches in graphs were not counted: the driver does not list "
+                              "the kernels of a conditional node, or of a replaced child graph"},
+    };
+    char names[FATINSPECT_TEXT_SIZE];
+    struct text text = text_in(names, sizeof names);
+    bool any = false;
+    FOR_EACH_LOGGED(spot, judging, LOGGED_BLIND_SPOT)
+    {
+        if (spot->key.variety == kind)
+            fatinspect_text_join(&text, ", ", "%.100s", text_of(spot));
+        any |= spot->key.variety == kind;
+    }
+    fatinspect_finding finding = {"not-seen", FATINSPECT_SEVERITY_WARNING,
+                                  .remedy = words[kind].remedy};
+    return !any || fatinspect_report_add(judging->trace->report, finding, judging->error, "%s%s.",
+                                         words[kind].message, names);
+}
+
+static const char *why_nothing_was_seen(const struct judging *judging)
+{
+    if (!judging->log->processes)
+        return "The program could not be followed. It is linked statically, is set-user-ID, or "
+               "does not use glibc's loader.";
+    if (!judging->log->drivers)
+        return "No process that was followed loaded the CUDA driver. Work that is handed to "
+               "another service, as by docker, ssh or srun, is not followed.";
+    FOR_EACH_LOGGED(kernel, judging, LOGGED_KERNEL)
+    return NULL;
+    return "The program loaded the CUDA driver, but gave it no code. If CUDA failed to start, "
+           "`fatinspect doctor` says why.";
+}
+
+static bool report_what_is_missing(struct judging *judging)
+{
+    fatinspect_report *report = judging->trace->report;
+    fatinspect_finding finding = {"not-seen", FATINSPECT_SEVERITY_WARNING};
+    const char *why = why_nothing_was_seen(judging);
+    bool ok = !why || fatinspect_report_add(report, finding, judging->error, "%s", why);
+    for (enum blind_spot kind = 0; kind <= BLIND_GRAPH_PART; kind++)
+        ok = ok && report_blind_spots(judging, kind);
+    finding.remedy = "Point TMPDIR to a disk with room.";
+    return ok && (!judging->log->lost ||
+                  fatinspect_report_add(report, finding, judging->error,
+                                        "The log or its disk was full, and %s went unrecorded.",
+                                        fatinspect_count_text(judging->log->lost, "event").s));
+}
+
+bool fatinspect_report_silent_troubles(struct judging *judging)
+{
+    return report_each_file(judging, is_launched_stub, report_stubs) &&
+           report_each_file(judging, is_compiled_by_driver, report_jit) &&
+           report_each_file(judging, is_unjudged, report_unjudged) &&
+           report_what_is_missing(judging);
+}

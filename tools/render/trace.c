@@ -1,0 +1,146 @@
+#include "render/trace.h"
+
+#include "render/answer_text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define INDENT "          "
+
+enum {
+    FILES_SHOWN = 12,
+    NAME_ROOM = 150
+};
+
+static size_t kernel_count(const fatinspect_traced_file *file)
+{
+    size_t count = 0;
+    const fatinspect_traced_kernel *kernel;
+    for (size_t i = 0; (kernel = fatinspect_traced_file_kernel(file, i)); i++)
+        count += fatinspect_traced_kernel_launches(kernel) != 0;
+    return count;
+}
+
+static size_t count_findings(const fatinspect_trace *trace, const char *code_end,
+                             fatinspect_severity least)
+{
+    size_t count = 0;
+    const fatinspect_finding *finding;
+    for (size_t i = 0; (finding = fatinspect_report_finding(fatinspect_trace_report(trace), i));
+         i++)
+        count += strstr(fatinspect_finding_code(finding), code_end) &&
+                 fatinspect_finding_severity(finding) >= least;
+    return count;
+}
+
+static struct label ending_text(const fatinspect_trace *trace)
+{
+    int status;
+    if (!fatinspect_trace_status(trace, &status))
+        return label_of("was not seen to end");
+    return status < 0 ? label_of("was ended by signal %d (%s)", -status, strsignal(-status))
+                      : label_of("exited with status %d", status);
+}
+
+static void print_headline(struct page *page, const fatinspect_trace *trace)
+{
+    const char *program = fatinspect_trace_command(trace, 0);
+    size_t failures = count_findings(trace, "-failed", FATINSPECT_SEVERITY_WARNING);
+    print(page, "%sfatinspect trace:%s %s %s. ", style(page, STYLE_BOLD), style(page, STYLE_PLAIN),
+          plain(page, program ? program : "The program"), ending_text(trace).s);
+    if (failures)
+        print_styled(page, STYLE_BAD, label_of("%s:", count_text(failures, "GPU failure").s).s, 0);
+    else if (count_findings(trace, "stub-launched", FATINSPECT_SEVERITY_NOTE))
+        print_styled(page, STYLE_CAUTION, "No launch failed, but stubs were launched:", 0);
+    else if (!fatinspect_trace_file(trace, 0))
+        print(page, "No kernel was seen.");
+    else if (count_findings(trace, "not-seen", FATINSPECT_SEVERITY_NOTE))
+        print(page, "No kernel failed in what was seen.");
+    else
+        print_styled(page, STYLE_GOOD, "No kernel failed.", 0);
+    print(page, "\n");
+}
+
+static void print_finding(struct page *page, const fatinspect_finding *finding)
+{
+    const char *path = fatinspect_finding_path(finding);
+    const char *package = fatinspect_finding_package(finding);
+    print(page, "\n");
+    print_severity(page, fatinspect_finding_severity(finding));
+    print(page, "%s\n", plain(page, fatinspect_finding_code(finding)));
+    print_wrapped(page, INDENT, fatinspect_finding_message(finding));
+    if (path)
+        print(page, INDENT "File:    %s\n", plain(page, path));
+    if (package)
+        print(page, INDENT "Package: %s\n", plain(page, package));
+    if (*fatinspect_finding_remedy(finding))
+        print_wrapped(page, INDENT "Do:      ", fatinspect_finding_remedy(finding));
+}
+
+/* What did no harm comes after the troubles that no error shows. */
+static void print_findings(struct page *page, const fatinspect_report *report)
+{
+    const fatinspect_finding *finding;
+    for (int harmless = 0; harmless <= 1; harmless++)
+        for (size_t i = 0; (finding = fatinspect_report_finding(report, i)); i++)
+            if (harmless == (fatinspect_finding_severity(finding) == FATINSPECT_SEVERITY_NOTE &&
+                             !same_text(fatinspect_finding_code(finding), "jit")))
+                print_finding(page, finding);
+}
+
+static void print_kernels(struct page *page, const fatinspect_traced_file *file)
+{
+    const fatinspect_traced_kernel *kernel;
+    for (size_t i = 0; (kernel = fatinspect_traced_file_kernel(file, i)); i++) {
+        const char *name = fatinspect_traced_kernel_demangled(kernel);
+        int error = fatinspect_traced_kernel_cuda_error(kernel);
+        print(page, "  %7s %10" PRIu64 " %9s    ", "", fatinspect_traced_kernel_launches(kernel),
+              error                                      ? label_of("error %d", error).s
+              : fatinspect_traced_kernel_is_stub(kernel) ? "stub"
+                                                         : "");
+        print_cut(page, name ? name : "(no name)", NAME_ROOM);
+    }
+}
+
+static void print_file(struct page *page, const fatinspect_traced_file *file, bool all)
+{
+    const char *path = fatinspect_traced_file_path(file);
+    const char *package = fatinspect_traced_file_package(file);
+    uint64_t time = fatinspect_traced_file_jit_nanoseconds(file);
+    print(page, "  %7zu %10" PRIu64 " %9s  %s%s", kernel_count(file),
+          fatinspect_traced_file_launches(file),
+          time ? label_of("%.3f s", (double)time / 1e9).s : "-",
+          fatinspect_traced_file_is_run_time(file) ? "from memory, by " : "",
+          plain(page, !path ? "an unknown file"
+                      : all ? path
+                            : basename(path)));
+    print(page, "%s%s%s\n", package ? " (" : "", plain(page, package ? package : ""),
+          package ? ")" : "");
+    if (all)
+        print_kernels(page, file);
+}
+
+static void print_table(struct page *page, const fatinspect_trace *trace, bool all)
+{
+    const fatinspect_device *device;
+    print(page, "\nUsed");
+    for (size_t i = 0; (device = fatinspect_trace_device(trace, i)); i++)
+        print(page, "%s%s", i ? "; and on " : " on ", plain(page, device_text(device).s));
+    print(page, ":\n%s  Kernels   Launches Compiling  File%s\n", style(page, STYLE_DIM),
+          style(page, STYLE_PLAIN));
+    size_t count = 0;
+    for (const fatinspect_traced_file *file; (file = fatinspect_trace_file(trace, count)); count++)
+        if (all || count < FILES_SHOWN)
+            print_file(page, file, all);
+    if (!all && count > FILES_SHOWN)
+        print(page, "  and %s, which --all lists\n",
+              count_text(count - FILES_SHOWN, "more file").s);
+}
+
+void print_trace(struct page *page, const fatinspect_trace *trace, bool all)
+{
+    print_headline(page, trace);
+    print_findings(page, fatinspect_trace_report(trace));
+    if (fatinspect_trace_file(trace, 0))
+        print_table(page, trace, all);
+}
