@@ -66,8 +66,10 @@ FATINSPECT_API const fatinspect_traced_file *fatinspect_trace_file(const fatinsp
 
 /** Its absolute path as the program saw it; NULL if that is not known. */
 FATINSPECT_API const char *fatinspect_traced_file_path(const fatinspect_traced_file *file);
-/** The installed package that owns it, with its version, or NULL. */
+/** The installed package that owns it or else its loader, with its version, or NULL. */
 FATINSPECT_API const char *fatinspect_traced_file_package(const fatinspect_traced_file *file);
+/** For a cubin or the like that was loaded by its path: the library that did so. Else NULL. */
+FATINSPECT_API const char *fatinspect_traced_file_loader(const fatinspect_traced_file *file);
 /** Whether the code is not in this file, but was made, unpacked or read by it at run time. */
 FATINSPECT_API bool fatinspect_traced_file_is_run_time(const fatinspect_traced_file *file);
 /** The launches of all its kernels. */

@@ -21,6 +21,7 @@ enum {
 enum library_kind {
     OTHER_LIBRARY,
     DRIVER_LIBRARY,
+    RUNTIME_LIBRARY,
     C_LIBRARY
 };
 
@@ -56,6 +57,8 @@ static enum library_kind kind_of(const struct link_map *library, Lmid_t namespac
     const char *name = basename(library->l_name);
     if (strncmp(name, "libcuda.so", strlen("libcuda.so")) == 0)
         return DRIVER_LIBRARY;
+    if (strncmp(name, "libcudart", strlen("libcudart")) == 0)
+        return RUNTIME_LIBRARY;
     return namespace == LM_ID_BASE && strcmp(name, "libc.so.6") == 0 ? C_LIBRARY : OTHER_LIBRARY;
 }
 
@@ -72,6 +75,10 @@ EXPORTED unsigned la_objopen(struct link_map *library, Lmid_t namespace, uintptr
         driver_found(library);
         redirect_to_driver(library);
         return LA_FLG_BINDTO;
+    }
+    if (*cookie == RUNTIME_LIBRARY) {
+        handles_prepare();
+        return LA_FLG_BINDFROM | LA_FLG_BINDTO;
     }
     if (*cookie == C_LIBRARY) {
         c_library_found(library);
@@ -95,7 +102,13 @@ EXPORTED uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned index, uintptr_t *us
     (void)index;
     *flags |= LA_SYMB_NOPLTENTER | LA_SYMB_NOPLTEXIT;
     const struct hook *hook = NULL;
-    if (the_log && *user != DRIVER_LIBRARY && *provider != OTHER_LIBRARY)
-        hook = *provider == DRIVER_LIBRARY ? driver_hook(name) : c_library_hook(name);
+    if (!the_log || *user == *provider)
+        return symbol->st_value;
+    if (*provider == DRIVER_LIBRARY)
+        hook = driver_hook(name);
+    else if (*provider == RUNTIME_LIBRARY)
+        hook = runtime_hook(name);
+    else if (*provider == C_LIBRARY)
+        hook = c_library_hook(name);
     return hook ? thunk_for(hook, symbol->st_value) : symbol->st_value;
 }

@@ -16,7 +16,7 @@ static void watch_request_for_function(struct call *call)
         return;
     *function = thunk_for(hook, *function);
     if (strcmp(name, "cuLibraryLoadData") == 0)
-        last_modern_runtime = (entry_id)place_of(call->frame->return_address).file;
+        last_modern_runtime = place_of(call->frame->return_address).file;
 }
 
 /*
@@ -32,9 +32,9 @@ static void watch_request_for_table(struct call *call)
         size_t index;
         struct hook hook;
     } loads[] = {
-        {1, {"load", watch_load, 0, 1}},
-        {6, {"load with options", watch_load, 0, 1}},
-        {8, {"load of a bare fatbin", watch_load, 1, 0}},
+        {1, {"load", watch_load_of_all, 0, 1}},
+        {6, {"load with options", watch_load_of_all, 0, 1}},
+        {8, {"load of a bare fatbin", watch_load_of_all, 1, 0}},
     };
     if (forward(call) ||
         memcmp(pointer_to(call->arguments[1]), runtime_table, sizeof runtime_table) != 0 ||
@@ -76,4 +76,10 @@ const struct hook *driver_hook(const char *name)
 const struct hook *c_library_hook(const char *name)
 {
     return find_hook(program_hooks, name, strlen(name));
+}
+
+const struct hook *runtime_hook(const char *name)
+{
+    const char *per_thread = strstr(name, "_ptsz");
+    return find_hook(runtime_hooks, name, per_thread ? (size_t)(per_thread - name) : strlen(name));
 }

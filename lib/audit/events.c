@@ -85,9 +85,12 @@ void note_result(const struct call *call, enum stage stage, entry_id kernel)
     if (is_lasting(error)) {
         note_lasting_error(error, stage, kernel);
     } else if (error && error != DRIVER_IS_SHUTTING_DOWN && stage != STAGE_LATER) {
-        struct logged_frame callers[MOST_FRAMES];
-        size_t count = find_callers(call->frame, callers);
+        /* Stale words would make each entry a new one, but a runtime tries a load only once. */
+        bool lacks_name = stage <= STAGE_LOAD_OF_ALL && kernel &&
+                          entry_at(entry_at(kernel)->key.parent)->key.variety == ORIGIN_REGISTERED;
+        struct logged_stack stack = describe_stack(call->frame, lacks_name);
         struct log_key key = {LOGGED_FAILURE, (uint16_t)stage, error, kernel};
-        log_count(log_entry_for(key, callers, count * sizeof *callers), 1);
+        size_t size = lacks_name ? sizeof stack : offsetof(struct logged_stack, pointers);
+        log_count(log_entry_for(key, &stack, size), 1);
     }
 }

@@ -6,9 +6,12 @@
 #include "audit/thunks.h"
 
 /* Each list ends with a zeroed hook. */
-extern const struct hook load_hooks[], launch_hooks[], graph_hooks[], program_hooks[];
-/* For a load: `handle_at` is the place for the handle, and `other_at` the code. */
-void watch_load(struct call *call);
+extern const struct hook load_hooks[], launch_hooks[], graph_hooks[], runtime_hooks[],
+    program_hooks[];
+/* For an old runtime's load: `handle_at` is the place for the handle, and `other_at` the code. */
+void watch_load_of_all(struct call *call);
+/* The entry for a fatbin, a cubin, PTX or the runtime's record, at this address. */
+entry_id code_at(const struct call *call, const void *code);
 
 /* The entry for a kernel of some code, on the current GPU. `name` is "" for the code itself. */
 entry_id kernel_of_code(entry_id code, const char *name);

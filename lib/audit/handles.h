@@ -6,14 +6,19 @@
 
 struct handle {
     _Atomic uintptr_t address;
-    /* The entry of a module's code or of a kernel, or the address of a struct graph. */
+    /* The entry of a module's code or of a kernel, the address of a struct graph, or as below. */
     _Atomic uintptr_t meaning;
     _Atomic enum handle_kind {
         HANDLE_UNKNOWN,
         HANDLE_MODULE,
         HANDLE_KERNEL,
         HANDLE_LAUNCHED_KERNEL,
-        HANDLE_GRAPH
+        HANDLE_GRAPH,
+        /* Of the shared runtime: */
+        HANDLE_REGISTRATION,   /* means the record of a fatbin */
+        HANDLE_WATCHED_RECORD, /* means true */
+        HANDLE_HOST_FUNCTION,  /* means the name of its kernel */
+        HANDLE_KERNEL_NAME     /* means the record of its fatbin */
     } kind;
 };
 

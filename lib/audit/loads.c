@@ -82,46 +82,59 @@ static entry_id code_in_memory(const struct call *call, const void *code)
     return log_entry_for(key, is_kept ? code : "", is_kept ? size : 0);
 }
 
-static entry_id code_at(const struct call *call, const void *code)
+entry_id code_at(const struct call *call, const void *code)
 {
     struct code_start start = start_of(code);
-    bool is_registered = start.magic == RECORD_MAGIC;
-    if (is_registered)
+    enum code_origin origin = ORIGIN_FILE;
+    if (start.magic == RECORD_MAGIC) {
+        bool is_watched = handle_meaning((uintptr_t)code, HANDLE_WATCHED_RECORD);
+        origin = is_watched ? ORIGIN_WATCHED : ORIGIN_REGISTERED;
         code = pointer_to(start.address_or_size);
-    struct logged_frame place = place_of(code);
-    struct log_key key = {LOGGED_CODE, is_registered ? ORIGIN_REGISTERED : ORIGIN_FILE,
-                          .parent = (entry_id)place.file, .number = place.offset};
+    }
+    struct place place = place_of(code);
+    struct log_key key = {LOGGED_CODE, (uint16_t)origin, .parent = place.file,
+                          .number = place.offset};
     return place.file ? log_entry_named(key, "") : code_in_memory(call, code);
 }
 
-static entry_id code_at_path(const char *path)
+static entry_id code_at_path(const struct call *call, const char *path)
 {
-    entry_id file = is_readable(path, 1) ? file_at_path(path) : 0;
-    return log_entry_named((struct log_key){LOGGED_CODE, ORIGIN_FILE, .parent = file}, "");
+    struct log_key key = {LOGGED_CODE, ORIGIN_FILE, (int32_t)calling_library(call->frame),
+                          is_readable(path, 1) ? file_at_path(path) : 0};
+    return log_entry_named(key, "");
 }
 
-static void note_load(const struct call *call, entry_id code)
+static void note_load(const struct call *call, enum stage stage, entry_id code)
 {
     entry_id whole = kernel_of_code(code, "");
-    log_count(code, 1);
     log_time(whole, call->nanoseconds);
-    note_result(call, STAGE_LOAD, whole);
+    note_result(call, stage, whole);
 }
 
-void watch_load(struct call *call)
+static void load_from_memory(struct call *call, enum stage stage)
 {
     int error = forward_timed(call);
     entry_id code = code_at(call, pointer_to(call->arguments[call->hook->other_at]));
-    note_load(call, code);
+    note_load(call, stage, code);
     if (!error)
         handle_set(stored_in(call, call->hook->handle_at), HANDLE_MODULE, code);
+}
+
+static void watch_load(struct call *call)
+{
+    load_from_memory(call, STAGE_LOAD);
+}
+
+void watch_load_of_all(struct call *call)
+{
+    load_from_memory(call, STAGE_LOAD_OF_ALL);
 }
 
 static void watch_load_by_path(struct call *call)
 {
     int error = forward_timed(call);
-    entry_id code = code_at_path(pointer_to(call->arguments[1]));
-    note_load(call, code);
+    entry_id code = code_at_path(call, pointer_to(call->arguments[1]));
+    note_load(call, STAGE_LOAD, code);
     if (!error)
         handle_set(stored_in(call, 0), HANDLE_MODULE, code);
 }
@@ -131,13 +144,13 @@ static void watch_link_input(struct call *call)
 {
     if (forward_timed(call) || (int)call->arguments[1] == PTX_INPUT ||
         start_of(pointer_to(call->arguments[2])).magic == FATBIN_MAGIC)
-        note_load(call, code_at(call, pointer_to(call->arguments[2])));
+        note_load(call, STAGE_LOAD, code_at(call, pointer_to(call->arguments[2])));
 }
 
 static void watch_link_file(struct call *call)
 {
     forward_timed(call);
-    note_load(call, code_at_path(pointer_to(call->arguments[2])));
+    note_load(call, STAGE_LOAD, code_at_path(call, pointer_to(call->arguments[2])));
 }
 
 static void watch_unload(struct call *call)

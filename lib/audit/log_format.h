@@ -17,7 +17,8 @@ enum {
     LOG_BUCKETS = 16384,
     LOG_ALIGNMENT = 16,
     LARGEST_SAVED_IMAGE = 4 << 20,
-    MOST_FRAMES = 12
+    MOST_CALLERS = 12,
+    MOST_POINTERS = 64
 };
 
 /* Where an entry starts in the log; 0 for none. */
@@ -45,7 +46,7 @@ enum entry_kind {
     /*
      * Code that was handed to the driver. variety: an enum code_origin. parent: the file that holds
      * it, or else the one that loaded it. number: its offset there. text: a copy of code from
-     * memory, or nothing. count: loads.
+     * memory, or nothing. code: for a file that was loaded by its path, the one that did so.
      */
     LOGGED_CODE,
     /*
@@ -54,8 +55,8 @@ enum entry_kind {
      */
     LOGGED_KERNEL,
     /*
-     * variety: an enum stage. parent: the kernel. code: the CUDA error. text: the callers, as
-     * struct logged_frame, the innermost first. count: calls.
+     * variety: an enum stage. parent: the kernel. code: the CUDA error. text: a struct
+     * logged_stack, or its start. count: calls.
      */
     LOGGED_FAILURE,
     /* variety: an enum blind_spot. text: the name of the program or library. */
@@ -65,6 +66,7 @@ enum entry_kind {
 enum code_origin {
     ORIGIN_UNSEEN,     /* its load was not seen */
     ORIGIN_REGISTERED, /* in a file, and loaded by the CUDA runtime */
+    ORIGIN_WATCHED,    /* the same, where the runtime's own launches are seen as well */
     ORIGIN_FILE,       /* in a file, and loaded by the program itself */
     ORIGIN_MEMORY_PTX,
     ORIGIN_MEMORY_FATBIN,
@@ -73,6 +75,7 @@ enum code_origin {
 
 enum stage {
     STAGE_LOAD,
+    STAGE_LOAD_OF_ALL, /* by a runtime before CUDA 12, as it starts */
     STAGE_LOOK_UP,
     STAGE_LAUNCH,
     STAGE_RUN,  /* this kernel failed as it ran */
@@ -101,7 +104,9 @@ struct log_entry {
     char text[]; /* with a NUL after it */
 };
 
-/* A place in a file. */
-struct logged_frame {
-    uint64_t file, offset;
+/* The stack of a failed call, as offsets in the file that made it. 0 ends a list. */
+struct logged_stack {
+    uint64_t file;
+    uint64_t callers[MOST_CALLERS];   /* return addresses, the innermost first */
+    uint64_t pointers[MOST_POINTERS]; /* other words that point into its code */
 };

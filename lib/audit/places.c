@@ -13,7 +13,8 @@
 
 enum {
     LONGEST_MAPS = 16 << 20,
-    LARGEST_FRAME = 1 << 20
+    LARGEST_FRAME = 1 << 20,
+    SAVED_REGISTERS = 64 /* words below a thunk's frame in which the hook saves its caller's */
 };
 
 struct range {
@@ -123,7 +124,7 @@ entry_id file_at_path(const char *path)
     return log_entry_named((struct log_key){LOGGED_FILE, .number = changed}, whole);
 }
 
-struct logged_frame place_of(const void *address)
+struct place place_of(const void *address)
 {
     uintptr_t at = (uintptr_t)address;
     lock();
@@ -138,7 +139,8 @@ struct logged_frame place_of(const void *address)
         }
     }
     holder = 0;
-    return (struct logged_frame){range.file, range.file ? range.offset + (at - range.start) : 0};
+    return (struct place){range.file, range.offset + (at - range.start), range.start, range.end,
+                          range.offset};
 }
 
 /* In code without frame pointers, `outer` is just any number. */
@@ -149,26 +151,48 @@ static const struct frame *outer_frame(const struct frame *frame)
     return is_plausible && is_readable(frame->outer, sizeof *frame) ? frame->outer : NULL;
 }
 
-/* The runtime's functions, which are the ones of interest, lie in one file. */
-size_t find_callers(const struct frame *frame, struct logged_frame callers[MOST_FRAMES])
+static bool has_offset(const uint64_t *list, size_t size, uint64_t offset)
 {
-    size_t count = 0;
-    for (; frame && count < MOST_FRAMES; frame = outer_frame(frame)) {
-        struct logged_frame caller = place_of(frame->return_address);
-        if (!caller.file)
-            break;
-        callers[count++] = caller;
-        if (caller.file != callers[0].file)
+    for (size_t i = 0; i < size && list[i]; i++)
+        if (list[i] == offset)
+            return true;
+    return false;
+}
+
+/* Where an address of the mapping around `place` lies in its file; else 0. */
+static uint64_t offset_near(struct place place, uintptr_t address)
+{
+    return address >= place.start && address < place.end ? place.file_offset + address - place.start
+                                                         : 0;
+}
+
+struct logged_stack describe_stack(const struct frame *frame, bool with_pointers)
+{
+    struct place code = place_of(frame->return_address);
+    struct logged_stack stack = {code.file};
+    const uintptr_t *word = (const uintptr_t *)frame - SAVED_REGISTERS;
+    const struct frame *last = frame;
+    for (size_t i = 0; frame && i < MOST_CALLERS; frame = outer_frame(frame)) {
+        last = frame;
+        if (!(stack.callers[i++] = offset_near(code, (uintptr_t)frame->return_address)))
             break;
     }
-    return count;
+    with_pointers = with_pointers && is_readable(word, (uintptr_t)last - (uintptr_t)word);
+    for (size_t i = 0; with_pointers && word < (const uintptr_t *)last && i < MOST_POINTERS;
+         word++) {
+        uint64_t offset = offset_near(code, *word);
+        if (offset && !has_offset(stack.callers, MOST_CALLERS, offset) &&
+            !has_offset(stack.pointers, MOST_POINTERS, offset))
+            stack.pointers[i++] = offset;
+    }
+    return stack;
 }
 
 entry_id calling_library(const struct frame *frame)
 {
     entry_id file = 0;
     for (; frame; frame = outer_frame(frame)) {
-        entry_id next = (entry_id)place_of(frame->return_address).file;
+        entry_id next = place_of(frame->return_address).file;
         file = next ? next : file;
         if (!next || !strstr(entry_at(next)->text, "/libcudart"))
             break;

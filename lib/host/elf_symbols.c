@@ -1,10 +1,12 @@
 #include "host/elf_symbols.h"
 
+#include "base/text.h"
+
 #include <elf.h>
-#include <stdio.h>
 
 enum {
-    LONGEST_NAME = 255 /* no more of a name is read */
+    LONGEST_NAME = 255, /* no more of a name is read */
+    LONGEST_FUNCTION_NAME = 16383
 };
 
 struct symbol {
@@ -114,21 +116,37 @@ bool fatinspect_elf_each_fatbin_symbol(const struct source *source, const struct
     return !reader.failed;
 }
 
-bool fatinspect_elf_function_at(const struct source *source, const struct layout *layout,
-                                uint64_t offset, struct label *name, fatinspect_error **error)
+static bool hand_over_function(const struct symbol_reader *reader, struct symbol symbol,
+                               size_t index, bool is_start, function_fn receive, void *data,
+                               fatinspect_error **error)
 {
-    uint64_t address = NO_OFFSET;
-    FOR_EACH (mapping, layout->mappings)
-        if (offset - mapping->offset < mapping->size)
-            address = mapping->address + (offset - mapping->offset);
+    char name[LONGEST_FUNCTION_NAME + 1];
+    struct mapping names = reader->table->names;
+    struct bytes view;
+    if (!fatinspect_source_peek(reader->source, names.offset + symbol.name,
+                                names.offset + names.size, name, sizeof name - 1, &view, error))
+        return false;
+    if (view.size)
+        memmove(name, view.data, view.size);
+    name[view.size] = '\0';
+    return receive(index, is_start, name, data, error);
+}
+
+bool fatinspect_elf_functions_at(const struct source *source, const struct layout *layout,
+                                 const uint64_t *offsets, size_t count, function_fn receive,
+                                 void *data, fatinspect_error **error)
+{
     struct symbol_reader reader;
     bool has_all = layout->symbols.entries.size != 0;
     start_reading(&reader, source, has_all ? &layout->symbols : &layout->dynamic_symbols, false);
-    char found[LONGEST_NAME + 1] = "";
-    for (struct symbol symbol; !*found && next_symbol(&reader, &symbol, error);)
-        if (symbol.type == STT_FUNC && address - symbol.value < symbol.size &&
-            !read_name(&reader, symbol.name, found, error))
-            return false;
-    snprintf(name->s, sizeof name->s, "%.*s", (int)sizeof name->s - 1, found);
+    for (struct symbol symbol; next_symbol(&reader, &symbol, error);) {
+        uint64_t start = symbol.type == STT_FUNC && symbol.size
+                             ? fatinspect_layout_offset(layout, symbol.value)
+                             : NO_OFFSET;
+        for (size_t i = 0; start != NO_OFFSET && i < count; i++)
+            if (offsets[i] - start < symbol.size &&
+                !hand_over_function(&reader, symbol, i, offsets[i] == start, receive, data, error))
+                return false;
+    }
     return !reader.failed;
 }

@@ -3,7 +3,6 @@
  */
 #pragma once
 
-#include "base/text.h"
 #include "host/layout.h"
 
 /* Sets `lacks_device_link` in the layout. */
@@ -19,6 +18,11 @@ bool fatinspect_elf_each_fatbin_symbol(const struct source *source, const struct
                                        placed_symbol_fn receive, void *data,
                                        fatinspect_error **error);
 
-/* Sets `name` to that of the function at this offset of the file, or to "" if no symbol tells. */
-bool fatinspect_elf_function_at(const struct source *source, const struct layout *layout,
-                                uint64_t offset, struct label *name, fatinspect_error **error);
+/* Takes the function in which the offset with this index lies, and whether it starts there. */
+typedef bool (*function_fn)(size_t index, bool is_start, const char *name, void *data,
+                            fatinspect_error **error);
+
+/* Hands over the functions at some offsets of the file, as far as its symbols tell. */
+bool fatinspect_elf_functions_at(const struct source *source, const struct layout *layout,
+                                 const uint64_t *offsets, size_t count, function_fn receive,
+                                 void *data, fatinspect_error **error);

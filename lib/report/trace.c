@@ -126,6 +126,11 @@ const char *fatinspect_traced_file_package(const fatinspect_traced_file *file)
     return file->package;
 }
 
+const char *fatinspect_traced_file_loader(const fatinspect_traced_file *file)
+{
+    return file->loader;
+}
+
 bool fatinspect_traced_file_is_run_time(const fatinspect_traced_file *file)
 {
     return file->is_run_time;

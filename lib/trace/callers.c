@@ -1,27 +1,49 @@
 /*
- * The driver gets the same look-up whether the runtime is about to launch a kernel or only asks
- * about it. The callers that were recorded with a failure tell the two apart.
+ * The driver gets the same calls whether the runtime is about to launch a kernel or only asks about
+ * it, and before CUDA 13 it is not told which kernel. The stack of a failed call shows both.
  */
 #include "host/elf.h"
 #include "host/elf_symbols.h"
+#include "image/name.h"
+#include "index/fatbin_kernels.h"
 #include "trace/judge.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
-/* A file that cannot be read only costs a name. */
-static bool read_name(struct judging *judging, const char *path, uint64_t offset,
-                      struct label *name)
+/* The functions at some offsets of one file. */
+struct lookup {
+    struct judging *judging;
+    uint64_t offsets[MOST_POINTERS];
+    const char *names[MOST_POINTERS]; /* NULL where no symbol tells */
+    size_t count;
+    bool only_starts;
+};
+
+static bool keep_name(size_t index, bool is_start, const char *name, void *data,
+                      fatinspect_error **error)
 {
+    struct lookup *lookup = data;
+    return (lookup->only_starts && !is_start) ||
+           (lookup->names[index] = fatinspect_arena_copy(&lookup->judging->arena, name, error));
+}
+
+/* A file that cannot be read only costs names. */
+static bool look_up(struct lookup *lookup, const struct logged *file)
+{
+    struct judging *judging = lookup->judging;
+    if (!file || insight_of(judging, file)->is_gone || !lookup->count)
+        return true;
     fatinspect_error *cause = NULL;
     struct source source;
     struct layout layout = {0};
     struct host_reader host = {&source, &judging->options, &judging->arena, &layout};
-    int fd = fatinspect_open_for_reading(path, &cause);
+    int fd = fatinspect_open_for_reading(text_of(file), &cause);
     if (fd >= 0 && fatinspect_source_of_fd(&source, fd, &cause) &&
         fatinspect_elf_read(&host, &cause))
-        fatinspect_elf_function_at(&source, &layout, offset, name, &cause);
+        fatinspect_elf_functions_at(&source, &layout, lookup->offsets, lookup->count, keep_name,
+                                    lookup, &cause);
     fatinspect_layout_release(&layout);
     if (fd >= 0)
         close(fd);
@@ -31,19 +53,11 @@ static bool read_name(struct judging *judging, const char *path, uint64_t offset
     return true;
 }
 
-static const char *function_at(struct judging *judging, struct logged_frame frame)
+static struct logged_stack stack_of(const struct logged *failure)
 {
-    const struct logged *file = fatinspect_log_find(judging->log, frame.file, LOGGED_FILE);
-    if (!file || insight_of(judging, file)->is_gone)
-        return "";
-    struct label key;
-    struct label name = {""};
-    snprintf(key.s, sizeof key.s, "%" PRIu64 " %" PRIu64, frame.file, frame.offset);
-    void **slot = fatinspect_map_slot(&judging->caller_names, key.s, judging->error);
-    /* A return address lies just past its call. */
-    if (slot && !*slot && read_name(judging, text_of(file), frame.offset - 1, &name))
-        *slot = fatinspect_arena_copy(&judging->arena, name.s, judging->error);
-    return slot ? *slot : NULL;
+    struct logged_stack stack = {0};
+    memcpy(&stack, failure->text.data, MIN(failure->text.size, sizeof stack));
+    return stack;
 }
 
 /* Such as "cudaLaunchKernel" or "__cudaGetKernel", but not the runtime's inner "cudart::...". */
@@ -53,16 +67,87 @@ static bool is_runtime_function(const char *name)
     return starts_with(name, "cuda") && name[4] >= 'A' && name[4] <= 'Z';
 }
 
+static const char *find_runtime_caller(struct judging *judging, const struct logged_stack *stack)
+{
+    struct lookup lookup = {judging};
+    /* A return address lies just past its call. */
+    for (; lookup.count < MOST_CALLERS && stack->callers[lookup.count]; lookup.count++)
+        lookup.offsets[lookup.count] = stack->callers[lookup.count] - 1;
+    if (!look_up(&lookup, fatinspect_log_find(judging->log, stack->file, LOGGED_FILE)))
+        return NULL;
+    for (size_t i = 0; i < lookup.count; i++)
+        if (lookup.names[i] && is_runtime_function(lookup.names[i]))
+            return lookup.names[i];
+    return "";
+}
+
+/* An old runtime can fail on a thousand fatbins from one place. */
 const char *fatinspect_runtime_caller(struct judging *judging, const struct logged *failure)
 {
-    struct bytes rest = failure->text;
-    struct bytes frame;
-    for (size_t i = 0; i < MOST_FRAMES && bytes_take(&rest, sizeof(struct logged_frame), &frame);
-         i++) {
-        const char *name =
-            function_at(judging, (struct logged_frame){u64_at(frame, 0), u64_at(frame, 8)});
-        if (!name || is_runtime_function(name))
-            return name;
+    struct logged_stack stack = stack_of(failure);
+    struct label key;
+    snprintf(key.s, sizeof key.s, "%" PRIx64,
+             fatinspect_hash(&stack, offsetof(struct logged_stack, pointers)));
+    void **slot = fatinspect_map_slot(&judging->caller_names, key.s, judging->error);
+    if (slot && !*slot)
+        *slot = (void *)find_runtime_caller(judging, &stack);
+    return slot ? *slot : NULL;
+}
+
+/* The host's function for a kernel has the kernel's name, but marks a static one with an L. */
+static bool is_function_for(struct judging *judging, const char *function, const char *kernel)
+{
+    const char *a = fatinspect_name_stable(function, &judging->arena, judging->error);
+    const char *b = fatinspect_name_stable(kernel, &judging->arena, judging->error);
+    if (!a || !b)
+        return false;
+    for (; *a && *a == *b; a++)
+        b++;
+    return equal(a + (*a == 'L' && is_digit(a[1])), b);
+}
+
+/* The runtime was given the address of the host's function, which thus lies on the stack. */
+static bool find_on_stack(struct judging *judging, const struct logged *failure,
+                          const struct code *code, const char **name)
+{
+    struct logged_stack stack = stack_of(failure);
+    struct lookup lookup = {judging, .only_starts = true};
+    for (; lookup.count < MOST_POINTERS && stack.pointers[lookup.count]; lookup.count++)
+        lookup.offsets[lookup.count] = stack.pointers[lookup.count];
+    if (!look_up(&lookup, fatinspect_log_find(judging->log, stack.file, LOGGED_FILE)))
+        return false;
+    for (size_t i = 0; i < lookup.count && !*name; i++) {
+        const char *family =
+            lookup.names[i]
+                ? fatinspect_name_family(lookup.names[i], &judging->arena, judging->error)
+                : NULL;
+        FOR_EACH (kernel, code->kernels)
+            if (family && equal(family, kernel->family) &&
+                is_function_for(judging, lookup.names[i], kernel->name))
+                *name = kernel->name;
     }
-    return "";
+    return !*judging->error;
+}
+
+bool fatinspect_infer_kernel(struct judging *judging, const struct logged *failure)
+{
+    struct insight *kernel = insight_of(judging, failure->parent);
+    const fatinspect_fatbin *fatbin = insight_of(judging, failure->parent->parent)->fatbin;
+    const char *caller = fatinspect_runtime_caller(judging, failure);
+    if (!caller || !fatbin || kernel->name)
+        return caller != NULL;
+    struct decoder decoder = {0};
+    struct code code = {0};
+    const char *name = NULL;
+    bool ok = fatinspect_fatbin_name_kernels(fatbin, &decoder, &code, judging->error) &&
+              (!is_about_one_kernel(caller) || find_on_stack(judging, failure, &code, &name));
+    kernel->sibling_count = code.kernels.count;
+    if (ok && name)
+        ok = (kernel->name = fatinspect_arena_copy(&judging->arena, name, judging->error)) != NULL;
+    else if (ok && code.kernels.count)
+        ok = (kernel->example = fatinspect_arena_copy(&judging->arena, code.kernels.items->name,
+                                                      judging->error)) != NULL;
+    fatinspect_code_release(&code);
+    fatinspect_decoder_release(&decoder);
+    return ok;
 }

@@ -1,19 +1,36 @@
 /* Findings about the calls that failed: what each was for, and whether it matters. */
-#include "kernel/known_libraries.h"
 #include "target/cuda_error.h"
 #include "trace/kernel_group.h"
 #include "verdict/advice.h"
 
-#include <stdio.h>
-
 /* What the program wanted when the call failed. */
 enum purpose {
     TO_LAUNCH,
+    TO_LAUNCH_OR_ASK, /* the runtime did one of the two, and nothing tells which */
+    TO_USE,           /* to set a kernel up, or to reach a variable */
     TO_ASK,           /* about a kernel, or to try a load of its own */
-    TO_LAUNCH_OR_ASK, /* the runtime did one of the two, and its file has no symbols */
-    TO_PREPARE,       /* the runtime loaded the code, and it was not for a launch */
+    TO_START,         /* without lazy loading, the runtime's first call loads all code */
+    TO_START_WATCHED, /* the same, where a launch that needed the code would have been seen */
     IT_RAN,
     SOMETHING_RAN
+};
+
+#define NOTE FATINSPECT_SEVERITY_NOTE
+#define WARNING FATINSPECT_SEVERITY_WARNING
+#define ERROR FATINSPECT_SEVERITY_ERROR
+
+/* Each pair is for a program that ended well, and for one that did not. */
+static const struct {
+    fatinspect_severity usual[2], of_intended_gap[2];
+} severities[] = {
+    [TO_LAUNCH] = {{ERROR, ERROR}, {ERROR, ERROR}},
+    [TO_LAUNCH_OR_ASK] = {{ERROR, ERROR}, {NOTE, WARNING}},
+    [TO_USE] = {{WARNING, ERROR}, {NOTE, WARNING}},
+    [TO_ASK] = {{NOTE, ERROR}, {NOTE, NOTE}},
+    [TO_START] = {{WARNING, ERROR}, {NOTE, NOTE}},
+    [TO_START_WATCHED] = {{NOTE, WARNING}, {NOTE, NOTE}},
+    [IT_RAN] = {{ERROR, ERROR}, {ERROR, ERROR}},
+    [SOMETHING_RAN] = {{ERROR, ERROR}, {ERROR, ERROR}},
 };
 
 struct failure {
@@ -23,40 +40,42 @@ struct failure {
     const char *caller;
 };
 
-static bool is_launch(const char *caller)
+static enum code_origin origin_of(const struct logged *failure)
 {
-    /* From CUDA 13 on, the code for <<<...>>> looks its kernel up through the latter. */
-    return strstr(caller, "Launch") || equal(caller, "__cudaGetKernel") ||
-           starts_with(caller, "cudaGraph");
+    return failure->parent ? failure->parent->parent->key.variety : ORIGIN_UNSEEN;
 }
 
-static enum purpose purpose_of(const struct logged *entry, const char *caller)
+static enum purpose purpose_of(const struct judging *judging, const struct logged *entry,
+                               const char *caller)
 {
     enum stage stage = entry->key.variety;
+    bool is_watched = origin_of(entry) == ORIGIN_WATCHED;
     if (stage >= STAGE_RUN)
         return stage == STAGE_RUN ? IT_RAN : SOMETHING_RAN;
-    /* Without lazy loading, the first call of any kind loads all code. */
-    bool is_of_kernel = stage != STAGE_LOAD;
-    if (stage == STAGE_LAUNCH || is_launch(caller))
+    if (stage == STAGE_LAUNCH || (is_launch(caller) && insight_of(judging, entry->parent)->name))
         return TO_LAUNCH;
-    if (!entry->parent || entry->parent->parent->key.variety != ORIGIN_REGISTERED)
+    if ((!is_watched && origin_of(entry) != ORIGIN_REGISTERED) ||
+        equal(caller, "cudaFuncGetAttributes") || equal(caller, "cudaGetKernel"))
         return TO_ASK;
-    if (!is_of_kernel)
-        return TO_PREPARE;
-    return *caller ? TO_ASK : TO_LAUNCH_OR_ASK;
+    if (!is_watched && stage != STAGE_LOAD_OF_ALL && (!*caller || is_launch(caller)))
+        return TO_LAUNCH_OR_ASK;
+    if (strstr(caller, "Symbol") || (is_about_one_kernel(caller) && !is_launch(caller)))
+        return TO_USE;
+    return is_watched ? TO_START_WATCHED : TO_START;
 }
 
 static bool is_about_code(int error)
 {
-    return (error >= CUDA_INVALID_IMAGE && error <= CUDA_INVALID_SOURCE) || error == CUDA_NOT_FOUND;
+    return (error >= CUDA_INVALID_IMAGE && error <= CUDA_INVALID_SOURCE) ||
+           error == CUDA_NOT_FOUND || error == CUDA_INVALID_DEVICE_FUNCTION;
 }
 
 /* A launch of no known kernel shows that the program went on with the result of a failed call. */
 static bool has_ended_badly(const struct judging *judging)
 {
-    FOR_EACH_LOGGED(entry, judging, LOGGED_FAILURE)
-    if (entry->key.variety == STAGE_LAUNCH && !entry->parent)
-        return true;
+    FOR_EACH_LOGGED (entry, judging, LOGGED_FAILURE)
+        if (entry->key.variety == STAGE_LAUNCH && !entry->parent)
+            return true;
     return !judging->trace->has_status || judging->trace->status != 0;
 }
 
@@ -64,28 +83,16 @@ static fatinspect_severity severity_of(const struct judging *judging, const stru
                                        bool ended_badly)
 {
     const struct insight *kernel = insight_of(judging, failure->entry->parent);
-    bool is_expected = kernel->has_answer && is_intended(&kernel->answer);
-    switch (failure->purpose) {
-    case TO_LAUNCH: /* tuners try launches that may be too large */
-        return ended_badly || is_about_code(failure->entry->key.code) ? FATINSPECT_SEVERITY_ERROR
-                                                                      : FATINSPECT_SEVERITY_WARNING;
-    case TO_LAUNCH_OR_ASK:
-        if (is_expected)
-            return ended_badly && !fatinspect_nvidia_library(kernel->answer.fatbin->file)
-                       ? FATINSPECT_SEVERITY_WARNING
-                       : FATINSPECT_SEVERITY_NOTE;
-        return FATINSPECT_SEVERITY_ERROR;
-    case TO_PREPARE:
-    case TO_ASK:
-        if (is_expected)
-            return FATINSPECT_SEVERITY_NOTE;
-        if (ended_badly)
-            return FATINSPECT_SEVERITY_ERROR;
-        return failure->purpose == TO_PREPARE ? FATINSPECT_SEVERITY_WARNING
-                                              : FATINSPECT_SEVERITY_NOTE;
-    default:
-        return FATINSPECT_SEVERITY_ERROR;
-    }
+    int error = failure->entry->key.code;
+    /* Tuners try launches that may be too large. */
+    if (failure->purpose == TO_LAUNCH && !ended_badly && failure->entry->parent &&
+        !is_about_code(error) && error != CUDA_INSUFFICIENT_DRIVER)
+        return WARNING;
+    if (!kernel->has_answer || !is_intended(&kernel->answer))
+        return severities[failure->purpose].usual[ended_badly];
+    /* NVIDIA's libraries try kernels for other GPUs in every run, however that ends. */
+    ended_badly &= kernel->answer.evidence != FATINSPECT_EVIDENCE_NVIDIA_LIBRARY;
+    return severities[failure->purpose].of_intended_gap[ended_badly];
 }
 
 static bool weigh(struct judging *judging, struct failure *failure, bool ended_badly)
@@ -93,7 +100,7 @@ static bool weigh(struct judging *judging, struct failure *failure, bool ended_b
     const struct logged *entry = failure->entry;
     if (!(failure->caller = fatinspect_runtime_caller(judging, entry)))
         return false;
-    failure->purpose = purpose_of(entry, failure->caller);
+    failure->purpose = purpose_of(judging, entry, failure->caller);
     failure->severity = severity_of(judging, failure, ended_badly);
     struct insight *kernel = insight_of(judging, entry->parent);
     if (!entry->parent || failure->purpose == SOMETHING_RAN)
@@ -102,6 +109,9 @@ static bool weigh(struct judging *judging, struct failure *failure, bool ended_b
         kernel->cuda_error = entry->key.code;
         kernel->severity = failure->severity;
     }
+    struct insight *code = insight_of(judging, entry->parent->parent);
+    if (entry->parent->text.size)
+        code->worst_named = MAX(code->worst_named, 1 + (int)failure->severity);
     kernel->is_reached |=
         failure->purpose == TO_LAUNCH ||
         (failure->purpose == TO_LAUNCH_OR_ASK && failure->severity == FATINSPECT_SEVERITY_ERROR);
@@ -116,6 +126,16 @@ static void add_error(struct text *text, int error)
         fatinspect_text_add(text, ".");
 }
 
+static enum stage stage_to_tell(const struct judging *judging, const struct failure *failure)
+{
+    enum stage stage = failure->entry->key.variety;
+    if (failure->purpose == TO_LAUNCH)
+        return STAGE_LAUNCH;
+    if (stage > STAGE_LOAD_OF_ALL)
+        return stage;
+    return insight_of(judging, failure->entry->parent)->name ? STAGE_LOOK_UP : STAGE_LOAD;
+}
+
 static bool tell_what_happened(struct judging *judging, const struct kernel_group *group,
                                struct text *text)
 {
@@ -125,7 +145,6 @@ static bool tell_what_happened(struct judging *judging, const struct kernel_grou
                                         [STAGE_RUN] = "Running "};
     const struct failure *failure = group->detail;
     const struct logged *kernel = group->named[0];
-    enum stage stage = failure->entry->key.variety;
     if (failure->purpose == SOMETHING_RAN) {
         fatinspect_text_add(text, "A kernel failed as it ran: ");
         add_error(text, failure->entry->key.code);
@@ -134,28 +153,29 @@ static bool tell_what_happened(struct judging *judging, const struct kernel_grou
         fatinspect_text_add(text, "%s", kernel ? ", which need not be the one." : "");
         return ok;
     }
-    bool is_for_launch = failure->purpose == TO_LAUNCH && stage != STAGE_LOAD;
-    fatinspect_text_add(text, "%s", leads[is_for_launch ? STAGE_LAUNCH : stage]);
+    fatinspect_text_add(text, "%s", leads[stage_to_tell(judging, failure)]);
     if (!fatinspect_name_group(judging, group, text))
         return false;
-    fatinspect_text_add(text, "%s on %s gave ",
-                        failure->purpose == TO_LAUNCH && !is_for_launch ? " for a launch" : "",
-                        gpu_text(judging, kernel).s);
+    fatinspect_text_add(text, " on %s gave ", gpu_text(judging, kernel).s);
     add_error(text, failure->entry->key.code);
     return true;
 }
 
-static void tell_purpose(const struct failure *failure, struct text *text)
+static void tell_purpose(const struct judging *judging, const struct failure *failure,
+                         struct text *text)
 {
-    bool is_note = failure->severity == FATINSPECT_SEVERITY_NOTE;
-    if (failure->purpose == TO_LAUNCH_OR_ASK && !is_note)
-        SENTENCE(text, "That was for a launch, unless the program only asked about the kernel; "
-                       "its file has no symbols that would tell.");
-    else if (failure->purpose == TO_PREPARE && !is_note)
-        SENTENCE(text, "No launch was seen to need it, but a runtime that has met this error "
-                       "refuses later launches without asking the driver.");
-    else if (failure->purpose == TO_ASK && *failure->caller)
-        SENTENCE(text, "The program asked through %s.", failure->caller);
+    const struct insight *kernel = insight_of(judging, failure->entry->parent);
+    bool is_expected = kernel->has_answer && is_intended(&kernel->answer);
+    if (failure->purpose == TO_LAUNCH_OR_ASK && failure->severity != NOTE)
+        SENTENCE(text, "That was for a launch, unless the program only asked about the code.");
+    else if (failure->purpose == TO_START || failure->purpose == TO_START_WATCHED)
+        SENTENCE(text, "The runtime loaded all code as it started, and no launch of it was seen.");
+    else if ((failure->purpose == TO_ASK || failure->purpose == TO_USE) && *failure->caller)
+        SENTENCE(text, "That was for %s().", failure->caller);
+    if (failure->purpose > TO_LAUNCH_OR_ASK && failure->purpose < IT_RAN && !is_expected &&
+        origin_of(failure->entry) == ORIGIN_REGISTERED)
+        SENTENCE(text, "A later launch would fail unseen, since this static runtime then no longer "
+                       "asks the driver.");
 }
 
 static const char *advice_on_error(const struct failure *failure)
@@ -168,6 +188,8 @@ static const char *advice_on_error(const struct failure *failure)
     switch (failure->entry->key.code) {
     case 2:
         return "Free some of the GPU's memory.";
+    case CUDA_INSUFFICIENT_DRIVER:
+        return "`fatinspect doctor` tells which driver this runtime needs.";
     case 701:
         return "Launch it with fewer threads in a block, or build it to use fewer registers "
                "(__launch_bounds__).";
@@ -215,8 +237,11 @@ static void explain(const struct judging *judging, const struct failure *failure
 
 static bool report_group(struct judging *judging, const struct kernel_group *group)
 {
-    static const char *const codes[] = {"load-failed", "look-up-failed", "launch-failed",
-                                        "kernel-failed", "kernel-failed"};
+    static const char *const codes[] = {[STAGE_LOAD] = "load-failed",
+                                        [STAGE_LOOK_UP] = "look-up-failed",
+                                        [STAGE_LAUNCH] = "launch-failed",
+                                        [STAGE_RUN] = "kernel-failed",
+                                        [STAGE_LATER] = "kernel-failed"};
     const struct failure *failure = group->detail;
     const struct logged *kernel = group->named[0];
     char message[2 * FATINSPECT_TEXT_SIZE];
@@ -225,13 +250,12 @@ static bool report_group(struct judging *judging, const struct kernel_group *gro
     struct text advice = text_in(remedy, sizeof remedy);
     if (!tell_what_happened(judging, group, &text))
         return false;
-    tell_purpose(failure, &text);
+    tell_purpose(judging, failure, &text);
     explain(judging, failure, &text, &advice);
     fatinspect_finding finding = finding_on_code(judging, kernel);
-    finding.code =
-        codes[failure->purpose == TO_LAUNCH ? STAGE_LAUNCH : failure->entry->key.variety];
+    finding.code = codes[stage_to_tell(judging, failure)];
     finding.severity = failure->severity;
-    finding.subject = kernel && kernel->text.size ? text_of(kernel) : NULL;
+    finding.subject = insight_of(judging, kernel)->name;
     finding.remedy = remedy;
     return fatinspect_report_add(judging->trace->report, finding, judging->error, "%s", message);
 }
@@ -242,9 +266,8 @@ static bool add_to_group(struct judging *judging, struct kernel_groups *groups,
 {
     char key[FATINSPECT_TEXT_SIZE];
     struct text text = text_in(key, sizeof key);
-    struct log_key logged = failure->entry->key;
-    fatinspect_text_add(&text, "%d %d %d %d", logged.code, logged.variety, failure->purpose,
-                        failure->severity);
+    fatinspect_text_add(&text, "%d %d %d %d", failure->entry->key.code,
+                        stage_to_tell(judging, failure), failure->purpose, failure->severity);
     explain(judging, failure, &text, &text);
     struct kernel_group *group =
         fatinspect_group_kernel(judging, groups, key, failure->entry->parent);
@@ -253,11 +276,13 @@ static bool add_to_group(struct judging *judging, struct kernel_groups *groups,
     return group != NULL;
 }
 
-/* A look-up that comes before a failed launch of the same kernel adds nothing. */
+/* A load or a look-up that comes before a failed launch of the same kernel adds nothing. */
 static bool is_outdone(const struct judging *judging, const struct failure *failure)
 {
-    return failure->entry->parent && failure->purpose < IT_RAN &&
-           failure->severity < insight_of(judging, failure->entry->parent)->severity;
+    const struct logged *kernel = failure->entry->parent;
+    return kernel && failure->purpose < IT_RAN &&
+           (failure->severity < insight_of(judging, kernel)->severity ||
+            is_told_by_name(judging, kernel));
 }
 
 bool fatinspect_report_failures(struct judging *judging)
@@ -267,8 +292,7 @@ bool fatinspect_report_failures(struct judging *judging)
     bool ended_badly = has_ended_badly(judging);
     bool ok = failures != NULL;
     size_t count = 0;
-    FOR_EACH_LOGGED(entry, judging, LOGGED_FAILURE)
-    {
+    FOR_EACH_LOGGED (entry, judging, LOGGED_FAILURE) {
         if (ok)
             failures[count].entry = entry;
         ok = ok && weigh(judging, &failures[count++], ended_badly);

@@ -145,15 +145,18 @@ static bool take_file(struct reader *reader, json_t *item)
     fatinspect_traced_file file = {0};
     json_t *path;
     json_t *package;
+    json_t *loader;
     json_t *size;
     json_t *time;
     json_t *kernels;
     int is_run_time;
-    if (!UNPACK(reader, item, "{so so so so so sb}", "path", &path, "package", &package, "size",
-                &size, "jit_nanoseconds", &time, "kernels", &kernels, "run_time", &is_run_time))
+    if (!UNPACK(reader, item, "{so so so so so so sb}", "path", &path, "loader", &loader, "package",
+                &package, "size", &size, "jit_nanoseconds", &time, "kernels", &kernels, "run_time",
+                &is_run_time))
         return false;
     file.is_run_time = is_run_time;
     return take_string(reader, path, &file.path) && take_string(reader, package, &file.package) &&
+           take_string(reader, loader, &file.loader) &&
            take_number(reader, size, INT64_MAX, &file.size) &&
            take_number(reader, time, INT64_MAX, &file.jit_nanoseconds) &&
            PUSH(reader->trace->files, file, reader->error) &&

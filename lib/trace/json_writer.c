@@ -104,10 +104,10 @@ static json_t *kernel(const fatinspect_trace *trace, const void *item)
 static json_t *file(const fatinspect_trace *trace, const void *item)
 {
     const fatinspect_traced_file *it = item;
-    return PACK("{so so so sb so so so}", "path", string(it->path), "package", string(it->package),
-                "size", number_if(it->size != 0, it->size), "run_time", it->is_run_time, "launches",
-                number(it->launches), "jit_nanoseconds", number(it->jit_nanoseconds), "kernels",
-                LIST(trace, it->kernels, kernel));
+    return PACK("{so so so so sb so so so}", "path", string(it->path), "loader", string(it->loader),
+                "package", string(it->package), "size", number_if(it->size != 0, it->size),
+                "run_time", it->is_run_time, "launches", number(it->launches), "jit_nanoseconds",
+                number(it->jit_nanoseconds), "kernels", LIST(trace, it->kernels, kernel));
 }
 
 char *fatinspect_trace_json(const fatinspect_trace *trace, fatinspect_error **error)

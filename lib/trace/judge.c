@@ -36,10 +36,10 @@ static bool add_device(struct judging *judging, const struct logged *gpu)
 /* A process may see GPUs that it never uses. */
 static bool add_devices(struct judging *judging)
 {
-    FOR_EACH_LOGGED(kernel, judging, LOGGED_KERNEL)
-    if (kernel->gpu && !insight_of(judging, kernel->gpu)->device &&
-        !add_device(judging, kernel->gpu))
-        return false;
+    FOR_EACH_LOGGED (kernel, judging, LOGGED_KERNEL)
+        if (kernel->gpu && !insight_of(judging, kernel->gpu)->device &&
+            !add_device(judging, kernel->gpu))
+            return false;
     return true;
 }
 
@@ -57,17 +57,16 @@ static bool find_owners(struct judging *judging)
 {
     ARRAY(struct file_owner) owners = {0};
     bool ok = true;
-    FOR_EACH_LOGGED(file, judging, LOGGED_FILE)
-    {
+    FOR_EACH_LOGGED (file, judging, LOGGED_FILE) {
         insight_of(judging, file)->is_gone = !is_as_it_was(file);
         ok = ok && PUSH(owners, (struct file_owner){text_of(file)}, judging->error);
     }
     ok = ok && fatinspect_look_up_owners(owners.items, owners.count, &judging->options,
                                          &judging->arena, judging->error);
     size_t next = 0;
-    FOR_EACH_LOGGED(file, judging, LOGGED_FILE)
-    if (ok && next < owners.count)
-        insight_of(judging, file)->owner = owners.items[next++];
+    FOR_EACH_LOGGED (file, judging, LOGGED_FILE)
+        if (ok && next < owners.count)
+            insight_of(judging, file)->owner = owners.items[next++];
     free(owners.items);
     return ok;
 }
@@ -168,7 +167,7 @@ static bool answer_queries(struct judging *judging, const struct query *queries,
     struct sought_kernel *sought = allocated(calloc(count, sizeof *sought), &cause);
     for (size_t i = 0; sought && i < count; i++) {
         const struct logged *kernel = queries[i].kernel;
-        sought[i].name = matters(judging, kernel) && kernel->text.size ? text_of(kernel) : NULL;
+        sought[i].name = matters(judging, kernel) ? insight_of(judging, kernel)->name : NULL;
         sought[i].fatbin = insight_of(judging, kernel->parent)->fatbin;
     }
     fatinspect_answer *answer =
@@ -189,15 +188,26 @@ static bool answer_queries(struct judging *judging, const struct query *queries,
     return !cause || report_unread(judging, queries, cause);
 }
 
+static bool name_kernels(struct judging *judging)
+{
+    FOR_EACH_LOGGED (kernel, judging, LOGGED_KERNEL)
+        insight_of(judging, kernel)->name = kernel->text.size ? text_of(kernel) : NULL;
+    FOR_EACH_LOGGED (failure, judging, LOGGED_FAILURE) {
+        if (!failure->parent)
+            continue;
+        insight_of(judging, failure->parent)->has_failed = true;
+        if (!insight_of(judging, failure->parent)->name &&
+            !fatinspect_infer_kernel(judging, failure))
+            return false;
+    }
+    return true;
+}
+
 static bool answer_kernels(struct judging *judging)
 {
     ARRAY(struct query) queries = {0};
     bool ok = true;
-    FOR_EACH_LOGGED(failure, judging, LOGGED_FAILURE)
-    if (failure->parent)
-        insight_of(judging, failure->parent)->has_failed = true;
-    FOR_EACH_LOGGED(kernel, judging, LOGGED_KERNEL)
-    {
+    FOR_EACH_LOGGED (kernel, judging, LOGGED_KERNEL) {
         const fatinspect_fatbin *fatbin = insight_of(judging, kernel->parent)->fatbin;
         const fatinspect_device *device = insight_of(judging, kernel->gpu)->device;
         if (fatbin && device)
@@ -214,12 +224,11 @@ static bool answer_kernels(struct judging *judging)
     return ok;
 }
 
-/* The runtime hands all fatbins to the driver, which loads only those that are used. */
-static bool find_used_fatbins(struct judging *judging)
+static bool find_fatbins(struct judging *judging)
 {
-    FOR_EACH_LOGGED(code, judging, LOGGED_CODE)
-    if (!find_fatbin(judging, code))
-        return false;
+    FOR_EACH_LOGGED (code, judging, LOGGED_CODE)
+        if (!find_fatbin(judging, code))
+            return false;
     return true;
 }
 
@@ -234,12 +243,17 @@ static fatinspect_traced_file *row_for(struct judging *judging, const struct log
     size_t *number = &file->row_numbers[row.is_run_time];
     if (*number)
         return &trace->files.items[*number - 1];
+    const struct insight *loader = insight_of(judging, loader_of(judging, code));
     row.size = file->file ? fatinspect_file_size(file->file) : 0;
-    if ((file->owner.path &&
-         !(row.path = fatinspect_arena_copy(arena, file->owner.path, judging->error))) ||
-        (file->owner.package &&
-         !(row.package = fatinspect_arena_copy(arena, file->owner.package, judging->error))) ||
-        !PUSH(trace->files, row, judging->error))
+    row.path = file->owner.path;
+    row.package = file->owner.package ? file->owner.package : loader->owner.package;
+    row.loader = loader->owner.path;
+    const char **strings[] = {&row.path, &row.package, &row.loader};
+    for (size_t i = 0; i < COUNT_OF(strings); i++)
+        if (*strings[i] &&
+            !(*strings[i] = fatinspect_arena_copy(arena, *strings[i], judging->error)))
+            return NULL;
+    if (!PUSH(trace->files, row, judging->error))
         return NULL;
     *number = trace->files.count;
     return &trace->files.items[*number - 1];
@@ -257,7 +271,7 @@ static bool add_to_table(struct judging *judging, const struct logged *entry)
         return false;
     row->jit_nanoseconds += is_compiled ? entry->nanoseconds : 0;
     fatinspect_traced_kernel kernel = {
-        .name = entry->text.size ? text_of(entry) : NULL,
+        .name = insight->name,
         .source = insight->source,
         .device = insight_of(judging, entry->gpu)->device,
         .fatbin_offset = is_from_memory(code) ? NO_OFFSET : code->key.number,
@@ -267,15 +281,15 @@ static bool add_to_table(struct judging *judging, const struct logged *entry)
         .is_stub = insight->is_stub,
         .is_reached = insight->is_reached || entry->count,
     };
-    return !matters(judging, entry) ||
+    return !matters(judging, entry) || (!entry->count && is_told_by_name(judging, entry)) ||
            fatinspect_trace_add_kernel(judging->trace, row, kernel, judging->error);
 }
 
 static bool fill_table(struct judging *judging)
 {
-    FOR_EACH_LOGGED(kernel, judging, LOGGED_KERNEL)
-    if (!add_to_table(judging, kernel))
-        return false;
+    FOR_EACH_LOGGED (kernel, judging, LOGGED_KERNEL)
+        if (!add_to_table(judging, kernel))
+            return false;
     fatinspect_trace_sort(judging->trace);
     return true;
 }
@@ -302,7 +316,7 @@ bool fatinspect_judge_log(const struct log *log, const fatinspect_options *optio
     judging.insights = allocated(calloc(log->entries.count + 1, sizeof(struct insight)), error);
     bool ok = judging.insights && (judging.scan = fatinspect_scan_new(&judging.options, error)) &&
               copy_command(&judging) && add_devices(&judging) && find_owners(&judging) &&
-              find_used_fatbins(&judging) && answer_kernels(&judging) &&
+              find_fatbins(&judging) && name_kernels(&judging) && answer_kernels(&judging) &&
               fatinspect_report_failures(&judging) && fatinspect_report_silent_troubles(&judging) &&
               fill_table(&judging);
     FOR_EACH (answer, judging.answers)

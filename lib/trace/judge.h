@@ -18,7 +18,11 @@ struct insight {
     const fatinspect_device *device;
     /* Code: */
     const fatinspect_fatbin *fatbin; /* NULL if it could not be judged */
+    int worst_named; /* 1 + the severity of the worst failure of a named kernel in it; or 0 */
     /* A kernel: */
+    const char *name;     /* as logged, or as the stack showed it; NULL for its code as a whole */
+    const char *example;  /* then one kernel of that code, or NULL, */
+    size_t sibling_count; /* and how many it has */
     bool has_failed, has_answer, is_stub;
     fatinspect_answer answer;
     const char *source;
@@ -54,6 +58,22 @@ bool fatinspect_report_silent_troubles(struct judging *judging);
  */
 const char *fatinspect_runtime_caller(struct judging *judging, const struct logged *failure);
 
+/* For the failure of some code as a whole: finds the kernel that it was loaded for, if it can. */
+bool fatinspect_infer_kernel(struct judging *judging, const struct logged *failure);
+
+/* From CUDA 13 on, the code for <<<...>>> looks its kernel up through __cudaGetKernel(). */
+static inline bool is_launch(const char *caller)
+{
+    return strstr(caller, "Launch") || equal(caller, "__cudaGetKernel") ||
+           (starts_with(caller, "cudaGraph") && strstr(caller, "Kernel"));
+}
+
+static inline bool is_about_one_kernel(const char *caller)
+{
+    return is_launch(caller) || starts_with(caller, "cudaFunc") ||
+           starts_with(caller, "cudaOccupancy") || equal(caller, "cudaGetKernel");
+}
+
 /* A blank one for NULL. */
 static inline struct insight *insight_of(const struct judging *judging, const struct logged *entry)
 {
@@ -68,7 +88,21 @@ static inline struct insight *insight_of(const struct judging *judging, const st
 
 static inline bool is_from_memory(const struct logged *code)
 {
-    return code->key.variety != ORIGIN_REGISTERED && code->key.variety != ORIGIN_FILE;
+    return code->key.variety == ORIGIN_UNSEEN || code->key.variety >= ORIGIN_MEMORY_PTX;
+}
+
+/* The library that loaded some code by its path, or NULL. */
+static inline const struct logged *loader_of(const struct judging *judging,
+                                             const struct logged *code)
+{
+    return fatinspect_log_find(judging->log, (uint32_t)code->key.code, LOGGED_FILE);
+}
+
+/* Whether the failure of some code as a whole is also there under the name of a kernel. */
+static inline bool is_told_by_name(const struct judging *judging, const struct logged *kernel)
+{
+    return !kernel->text.size && insight_of(judging, kernel->parent)->worst_named >
+                                     (int)insight_of(judging, kernel)->severity;
 }
 
 static inline bool is_compiled_by_driver(const struct judging *judging, const struct logged *kernel)

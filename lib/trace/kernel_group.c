@@ -42,23 +42,32 @@ void fatinspect_kernel_groups_release(struct kernel_groups *groups)
 }
 
 /* Template instances can have names that fill a screen. */
-static bool name_kernel(struct judging *judging, const struct logged *kernel, struct text *text)
+static bool add_name(struct judging *judging, const char *mangled, struct text *text)
 {
-    const char *source = insight_of(judging, kernel)->source;
-    if (!kernel || !kernel->text.size) {
-        fatinspect_text_add(text, "%s%s", !kernel ? "an unknown kernel" : "the code",
-                            kernel && !source && !is_from_memory(kernel->parent) ? " of one fatbin"
-                                                                                 : "");
-    } else {
-        const char *name =
-            fatinspect_name_to_show(text_of(kernel), &judging->arena, judging->error);
-        if (!name)
-            return false;
+    const char *name = fatinspect_name_to_show(mangled, &judging->arena, judging->error);
+    if (name)
         fatinspect_text_add(text, "%.*s%s", LONGEST_NAME_SHOWN, name,
                             strlen(name) > LONGEST_NAME_SHOWN ? "..." : "");
-    }
-    if (source)
-        fatinspect_text_add(text, " of %.100s", source);
+    return name != NULL;
+}
+
+static bool name_kernel(struct judging *judging, const struct logged *entry, struct text *text)
+{
+    const struct insight *kernel = insight_of(judging, entry);
+    if (kernel->name && !add_name(judging, kernel->name, text))
+        return false;
+    if (!kernel->name)
+        fatinspect_text_add(text, "%s", entry ? "the code" : "an unknown kernel");
+    if (kernel->source)
+        fatinspect_text_add(text, " of %.100s", kernel->source);
+    if (kernel->name || !kernel->example)
+        return true;
+    fatinspect_text_add(text, " that has ");
+    if (!add_name(judging, kernel->example, text))
+        return false;
+    if (kernel->sibling_count > 1)
+        fatinspect_text_add(text, " and %s",
+                            fatinspect_count_text(kernel->sibling_count - 1, "more kernel").s);
     return true;
 }
 
@@ -75,5 +84,8 @@ bool fatinspect_name_group(struct judging *judging, const struct kernel_group *g
         fatinspect_text_add(text, "; and %zu more", group->count - named);
     if (group->named[0] && is_from_memory(group->named[0]->parent))
         fatinspect_text_add(text, " (which this file loaded from memory)");
+    else if (group->named[0] && loader_of(judging, group->named[0]->parent))
+        fatinspect_text_add(text, " (for %.100s)",
+                            base_name(text_of(loader_of(judging, group->named[0]->parent))));
     return true;
 }

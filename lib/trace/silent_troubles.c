@@ -1,4 +1,5 @@
 /* Findings about what no error shows: launched stubs, time spent compiling, and blind spots. */
+#include "kernel/allow.h"
 #include "kernel/known_libraries.h"
 #include "trace/kernel_group.h"
 #include "verdict/advice.h"
@@ -47,7 +48,10 @@ static bool report_jit(struct judging *judging, const struct kernel_group *group
     char remedy[FATINSPECT_TEXT_SIZE];
     struct text advice = text_in(remedy, sizeof remedy);
     bool is_noticeable = group->nanoseconds >= NOTICEABLE_NANOSECONDS;
-    if (!is_from_memory(kernel->parent))
+    /* Some of NVIDIA's libraries have only PTX for any GPU, so no other build would help. */
+    if (!is_from_memory(kernel->parent) &&
+        (!fatinspect_nvidia_library(insight->answer.fatbin->file) ||
+         predates_gpu(&insight->answer)))
         fatinspect_advise(&insight->answer,
                           insight_of(judging, kernel->parent->parent)->owner.product, &advice);
     else if (is_noticeable)
@@ -85,8 +89,7 @@ static bool report_each_file(struct judging *judging,
 {
     struct kernel_groups groups = {0};
     bool ok = true;
-    FOR_EACH_LOGGED(kernel, judging, LOGGED_KERNEL)
-    {
+    FOR_EACH_LOGGED (kernel, judging, LOGGED_KERNEL) {
         if (!ok || !belongs(judging, kernel))
             continue;
         struct kernel_group *group = fatinspect_group_kernel(judging, &groups, "", kernel);
@@ -128,6 +131,13 @@ static bool report_unjudged(struct judging *judging, const struct kernel_group *
                                  fatinspect_count_text(group->count, "kernel").s, why);
 }
 
+/* Python starts these with an environment of their own, to find a library. */
+static bool has_no_use_for_gpu(const char *program)
+{
+    static const char *const tools[] = {"ldconfig", "gcc", "cc", "ld", "objdump", NULL};
+    return fatinspect_list_has(tools, program);
+}
+
 static bool report_blind_spots(struct judging *judging, enum blind_spot kind)
 {
     static const struct {
@@ -147,11 +157,11 @@ static bool report_blind_spots(struct judging *judging, enum blind_spot kind)
     char names[FATINSPECT_TEXT_SIZE];
     struct text text = text_in(names, sizeof names);
     bool any = false;
-    FOR_EACH_LOGGED(spot, judging, LOGGED_BLIND_SPOT)
-    {
-        if (spot->key.variety == kind)
-            fatinspect_text_join(&text, ", ", "%.100s", text_of(spot));
-        any |= spot->key.variety == kind;
+    FOR_EACH_LOGGED (spot, judging, LOGGED_BLIND_SPOT) {
+        if (spot->key.variety != kind || has_no_use_for_gpu(text_of(spot)))
+            continue;
+        fatinspect_text_join(&text, ", ", "%.100s", text_of(spot));
+        any = true;
     }
     fatinspect_finding finding = {"not-seen", FATINSPECT_SEVERITY_WARNING,
                                   .remedy = words[kind].remedy};
@@ -164,11 +174,11 @@ static const char *why_nothing_was_seen(const struct judging *judging)
     if (!judging->log->processes)
         return "The program could not be followed. It is linked statically, is set-user-ID, or "
                "does not use glibc's loader.";
+    FOR_EACH_LOGGED (kernel, judging, LOGGED_KERNEL)
+        return NULL;
     if (!judging->log->drivers)
         return "No process that was followed loaded the CUDA driver. Work that is handed to "
                "another service, as by docker, ssh or srun, is not followed.";
-    FOR_EACH_LOGGED(kernel, judging, LOGGED_KERNEL)
-    return NULL;
     return "The program loaded the CUDA driver, but gave it no code. If CUDA failed to start, "
            "`fatinspect doctor` says why.";
 }

@@ -3,6 +3,7 @@
 #include "render/answer_text.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define INDENT "          "
@@ -54,8 +55,9 @@ static void print_headline(struct page *page, const fatinspect_trace *trace)
         print_styled(page, STYLE_CAUTION, "No launch failed, but stubs were launched:", 0);
     else if (!fatinspect_trace_file(trace, 0))
         print(page, "No kernel was seen.");
-    else if (count_findings(trace, "not-seen", FATINSPECT_SEVERITY_NOTE))
-        print(page, "No kernel failed in what was seen.");
+    else if (count_findings(trace, "not-seen", FATINSPECT_SEVERITY_NOTE) ||
+             count_findings(trace, "-failed", FATINSPECT_SEVERITY_NOTE))
+        print(page, "No launch was seen to fail.");
     else
         print_styled(page, STYLE_GOOD, "No kernel failed.", 0);
     print(page, "\n");
@@ -102,22 +104,57 @@ static void print_kernels(struct page *page, const fatinspect_traced_file *file)
     }
 }
 
-static void print_file(struct page *page, const fatinspect_traced_file *file, bool all)
+/* One line of the table. */
+struct row {
+    const fatinspect_traced_file *file; /* the first of those that it stands for */
+    size_t files, kernels;
+    uint64_t launches, nanoseconds;
+};
+
+/* A compiler can write hundreds of cubins, so those that one library loaded share a line. */
+static struct row *rows_of(const fatinspect_trace *trace, bool all, size_t *count)
 {
-    const char *path = fatinspect_traced_file_path(file);
-    const char *package = fatinspect_traced_file_package(file);
-    uint64_t time = fatinspect_traced_file_jit_nanoseconds(file);
-    print(page, "  %7zu %10" PRIu64 " %9s  %s%s", kernel_count(file),
-          fatinspect_traced_file_launches(file),
-          time ? label_of("%.3f s", (double)time / 1e9).s : "-",
-          fatinspect_traced_file_is_run_time(file) ? "from memory, by " : "",
-          plain(page, !path ? "an unknown file"
-                      : all ? path
-                            : basename(path)));
-    print(page, "%s%s%s\n", package ? " (" : "", plain(page, package ? package : ""),
-          package ? ")" : "");
+    struct row *rows = NULL;
+    const fatinspect_traced_file *file;
+    *count = 0;
+    for (size_t i = 0; (file = fatinspect_trace_file(trace, i)); i++) {
+        const char *loader = all ? NULL : fatinspect_traced_file_loader(file);
+        size_t at = loader ? 0 : *count;
+        while (at < *count && !same_text(fatinspect_traced_file_loader(rows[at].file), loader))
+            at++;
+        if (at == *count) {
+            rows = grow(rows, (*count)++, sizeof *rows);
+            rows[at] = (struct row){file};
+        }
+        rows[at].files++;
+        rows[at].kernels += kernel_count(file);
+        rows[at].launches += fatinspect_traced_file_launches(file);
+        rows[at].nanoseconds += fatinspect_traced_file_jit_nanoseconds(file);
+    }
+    return rows;
+}
+
+static const char *shown_path(struct page *page, const char *path, bool all)
+{
+    return path ? plain(page, all ? path : basename(path)) : "an unknown file";
+}
+
+static void print_row(struct page *page, const struct row *row, bool all)
+{
+    const char *package = fatinspect_traced_file_package(row->file);
+    const char *loader = fatinspect_traced_file_loader(row->file);
+    print(page, "  %7zu %10" PRIu64 " %9s  %s%s", row->kernels, row->launches,
+          row->nanoseconds ? label_of("%.3f s", (double)row->nanoseconds / 1e9).s : "-",
+          fatinspect_traced_file_is_run_time(row->file) ? "from memory, by " : "",
+          row->files > 1 ? count_text(row->files, "file").s
+                         : shown_path(page, fatinspect_traced_file_path(row->file), all));
+    if (loader)
+        print(page, ", loaded by %s", shown_path(page, loader, all));
+    if (package)
+        print(page, " (%s)", plain(page, package));
+    print(page, "\n");
     if (all)
-        print_kernels(page, file);
+        print_kernels(page, row->file);
 }
 
 static void print_table(struct page *page, const fatinspect_trace *trace, bool all)
@@ -128,13 +165,14 @@ static void print_table(struct page *page, const fatinspect_trace *trace, bool a
         print(page, "%s%s", i ? "; and on " : " on ", plain(page, device_text(device).s));
     print(page, ":\n%s  Kernels   Launches Compiling  File%s\n", style(page, STYLE_DIM),
           style(page, STYLE_PLAIN));
-    size_t count = 0;
-    for (const fatinspect_traced_file *file; (file = fatinspect_trace_file(trace, count)); count++)
-        if (all || count < FILES_SHOWN)
-            print_file(page, file, all);
-    if (!all && count > FILES_SHOWN)
-        print(page, "  and %s, which --all lists\n",
-              count_text(count - FILES_SHOWN, "more file").s);
+    size_t count;
+    struct row *rows = rows_of(trace, all, &count);
+    size_t shown = all || count <= FILES_SHOWN + 1 ? count : FILES_SHOWN;
+    for (size_t i = 0; i < shown; i++)
+        print_row(page, &rows[i], all);
+    if (count > shown)
+        print(page, "  and %zu more, which --all lists\n", count - shown);
+    free(rows);
 }
 
 void print_trace(struct page *page, const fatinspect_trace *trace, bool all)
