@@ -149,6 +149,16 @@ fatinspect_fatbin *fatinspect_file_fatbin_at(const fatinspect_file *file, uint64
                                : NULL;
 }
 
+uint64_t fatinspect_file_fingerprint(const fatinspect_file *file)
+{
+    uint64_t hash = file->source.size;
+    FOR_EACH (image, file->list.images) {
+        uint64_t facts[] = {hash, image->offset, image->stored_size, image->size};
+        hash = fatinspect_hash(facts, sizeof facts);
+    }
+    return hash >> 11 | 1;
+}
+
 void fatinspect_file_release_index(fatinspect_file *file)
 {
     free(file->fatbins.items);

@@ -44,6 +44,9 @@ bool fatinspect_file_add_fatbin(fatinspect_file *file, fatinspect_fatbin fatbin,
 /* The fatbin that starts at this offset, or NULL. */
 fatinspect_fatbin *fatinspect_file_fatbin_at(const fatinspect_file *file, uint64_t offset);
 
+/* A number of 53 bits, never 0, that the places and sizes of its images give. Records store it. */
+uint64_t fatinspect_file_fingerprint(const fatinspect_file *file);
+
 /* Frees the fatbins, the images and their strings. */
 void fatinspect_file_release_index(fatinspect_file *file);
 

@@ -15,7 +15,7 @@ struct fatinspect_traced_kernel {
 
 struct fatinspect_traced_file {
     const char *path, *package, *loader;
-    uint64_t size; /* 0 if it is not known */
+    uint64_t fingerprint; /* 0 if it is not known */
     bool is_run_time;
     uint64_t launches, jit_nanoseconds;
     ARRAY(fatinspect_traced_kernel) kernels;

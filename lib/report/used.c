@@ -129,10 +129,7 @@ struct weighing {
 /* An offset holds only for the very file that ran. In another build the name must do. */
 static bool add_kernels(struct weighing *weighing, const struct used_file *pair)
 {
-    bool is_same_file = pair->traced->size == fatinspect_file_size(pair->file);
-    FOR_EACH (kernel, pair->traced->kernels)
-        is_same_file &= kernel->verdict == FATINSPECT_VERDICT_UNKNOWN ||
-                        fatinspect_file_fatbin_at(pair->file, kernel->fatbin_offset) != NULL;
+    bool is_same_file = pair->traced->fingerprint == fatinspect_file_fingerprint(pair->file);
     FOR_EACH (kernel, pair->traced->kernels) {
         struct sought_kernel sought = {
             kernel->name,

@@ -70,7 +70,7 @@ static bool take_gpu(struct reader *reader, json_t *item)
     struct target target;
     unsigned version[2] = {0};
     if (!UNPACK(reader, item, "{ss ss so sb sb}", "gpu", &target_name, "name", &name, "driver",
-                &driver_value, "force_jit", &forced, "disable_jit", &disabled) ||
+                &driver_value, "jit_forced", &forced, "jit_disabled", &disabled) ||
         !take_string(reader, driver_value, &driver))
         return false;
     target_name += starts_with(target_name, "sm_") ? strlen("sm_") : 0;
@@ -146,18 +146,18 @@ static bool take_file(struct reader *reader, json_t *item)
     json_t *path;
     json_t *package;
     json_t *loader;
-    json_t *size;
+    json_t *fingerprint;
     json_t *time;
     json_t *kernels;
     int is_run_time;
     if (!UNPACK(reader, item, "{so so so so so so sb}", "path", &path, "loader", &loader, "package",
-                &package, "size", &size, "jit_nanoseconds", &time, "kernels", &kernels, "run_time",
-                &is_run_time))
+                &package, "fingerprint", &fingerprint, "jit_nanoseconds", &time, "kernels",
+                &kernels, "run_time", &is_run_time))
         return false;
     file.is_run_time = is_run_time;
     return take_string(reader, path, &file.path) && take_string(reader, package, &file.package) &&
            take_string(reader, loader, &file.loader) &&
-           take_number(reader, size, INT64_MAX, &file.size) &&
+           take_number(reader, fingerprint, INT64_MAX, &file.fingerprint) &&
            take_number(reader, time, INT64_MAX, &file.jit_nanoseconds) &&
            PUSH(reader->trace->files, file, reader->error) &&
            take_each(reader, kernels, take_kernel);

@@ -73,7 +73,7 @@ static json_t *gpu(const fatinspect_trace *trace, const void *item)
     const fatinspect_device *device = *(const fatinspect_device *const *)item;
     return PACK("{ss so so sb sb}", "gpu", device->target.s, "name", string(device->name), "driver",
                 string(device->driver.cuda ? fatinspect_version_text(device->driver.cuda).s : NULL),
-                "force_jit", (device->jit & FATINSPECT_JIT_FORCED) != 0, "disable_jit",
+                "jit_forced", (device->jit & FATINSPECT_JIT_FORCED) != 0, "jit_disabled",
                 (device->jit & FATINSPECT_JIT_DISABLED) != 0);
 }
 
@@ -105,9 +105,10 @@ static json_t *file(const fatinspect_trace *trace, const void *item)
 {
     const fatinspect_traced_file *it = item;
     return PACK("{so so so so sb so so so}", "path", string(it->path), "loader", string(it->loader),
-                "package", string(it->package), "size", number_if(it->size != 0, it->size),
-                "run_time", it->is_run_time, "launches", number(it->launches), "jit_nanoseconds",
-                number(it->jit_nanoseconds), "kernels", LIST(trace, it->kernels, kernel));
+                "package", string(it->package), "fingerprint",
+                number_if(it->fingerprint != 0, it->fingerprint), "run_time", it->is_run_time,
+                "launches", number(it->launches), "jit_nanoseconds", number(it->jit_nanoseconds),
+                "kernels", LIST(trace, it->kernels, kernel));
 }
 
 char *fatinspect_trace_json(const fatinspect_trace *trace, fatinspect_error **error)

@@ -244,7 +244,7 @@ static fatinspect_traced_file *row_for(struct judging *judging, const struct log
     if (*number)
         return &trace->files.items[*number - 1];
     const struct insight *loader = insight_of(judging, loader_of(judging, code));
-    row.size = file->file ? fatinspect_file_size(file->file) : 0;
+    row.fingerprint = file->file ? fatinspect_file_fingerprint(file->file) : 0;
     row.path = file->owner.path;
     row.package = file->owner.package ? file->owner.package : loader->owner.package;
     row.loader = loader->owner.path;

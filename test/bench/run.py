@@ -93,9 +93,25 @@ class Bench:
         print(" |")
         self.ours("smoke", path, alone)
 
+    def trace(self, program: str) -> None:
+        """`program` is built by test/gpu/traced_programs.py. Plain and traced runs take turns."""
+        plain = [program, "timed"]
+        commands = {
+            "plain": plain,
+            "traced": [str(self.build / "tools/fatinspect"), "trace", *plain],
+        }
+        rounds: dict[str, list[float]] = {name: [] for name in commands}
+        for _ in range(self.peer_runs):
+            for name, command in commands.items():
+                output = subprocess.check_output(command, stderr=subprocess.DEVNULL)
+                rounds[name] += map(float, output.split())
+        for name, times in rounds.items():
+            low, median, high = statistics.quantiles(times)
+            print(f"| A launch, {name} | {median:.0f} ns | quartiles {low:.0f} and {high:.0f} |")
+
 
 def main() -> int:
-    groups = ("library", "size", "wheel", "environment", "smoke")
+    groups = ("library", "size", "wheel", "environment", "smoke", "trace")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="a meson build folder")
     parser.add_argument("--peer-runs", type=int, default=3, help="timed runs of each peer")

@@ -1,7 +1,7 @@
 if build_tools
-  foreach name : ['gpu', 'runtime']
+  foreach name : ['gpu', 'runtime', 'trace']
     test('real ' + name, python, args: [tap_runner, files('test_' + name + '.py')], env: python_env,
          protocol: 'tap', suite: 'gpu', timeout: 900, is_parallel: false,
-         depends: [fatinspect_exe, smoke_exe])
+         depends: [fatinspect_exe, smoke_exe, audit_module])
   endforeach
 endif

@@ -46,3 +46,5 @@ class OutsideTest(ToolTest):
         done = self.tool(self.sample, "--gpu", "V100,A100,H100", "--json", program=tool)
         answers = json.loads(done.stdout)["files"][0]["verdicts"]
         self.assertEqual([answer["verdict"] for answer in answers], ["none", "partial", "jit"])
+        record = json.loads(self.tool("trace", "--json", "true", program=tool).stdout)
+        self.assertIn("No process that was followed loaded", record["findings"][0]["message"])

@@ -48,6 +48,10 @@ class Cases:
         script = "import fatinspect as f; print(f.open('libfoo.so').answer('A100').verdict)"
         self.assertEqual(self.python(script), "partial\n")
 
+    def test_the_module_finds_the_audit_module(self):
+        script = "import fatinspect as f; print(f.trace(['true']).report)"
+        self.assertIn("No process that was followed loaded", self.python(script))
+
     def test_its_types_are_seen(self):
         self.write(
             "user.py", "import fatinspect\nreveal_type(fatinspect.open('a').answer('b').runs)"

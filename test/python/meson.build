@@ -15,9 +15,10 @@ elif sanitizers.contains('address') or sanitizers.contains('undefined')
 endif
 
 if can_load
-  foreach name : ['declarations', 'lifetimes', 'module', 'reports']
+  names = ['declarations', 'lifetimes', 'module', 'reports']
+  foreach name : names + (can_trace and jansson.found() ? ['trace'] : [])
     test('python-' + name, python, args: [tap_runner, files('test_' + name + '.py')],
       env: module_env, protocol: 'tap', suite: 'python', timeout: 120,
-      depends: [libfatinspect, fake_drivers])
+      depends: [libfatinspect, fake_drivers, trace_driver, audit_module])
   endforeach
 endif

@@ -24,6 +24,7 @@ TYPES = {
     "size_t *": c.POINTER(c.c_size_t),
     "bool *": c.POINTER(c.c_bool),
     "_Bool *": c.POINTER(c.c_bool),
+    "int *": c.POINTER(c.c_int),
     "unsigned *": c.POINTER(c.c_uint),
     "fatinspect_options *": c.POINTER(_native.Options),
     "fatinspect_diagnosis *": c.POINTER(_native.Diagnosis),
@@ -47,6 +48,7 @@ class Declarations(ToolTest):
 
     def test_prototypes(self):
         declared = header.functions()
+        declared["fatinspect_trace_json"][0] = "void *"  # text that the caller must free
         for name, types in _native.PROTOTYPES.items():
             self.assertEqual(types, tuple(map(ctype, declared[f"fatinspect_{name}"])), name)
 

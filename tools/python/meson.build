@@ -12,6 +12,7 @@ wheel_python.install_sources(
   'fatinspect/_reports.py',
   'fatinspect/_streams.py',
   'fatinspect/_summary.py',
+  'fatinspect/_trace.py',
   'fatinspect/py.typed',
   pure: false,
   subdir: 'fatinspect')

@@ -56,7 +56,7 @@ extern "C" void with_trap(float *out) { trapping<<<1, 1>>>(out); }
 extern "C" void timed(float *out)
 {
     const int launches = 20000;
-    for (int round = 0; round < 25; round++) {
+    for (int round = 0; round < 10; round++) {
         auto start = std::chrono::steady_clock::now();
         for (int i = 0; i < launches; i++)
             plain<<<1, 1>>>(out);

@@ -30,6 +30,7 @@ from ._handle import version as _version
 from ._options import Options, default_jobs
 from ._reports import Finding, Report, check, diff
 from ._summary import GpuGroup, Summary
+from ._trace import Trace, TracedFile, TracedKernel, open_trace, trace
 
 __version__ = _version()
 __all__ = [
@@ -56,6 +57,9 @@ __all__ = [
     "Severity",
     "Status",
     "Summary",
+    "Trace",
+    "TracedFile",
+    "TracedKernel",
     "Verdict",
     "check",
     "default_jobs",
@@ -65,5 +69,7 @@ __all__ = [
     "open",
     "open_bytes",
     "open_stream",
+    "open_trace",
     "scan",
+    "trace",
 ]

@@ -28,6 +28,7 @@ from ._handle import (
 from ._native import lib
 from ._options import Options, c_options
 from ._reports import Finding, Report
+from ._trace import Trace
 
 
 class Fact(Handle):
@@ -89,13 +90,14 @@ def doctor(
     error: str | BaseException | None = None,
     deep: bool = False,
     options: Options | None = None,
+    used: Trace | None = None,
 ) -> Diagnosis:
     """Examines an environment, a folder or a process; by default, this Python's environment."""
     if prefix is None and pid is None:
         prefix = sys.prefix
     if isinstance(error, BaseException):
         error = f"{type(error).__name__}: {error}"
-    devices = as_devices(gpus)
+    devices = as_devices(gpus) or ([] if used is None else used.gpus)
     settings = c_options(options)
     request = _native.Diagnosis(
         size=ctypes.sizeof(_native.Diagnosis),
@@ -106,6 +108,7 @@ def doctor(
         device_count=len(devices),
         error_text=None if error is None else error.replace("\0", " ").encode(errors="replace"),
         options=None if settings is None else ctypes.pointer(settings),
+        used=None if used is None else used._as_parameter_,
     )
     survey = ctypes.c_void_p()
     result = Diagnosis._owned(call(lib.diagnose, request, ctypes.byref(survey)), lib.report_free)

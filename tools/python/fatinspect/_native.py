@@ -72,6 +72,7 @@ class Policy(ctypes.Structure):
         ("max_code_size", c_uint64),
         ("allow", strings),
         ("baseline", c_char_p),
+        ("used", handle),
     )
 
 
@@ -85,6 +86,7 @@ class Diagnosis(ctypes.Structure):
         ("device_count", c_size_t),
         ("error_text", c_char_p),
         ("options", POINTER(Options)),
+        ("used", handle),
     )
 
 
@@ -274,6 +276,35 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "check": (handle, handle, POINTER(Policy), error),
     "report_write_baseline": (c_bool, handle, c_char_p, error),
     "diff": (handle, handle, handle, handles, c_size_t, c_uint, error),
+    "save": (c_bool, c_char_p, handle, c_size_t, c_uint, error),
+    "recorder_new": (handle, strings, error),
+    "recorder_variable": (c_char_p, handle, c_size_t),
+    "recorder_finish": (handle, handle, c_int, POINTER(Options), error),
+    "recorder_free": (None, handle),
+    "trace_open": (handle, c_char_p, POINTER(Options), error),
+    "trace_json": (handle, handle, error),
+    "trace_free": (None, handle),
+    "trace_command": (c_char_p, handle, c_size_t),
+    "trace_status": (c_bool, handle, POINTER(c_int)),
+    "trace_device": (handle, handle, c_size_t),
+    "trace_report": (handle, handle),
+    "trace_file": (handle, handle, c_size_t),
+    "traced_file_path": (c_char_p, handle),
+    "traced_file_package": (c_char_p, handle),
+    "traced_file_loader": (c_char_p, handle),
+    "traced_file_is_run_time": (c_bool, handle),
+    "traced_file_launches": (c_uint64, handle),
+    "traced_file_jit_nanoseconds": (c_uint64, handle),
+    "traced_file_kernel": (handle, handle, c_size_t),
+    "traced_kernel_name": (c_char_p, handle),
+    "traced_kernel_demangled": (c_char_p, handle),
+    "traced_kernel_source": (c_char_p, handle),
+    "traced_kernel_device": (handle, handle),
+    "traced_kernel_verdict": (c_int, handle),
+    "traced_kernel_launches": (c_uint64, handle),
+    "traced_kernel_is_stub": (c_bool, handle),
+    "traced_kernel_cuda_error": (c_int, handle),
+    "traced_kernel_is_reached": (c_bool, handle),
 }
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from . import _native
 from ._answers import Gap
@@ -32,6 +33,9 @@ from ._handle import (
 )
 from ._native import lib
 from ._options import Options
+
+if TYPE_CHECKING:
+    from ._trace import Trace
 
 
 class Finding(Handle):
@@ -129,9 +133,10 @@ def check(
     no_surplus: bool = False,
     newest_ptx: bool = False,
     together: bool = False,
+    used: Trace | None = None,
 ) -> Report:
     """Holds a path or a scan against a policy: see fatinspect_policy in fatinspect.h."""
-    devices = as_devices(gpus)
+    devices = as_devices(gpus) or ([] if used is None else used.gpus)
     policy = _native.Policy(
         size=ctypes.sizeof(_native.Policy),
         flags=c_flags(
@@ -152,9 +157,11 @@ def check(
         max_code_size=c_unsigned("max_code_size", max_code_size),
         allow=c_strings(allow),
         baseline=c_string_or_null(baseline),
+        used=None if used is None else used._as_parameter_,
     )
     files = _as_scan(source, deep)
-    return Report._owned(call(lib.check, files, policy), lib.report_free, files, policy, devices)
+    pointer = call(lib.check, files, policy)
+    return Report._owned(pointer, lib.report_free, files, policy, devices, used)
 
 
 def diff(

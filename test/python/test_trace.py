@@ -1,0 +1,40 @@
+"""Traces through the module."""
+
+import sys
+
+import fatinspect
+from harness import ROOT
+
+sys.path.append(str(ROOT / "test" / "trace"))
+from tracing import TraceTest
+
+
+class Traces(TraceTest):
+    def setUp(self):
+        super().setUp()
+        self.env.pop("LD_PRELOAD", None)  # a sanitizer's runtime
+        script = "for p in 'libgood.so', 'libold.so': launch(look_up(p), 2)\nsys.exit(3)"
+        self.run_record = fatinspect.trace(self.python(script), env=self.env, cwd=self.folder)
+
+    def test_a_run_and_its_saved_record(self):
+        self.run_record.save(self.folder / "run.json")
+        for trace in (self.run_record, fatinspect.open_trace(self.folder / "run.json")):
+            self.assertEqual((bool(trace), trace.returncode), (False, 3))
+            self.assertEqual(trace.command[0], sys.executable)
+            self.assertEqual([found.subject for found in trace.report.findings], ["probe"])
+            self.assertEqual(
+                [
+                    (file.path, k.launches, k.cuda_error, k.verdict, k.gpu.target)
+                    for file in trace.files
+                    for k in file.kernels
+                ],
+                [
+                    (str(self.folder / "libgood.so"), 2, 0, "native", "sm_90"),
+                    (str(self.folder / "libold.so"), 0, 209, "none", "sm_90"),
+                ],
+            )
+
+    def test_it_is_evidence_on_its_own_gpus(self):
+        for examine in (fatinspect.check, fatinspect.doctor):
+            findings = examine(self.folder, used=self.run_record).findings
+            self.assertIn(("used-kernel-fails", "sm_90"), [(f.code, f.subject) for f in findings])

@@ -1,0 +1,133 @@
+"""What a run of a program loaded, compiled and launched, and what failed."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import subprocess
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from . import _native
+from ._devices import Device
+from ._enums import Verdict
+from ._handle import (
+    Getter,
+    Handle,
+    StrPath,
+    c_string,
+    c_strings,
+    call,
+    each,
+    named,
+    text,
+    text_or_none,
+)
+from ._native import lib
+from ._options import Options, c_options
+from ._reports import Report
+
+
+class TracedKernel(Handle):
+    """A kernel that was launched, or that failed, on one kind of GPU."""
+
+    name = Getter(lib.traced_kernel_name, text_or_none)
+    demangled = Getter(lib.traced_kernel_demangled, text_or_none)
+    source = Getter(lib.traced_kernel_source, text_or_none)
+    verdict = Getter(lib.traced_kernel_verdict, named(lib.verdict_name, Verdict))
+    launches = Getter(lib.traced_kernel_launches, int)
+    is_stub = Getter(lib.traced_kernel_is_stub, bool)
+    cuda_error = Getter(lib.traced_kernel_cuda_error, int)
+    is_reached = Getter(lib.traced_kernel_is_reached, bool)
+
+    @property
+    def gpu(self) -> Device | None:
+        pointer = lib.traced_kernel_device(self)
+        return Device._borrowed(pointer, self) if pointer else None
+
+    def __repr__(self) -> str:
+        return f"<TracedKernel {self.name!r} {self.launches} launches>"
+
+
+class TracedFile(Handle):
+    """A file whose GPU code the run used; or all the code that one library loaded from memory."""
+
+    path = Getter(lib.traced_file_path, text_or_none)
+    package = Getter(lib.traced_file_package, text_or_none)
+    loader = Getter(lib.traced_file_loader, text_or_none)
+    is_run_time = Getter(lib.traced_file_is_run_time, bool)
+    launches = Getter(lib.traced_file_launches, int)
+    jit_nanoseconds = Getter(lib.traced_file_jit_nanoseconds, int)
+
+    @property
+    def kernels(self) -> list[TracedKernel]:
+        return [TracedKernel._borrowed(item, self) for item in each(lib.traced_file_kernel, self)]
+
+    def __repr__(self) -> str:
+        return f"<TracedFile {self.path!r} {self.launches} launches>"
+
+
+class Trace(Handle):
+    """The judged record of one run. It is true only if no finding is an error."""
+
+    @property
+    def command(self) -> list[str]:
+        return [text(word) for word in each(lib.trace_command, self)]
+
+    @property
+    def returncode(self) -> int | None:
+        """As in `subprocess`; None for a log that was left behind."""
+        status = ctypes.c_int()
+        return status.value if lib.trace_status(self, ctypes.byref(status)) else None
+
+    @property
+    def gpus(self) -> list[Device]:
+        return [Device._borrowed(item, self) for item in each(lib.trace_device, self)]
+
+    @property
+    def report(self) -> Report:
+        return Report._borrowed(lib.trace_report(self), self)
+
+    @property
+    def files(self) -> list[TracedFile]:
+        return [TracedFile._borrowed(item, self) for item in each(lib.trace_file, self)]
+
+    def save(self, path: StrPath) -> None:
+        """Writes the record as JSON, for open_trace() and the tool's --used."""
+        pointer = call(lib.trace_json, self)
+        try:
+            record = ctypes.string_at(pointer) + b"\n"
+        finally:
+            _native.free(pointer)
+        call(lib.save, c_string(path), record, len(record), 0)
+
+    def __bool__(self) -> bool:
+        return self.report.passed
+
+    def __str__(self) -> str:
+        return str(self.report)
+
+
+def trace(
+    command: Sequence[StrPath],
+    *,
+    env: Mapping[str, str] | None = None,
+    options: Options | None = None,
+    **run_options: Any,
+) -> Trace:
+    """Runs a program with subprocess.run(), which gets `env` and the other keywords."""
+    recorder = call(lib.recorder_new, c_strings(command))
+    try:
+        variables = dict(os.environ if env is None else env)
+        for setting in each(lib.recorder_variable, recorder):
+            name, _, variables[name] = text(setting).partition("=")
+        status = subprocess.run(command, env=variables, **run_options).returncode
+        pointer = call(lib.recorder_finish, recorder, status, c_options(options))
+    finally:
+        lib.recorder_free(recorder)
+    return Trace._owned(pointer, lib.trace_free)
+
+
+def open_trace(path: StrPath, *, options: Options | None = None) -> Trace:
+    """Reads a saved record."""
+    return Trace._owned(call(lib.trace_open, c_string(path), c_options(options)), lib.trace_free)
