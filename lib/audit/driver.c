@@ -14,6 +14,7 @@ enum {
 
 struct driver_functions driver;
 atomic_bool gpus_differ;
+atomic_int captures;
 
 static char *(*get_variable)(const char *name) = getenv;
 static _Atomic entry_id gpus[MOST_GPUS];

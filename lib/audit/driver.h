@@ -34,3 +34,5 @@ const char *program_variable(const char *name);
 entry_id current_gpu(void);
 /* Whether the process sees GPUs of more than one kind, as far as current_gpu() has found. */
 extern atomic_bool gpus_differ;
+/* How many streams are being captured into graphs; never too few. */
+extern atomic_int captures;

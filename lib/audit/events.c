@@ -8,7 +8,6 @@ enum {
     DRIVER_IS_SHUTTING_DOWN = 4
 };
 
-static _Atomic entry_id last_launched;
 static _Atomic int last_lasting_error;
 
 entry_id kernel_of_code(entry_id code, const char *name)
@@ -49,12 +48,6 @@ entry_id kernel_of_handle(const struct call *call, uintptr_t handle)
     return kernel;
 }
 
-void note_launch(entry_id kernel)
-{
-    log_count(kernel, 1);
-    atomic_store_explicit(&last_launched, kernel, memory_order_relaxed);
-}
-
 /* These come from a kernel that failed as it ran, and every later call gives them too. */
 static bool is_lasting(int error)
 {
@@ -73,7 +66,7 @@ static void note_lasting_error(int error, enum stage stage, entry_id kernel)
         return;
     bool is_its_own = stage == STAGE_LAUNCH && kernel && launches_wait();
     if (is_its_own)
-        note_launch(kernel);
+        log_launch(kernel);
     struct log_key key = {LOGGED_FAILURE, is_its_own ? STAGE_RUN : STAGE_LATER, error,
                           last_launched};
     log_count(log_entry_named(key, ""), 1);

@@ -24,8 +24,6 @@ entry_id kernel_on_current_gpu(entry_id kernel);
 
 /* Records the result of a call, if it is a failure. `kernel` may be 0. */
 void note_result(const struct call *call, enum stage stage, entry_id kernel);
-/* Counts launches, and remembers the kernel in case an error follows. `kernel` may be 0. */
-void note_launch(entry_id kernel);
 
 /* Whether work for this stream goes into a graph, and is not carried out. */
 bool is_capturing(uintptr_t stream);

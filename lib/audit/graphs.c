@@ -34,8 +34,6 @@ struct graph {
     } nodes[];
 };
 
-static atomic_int captures; /* that are under way; never too few */
-
 /* A launch into stream 0 can be captured only where that means the thread's own stream. */
 bool is_capturing(uintptr_t stream)
 {
@@ -201,7 +199,7 @@ static void watch_launch(struct call *call)
     const struct graph *graph = graph_of(call->arguments[0]);
     for (size_t i = 0; graph && i < graph->count; i++)
         log_count(graph->nodes[i].kernel, !graph->nodes[i].is_disabled);
-    note_launch(0);
+    log_launch(0);
     if (!graph)
         log_blind_spot(BLIND_GRAPH_PART, "");
 }

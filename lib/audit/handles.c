@@ -54,3 +54,9 @@ uintptr_t handle_meaning(uintptr_t address, enum handle_kind kind)
     found = found == HANDLE_LAUNCHED_KERNEL ? HANDLE_KERNEL : found;
     return handle && found == kind ? handle->meaning : 0;
 }
+
+uint32_t kernel_launched_before(uintptr_t address)
+{
+    struct handle *handle = probe(address, false);
+    return handle && handle->kind == HANDLE_LAUNCHED_KERNEL ? (uint32_t)handle->meaning : 0;
+}

@@ -30,3 +30,5 @@ struct handle *handle_find(uintptr_t address);
 void handle_set(uintptr_t address, enum handle_kind kind, uintptr_t meaning);
 /* 0 unless it is of this kind. A kernel that was launched counts as HANDLE_KERNEL. */
 uintptr_t handle_meaning(uintptr_t address, enum handle_kind kind);
+/* The entry of a HANDLE_LAUNCHED_KERNEL; else 0. */
+uint32_t kernel_launched_before(uintptr_t address);

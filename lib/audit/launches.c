@@ -31,7 +31,7 @@ static void launch(struct call *call, uintptr_t function, const uintptr_t *strea
             handle->kind = HANDLE_LAUNCHED_KERNEL;
     }
     if (!stream || !is_capturing(*stream))
-        note_launch(kernel);
+        log_launch(kernel);
 }
 
 static void watch_launch(struct call *call)
@@ -51,7 +51,7 @@ static void watch_launch_on_devices(struct call *call)
     const struct launch_on_device *launches = pointer_to(call->arguments[0]);
     int error = forward(call);
     for (unsigned i = 0; !error && i < (unsigned)call->arguments[1]; i++)
-        note_launch(kernel_of_handle(call, launches[i].function));
+        log_launch(kernel_of_handle(call, launches[i].function));
     if (error && is_readable(launches, sizeof *launches))
         note_result(call, STAGE_LAUNCH,
                     (entry_id)handle_meaning(launches->function, HANDLE_KERNEL));
@@ -64,22 +64,22 @@ static void watch_wait(struct call *call)
 }
 
 const struct hook launch_hooks[] = {
-    {"cuLaunchKernel", watch_launch, .other_at = 8},
-    {"cuLaunchCooperativeKernel", watch_launch, .other_at = 8},
+    {"cuLaunchKernel", watch_launch, 0, 8, IF_LAUNCHED_BEFORE},
+    {"cuLaunchCooperativeKernel", watch_launch, 0, 8, IF_LAUNCHED_BEFORE},
     {"cuLaunchGridAsync", watch_launch, .other_at = 3},
     {"cuLaunchGrid", watch_launch},
     {"cuLaunch", watch_launch},
-    {"cuLaunchKernelEx", watch_launch_with_config},
+    {"cuLaunchKernelEx", watch_launch_with_config, 1, 0, IF_LAUNCHED_BEFORE},
     {"cuLaunchCooperativeKernelMultiDevice", watch_launch_on_devices},
-    {"cuCtxSynchronize", watch_wait},
-    {"cuStreamSynchronize", watch_wait},
-    {"cuEventSynchronize", watch_wait},
-    {"cuStreamQuery", watch_wait},
-    {"cuEventQuery", watch_wait},
-    {"cuMemcpy", watch_wait},
-    {"cuMemcpyAsync", watch_wait},
-    {"cuMemcpyDtoH", watch_wait},
-    {"cuMemcpyDtoHAsync", watch_wait},
-    {"cuMemFree", watch_wait},
+    {"cuCtxSynchronize", watch_wait, .shortcut = IF_IT_SUCCEEDS},
+    {"cuStreamSynchronize", watch_wait, .shortcut = IF_IT_SUCCEEDS},
+    {"cuEventSynchronize", watch_wait, .shortcut = IF_IT_SUCCEEDS},
+    {"cuStreamQuery", watch_wait, .shortcut = IF_IT_SUCCEEDS},
+    {"cuEventQuery", watch_wait, .shortcut = IF_IT_SUCCEEDS},
+    {"cuMemcpy", watch_wait, .shortcut = IF_IT_SUCCEEDS},
+    {"cuMemcpyAsync", watch_wait, .shortcut = IF_IT_SUCCEEDS},
+    {"cuMemcpyDtoH", watch_wait, .shortcut = IF_IT_SUCCEEDS},
+    {"cuMemcpyDtoHAsync", watch_wait, .shortcut = IF_IT_SUCCEEDS},
+    {"cuMemFree", watch_wait, .shortcut = IF_IT_SUCCEEDS},
     {0},
 };

@@ -49,9 +49,10 @@ static void watch_launch(struct call *call)
 const struct hook runtime_hooks[] = {
     {"__cudaRegisterFatBinary", watch_fatbin},
     {"__cudaRegisterFunction", watch_kernel},
-    {"__cudaGetKernel", watch_launch, 1}, /* from CUDA 13 on, <<<...>>> calls this first */
-    {"cudaLaunchKernel", watch_launch, 0},
-    {"cudaLaunchKernelExC", watch_launch, 1},
-    {"cudaLaunchCooperativeKernel", watch_launch, 0},
+    {"__cudaGetKernel", watch_launch, 1,
+     .shortcut = IF_IT_SUCCEEDS}, /* from CUDA 13 on, <<<...>>> calls this first */
+    {"cudaLaunchKernel", watch_launch, 0, .shortcut = IF_IT_SUCCEEDS},
+    {"cudaLaunchKernelExC", watch_launch, 1, .shortcut = IF_IT_SUCCEEDS},
+    {"cudaLaunchCooperativeKernel", watch_launch, 0, .shortcut = IF_IT_SUCCEEDS},
     {0},
 };

@@ -1,5 +1,8 @@
 #include "audit/thunks.h"
 
+#include "audit/driver.h"
+#include "audit/handles.h"
+
 #include <time.h>
 
 /* Applies X to the octal numbers from 000 to 377. */
@@ -18,16 +21,32 @@ static struct slot {
 } slots[THUNK_COUNT];
 static atomic_size_t slots_taken;
 
+static inline __attribute__((always_inline)) word carry_out(struct call *call)
+{
+    const struct hook *hook = call->hook;
+    entry_id kernel = hook->shortcut == IF_LAUNCHED_BEFORE && !captures && !gpus_differ
+                          ? kernel_launched_before(call->arguments[hook->handle_at])
+                          : 0;
+    if (kernel || hook->shortcut == IF_IT_SUCCEEDS) {
+        if (!forward(call)) {
+            if (kernel)
+                log_launch(kernel);
+            return call->result;
+        }
+        call->is_made = true;
+    }
+    hook->watch(call);
+    return call->result;
+}
+
 #define DEFINE_THUNK(number)                                                                       \
     static word thunk_##number(word a, word b, word c, word d, word e, word f, word g, word h,     \
                                word i, word j, word k)                                             \
     {                                                                                              \
-        struct call call = {{a, b, c, d, e, f, g, h, i, j, k},                                     \
-                            slots[number].hook,                                                    \
-                            slots[number].real,                                                    \
-                            __builtin_frame_address(0)};                                           \
-        call.hook->watch(&call);                                                                   \
-        return call.result;                                                                        \
+        return carry_out(&(struct call){{a, b, c, d, e, f, g, h, i, j, k},                         \
+                                        slots[number].hook,                                        \
+                                        slots[number].real,                                        \
+                                        __builtin_frame_address(0)});                              \
     }
 EACH_THUNK(DEFINE_THUNK)
 

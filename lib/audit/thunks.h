@@ -23,8 +23,19 @@ struct call {
     const struct hook *hook;
     any_function real;
     const struct frame *frame; /* the thunk's, which leads to its caller */
+    bool is_made;              /* by the thunk, so that forward() only gives the result */
     word result;
     uint64_t nanoseconds;
+};
+
+/*
+ * The calls that a thunk deals with alone, if they succeed. Each further frame and indirect call
+ * costs about 1% of a small launch.
+ */
+enum shortcut {
+    NO_SHORTCUT,
+    IF_IT_SUCCEEDS,
+    IF_LAUNCHED_BEFORE /* the kernel at `handle_at`; the launch is counted */
 };
 
 /* How one function is watched. */
@@ -34,16 +45,19 @@ struct hook {
     void (*watch)(struct call *call);
     /* Where related functions differ: which arguments hold the handle, and the code or stream. */
     unsigned char handle_at, other_at;
+    enum shortcut shortcut;
 };
 
 /* The address of a thunk for the function at `real`; or `real`, if there is none left. */
 uintptr_t thunk_for(const struct hook *hook, uintptr_t real);
 
 /* Calls the real function. Returns its CUDA error. */
-static inline int forward(struct call *call)
+static inline __attribute__((always_inline)) int forward(struct call *call)
 {
     const word *a = call->arguments;
-    call->result = call->real(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10]);
+    if (!call->is_made)
+        call->result =
+            call->real(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10]);
     return (int)call->result;
 }
 

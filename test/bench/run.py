@@ -101,8 +101,8 @@ class Bench:
             "traced": [str(self.build / "tools/fatinspect"), "trace", *plain],
         }
         rounds: dict[str, list[float]] = {name: [] for name in commands}
-        for _ in range(self.peer_runs):
-            for name, command in commands.items():
+        for turn in range(self.peer_runs):
+            for name, command in sorted(commands.items(), reverse=turn % 2 == 1):
                 output = subprocess.check_output(command, stderr=subprocess.DEVNULL)
                 rounds[name] += map(float, output.split())
         for name, times in rounds.items():

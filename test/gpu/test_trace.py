@@ -18,6 +18,7 @@ import traced_programs
 from harness import TOOL, ToolTest, local_gpu
 
 BUILDS = os.environ.get("FATINSPECT_TRACED")
+LOADS_AT_START = "11-static"  # and refuses launches without asking the driver
 
 
 @unittest.skipUnless(local_gpu().get("gpu") == "sm_90", "needs compute capability 9.0")
@@ -61,10 +62,10 @@ class RealTrace(unittest.TestCase):
         self.each_trace(check, "in_threads", "cooperatively", "in_graph")
 
     def test_each_trouble_is_laid_to_its_library(self):
-        def check(_, launches, findings):
+        def check(build, launches, findings):
             self.assertEqual(launches, {"good_kernel": 1, "stub_kernel": 1, "ptx_kernel": 1})
             failure = self.about(findings, "libold.so")
-            self.assertEqual(failure["severity"], "error")
+            self.assertEqual(failure["severity"], "warning" if build == LOADS_AT_START else "error")
             self.assertRegex(failure["message"], "old_kernel.*error 209.*only sm_80")
             self.assertEqual(self.about(findings, "libstub.so")["code"], "stub-launched")
             self.assertRegex(self.about(findings, "libptx.so")["message"], r"took (?!0\.000)")
@@ -75,6 +76,7 @@ class RealTrace(unittest.TestCase):
     def test_asking_about_a_kernel_is_no_failure(self):
         def check(build, _, findings):
             expected = "error" if "stripped" in build else "note"
+            expected = "warning" if build == LOADS_AT_START else expected
             self.assertEqual(self.about(findings, "libold.so")["severity"], expected)
 
         self.each_trace(check, "ask_about_old")

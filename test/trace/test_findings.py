@@ -71,9 +71,9 @@ class Findings(TraceTest):
         self.assertRegex(record["findings"][0]["message"], "error 715.*last one launched.*trap")
 
     def test_a_refused_launch_is_not_counted(self):
-        record = self.trace("launch(look_up('libgood.so'), threads=2000)")
+        record = self.trace("k = look_up('libgood.so'); launch(k, 2); launch(k, threads=2000)")
         self.assertEqual(self.findings(record), [("warning", "launch-failed", "libgood.so")])
-        self.assertEqual(self.launches(record), {})
+        self.assertEqual(self.launches(record), {("libgood.so", "probe"): 2})
 
     def test_a_file_that_has_changed_is_not_judged(self):
         record = self.trace("launch(look_up('libgood.so')); os.utime('libgood.so', (1, 1))")
