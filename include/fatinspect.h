@@ -58,6 +58,7 @@
 #include "fatinspect/scan.h"
 #include "fatinspect/session.h"
 #include "fatinspect/sizes.h"
+#include "fatinspect/slim.h"
 #include "fatinspect/summary.h"
 #include "fatinspect/trace.h"
 

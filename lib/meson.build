@@ -11,8 +11,10 @@ lib_sources = files(
   'base/quota.c',
   'base/text.c',
   'io/copy.c',
+  'io/draft.c',
   'io/gzip.c',
   'io/inflate.c',
+  'io/patchwork.c',
   'io/save.c',
   'io/source.c',
   'io/spool.c',
@@ -66,6 +68,7 @@ lib_sources = files(
   'index/payload.c',
   'index/region.c',
   'index/registration.c',
+  'index/slim_mark.c',
   'index/sniff.c',
   'index/source_names.c',
   'index/target_set.c',
@@ -176,6 +179,29 @@ lib_sources = files(
   'trace/open.c',
   'trace/recorder.c',
   'trace/silent_troubles.c',
+  'slim/archive.c',
+  'slim/binary.c',
+  'slim/compress.c',
+  'slim/elf_layout.c',
+  'slim/elf_rewrite.c',
+  'slim/elf_tables.c',
+  'slim/headroom.c',
+  'slim/hidden_pointers.c',
+  'slim/host_proof.c',
+  'slim/install.c',
+  'slim/item.c',
+  'slim/mentions.c',
+  'slim/output.c',
+  'slim/pointers.c',
+  'slim/proof.c',
+  'slim/python_record.c',
+  'slim/result.c',
+  'slim/selection.c',
+  'slim/slim.c',
+  'slim/tree.c',
+  'slim/wheel.c',
+  'slim/zip_pack.c',
+  'slim/zip_writer.c',
 )
 
 # `trace` has programs load this module. The library looks for it beside itself, and then here.
@@ -194,7 +220,7 @@ if can_trace
   subdir('audit')
 endif
 
-lib_packages = ['libelf', 'libzstd', 'liblz4', 'zlib']
+lib_packages = ['libelf', 'libzstd', 'liblz4', 'nettle', 'zlib']
 system_deps = [dependency('threads'), cc.find_library('dl', required: false)]
 
 # Of a library that is loaded when it is first needed, only the headers are used. It must stay out
@@ -218,9 +244,9 @@ if jansson.found()
   lib_args += '-DLINK_JANSSON=@0@'.format(for_wheel.to_int())
   lib_packages += for_wheel ? ['jansson'] : []
   lib_sources += files('io/jansson.c', 'doctor/conda_record.c', 'trace/json_reader.c',
-                       'trace/json_writer.c')
+                       'trace/json_writer.c', 'slim/conda_update.c')
 else
-  lib_sources += files('doctor/conda_record_none.c', 'trace/json_none.c')
+  lib_sources += files('doctor/conda_record_none.c', 'trace/json_none.c', 'slim/conda_update_none.c')
 endif
 
 # And so is ISA-L, which inflates several times as fast as zlib. Where it is absent, zlib serves.

@@ -31,6 +31,7 @@ tools_common = static_library('tools-common',
   'render/page.c',
   'render/short_names.c',
   'render/sizes.c',
+  'render/slim.c',
   'render/trace.c',
   include_directories: [public_include, tools_include])
 
@@ -61,6 +62,7 @@ fatinspect_sources = files(
   'cli/reports.c',
   'cli/run_program.c',
   'cli/size.c',
+  'cli/slim.c',
   'cli/smoke.c',
   'cli/summary.c',
   'cli/trace.c',

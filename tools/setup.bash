@@ -7,7 +7,7 @@ venv=$root/build-venv
 
 build_packages=(gcc g++ libc6-dev meson ninja-build pkg-config
     libarchive-dev libelf-dev libiberty-dev libisal-dev libjansson-dev liblz4-dev libzstd-dev
-    zlib1g-dev)
+    nettle-dev zlib1g-dev)
 # shellcheck disable=SC2034 # for those who source this
 test_packages=("${build_packages[@]}" check python3 python3-jsonschema zsh)
 

@@ -79,6 +79,8 @@ FATINSPECT_API const char *fatinspect_file_machine(const fatinspect_file *file);
  * FATINSPECT_NO_GPU_CODE speaks of NVIDIA's alone. Since 1.1.
  */
 FATINSPECT_API const char *fatinspect_file_other_gpu_code(const fatinspect_file *file);
+/** If it, or objects in it, were slimmed: the GPUs, as in "sm_80, sm_90". Else NULL. Since 1.1. */
+FATINSPECT_API const char *fatinspect_file_slimmed_for(const fatinspect_file *file);
 /** Its size in bytes. For a member of a package, the size once unpacked. */
 FATINSPECT_API uint64_t fatinspect_file_size(const fatinspect_file *file);
 /** How many fatbins it has. A bare cubin or PTX file has one, with one image. */

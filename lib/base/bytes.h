@@ -64,6 +64,18 @@ static inline uint64_t u64_at(struct bytes view, uint64_t offset)
     return bytes_integer(view, offset, 8);
 }
 
+/* Stores a little-endian integer. */
+static inline void put_integer(uint8_t *at, uint64_t value, size_t width)
+{
+    for (size_t i = 0; i < width; i++)
+        at[i] = (uint8_t)(value >> 8 * i);
+}
+
+static inline uint64_t round_up(uint64_t value, uint64_t unit)
+{
+    return (value + unit - 1) / unit * unit;
+}
+
 static inline bool bytes_match(struct bytes view, uint64_t offset, const void *wanted, size_t size)
 {
     return range_fits(offset, size, view.size) && memcmp(view.data + offset, wanted, size) == 0;

@@ -2,6 +2,7 @@
 #include "doctor/diagnosis.h"
 #include "verdict/advice.h"
 #include "verdict/evidence.h"
+#include "verdict/words.h"
 
 enum {
     SLIGHT_JIT = 1 << 20, /* bytes of PTX that nobody notices being compiled */
@@ -137,7 +138,7 @@ static void advise(const struct binary_on_gpu *pair, const fatinspect_answer *re
         return;
     }
     fatinspect_advise(reported, product_of(binary), text);
-    if (!fails || !(reported->blockers & BLOCKER(NO_IMAGE)))
+    if (!fails || !(reported->blockers & BLOCKER(NO_IMAGE)) || slimmed_for_others(reported))
         return;
     if (reported->blockers == BLOCKER(NO_IMAGE) && package && !is_nvidia_library(binary))
         SENTENCE(text, "Nor will another CUDA base image: the package carries its own kernels.");
@@ -159,7 +160,11 @@ static void find_cause(const struct binary_on_gpu *pair, const fatinspect_answer
                   (!pair->binary->package || pair->binary->package->main == pair->binary);
     if (is_intended(reported))
         return;
-    if (runs(reported->verdict)) {
+    if (!runs(reported->verdict) && slimmed_for_others(reported)) {
+        details->cause = CAUSE_NO_CODE;
+        details->headline = DIAGNOSIS_TEXT(diagnosis, "%s was slimmed for %s, and not for %s.",
+                                           owner, slimmed_for_others(reported), gpu.s);
+    } else if (runs(reported->verdict)) {
         details->cause = predates_gpu(reported) ? CAUSE_NO_CODE : CAUSE_ALIKE;
     } else if (reported->blockers & BLOCKER(NO_IMAGE)) {
         details->cause = CAUSE_NO_CODE;

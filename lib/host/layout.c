@@ -23,6 +23,10 @@ bool fatinspect_layout_add_section(struct host_reader *host, const char *name, s
         layout->module_ids = place;
         return true;
     }
+    if (equal(name, SLIM_MARK_SECTION)) {
+        layout->slim_mark = place;
+        return true;
+    }
     layout->has_amd_code |= is_named(name, ".hip_fatbin") || is_named(name, ".hipFatBinSegment") ||
                             starts_with(name, "__CLANG_OFFLOAD_BUNDLE__hip");
     layout->has_managed_variables |= is_named(name, "__nv_managed_data__");

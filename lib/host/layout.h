@@ -5,6 +5,8 @@
 #include "base/array.h"
 #include "io/source.h"
 
+#define SLIM_MARK_SECTION ".note.fatinspect"
+
 /* A stretch of the file, and the address at which it is loaded. */
 struct mapping {
     uint64_t address, offset, size;
@@ -51,6 +53,7 @@ struct layout {
     ARRAY(struct mapping) mappings; /* by address: ELF's loaded segments, or PE's sections */
     struct mapping record_section;  /* .nvFatBinSegment; its size is 0 if there is none */
     struct mapping module_ids;      /* __nv_module_id, likewise */
+    struct mapping slim_mark;       /* SLIM_MARK_SECTION, likewise */
     ARRAY(struct record) records;   /* by address */
     bool can_have_records;          /* it is a linked 64-bit file */
     /*

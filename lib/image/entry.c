@@ -8,7 +8,6 @@
 #include <stdlib.h>
 
 enum {
-    CONTAINER_HEADER_SIZE = 16,
     ENTRY_HEADER_SIZE = 64,
     USUAL_READ = 192, /* covers nearly every header, and the start of its payload */
     LARGEST_HEADER = 1 << 20,
@@ -299,6 +298,14 @@ bool fatinspect_container_read(const struct source *source, uint64_t offset, uin
         if (!read_entry(source, &at, end, list, error))
             return false;
     return true;
+}
+
+void fatinspect_entry_set_zstd(uint8_t *header, const fatinspect_image *image, uint32_t size)
+{
+    put_integer(header + AT_PADDED_SIZE, round_up(size, 8), 8);
+    put_integer(header + AT_COMPRESSED_SIZE, size, 4);
+    put_integer(header + AT_FLAGS, (image->flags & ~(uint64_t)FLAG_LZ4) | FLAG_ZSTD, 8);
+    put_integer(header + AT_EXPANDED_SIZE, image->payload.size, 8);
 }
 
 unsigned fatinspect_image_ptx_version(const fatinspect_image *image)

@@ -11,6 +11,10 @@
 #define CONTAINER_MAGIC "\x50\xed\x55\xba"
 
 enum {
+    CONTAINER_HEADER_SIZE = 16
+};
+
+enum {
     ENTRY_PTX = 0x1,
     ENTRY_CUBIN = 0x2,
     ENTRY_LTO_IR = 0x8,
@@ -86,3 +90,6 @@ bool fatinspect_container_read(const struct source *source, uint64_t offset, uin
 
 /* Whether we know what the payload holds and can get at it. */
 bool fatinspect_image_is_readable(const fatinspect_image *image);
+
+/* Changes a copy of an image's header, for a payload of `size` bytes of zstd, padded to 8. */
+void fatinspect_entry_set_zstd(uint8_t *header, const fatinspect_image *image, uint32_t size);

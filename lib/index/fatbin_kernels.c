@@ -134,13 +134,19 @@ static bool may_hide_kernels(const fatinspect_fatbin *fatbin)
     return fatbin->image_count > MOST_SIBLINGS;
 }
 
+static bool had_kernels_before_slimming(const fatinspect_fatbin *fatbin)
+{
+    const uint8_t *row = slim_row_of(fatbin);
+    return row ? *row & HAD_KERNELS : fatbin->file->slim_mark && !fatbin->image_count;
+}
+
 bool fatinspect_fatbin_has_kernels(const fatinspect_fatbin *fatbin, struct decoder *decoder,
                                    bool *has_kernels, fatinspect_error **error)
 {
     struct fatbin_facts *facts = facts_of(fatbin);
     if (!(facts->flags & LOOKED_FOR_KERNELS)) {
         struct glance glance = {0};
-        bool any = may_hide_kernels(fatbin);
+        bool any = may_hide_kernels(fatbin) || had_kernels_before_slimming(fatbin);
         bool ok = true;
         for (const fatinspect_image *image = NULL;
              ok && !any && (image = fatinspect_next_cheapest(fatbin, image));) {

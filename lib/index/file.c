@@ -132,6 +132,11 @@ size_t fatinspect_image_index(const fatinspect_image *image)
     return (size_t)(image - image->fatbin->images);
 }
 
+const char *fatinspect_file_slimmed_for(const fatinspect_file *file)
+{
+    return file->slim_mark ? file->slim_mark->gpus : NULL;
+}
+
 const char *fatinspect_file_other_gpu_code(const fatinspect_file *file)
 {
     return file->layout.has_amd_code ? "AMD" : NULL;

@@ -3,6 +3,7 @@
 
 #include "host/layout.h"
 #include "image/entry.h"
+#include "index/slim_mark.h"
 
 struct fatinspect_fatbin {
     const fatinspect_file *file;
@@ -34,7 +35,8 @@ struct fatinspect_file {
     ARRAY(fatinspect_fatbin) fatbins;
     struct image_list list;
     struct arena arena;
-    struct found_facts *found; /* see decode.h */
+    const struct slim_mark *slim_mark; /* or NULL */
+    struct found_facts *found;         /* see decode.h */
 };
 
 /* Makes a fatbin of the images added since the last one. */
@@ -68,4 +70,23 @@ static inline bool has_registered_code(const fatinspect_file *file)
 static inline bool may_have_device_links(const fatinspect_file *file)
 {
     return file->has_relocatable || file->layout.module_ids.size;
+}
+
+/* Its row in the mark of a slimmed file, or NULL. */
+static inline const uint8_t *slim_row_of(const fatinspect_fatbin *fatbin)
+{
+    const struct slim_mark *mark = fatbin->file->slim_mark;
+    return mark && mark->rows ? mark_row(mark, (size_t)(fatbin - fatbin->file->fatbins.items))
+                              : NULL;
+}
+
+static inline bool has_lost_images(const fatinspect_fatbin *fatbin)
+{
+    return slim_row_of(fatbin) && (*slim_row_of(fatbin) & LOST_IMAGES);
+}
+
+/* Whether its file was slimmed, and not for GPUs of this arch. */
+static inline bool is_slimmed_for_others(const fatinspect_file *file, unsigned arch)
+{
+    return file->slim_mark && mark_column(file->slim_mark, arch) == file->slim_mark->arch_count;
 }

@@ -111,6 +111,22 @@ void fatinspect_file_fail(fatinspect_file *file, fatinspect_error *cause)
     file->list.images.count = 0;
 }
 
+static bool read_slim_mark(fatinspect_file *file, fatinspect_error **error)
+{
+    struct mapping place = file->layout.slim_mark;
+    if (!place.size)
+        return true;
+    struct source section = source_part(&file->source, place.offset, place.size);
+    struct slim_mark *mark = fatinspect_arena_alloc(&file->arena, 1, sizeof *mark, error);
+    if (!mark)
+        return false;
+    mark->fatbin_count = file->fatbins.count;
+    mark->is_of_object = is_object(file);
+    bool ok = fatinspect_slim_mark_read(&section, mark, &file->arena, error);
+    file->slim_mark = ok ? mark : NULL;
+    return ok;
+}
+
 static bool read_host(fatinspect_file *file, enum content content, fatinspect_error **error)
 {
     struct host_reader host = {&file->source, &file->options, &file->arena, &file->layout};
@@ -119,7 +135,7 @@ static bool read_host(fatinspect_file *file, enum content content, fatinspect_er
     file->format = host.format;
     file->machine = host.machine;
     return ok && fatinspect_regions_read(file, error) && finish_index(file, error) &&
-           fatinspect_match_records(file, error);
+           read_slim_mark(file, error) && fatinspect_match_records(file, error);
 }
 
 static bool read_by_content(fatinspect_file *file, fatinspect_error **error)

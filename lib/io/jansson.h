@@ -9,6 +9,8 @@
     X(delete)                                                                                      \
     X(pack)                                                                                        \
     X(unpack_ex)                                                                                   \
+    X(object_get)                                                                                  \
+    X(object_set_new)                                                                              \
     X(string) X(integer) X(array_get) X(array_append_new) X(string_value) X(integer_value)
 
 #define DECLARE_FUNCTION(name) __typeof__(&json_##name) name; /* NOLINT(bugprone-macro-*) */

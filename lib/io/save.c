@@ -1,7 +1,8 @@
-/* The one way in which files are written. */
+/* Saving bytes under a name that may be a link, a device or a file that cannot be replaced. */
 #include "base/array.h"
 #include "base/options.h"
 #include "base/text.h"
+#include "io/draft.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,7 +13,6 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -77,13 +77,7 @@ static int find_target(struct saving *saving, const char *path)
 
 static int write_all(const struct saving *saving, int fd)
 {
-    for (size_t done = 0; done < saving->size;) {
-        ssize_t wrote = write(fd, saving->data + done, saving->size - done);
-        if (wrote < 0 && errno != EINTR)
-            return errno;
-        done += wrote > 0 ? (size_t)wrote : 0;
-    }
-    return 0;
+    return fatinspect_write_all(fd, saving->data, saving->size);
 }
 
 /* Some file systems report a failed write only when the file is closed. */
@@ -144,50 +138,17 @@ static int fill_draft(const struct saving *saving, int fd)
     return failure;
 }
 
-static int move_into_place(const struct saving *saving, const char *draft)
-{
-    if (saving->flags & FATINSPECT_SAVE_NEW) {
-        if (renameat2(AT_FDCWD, draft, AT_FDCWD, saving->target, RENAME_NOREPLACE) == 0)
-            return 0;
-        /* NFS lacks this flag. There it must do that the name was free a moment ago. */
-        if (errno != EINVAL && errno != ENOSYS)
-            return errno;
-    }
-    return rename(draft, saving->target) == 0 ? 0 : errno;
-}
-
-static int write_and_rename(const struct saving *saving)
-{
-    char name[64];
-    char draft[PATH_MAX];
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    snprintf(name, sizeof name, ".fatinspect-%d-%ld.tmp", getpid(), now.tv_nsec);
-    int failure = beside_target(saving, name, draft);
-    if (failure)
-        return failure;
-    int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (fd < 0)
-        return errno;
-    failure = close_after(fd, fill_draft(saving, fd));
-    if (!failure)
-        failure = move_into_place(saving, draft);
-    if (failure)
-        unlink(draft);
-    return failure;
-}
-
 /* Ctrl-C waits until the draft has its name, or is gone. */
 static int write_undisturbed(const struct saving *saving)
 {
-    static const int fatal[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXFSZ};
-    sigset_t blocked;
-    sigset_t before;
-    sigemptyset(&blocked);
-    for (size_t i = 0; i < COUNT_OF(fatal); i++)
-        sigaddset(&blocked, fatal[i]);
-    pthread_sigmask(SIG_BLOCK, &blocked, &before);
-    int failure = write_and_rename(saving);
+    sigset_t before = fatinspect_hold_signals();
+    struct draft draft;
+    int failure = fatinspect_draft_open(&draft, saving->target);
+    failure = failure ? failure : fill_draft(saving, draft.fd);
+    failure = failure ? failure : fatinspect_draft_finish(&draft);
+    if (!failure)
+        failure = fatinspect_draft_rename(&draft, !(saving->flags & FATINSPECT_SAVE_NEW));
+    fatinspect_draft_drop(&draft);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return failure;
 }

@@ -222,6 +222,30 @@ static bool hear_own_code(struct hearing *hearing, fatinspect_error **error)
     return settle_the_rest(hearing, error);
 }
 
+/* ---- Slimmed files ---- */
+
+/* The evidence went with the images, so the mark keeps what it was for each GPU that they serve. */
+static void heed_slim_mark(struct hearing *hearing)
+{
+    const struct slim_mark *mark = hearing->file->slim_mark;
+    FOR_EACH (failure, hearing->failures) {
+        fatinspect_answer *answer = failure->answer;
+        const uint8_t *row = slim_row_of(answer->fatbin);
+        if (!mark || !only_lacks_code(answer))
+            continue;
+        if (is_slimmed_for_others(hearing->file, answer->device->arch)) {
+            if (!row || has_lost_images(answer->fatbin))
+                settle(answer, EVIDENCE(SLIMMED));
+        } else if (row) {
+            fatinspect_evidence before = row[1 + mark_column(mark, answer->device->arch)] - 1U;
+            if (fatinspect_evidence_name(before))
+                settle(answer, before);
+        } else if (!answer->fatbin->image_count) {
+            settle(answer, EVIDENCE(NONE));
+        }
+    }
+}
+
 /* ---- The file ---- */
 
 /* Where nothing runs, it would take long to tell which fatbins have kernels, and change nothing. */
@@ -292,10 +316,12 @@ static bool decide_intent(fatinspect_answer *answer, fatinspect_error **error)
     const struct known_library *library = fatinspect_nvidia_library(file);
     struct census *census = fatinspect_census_around(answer, error);
     struct hearing hearing = {answer, file, census};
-    bool ok = census && gather_failures(&hearing, error) &&
-              (library ? hear_nvidia_library(&hearing, library, error)
-                       : hear_own_code(&hearing, error)) &&
-              sum_up(&hearing, error);
+    bool ok =
+        census && gather_failures(&hearing, error) &&
+        (library ? hear_nvidia_library(&hearing, library, error) : hear_own_code(&hearing, error));
+    if (ok)
+        heed_slim_mark(&hearing);
+    ok = ok && sum_up(&hearing, error);
     if (!file->bundle)
         free(census);
     free(hearing.failures.items);

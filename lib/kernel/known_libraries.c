@@ -13,7 +13,8 @@ static const struct known_library libraries[] = {
     {"the CUDA runtime", "cudart cudadevrt"},
     /* Every collective needs its kernels. The symmetric ones serve only buffers that were
      * registered as windows: see "Window Registration Flags" in its user guide. */
-    {"NCCL", "nccl", "nccl", .essential_word = "Kernel", .optional_start = "ncclSym"},
+    {"NCCL", "nccl", "nccl", .essential_word = "Kernel", .optional_start = "ncclSym",
+     .is_open_source = true},
     /* Its installation guide asks for Volta or later, and for GPUs that are linked to others. */
     {"NVSHMEM", "nvshmem nvshmem_host nvshmem_device", "nvshmemi", .is_optional = true},
     {"cuDNN",

@@ -13,6 +13,7 @@ struct known_library {
     const char *signature;
     const char *special_starts; /* and those of its kernels for particular GPUs start so */
     bool is_optional;           /* programs link it, but run on GPUs that it does not support */
+    bool is_open_source;        /* its licence lets anyone change it */
     bool is_separate;           /* frameworks do not expect to find it with CUDA */
     /* Kernels that every use of it needs start with its stem and hold this word, */
     const char *essential_word;

@@ -1,39 +1,13 @@
-/* PKWARE's APPNOTE.TXT defines the records. libarchive cannot hand out members side by side. */
+/* libarchive cannot hand out members side by side. */
 #include "scan/zip_directory.h"
 
 #include "base/text.h"
+#include "scan/zip_format.h"
 
 #include <stdlib.h>
 
-#define END_MAGIC "PK\5\6"
-#define END64_MAGIC "PK\6\6"
-#define LOCATOR_MAGIC "PK\6\7"
-#define ENTRY_MAGIC "PK\1\2"
-#define LOCAL_MAGIC "PK\3\4"
-
 enum {
-    END_SIZE = 22,
-    END64_SIZE = 56,
-    LOCATOR_SIZE = 20,
-    ENTRY_SIZE = 46,
-    LOCAL_SIZE = 30,
-    MADE_ON_UNIX = 3,
     NAME_BYTES_PER_ENTRY = 512 /* names are kept, so a member with a long one counts as several */
-};
-
-/* Offsets in an entry of the directory. */
-enum {
-    AT_SYSTEM = 5,
-    AT_FLAGS = 8,
-    AT_METHOD = 10,
-    AT_CRC = 16,
-    AT_STORED_SIZE = 20,
-    AT_SIZE = 24,
-    AT_NAME_SIZE = 28,
-    AT_EXTRA_SIZE = 30,
-    AT_COMMENT_SIZE = 32,
-    AT_MODE = 40,
-    AT_OFFSET = 42
 };
 
 /* What the records at the end of the file say of the directory. */
@@ -159,9 +133,6 @@ static bool find_directory(const struct source *zip, struct buffer *buffer, stru
 /* A field of all ones has its true value in an extra record, where they stand in this order. */
 static bool read_wide_fields(struct bytes extra, struct zip_entry *entry)
 {
-    enum {
-        ZIP64_RECORD = 1
-    };
     struct bytes wide = {0};
     for (struct bytes record; !wide.data && bytes_take(&extra, 4U + u16_at(extra, 2), &record);)
         if (u16_at(record, 0) == ZIP64_RECORD)
@@ -178,8 +149,8 @@ static bool read_wide_fields(struct bytes extra, struct zip_entry *entry)
     return true;
 }
 
-static bool add_entry(struct bytes header, struct bytes name, struct bytes extra,
-                      struct zip_directory *directory, fatinspect_error **error)
+static bool add_entry(uint64_t listed_at, struct bytes header, struct bytes name,
+                      struct bytes extra, struct zip_directory *directory, fatinspect_error **error)
 {
     char *copy = fatinspect_arena_string(&directory->names, name.data, name.size, error);
     if (!copy)
@@ -188,6 +159,7 @@ static bool add_entry(struct bytes header, struct bytes name, struct bytes extra
         *at = '/';
     struct zip_entry entry = {copy,
                               u32_at(header, AT_OFFSET),
+                              listed_at,
                               u32_at(header, AT_STORED_SIZE),
                               u32_at(header, AT_SIZE),
                               u32_at(header, AT_CRC),
@@ -218,7 +190,7 @@ static bool read_entry(const struct source *table, uint64_t *at, struct buffer *
         return corrupt(error);
     return fatinspect_source_load(table, start, size, buffer, &extra, error) &&
            bytes_take(&extra, u16_at(header, AT_NAME_SIZE), &name) &&
-           add_entry(header, name, extra, directory, error);
+           add_entry(directory->offset + start - ENTRY_SIZE, header, name, extra, directory, error);
 }
 
 static int compare_entries(const void *first, const void *second)
@@ -234,6 +206,7 @@ bool fatinspect_zip_directory_read(const struct source *zip, const fatinspect_op
     struct buffer buffer = {0};
     struct place place = {0};
     bool ok = find_directory(zip, &buffer, &place, error);
+    directory->offset = place.offset;
     struct source table = source_part(zip, ok ? place.offset : 0, ok ? place.size : 0);
     for (uint64_t at = 0; ok && at < table.size;) {
         ok = read_entry(&table, &at, &buffer, directory, error);

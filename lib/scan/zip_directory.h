@@ -13,7 +13,8 @@ enum {
 
 struct zip_entry {
     const char *name;
-    uint64_t offset; /* of its local header */
+    uint64_t offset;    /* of its local header */
+    uint64_t listed_at; /* the offset of its entry in the directory */
     uint64_t stored_size, size;
     uint32_t crc;
     uint16_t method;
@@ -24,6 +25,7 @@ struct zip_entry {
 /* All zero is empty. */
 struct zip_directory {
     ARRAY(struct zip_entry) entries; /* by offset */
+    uint64_t offset;
     struct arena names;
 };
 

@@ -6,7 +6,7 @@
 #define VERSION(major, minor) ((major)*1000U + (minor)*10U)
 
 /* The first drivers that read zstd payloads and concatenated entries. */
-#define ZSTD_DRIVER VERSION(12, 4)
+#define ZSTD_DRIVER ((unsigned)FATINSPECT_SLIM_COMPRESS_DRIVER)
 #define CONCAT_DRIVER VERSION(13, 4)
 /* The first driver that launches a kernel with more than this many bytes of parameters. */
 #define LARGE_PARAMETERS_DRIVER VERSION(12, 1)

@@ -198,6 +198,11 @@ static void advise(const struct advice *advice)
                  "fits (CUDA_CACHE_MAXSIZE). To avoid it, %s %s for %s",
                  advice->verb_within, advice->build, gpu_of(answer));
         describe_build(advice);
+    } else if (slimmed_for_others(answer)) {
+        SENTENCE(text,
+                 "Install %s again as it came, and if you slim it, add %s to --gpu. A newer driver "
+                 "will not help.",
+                 advice->product ? advice->product : "it", gpu_of(answer));
     } else if (lacks_build) {
         advise_missing_code(advice);
     }

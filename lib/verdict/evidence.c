@@ -39,6 +39,7 @@ static const struct {
         "That is a fault: every use of their library needs these kernels."),
     ROW(BLOCKED, FAULT, "blocked", NULL),
     ROW(REACHED, FAULT, "reached", "That is a fault: a traced run called that code on this GPU."),
+    ROW(SLIMMED, FAULT, "slimmed", NULL),
 };
 
 fatinspect_intent fatinspect_intent_of(fatinspect_evidence evidence)

@@ -215,6 +215,8 @@ static char *explain(const fatinspect_answer *answer, const fatinspect_gap *gap,
         explain_success(answer, &text);
     if (has(answer, BLOCKER(NO_IMAGE)))
         explain_no_image(answer, gap, &text);
+    if (slimmed_for_others(answer))
+        SENTENCE(&text, "It was slimmed for %s.", slimmed_for_others(answer));
     explain_link(answer, &text);
     explain_driver(answer, &text);
     if (was_left_out_by_nvlink(answer))

@@ -61,6 +61,7 @@ static fatinspect_answer answer_for_input(const struct link_outcome *outcome,
         if (has_lost) {
             fatinspect_answer_block(&answer, BLOCKER(KERNEL_MISSING));
         } else if (!fatinspect_next_cheapest(alone.fatbin, NULL) &&
+                   !has_lost_images(alone.fatbin) &&
                    !fatinspect_nvlink_takes(alone.fatbin, linked->target, true)) {
             answer = unsettled(alone); /* it was left out, and may have had kernels */
             counts = true;

@@ -25,3 +25,13 @@ static inline bool has_phrase(const fatinspect_answer *answer, reason_set blocke
     return has(answer, blocker) &&
            !(blocker == BLOCKER(KERNEL_MISSING) && was_left_out_by_nvlink(answer));
 }
+
+/* The GPUs that its file was slimmed for, if this is none of them and lacks machine code. */
+static inline const char *slimmed_for_others(const fatinspect_answer *answer)
+{
+    bool lacks_code = has(answer, BLOCKER(NO_IMAGE)) || answer->verdict == FATINSPECT_VERDICT_JIT;
+    return lacks_code && answer->fatbin &&
+                   is_slimmed_for_others(answer->fatbin->file, answer->device->arch)
+               ? answer->fatbin->file->slim_mark->gpus
+               : NULL;
+}

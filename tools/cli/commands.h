@@ -5,7 +5,8 @@
 #include "render/page.h"
 
 extern const struct command summary_command, list_command, kernels_command, size_command,
-    extract_command, check_command, diff_command, devices_command, doctor_command, trace_command;
+    extract_command, check_command, diff_command, devices_command, doctor_command, trace_command,
+    slim_command;
 
 /* --deep, for the commands that give verdicts. */
 extern const struct option_spec deep_option[];

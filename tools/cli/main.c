@@ -10,7 +10,7 @@ const struct option_spec deep_option[] = {
 
 static const struct command *const commands[] = {
     &list_command, &kernels_command, &size_command,   &extract_command, &check_command,
-    &diff_command, &devices_command, &doctor_command, &trace_command,
+    &diff_command, &devices_command, &doctor_command, &trace_command,   &slim_command,
 };
 
 static const struct {

@@ -124,6 +124,7 @@ void json_file_begin(struct json *json, const struct file_result *result)
     json_add_string(json, "package", bundle ? fatinspect_bundle_name(bundle) : NULL);
     json_add_string(json, "format", fatinspect_format_name(fatinspect_file_format(file)));
     json_add_string(json, "machine", fatinspect_file_machine(file));
+    json_add_string(json, "slimmed_for", fatinspect_file_slimmed_for(file));
     json_add_string(json, "other_gpu_code", fatinspect_file_other_gpu_code(file));
     json_add_number(json, "size", fatinspect_file_size(file));
     json_add_version(json, "toolkit", result->toolkit);

@@ -52,6 +52,8 @@ static void print_heading(struct page *page, const fatinspect_file *file, unsign
     if (machine || count > 1)
         print(page, ", with %s%s", count_text(count, "fatbin").s,
               by_role[FATINSPECT_ROLE_REGISTERED] == count ? "" : label_of(" (%s)", roles.s).s);
+    if (fatinspect_file_slimmed_for(file))
+        print(page, ", slimmed for %s", fatinspect_file_slimmed_for(file));
     print(page, "\n");
 }
 

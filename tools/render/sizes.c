@@ -121,6 +121,9 @@ void print_sizes(struct page *page, const fatinspect_sizes *sizes, unsigned tabl
     for (const struct view *view = views; totals.stored && view < views + COUNT_OF(views); view++)
         if (tables & 1U << view->table)
             print_view(page, sizes, view, totals.stored, most_rows(view, top));
+    if (totals.stored)
+        print(page,
+              "\n`fatinspect slim PATH --gpu LIST --dry-run` shows what can go for your GPUs.\n");
 }
 
 static void json_view(struct json *json, const fatinspect_sizes *sizes, const struct view *view,

@@ -1,0 +1,32 @@
+/*
+ * A file that is written beside its target, and takes that name only when it is whole. Where the
+ * file system allows, it has no name until then, so that not even a kill leaves it behind.
+ * The functions return 0, or the errno value of what failed.
+ */
+#pragma once
+
+#include <limits.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+struct draft {
+    const char *target;
+    int fd; /* for reading too */
+    char path[PATH_MAX];
+    bool has_name;
+};
+
+/* A new name in the folder of `target`. */
+int fatinspect_draft_path(const char *target, char path[PATH_MAX]);
+/* Call fatinspect_draft_drop() whatever this returns. */
+int fatinspect_draft_open(struct draft *draft, const char *target);
+/* Closes the draft, under a name of its own. What follows then needs no room on the disk. */
+int fatinspect_draft_finish(struct draft *draft);
+int fatinspect_draft_rename(struct draft *draft, bool may_replace);
+/* Deletes it, unless it was renamed. */
+void fatinspect_draft_drop(struct draft *draft);
+
+int fatinspect_write_all(int fd, const void *data, size_t size);
+/* Has Ctrl-C and the like wait, until this thread sets the signal mask that it returns. */
+sigset_t fatinspect_hold_signals(void);

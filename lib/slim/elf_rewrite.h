@@ -1,0 +1,8 @@
+/* An ELF file with smaller fatbins. docs/slimming.md describes the method. */
+#pragma once
+
+#include "slim/job.h"
+
+/* `containers` has the new form of each fatbin that is not embedded. `mark` may be empty. */
+bool fatinspect_elf_rewrite(const fatinspect_file *file, const struct patchwork *containers,
+                            struct bytes mark, struct patchwork *result, fatinspect_error **error);

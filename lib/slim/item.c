@@ -1,0 +1,192 @@
+#include "slim/item.h"
+
+#include "kernel/known_libraries.h"
+#include "slim/binary.h"
+#include "slim/proof.h"
+#include "target/release.h"
+
+#include <stdlib.h>
+
+/* ---- The tree ---- */
+
+static struct item *add_item(struct item_tree *tree, struct item *parent, const char *path,
+                             const char *member, fatinspect_error **error)
+{
+    struct item *item = fatinspect_arena_alloc(&tree->arena, 1, sizeof *item, error);
+    if (!item || !(item->result = fatinspect_slimmed_new(parent->result, path, 0, error)))
+        return NULL;
+    item->member = member;
+    return PUSH(tree->all, item, error) && PUSH(parent->members, item, error) ? item : NULL;
+}
+
+static bool report(struct item *parent, struct item *item, fatinspect_error **error)
+{
+    bool is_new = !item->is_reported;
+    item->is_reported = true;
+    return !is_new || PUSH(parent->result->parts, item->result, error);
+}
+
+/* Nothing deeper than an archive in a wheel is rewritten, so only two packages make the way. */
+static struct item *find_parent(struct item_tree *tree, const fatinspect_file *file,
+                                bool is_reported, fatinspect_error **error)
+{
+    const fatinspect_package *way[2] = {0};
+    for (const fatinspect_package *package = file->parent; package; package = package->parent) {
+        way[1] = way[0];
+        way[0] = package;
+    }
+    struct item *parent = &tree->top;
+    for (size_t i = 0; i < COUNT_OF(way) && way[i]; i++) {
+        void **slot = fatinspect_map_slot(&tree->packages, way[i]->path, error);
+        if (!slot ||
+            (!*slot && !(*slot = add_item(tree, parent, way[i]->path, way[i]->member, error))) ||
+            (is_reported && !report(parent, *slot, error)))
+            return NULL;
+        parent = *slot;
+    }
+    return parent;
+}
+
+static bool add_file(const struct slim_job *job, struct item_tree *tree,
+                     const fatinspect_file *file, fatinspect_error **error)
+{
+    bool is_reported = file->error || file->fatbins.count;
+    struct item *parent = find_parent(tree, file, is_reported, error);
+    /* A package that fails after some of its members is listed as a file as well. */
+    struct item *item = file->error ? fatinspect_map_find(&tree->packages, file->path) : NULL;
+    if (!parent || (!item && !(item = add_item(tree, parent, file->path, file->member, error))) ||
+        (is_reported && !report(parent, item, error)))
+        return false;
+    item->file = file;
+    item->result->old_size = item->result->new_size = file->source.size;
+    fatinspect_error *cause = file->error ? fatinspect_error_copy(file->error) : NULL;
+    if (!cause && file->fatbins.count)
+        fatinspect_select_images(job, file, &item->selection, &tree->arena, &cause);
+    return !cause || fatinspect_slimmed_stays(item->result, cause, error);
+}
+
+bool fatinspect_items_gather(const struct slim_job *job, const fatinspect_scan *scan,
+                             struct item_tree *tree, fatinspect_error **error)
+{
+    struct progress progress = PROGRESS(&job->options, "choosing", scan->found.files.count);
+    FOR_EACH (file, scan->found.files) {
+        fatinspect_progress_add(&progress, 1);
+        if (!fatinspect_progress_may_go_on(&progress, error) || !add_file(job, tree, *file, error))
+            return false;
+    }
+    return true;
+}
+
+void fatinspect_items_release(struct item_tree *tree)
+{
+    FOR_EACH (item, tree->all)
+        free((*item)->members.items);
+    free(tree->all.items);
+    free(tree->top.members.items);
+    fatinspect_map_release(&tree->packages);
+    fatinspect_arena_release(&tree->arena);
+}
+
+/* ---- One binary ---- */
+
+static bool is_closed(const struct slim_job *job, const fatinspect_file *file)
+{
+    const struct known_library *library = fatinspect_nvidia_library(file);
+    return library && !library->is_open_source && !(job->flags & FATINSPECT_SLIM_NVIDIA);
+}
+
+static const char *why_unchanged(const fatinspect_file *file, const struct slimmed_binary *made)
+{
+    if (made->bytes.size)
+        return "it would get no shorter: less can go than its segments are aligned to, or host "
+               "code holds the addresses of its fatbins";
+    FOR_EACH (fatbin, file->fatbins)
+        if (fatbin->role != FATINSPECT_ROLE_EMBEDDED)
+            return NULL;
+    return "its code is embedded, and its host code decides what to load";
+}
+
+static bool note_result(const struct slim_job *job, struct item *item,
+                        const struct slimmed_binary *made, bool is_estimate,
+                        fatinspect_error **error)
+{
+    fatinspect_slimmed *result = item->result;
+    const char *note = item->selection.warning;
+    if (!made->bytes.size || made->bytes.size >= result->old_size) {
+        note = why_unchanged(item->file, made) ? why_unchanged(item->file, made) : note;
+    } else if (is_closed(job, item->file)) {
+        result->outcome = FATINSPECT_SLIM_OUTCOME_CLOSED;
+        result->closed_saving = result->old_size - made->bytes.size;
+        note = "NVIDIA's terms forbid changing it";
+    } else {
+        result->outcome = FATINSPECT_SLIM_OUTCOME_SLIMMED;
+        result->new_size = made->bytes.size;
+        result->is_estimate = is_estimate && made->is_compressed;
+        result->needed_driver = made->is_compressed ? ZSTD_DRIVER : 0;
+    }
+    return !note || (result->note = fatinspect_arena_copy(&result->all->arena, note, error));
+}
+
+bool fatinspect_item_slim(struct workshop *shop, struct item *item, struct patchwork *bytes,
+                          fatinspect_error **error)
+{
+    if (!item->is_reported || !is_candidate(item->result))
+        return true;
+    bool is_estimate =
+        (shop->job->flags & FATINSPECT_SLIM_DRY_RUN) || is_closed(shop->job, item->file);
+    struct slimmed_binary made;
+    fatinspect_error *cause = NULL;
+    bool ok = fatinspect_slim_binary(shop, item->file, &item->selection, is_estimate, &made, &cause)
+                  ? note_result(shop->job, item, &made, is_estimate, error)
+                  : fatinspect_slimmed_stays(item->result, cause, error);
+    if (is_slimmed(item->result))
+        *bytes = made.bytes;
+    else
+        fatinspect_patchwork_release(&made.bytes);
+    return ok;
+}
+
+/* ---- Its proof ---- */
+
+struct proving {
+    const struct slim_job *job;
+    const fatinspect_scan *scan;
+    size_t next; /* members may share a name, so they are paired in order */
+};
+
+static bool prove_binary(struct proving *proving, const struct item *item, fatinspect_error **error)
+{
+    const fatinspect_file *now = NULL;
+    for (size_t i = proving->next; item->file && !now && i < proving->scan->found.files.count;
+         i++) {
+        if (equal(proving->scan->found.files.items[i]->path, item->file->path)) {
+            now = proving->scan->found.files.items[i];
+            proving->next = i + 1;
+        }
+    }
+    if (!item->file || !is_slimmed(item->result))
+        return true;
+    return now ? fatinspect_prove(proving->job, item->file, now, &item->selection, error)
+               : DISPROVED(error, "a member is missing");
+}
+
+bool fatinspect_item_prove(const struct slim_job *job, const struct item *item, int fd,
+                           fatinspect_error **error)
+{
+    fatinspect_options options = job->options;
+    options.include = options.exclude = NULL;
+    fatinspect_scan *scan = fatinspect_scan_new(&options, error);
+    struct proving proving = {job, scan};
+    bool ok = scan && fatinspect_scan_add_fd(scan, fd, item->result->path, error) &&
+              prove_binary(&proving, item, error);
+    FOR_EACH (member, item->members) {
+        ok = ok && prove_binary(&proving, *member, error);
+        FOR_EACH (object, (*member)->members)
+            ok = ok && prove_binary(&proving, *object, error);
+    }
+    for (size_t i = 0; ok && i < scan->found.files.count; i++)
+        if (scan->found.files.items[i]->error && !scan->found.files.items[i]->parent)
+            ok = DISPROVED(error, fatinspect_error_message(scan->found.files.items[i]->error));
+    fatinspect_scan_free(scan);
+    return ok;
+}

@@ -1,0 +1,261 @@
+/* fatinspect_slim(): chooses for all files first, and then writes them one by one. */
+#include "base/options.h"
+#include "index/sniff.h"
+#include "scan/pattern.h"
+#include "slim/archive.h"
+#include "slim/output.h"
+#include "slim/wheel.h"
+#include "verdict/choice.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+struct run {
+    struct slim_job job;
+    const char *path; /* as it was given */
+    struct tree tree;
+    struct item_tree items;
+    struct output output;
+    struct destination destination;
+    /* By inode, for names without an item and with one: the first that was dealt with. */
+    struct map first_names[2];
+};
+
+static bool check_request(const fatinspect_slimming *request, fatinspect_error **error)
+{
+    unsigned known = FATINSPECT_SLIM_IN_PLACE | FATINSPECT_SLIM_DRY_RUN | FATINSPECT_SLIM_COMPRESS |
+                     FATINSPECT_SLIM_KEEP_PTX | FATINSPECT_SLIM_NVIDIA;
+    bool compresses = request->flags & FATINSPECT_SLIM_COMPRESS;
+    if (!given(request->path && (request->devices || !request->device_count), error) ||
+        !fatinspect_flags_check((unsigned)MIN(request->flags, (uint64_t)UINT_MAX), known, error))
+        return false;
+    if (!!request->output + !!(request->flags & FATINSPECT_SLIM_IN_PLACE) +
+            !!(request->flags & FATINSPECT_SLIM_DRY_RUN) !=
+        1)
+        return FAIL(error, FATINSPECT_INVALID_ARGUMENT,
+                    "slimming takes just one of an output, in place, and a dry run");
+    for (size_t i = 0; i < request->device_count; i++) {
+        if (!given(request->devices[i], error))
+            return false;
+        unsigned driver = judged_driver(request->devices[i]).cuda;
+        if (compresses && driver && driver < ZSTD_DRIVER)
+            return FAIL(
+                error, FATINSPECT_INVALID_ARGUMENT, "compressed code needs %s, but %s has %s",
+                fatinspect_driver_text(ZSTD_DRIVER).s,
+                fatinspect_device_text(request->devices[i]).s, fatinspect_driver_text(driver).s);
+    }
+    return request->device_count || compresses ||
+           FAIL(error, FATINSPECT_INVALID_ARGUMENT, "slimming takes GPUs, compression, or both");
+}
+
+static bool list_input(struct run *run, fatinspect_error **error)
+{
+    struct path real;
+    if (!realpath(run->path, real.s))
+        return FAIL_ERRNO(error, FATINSPECT_UNREADABLE, "%s: cannot open", run->path);
+    if (!fatinspect_tree_list(real.s, &run->tree, error))
+        return false;
+    mode_t mode = run->tree.names.items->status.st_mode;
+    return S_ISREG(mode) || S_ISDIR(mode) ||
+           FAIL(error, FATINSPECT_UNSUPPORTED, "%s: only files and folders can be slimmed",
+                run->path);
+}
+
+/* ---- Which name has which item ---- */
+
+static bool is_excluded(const struct run *run, const struct name_on_disk *name)
+{
+    const char *root = run->tree.names.items->path;
+    return name->path != root && fatinspect_path_is_excluded(&run->job.options, name->path,
+                                                             (size_t)(base_name(root) - root));
+}
+
+/* The scan follows links, and what it reached only so is not ours to change. */
+static bool match_items(struct run *run, fatinspect_error **error)
+{
+    struct map by_inode = {0};
+    bool ok = true;
+    FOR_EACH (name, run->tree.names) {
+        if (!S_ISREG(name->status.st_mode))
+            continue;
+        void **slot = fatinspect_map_slot(&by_inode, fatinspect_inode_key(&name->status).s, error);
+        ok = ok && slot;
+        if (slot && !*slot)
+            run->job.progress.total += (uint64_t)name->status.st_size;
+        if (slot)
+            *slot = &run->items.top;
+    }
+    FOR_EACH (item, run->items.top.members) {
+        fatinspect_slimmed *result = (*item)->result;
+        struct stat status = {0};
+        fatinspect_error *cause = NULL;
+        if (!ok || !(*item)->is_reported || stat(result->path, &status) != 0)
+            continue;
+        result->old_size = result->new_size = (uint64_t)status.st_size;
+        void **slot = fatinspect_map_slot(&by_inode, fatinspect_inode_key(&status).s, error);
+        if (slot && *slot)
+            *slot = *item;
+        else if (slot && is_candidate(result))
+            (void)REFUSE(&cause, "a link leads to it, and it lies outside the input");
+        ok = slot && (!cause || fatinspect_slimmed_stays(result, cause, error));
+    }
+    FOR_EACH (name, run->tree.names) {
+        struct item *item = fatinspect_map_find(&by_inode, fatinspect_inode_key(&name->status).s);
+        if (item && item->is_reported && is_candidate(item->result) && !is_excluded(run, name))
+            name->item = item;
+    }
+    run->items.top.result->old_size = run->items.top.result->new_size = run->job.progress.total;
+    fatinspect_map_release(&by_inode);
+    return ok;
+}
+
+/* ---- Each file ---- */
+
+static bool make_slimmed(struct workshop *shop, struct item *item, const struct source *source,
+                         struct patchwork *bytes, fatinspect_error **error)
+{
+    enum content content;
+    if (!fatinspect_sniff_source(source, &content, error))
+        return false;
+    if (item->file && is_binary(content))
+        return fatinspect_item_slim(shop, item, bytes, error);
+    if (!item->file && content == CONTENT_ARCHIVE)
+        return fatinspect_slim_archive(shop, item, source, bytes, error);
+    if (!item->file && content == CONTENT_ZIP)
+        return fatinspect_slim_wheel(shop, item, source, bytes, error);
+    return REFUSE(error,
+                  "of all packages only wheels are rewritten; unpack it, and slim the folder");
+}
+
+static bool slim_file(struct run *run, const struct name_on_disk *name, fatinspect_error **error)
+{
+    struct workshop shop = {&run->job, .spool = EMPTY_SPOOL};
+    struct patchwork bytes = {0};
+    struct source source;
+    fatinspect_error *cause = NULL;
+    int fd = fatinspect_open_for_reading(name->path, &cause);
+    if (fd >= 0 && fatinspect_source_of_fd(&source, fd, &cause) &&
+        make_slimmed(&shop, name->item, &source, &bytes, &cause) &&
+        is_slimmed(name->item->result) && !(run->job.flags & FATINSPECT_SLIM_DRY_RUN)) {
+        struct source contents = fatinspect_patchwork_source(&bytes);
+        fatinspect_install_slimmed(&run->destination, name, &contents, &cause);
+    }
+    if (fd >= 0)
+        close(fd);
+    fatinspect_patchwork_release(&bytes);
+    fatinspect_spool_close(&shop.spool);
+    fatinspect_arena_release(&shop.arena);
+    if (*run->output.path.s && fatinspect_error_code(cause) == FATINSPECT_UNWRITABLE)
+        return PASS_ON(error, cause);
+    return !cause || fatinspect_slimmed_stays(name->item->result, cause, error);
+}
+
+/* Hard links within the input stay so. Those from outside it keep the old file. */
+static bool place_file(struct run *run, const struct name_on_disk *name, fatinspect_error **error)
+{
+    bool has_output = *run->output.path.s;
+    void **first = fatinspect_map_slot(&run->first_names[name->item != NULL],
+                                       fatinspect_inode_key(&name->status).s, error);
+    if (!first || (name->item && !*first && !slim_file(run, name, error)))
+        return false;
+    bool has_changed =
+        name->item && is_slimmed(name->item->result) && !(run->job.flags & FATINSPECT_SLIM_DRY_RUN);
+    if (*first)
+        return (!has_output && !has_changed) ||
+               fatinspect_install_link(&run->destination, name, *first, has_changed, error);
+    *first = (void *)name;
+    return (!has_output || has_changed ||
+            fatinspect_install_copy(&run->destination, name, error)) &&
+           may_go_on(&run->job, (uint64_t)name->status.st_size, error);
+}
+
+/* The records must be in the output before the files that they list. */
+static bool place_all(struct run *run, fatinspect_error **error)
+{
+    bool ok = true;
+    FOR_EACH (name, run->tree.names) {
+        if (!S_ISREG(name->status.st_mode) && *run->output.path.s)
+            ok = ok && fatinspect_copy_name(name, path_in(&run->destination, name->path).s, error);
+        else if (S_ISREG(name->status.st_mode) && !name->item)
+            ok = ok && place_file(run, name, error);
+    }
+    FOR_EACH (name, run->tree.names)
+        ok = ok && (!name->item || place_file(run, name, error));
+    if (!*run->output.draft.s)
+        return ok;
+    ok = ok && fatinspect_output_finish(&run->output, &run->destination, &run->tree, error);
+    if (!ok)
+        fatinspect_output_discard(&run->destination, &run->tree);
+    return ok;
+}
+
+/* ---- The whole ---- */
+
+/* A file that was named must be one that we know. */
+static bool check_named_file(const struct run *run, const fatinspect_scan *scan,
+                             fatinspect_error **error)
+{
+    const fatinspect_file *file = fatinspect_scan_file(scan, 0);
+    return S_ISDIR(run->tree.names.items->status.st_mode) || !file || file->parent ||
+           fatinspect_error_code(file->error) != FATINSPECT_UNSUPPORTED ||
+           PASS_ON(error, fatinspect_error_copy(file->error));
+}
+
+static fatinspect_slimmed *result_of(const struct run *run)
+{
+    fatinspect_slimmed *top = run->items.top.result;
+    if (S_ISREG(run->tree.names.items->status.st_mode) && top->parts.count)
+        return top->parts.items[0];
+    fatinspect_slimmed_sum_up(top);
+    top->note = top->parts.count ? NULL : "no GPU code was found in it";
+    return top;
+}
+
+static bool carry_out(struct run *run, const char *output, fatinspect_error **error)
+{
+    if (!list_input(run, error) ||
+        (output &&
+         !fatinspect_output_choose(output, run->path, run->tree.names.items, &run->output, error)))
+        return false;
+    const char *root = run->tree.names.items->path;
+    const char *to = *run->output.draft.s ? run->output.draft.s : run->output.path.s;
+    run->destination = output ? (struct destination){&run->job, root, to}
+                              : (struct destination){&run->job, "", ""};
+    fatinspect_scan *scan = fatinspect_scan_new(&run->job.options, error);
+    bool ok = scan && fatinspect_scan_add_paths(scan, &run->path, 1, error) &&
+              check_named_file(run, scan, error) &&
+              fatinspect_items_gather(&run->job, scan, &run->items, error) &&
+              match_items(run, error) &&
+              ((run->job.flags & FATINSPECT_SLIM_DRY_RUN) ||
+               fatinspect_find_mentions(&run->tree, !output, error)) &&
+              place_all(run, error);
+    fatinspect_scan_free(scan);
+    return ok;
+}
+
+fatinspect_slimmed *fatinspect_slim(const fatinspect_slimming *slimming, fatinspect_error **error)
+{
+    fatinspect_slimming request;
+    struct run run = {0};
+    if (!given(slimming, error) ||
+        !fatinspect_sized_copy(&request, sizeof request, slimming, "fatinspect_slimming", error) ||
+        !check_request(&request, error) ||
+        !fatinspect_options_resolve(&run.job.options, request.options, error) ||
+        !(run.items.top.result = fatinspect_slimmed_new(NULL, request.path, 0, error)))
+        return NULL;
+    run.path = request.path;
+    run.job.flags = request.flags;
+    run.job.devices = request.devices;
+    run.job.device_count = request.device_count;
+    run.job.options.flags |= FATINSPECT_CHECK_RECORDS;
+    run.job.progress = PROGRESS(&run.job.options, "slimming", 0);
+    fatinspect_slimmed *result = carry_out(&run, request.output, error) ? result_of(&run) : NULL;
+    if (!result)
+        fatinspect_slimmed_free(run.items.top.result);
+    fatinspect_map_release(&run.first_names[0]);
+    fatinspect_map_release(&run.first_names[1]);
+    fatinspect_items_release(&run.items);
+    fatinspect_tree_release(&run.tree);
+    return result;
+}
