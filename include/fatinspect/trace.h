@@ -99,7 +99,7 @@ FATINSPECT_API uint64_t fatinspect_traced_kernel_launches(const fatinspect_trace
 FATINSPECT_API bool fatinspect_traced_kernel_is_stub(const fatinspect_traced_kernel *kernel);
 /** The CUDA error of its worst failure, or 0. */
 FATINSPECT_API int fatinspect_traced_kernel_cuda_error(const fatinspect_traced_kernel *kernel);
-/** Whether the run launched it or tried to, and did not merely look it up. */
+/** Whether the run launched it, tried to, or failed for want of it; not if it merely asked. */
 FATINSPECT_API bool fatinspect_traced_kernel_is_reached(const fatinspect_traced_kernel *kernel);
 
 FATINSPECT_END_C

@@ -21,7 +21,8 @@ static void count_findings(const struct diagnosis *diagnosis, struct tally *tall
         tally->by_severity[finding->severity]++;
         tally->roots += is_root_cause;
         tally->clear_roots += is_root_cause && is_clear;
-        tally->single_kernels_fail |= finding->kernels && !finding->intent &&
+        tally->single_kernels_fail |= finding->kernels &&
+                                      (!finding->intent || equal(finding->code, "used-stub")) &&
                                       (is_clear || equal(finding->code, "kernel-missing"));
         tally->has_open_gap |=
             finding->intent == FATINSPECT_INTENT_UNDECIDED || equal(finding->code, "unsettled");

@@ -58,8 +58,8 @@ bool fatinspect_judge_use(struct diagnosis *diagnosis)
                                          diagnosis->error);
     FOR_EACH (binary, diagnosis->binaries)
         ok = ok && (!has_gpu_code(*binary) || weigh(diagnosis, &used, *binary));
-    ok = ok &&
-         (used.pairs.count || add(fatinspect_nothing_used(), &(struct subject){diagnosis}, NULL));
+    ok = ok && fatinspect_tell_unweighed(diagnosis->request.used, &used, add,
+                                         &(struct subject){diagnosis}, NULL);
     free(used.pairs.items);
     return ok;
 }

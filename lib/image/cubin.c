@@ -170,13 +170,39 @@ static bool read_attributes(struct reader *reader, fatinspect_kernel *kernel, st
     return (ok && !rest.size) || DAMAGED(error, NO_OFFSET, "the cubin's .nv.info is corrupt");
 }
 
+static bool only_prints(const struct reader *reader, uint32_t function)
+{
+    uint32_t name = fatinspect_cubin_symbol(&reader->symbols, function).name;
+    return HAS_LITERAL(reader->symbols.strings, name, "vprintf\0") ||
+           HAS_LITERAL(reader->symbols.strings, name, "__assert");
+}
+
+/* With -rdc or -G, a kernel may leave its work to a function in another section. */
+static bool read_calls(struct reader *reader, struct bytes rest, fatinspect_error **error)
+{
+    if (!fatinspect_cubin_spend(&reader->budget, rest.size, error))
+        return false;
+    for (struct call_graph_pair call = {0}; fatinspect_call_graph_next(&rest, &call);) {
+        fatinspect_kernel *kernel = kernel_of_symbol(reader, call.symbol);
+        if (kernel && kernel->body == BODY_INERT &&
+            (call.list == LIST_OF_INDIRECT_CALLS ||
+             (call.list == LIST_OF_CALLS && !only_prints(reader, call.other)))) {
+            kernel->body = BODY_REAL;
+            kernel->is_straight = false;
+        }
+    }
+    return true;
+}
+
 /* Sections that belong to a kernel point at its code with sh_info. */
 static bool read_resources(struct reader *reader, fatinspect_error **error)
 {
     for (size_t i = 0; i < reader->cubin.section_count; i++) {
         struct section section = fatinspect_cubin_section(&reader->cubin, i);
         fatinspect_kernel *kernel = kernel_in(reader, section.info);
-        if (section.type == SECTION_INFO && !read_attributes(reader, kernel, section.data, error))
+        if ((section.type == SECTION_INFO &&
+             !read_attributes(reader, kernel, section.data, error)) ||
+            (section.type == SECTION_CALL_GRAPH && !read_calls(reader, section.data, error)))
             return false;
         int64_t size = (int64_t)MIN(section.size, (uint64_t)UINT32_MAX);
         if (HAS_LITERAL(section.name, 0, ".nv.capmerc.text."))

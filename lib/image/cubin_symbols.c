@@ -12,10 +12,6 @@ enum {
     OTHER_SHARED = 0x40,
 };
 
-/* .nv.callgraph is pairs of words, in lists that each start with a pair of 0 and a marker. */
-#define SECTION_CALL_GRAPH (SHT_LOPROC + 1)
-#define LIST_OF_TAKEN_ADDRESSES UINT32_C(0xfffffffe)
-
 struct reader {
     const struct cubin *cubin;
     struct cubin_symbols symbols;
@@ -117,18 +113,24 @@ static bool read_relocations(struct reader *reader, struct section section,
     return true;
 }
 
+bool fatinspect_call_graph_next(struct bytes *rest, struct call_graph_pair *pair)
+{
+    for (struct bytes words; bytes_take(rest, 8, &words); pair->list = pair->other) {
+        pair->symbol = u32_at(words, 0);
+        pair->other = u32_at(words, 4);
+        if (pair->symbol)
+            return true;
+    }
+    return false;
+}
+
 static bool read_call_graph(struct reader *reader, struct bytes rest, fatinspect_error **error)
 {
     if (!fatinspect_cubin_spend(&reader->budget, rest.size, error))
         return false;
-    uint32_t list = 0;
-    for (struct bytes pair; bytes_take(&rest, 8, &pair);) {
-        uint32_t symbol = u32_at(pair, 0);
-        if (!symbol)
-            list = u32_at(pair, 4);
-        else if (list == LIST_OF_TAKEN_ADDRESSES && symbol < reader->symbols.count)
-            reader->table->symbols.items[symbol].is_always_linked = true;
-    }
+    for (struct call_graph_pair pair = {0}; fatinspect_call_graph_next(&rest, &pair);)
+        if (pair.list == LIST_OF_TAKEN_ADDRESSES && pair.symbol < reader->symbols.count)
+            reader->table->symbols.items[pair.symbol].is_always_linked = true;
     reader->table->may_hide_addresses = false;
     return true;
 }

@@ -21,6 +21,20 @@ bool fatinspect_cubin_find_symbols(const struct cubin *cubin, struct cubin_symbo
 struct cubin_symbol fatinspect_cubin_symbol(const struct cubin_symbols *symbols, uint64_t index);
 bool fatinspect_cubin_symbol_is_kernel(struct cubin_symbol symbol);
 
+/* .nv.callgraph is pairs of words, in lists that each start with a pair of 0 and a marker. */
+#define SECTION_CALL_GRAPH (SHT_LOPROC + 1)
+#define LIST_OF_CALLS UINT32_C(0xffffffff)
+#define LIST_OF_TAKEN_ADDRESSES UINT32_C(0xfffffffe)
+#define LIST_OF_INDIRECT_CALLS UINT32_C(0xfffffffd)
+
+/* Start with all zero. `symbol` is the function that the pair is about. */
+struct call_graph_pair {
+    uint32_t list, symbol, other;
+};
+
+/* Takes the next pair off `rest`. */
+bool fatinspect_call_graph_next(struct bytes *rest, struct call_graph_pair *pair);
+
 /*
  * Fills an empty table with the cubin's symbols in their order, and then its sections in theirs.
  * Only a relocatable cubin has sections and references there.

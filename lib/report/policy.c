@@ -125,11 +125,10 @@ static bool check_file(struct check *check, const fatinspect_file *file, fatinsp
 
 static bool find_used_files(struct check *check, fatinspect_error **error)
 {
-    fatinspect_finding none = fatinspect_nothing_used();
     return !check->policy.used ||
            (fatinspect_find_used_files(check->policy.used, check->scan, &check->used, error) &&
-            (check->used.pairs.count ||
-             fatinspect_report_add(check->report, none, error, "%s", none.message)));
+            fatinspect_tell_unweighed(check->policy.used, &check->used, fatinspect_add_used_finding,
+                                      check->report, error));
 }
 
 static bool check_scan(struct check *check, fatinspect_error **error)

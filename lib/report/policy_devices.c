@@ -131,17 +131,12 @@ static bool check_kernels(struct check *check, const fatinspect_answer *answer,
                                   MOST_SIBLINGS));
 }
 
-static bool add_used(fatinspect_finding finding, void *report, fatinspect_error **error)
-{
-    return fatinspect_report_add(report, finding, error, "%s", finding.message);
-}
-
 static bool check_answer(struct check *check, fatinspect_answer *answer, fatinspect_error **error)
 {
     if (!answer->whole->file->fatbins.count)
         return true;
-    return fatinspect_weigh_use(&check->used, answer, NULL, &check->report->arena, add_used,
-                                check->report, error) &&
+    return fatinspect_weigh_use(&check->used, answer, NULL, &check->report->arena,
+                                fatinspect_add_used_finding, check->report, error) &&
            (runs(answer->verdict) ||
             (fatinspect_answer_name_gaps(answer, error) && report_gaps(check, answer, error))) &&
            check_kernels(check, answer, error) &&

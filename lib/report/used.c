@@ -7,6 +7,10 @@
 
 #include <stdlib.h>
 
+enum {
+    TROUBLES_NAMED = 4
+};
+
 /* ---- Which file is which ---- */
 
 static const char *stable_path(const char *path, struct arena *arena, fatinspect_error **error)
@@ -75,13 +79,55 @@ bool fatinspect_find_used_files(const fatinspect_trace *trace, const fatinspect_
     return ok;
 }
 
-fatinspect_finding fatinspect_nothing_used(void)
+static bool is_paired(const struct used_files *used, const char *path)
 {
-    return (fatinspect_finding){
+    FOR_EACH (pair, used->pairs)
+        if (path && equal(pair->traced->path, path))
+            return true;
+    return false;
+}
+
+/* Whether judging the files again tells all that a finding of the run does. */
+static bool is_weighed(const struct used_files *used, const fatinspect_finding *finding)
+{
+    if (finding->severity == FATINSPECT_SEVERITY_NOTE || equal(finding->code, "jit"))
+        return true;
+    if (equal(finding->code, "stub-launched"))
+        return is_paired(used, finding->path);
+    FOR_EACH (pair, used->pairs)
+        FOR_EACH (kernel, pair->traced->kernels)
+            if (kernel->is_reached && kernel->cuda_error && !runs(kernel->verdict) &&
+                finding->path && equal(pair->traced->path, finding->path) &&
+                !equal(finding->code, "kernel-failed"))
+                return true;
+    return false;
+}
+
+bool fatinspect_tell_unweighed(const fatinspect_trace *trace, const struct used_files *used,
+                               used_finding_fn receive, void *data, fatinspect_error **error)
+{
+    char troubles[FATINSPECT_TEXT_SIZE];
+    struct text text = text_in(troubles, sizeof troubles);
+    size_t count = 0;
+    SENTENCE(&text, "The traced run had trouble that these files do not account for:");
+    FOR_EACH (finding, trace->report->findings)
+        if (!is_weighed(used, finding) && ++count <= TROUBLES_NAMED)
+            fatinspect_text_add(&text, "%s %s%s%.100s", count > 1 ? "," : "", finding->code,
+                                finding->path ? " in " : "",
+                                finding->path ? base_name(finding->path) : "");
+    if (count > TROUBLES_NAMED)
+        fatinspect_text_add(&text, " and %zu more", count - TROUBLES_NAMED);
+    fatinspect_text_add(&text, ".");
+    const fatinspect_finding other = {
+        "used-other-trouble", FATINSPECT_SEVERITY_WARNING, .message = troubles,
+        .remedy = "`fatinspect trace --show` gives the run's report."};
+    const fatinspect_finding elsewhere = {
         "used-elsewhere", FATINSPECT_SEVERITY_WARNING,
         .message =
             "The traced run launched no kernel of these files, so it is no evidence on them.",
         .remedy = "`fatinspect trace --show` lists the files that it used."};
+    return (used->pairs.count || receive(elsewhere, data, error)) &&
+           (!count || receive(other, data, error));
 }
 
 /* ---- What becomes of the kernels ---- */
@@ -216,20 +262,23 @@ static bool hand_over(struct weighing *weighing, enum fate fate, used_finding_fn
     struct text advice = text_in(remedy, sizeof remedy);
     if (fate <= FAILS_ELSEWHERE)
         fatinspect_advise(&example, weighing->product, &advice);
+    if (fate == STUB_AS_TRACED)
+        fatinspect_advise_on_stub(&example, weighing->product, &advice);
     struct text text = text_in(message, sizeof message);
-    fatinspect_text_add(&text, "Of the %s that the traced run used here, %zu %s %s.%s%s%s",
-                        fatinspect_count_text(weighing->sought.count, "kernel").s,
-                        weighing->lists[fate].names.count, fates[fate].words, device->target.s,
-                        *why ? " " : "", why, fates[fate].more);
+    fatinspect_text_add(&text, "The traced run used %s of this file, and ",
+                        fatinspect_count_text(weighing->sought.count, "kernel").s);
+    if (weighing->sought.count > 1)
+        fatinspect_text_add(&text, "%zu of them", weighing->lists[fate].names.count);
+    fatinspect_text_add(&text, "%s %s %s.%s%s%s", weighing->sought.count > 1 ? "" : "it",
+                        fates[fate].words, device->target.s, *why ? " " : "", why,
+                        fates[fate].more);
     bool is_proven = fate == FAILS_AS_TRACED || fate == STUB_AS_TRACED;
     fatinspect_finding finding = {
         fates[fate].code,
         fates[fate].severity,
         .subject = device->target.s,
         .message = message,
-        .remedy = fate == STUB_AS_TRACED
-                      ? "Use a build for this GPU's own arch, or the `a` form of it."
-                      : remedy,
+        .remedy = remedy,
         .kernels =
             fatinspect_kernel_list_group(&weighing->lists[fate], weighing->arena, weighing->error),
         .file = weighing->answer->whole->file,
@@ -259,4 +308,9 @@ bool fatinspect_weigh_use(const struct used_files *used, fatinspect_answer *answ
     free(weighing.sought.items);
     free(weighing.traced.items);
     return ok;
+}
+
+bool fatinspect_add_used_finding(fatinspect_finding finding, void *report, fatinspect_error **error)
+{
+    return fatinspect_report_add(report, finding, error, "%s", finding.message);
 }

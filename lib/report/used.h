@@ -31,5 +31,9 @@ typedef bool (*used_finding_fn)(fatinspect_finding finding, void *data, fatinspe
 bool fatinspect_weigh_use(const struct used_files *used, fatinspect_answer *answer,
                           const char *product, struct arena *arena, used_finding_fn receive,
                           void *data, fatinspect_error **error);
-/* The finding for a record that has none of the files. */
-fatinspect_finding fatinspect_nothing_used(void);
+/* Hands over findings on what in the record has no bearing on these files, so that none is lost. */
+bool fatinspect_tell_unweighed(const fatinspect_trace *trace, const struct used_files *used,
+                               used_finding_fn receive, void *data, fatinspect_error **error);
+/* A used_finding_fn whose data is a report. */
+bool fatinspect_add_used_finding(fatinspect_finding finding, void *report,
+                                 fatinspect_error **error);

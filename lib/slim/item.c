@@ -98,8 +98,7 @@ static bool is_closed(const struct slim_job *job, const fatinspect_file *file)
 static const char *why_unchanged(const fatinspect_file *file, const struct slimmed_binary *made)
 {
     if (made->bytes.size)
-        return "it would get no shorter: less can go than its segments are aligned to, or host "
-               "code holds the addresses of its fatbins";
+        return "what could go is too little to cut, or lies before code that cannot be moved";
     FOR_EACH (fatbin, file->fatbins)
         if (fatbin->role != FATINSPECT_ROLE_EMBEDDED)
             return NULL;

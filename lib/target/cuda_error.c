@@ -24,6 +24,7 @@ static const struct cuda_error_facts errors[] = {
      "UnsupportedPtxVersion"},
     {223, "PTX JIT compilation was disabled", "JIT_COMPILATION_DISABLED", "JitCompilationDisabled"},
     {300, "device kernel image is invalid", "INVALID_SOURCE", "InvalidSource"},
+    {301, "file not found", "FILE_NOT_FOUND", "FileNotFound"},
     {500, "named symbol not found", "NOT_FOUND", "SymbolNotFound"},
     {700, "an illegal memory access was encountered", "ILLEGAL_ADDRESS", "IllegalAddress"},
     {701, "too many resources requested for launch", "LAUNCH_OUT_OF_RESOURCES",

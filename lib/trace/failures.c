@@ -1,4 +1,6 @@
 /* Findings about the calls that failed: what each was for, and whether it matters. */
+#include "image/name.h"
+#include "kernel/known_libraries.h"
 #include "target/cuda_error.h"
 #include "trace/kernel_group.h"
 #include "verdict/advice.h"
@@ -7,8 +9,10 @@
 enum purpose {
     TO_LAUNCH,
     TO_LAUNCH_OR_ASK, /* the runtime did one of the two, and nothing tells which */
+    TO_RUN_CUB,       /* CUB asks about an empty kernel first, and gives up if that fails */
     TO_USE,           /* to set a kernel up, or to reach a variable */
     TO_ASK,           /* about a kernel, or to try a load of its own */
+    TO_CHOOSE,        /* the same, and then it launched other code of that file */
     TO_START,         /* without lazy loading, the runtime's first call loads all code */
     TO_START_WATCHED, /* the same, where a launch that needed the code would have been seen */
     IT_RAN,
@@ -25,8 +29,10 @@ static const struct {
 } severities[] = {
     [TO_LAUNCH] = {{ERROR, ERROR}, {ERROR, ERROR}},
     [TO_LAUNCH_OR_ASK] = {{ERROR, ERROR}, {NOTE, WARNING}},
+    [TO_RUN_CUB] = {{ERROR, ERROR}, {NOTE, WARNING}},
     [TO_USE] = {{WARNING, ERROR}, {NOTE, WARNING}},
     [TO_ASK] = {{NOTE, ERROR}, {NOTE, NOTE}},
+    [TO_CHOOSE] = {{NOTE, WARNING}, {NOTE, NOTE}},
     [TO_START] = {{WARNING, ERROR}, {NOTE, NOTE}},
     [TO_START_WATCHED] = {{NOTE, WARNING}, {NOTE, NOTE}},
     [IT_RAN] = {{ERROR, ERROR}, {ERROR, ERROR}},
@@ -45,7 +51,21 @@ static enum code_origin origin_of(const struct logged *failure)
     return failure->parent ? failure->parent->parent->key.variety : ORIGIN_UNSEEN;
 }
 
-static enum purpose purpose_of(const struct judging *judging, const struct logged *entry,
+static bool is_probe_of_cub(struct judging *judging, const struct logged *kernel)
+{
+    const char *name = insight_of(judging, kernel)->name;
+    const char *family =
+        name ? fatinspect_name_family(name, &judging->arena, judging->error) : NULL;
+    return family && fatinspect_is_empty_by_design(family);
+}
+
+static bool has_launched_from_its_file(const struct judging *judging, const struct logged *kernel)
+{
+    return kernel && kernel->parent->parent &&
+           insight_of(judging, kernel->parent->parent)->has_launches;
+}
+
+static enum purpose purpose_of(struct judging *judging, const struct logged *entry,
                                const char *caller)
 {
     enum stage stage = entry->key.variety;
@@ -54,9 +74,12 @@ static enum purpose purpose_of(const struct judging *judging, const struct logge
         return stage == STAGE_RUN ? IT_RAN : SOMETHING_RAN;
     if (stage == STAGE_LAUNCH || (is_launch(caller) && insight_of(judging, entry->parent)->name))
         return TO_LAUNCH;
+    if (stage != STAGE_LOAD_OF_ALL && equal(caller, "cudaFuncGetAttributes") &&
+        is_probe_of_cub(judging, entry->parent))
+        return TO_RUN_CUB;
     if ((!is_watched && origin_of(entry) != ORIGIN_REGISTERED) ||
         equal(caller, "cudaFuncGetAttributes") || equal(caller, "cudaGetKernel"))
-        return TO_ASK;
+        return has_launched_from_its_file(judging, entry->parent) ? TO_CHOOSE : TO_ASK;
     if (!is_watched && stage != STAGE_LOAD_OF_ALL && (!*caller || is_launch(caller)))
         return TO_LAUNCH_OR_ASK;
     if (strstr(caller, "Symbol") || (is_about_one_kernel(caller) && !is_launch(caller)))
@@ -102,6 +125,8 @@ static bool weigh(struct judging *judging, struct failure *failure, bool ended_b
         return false;
     failure->purpose = purpose_of(judging, entry, failure->caller);
     failure->severity = severity_of(judging, failure, ended_badly);
+    if (*judging->error)
+        return false;
     struct insight *kernel = insight_of(judging, entry->parent);
     if (!entry->parent || failure->purpose == SOMETHING_RAN)
         return true;
@@ -113,8 +138,7 @@ static bool weigh(struct judging *judging, struct failure *failure, bool ended_b
     if (entry->parent->text.size)
         code->worst_named = MAX(code->worst_named, 1 + (int)failure->severity);
     kernel->is_reached |=
-        failure->purpose == TO_LAUNCH ||
-        (failure->purpose == TO_LAUNCH_OR_ASK && failure->severity == FATINSPECT_SEVERITY_ERROR);
+        failure->purpose == TO_LAUNCH || (failure->purpose <= TO_ASK && failure->severity == ERROR);
     return true;
 }
 
@@ -167,12 +191,16 @@ static void tell_purpose(const struct judging *judging, const struct failure *fa
     const struct insight *kernel = insight_of(judging, failure->entry->parent);
     bool is_expected = kernel->has_answer && is_intended(&kernel->answer);
     if (failure->purpose == TO_LAUNCH_OR_ASK && failure->severity != NOTE)
-        SENTENCE(text, "That was for a launch, unless the program only asked about the code.");
+        SENTENCE(text, "This runtime does not tell a launch from a mere question about the kernel, "
+                       "so it is taken as a launch.");
+    else if (failure->purpose == TO_RUN_CUB)
+        SENTENCE(text,
+                 "Thrust and CUB ask about this kernel first, and run nothing if that fails.");
     else if (failure->purpose == TO_START || failure->purpose == TO_START_WATCHED)
         SENTENCE(text, "The runtime loaded all code as it started, and no launch of it was seen.");
-    else if ((failure->purpose == TO_ASK || failure->purpose == TO_USE) && *failure->caller)
+    else if (failure->purpose >= TO_USE && failure->purpose <= TO_CHOOSE && *failure->caller)
         SENTENCE(text, "That was for %s().", failure->caller);
-    if (failure->purpose > TO_LAUNCH_OR_ASK && failure->purpose < IT_RAN && !is_expected &&
+    if (failure->purpose >= TO_USE && failure->purpose < IT_RAN && !is_expected &&
         origin_of(failure->entry) == ORIGIN_REGISTERED)
         SENTENCE(text, "A later launch would fail unseen, since this static runtime then no longer "
                        "asks the driver.");
@@ -219,15 +247,20 @@ static void explain(const struct judging *judging, const struct failure *failure
     if (!is_note || !is_intended(&answer))
         answer.intent = FATINSPECT_INTENT_NO_GAP;
     if (is_explained)
-        SENTENCE(why, "Verdict: %s. %s", fatinspect_verdict_name(answer.verdict),
+        SENTENCE(why, "Its verdict there is `%s`. %s", fatinspect_verdict_name(answer.verdict),
                  fatinspect_answer_why(&answer, words, sizeof words));
-    else if (kernel->has_answer && is_about_code(failure->entry->key.code) &&
-             failure->entry->key.code != CUDA_NOT_FOUND)
+    else if (entry && insight_of(judging, entry->parent->parent)->is_gone)
+        SENTENCE(why, "The file is gone or has changed since, so its code was not judged.");
+    else if (entry && kernel->has_answer && !is_from_memory(entry->parent) &&
+             is_about_code(failure->entry->key.code) && failure->entry->key.code != CUDA_NOT_FOUND)
         SENTENCE(why, "Its headers promise that it loads; `fatinspect check --deep` looks closer.");
     else if (kernel->is_stub && failure->purpose >= IT_RAN)
         SENTENCE(why, "It is a stub on this GPU, and a stub may trap.");
-    if (is_note || (kernel->is_stub && failure->purpose >= IT_RAN))
+    if ((is_note && (!is_explained || is_intended(&answer))) ||
+        (kernel->is_stub && failure->purpose >= IT_RAN))
         return;
+    if (is_note)
+        SENTENCE(advice, "Nothing, unless the program needs this code.");
     if (!is_explained)
         SENTENCE(advice, "%s", advice_on_error(failure));
     else

@@ -190,8 +190,10 @@ static bool answer_queries(struct judging *judging, const struct query *queries,
 
 static bool name_kernels(struct judging *judging)
 {
-    FOR_EACH_LOGGED (kernel, judging, LOGGED_KERNEL)
+    FOR_EACH_LOGGED (kernel, judging, LOGGED_KERNEL) {
         insight_of(judging, kernel)->name = kernel->text.size ? text_of(kernel) : NULL;
+        insight_of(judging, kernel->parent->parent)->has_launches |= kernel->count != 0;
+    }
     FOR_EACH_LOGGED (failure, judging, LOGGED_FAILURE) {
         if (!failure->parent)
             continue;
@@ -310,11 +312,12 @@ static bool copy_command(struct judging *judging)
 bool fatinspect_judge_log(const struct log *log, const fatinspect_options *options,
                           fatinspect_trace *trace, fatinspect_error **error)
 {
-    struct judging judging = {log, NULL, trace, *options, error};
+    fatinspect_error *cause = NULL;
+    struct judging judging = {log, NULL, trace, *options, &cause};
     judging.options.include = judging.options.exclude = NULL;
     judging.options.flags |= FATINSPECT_SKIP_PACKAGES;
-    judging.insights = allocated(calloc(log->entries.count + 1, sizeof(struct insight)), error);
-    bool ok = judging.insights && (judging.scan = fatinspect_scan_new(&judging.options, error)) &&
+    judging.insights = allocated(calloc(log->entries.count + 1, sizeof(struct insight)), &cause);
+    bool ok = judging.insights && (judging.scan = fatinspect_scan_new(&judging.options, &cause)) &&
               copy_command(&judging) && add_devices(&judging) && find_owners(&judging) &&
               find_fatbins(&judging) && name_kernels(&judging) && answer_kernels(&judging) &&
               fatinspect_report_failures(&judging) && fatinspect_report_silent_troubles(&judging) &&
@@ -326,5 +329,5 @@ bool fatinspect_judge_log(const struct log *log, const fatinspect_options *optio
     fatinspect_map_release(&judging.caller_names);
     fatinspect_arena_release(&judging.arena);
     free(judging.insights);
-    return ok;
+    return ok || PASS_ON(error, cause);
 }

@@ -12,7 +12,8 @@ struct insight {
     /* A file, or code from memory of which a copy was kept: */
     const fatinspect_file *file; /* NULL if it could not be judged */
     struct file_owner owner;
-    bool is_gone;          /* or has changed since the run */
+    bool is_gone; /* or has changed since the run */
+    bool has_launches;
     size_t row_numbers[2]; /* 1 + the index of its traced file, by `is_run_time`; or 0 */
     /* A GPU: */
     const fatinspect_device *device;

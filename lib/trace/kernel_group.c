@@ -46,7 +46,7 @@ static bool add_name(struct judging *judging, const char *mangled, struct text *
 {
     const char *name = fatinspect_name_to_show(mangled, &judging->arena, judging->error);
     if (name)
-        fatinspect_text_add(text, "%.*s%s", LONGEST_NAME_SHOWN, name,
+        fatinspect_text_add(text, "`%.*s%s`", LONGEST_NAME_SHOWN, name,
                             strlen(name) > LONGEST_NAME_SHOWN ? "..." : "");
     return name != NULL;
 }

@@ -20,25 +20,19 @@ static bool report_stubs(struct judging *judging, const struct kernel_group *gro
     char remedy[FATINSPECT_TEXT_SIZE];
     struct text text = text_in(names, sizeof names);
     struct text advice = text_in(remedy, sizeof remedy);
-    SENTENCE(&advice,
-             "If it should do work on this GPU, results are wrong: %s%s for %s itself%s. A newer "
-             "driver will not help.",
-             product ? "install a build of " : "build it", product ? product : "",
-             insight->answer.device->target.s,
-             insight->answer.device->arch >= 90 ? ", or the `a` form of that" : "");
+    fatinspect_advise_on_stub(&insight->answer, product, &advice);
     fatinspect_finding finding = finding_on_code(judging, kernel);
     finding.code = "stub-launched";
     finding.severity = FATINSPECT_SEVERITY_WARNING;
     finding.subject = text_of(kernel);
     finding.remedy = remedy;
     return fatinspect_name_group(judging, group, &text) &&
-           fatinspect_report_add(judging->trace->report, finding, judging->error,
-                                 "Launched %s, but only a stub on %s: %s. Its code there (%s) "
-                                 "writes nothing, and either always traps or is real for another "
-                                 "arch.",
-                                 fatinspect_count_text(group->calls, "time").s,
-                                 gpu_text(judging, kernel).s, names,
-                                 image ? image->target_name : "linked");
+           fatinspect_report_add(
+               judging->trace->report, finding, judging->error,
+               "Launched %s, but only a stub on %s: %s. Its code there (%s) "
+               "writes no memory, so results are wrong if it was meant to do work.",
+               fatinspect_count_text(group->calls, "time").s, gpu_text(judging, kernel).s, names,
+               image ? image->target_name : "linked");
 }
 
 static bool report_jit(struct judging *judging, const struct kernel_group *group)
@@ -81,6 +75,13 @@ static int compare_times(const void *first, const void *second)
 static bool is_launched_stub(const struct judging *judging, const struct logged *kernel)
 {
     return kernel->count && insight_of(judging, kernel)->is_stub;
+}
+
+/* Refused PTX is a failure, and no cost. */
+static bool was_compiled(const struct judging *judging, const struct logged *kernel)
+{
+    return is_compiled_by_driver(judging, kernel) &&
+           (kernel->count || !insight_of(judging, kernel)->has_failed);
 }
 
 static bool report_each_file(struct judging *judging,
@@ -178,7 +179,8 @@ static const char *why_nothing_was_seen(const struct judging *judging)
         return NULL;
     if (!judging->log->drivers)
         return "No process that was followed loaded the CUDA driver. Work that is handed to "
-               "another service, as by docker, ssh or srun, is not followed.";
+               "another service, as by docker, ssh or srun, is not followed. If the driver is "
+               "missing, `fatinspect doctor` says so.";
     return "The program loaded the CUDA driver, but gave it no code. If CUDA failed to start, "
            "`fatinspect doctor` says why.";
 }
@@ -201,7 +203,7 @@ static bool report_what_is_missing(struct judging *judging)
 bool fatinspect_report_silent_troubles(struct judging *judging)
 {
     return report_each_file(judging, is_launched_stub, report_stubs) &&
-           report_each_file(judging, is_compiled_by_driver, report_jit) &&
+           report_each_file(judging, was_compiled, report_jit) &&
            report_each_file(judging, is_unjudged, report_unjudged) &&
            report_what_is_missing(judging);
 }

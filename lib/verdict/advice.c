@@ -244,3 +244,25 @@ char *fatinspect_answer_advice(const fatinspect_answer *answer, char *buffer, si
     fatinspect_advise(answer, NULL, &text);
     return buffer;
 }
+
+void fatinspect_advise_on_stub(const fatinspect_answer *answer, const char *product,
+                               struct text *text)
+{
+    const fatinspect_device *gpu = answer->device;
+    const fatinspect_image *image = answer->image;
+    bool is_for_gpu = image && image->target.arch == gpu->arch;
+    bool may_need_suffix = gpu->arch >= 90 && !(is_for_gpu && image->target.suffix);
+    if (product)
+        SENTENCE(text,
+                 "Install a build of %s that supports %s in these kernels, or avoid the "
+                 "feature that calls them.",
+                 product, gpu->target.s);
+    else if (is_for_gpu)
+        SENTENCE(text, "It is built for this GPU already, so look at what `#if __CUDA_ARCH__` "
+                       "leaves out of its source.");
+    else
+        SENTENCE(text, "Build it for %s itself.", gpu->target.s);
+    if (!product && may_need_suffix)
+        SENTENCE(text, "Some kernels need the target %sa.", gpu->target.s);
+    SENTENCE(text, "A newer driver will not help.");
+}

@@ -8,3 +8,6 @@
  * gives it. Otherwise it is for someone who has installed that product, and has no compiler flags.
  */
 void fatinspect_advise(const fatinspect_answer *answer, const char *product, struct text *text);
+/* The same for kernels that are stubs in the image that `answer` chose. */
+void fatinspect_advise_on_stub(const fatinspect_answer *answer, const char *product,
+                               struct text *text);

@@ -33,7 +33,7 @@ class Manual(ToolTest):
         return re.findall(r"^  (\w+)  +[A-Z]", self.tool("--help").stdout, re.M)
 
     def test_every_command_has_help_and_is_in_a_man_page(self):
-        self.assertEqual(len(self.commands()), 11)
+        self.assertEqual(len(self.commands()), 12)
         for command in ["", *self.commands()]:
             page = "fatinspect-smoke.1" if command == "smoke" else "fatinspect.1"
             text = (ROOT / "tools" / page).read_text().replace("\\-", "-")
@@ -101,6 +101,7 @@ class Manual(ToolTest):
             ("smoke", ["smoke", *mixed], 3),
             ("smoke", ["smoke", IMAGES / "cubin_90.fatbin", *launch], 0),
             ("doctor", ["doctor", "d"], 1),
+            ("slim", ["slim", "d", "--gpu", "A100", "--compress", "--dry-run"], 3),
             ("trace", ["trace", "--show", ROOT / "test/fuzz/seeds/trace.version-1"], 1),
         ]:
             with self.subTest(args[0]):

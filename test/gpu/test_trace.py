@@ -66,7 +66,8 @@ class RealTrace(unittest.TestCase):
             self.assertEqual(launches, {"good_kernel": 1, "stub_kernel": 1, "ptx_kernel": 1})
             failure = self.about(findings, "libold.so")
             self.assertEqual(failure["severity"], "warning" if build == LOADS_AT_START else "error")
-            self.assertRegex(failure["message"], "old_kernel.*error 209.*only sm_80")
+            self.assertRegex(failure["message"], "error 209.*only sm_80")
+            self.assertIn("library.cu" if "stripped" in build else "old_kernel", failure["message"])
             self.assertEqual(self.about(findings, "libstub.so")["code"], "stub-launched")
             self.assertRegex(self.about(findings, "libptx.so")["message"], r"took (?!0\.000)")
             self.assertEqual(len(findings), 3)
@@ -89,6 +90,13 @@ class RealTrace(unittest.TestCase):
                 self.assertIn("A later launch would fail unseen", failure["message"])
 
         self.each_trace(check, "ask_about_old", "launch_old")
+
+    def test_cub_that_gives_up_is_a_failure(self):
+        def check(build, _, findings):
+            expected = "warning" if build == LOADS_AT_START else "error"
+            self.assertEqual(self.about(findings, "libold.so")["severity"], expected)
+
+        self.each_trace(check, "start_cub_in_old")
 
     def test_a_kernel_that_traps(self):
         def check(_, __, findings):

@@ -28,6 +28,7 @@ TYPES = {
     "unsigned *": c.POINTER(c.c_uint),
     "fatinspect_options *": c.POINTER(_native.Options),
     "fatinspect_diagnosis *": c.POINTER(_native.Diagnosis),
+    "fatinspect_slimming *": c.POINTER(_native.Slimming),
     "fatinspect_policy *": c.POINTER(_native.Policy),
 }
 
@@ -62,7 +63,7 @@ class Declarations(ToolTest):
         self.assert_in_c(f"FATINSPECT_{name} == {value}" for name, value in values.items())
 
     def test_struct_layouts(self):
-        for struct in (_native.Options, _native.Policy, _native.Diagnosis):
+        for struct in (_native.Options, _native.Policy, _native.Diagnosis, _native.Slimming):
             name = f"fatinspect_{struct.__name__.lower()}"
             claims = [f"sizeof({name}) == {c.sizeof(struct)}"]
             for field, _ in struct._fields_:
@@ -71,8 +72,13 @@ class Declarations(ToolTest):
             self.assert_in_c(claims)
 
     def test_enums_have_every_name_of_the_library(self):
-        for enum in (fatinspect.Status, fatinspect.Verdict, fatinspect.Severity):
-            kind = enum.__name__.lower()
+        for enum in (
+            fatinspect.Status,
+            fatinspect.Verdict,
+            fatinspect.Severity,
+            fatinspect.SlimOutcome,
+        ):
+            kind = re.sub(r"\B([A-Z])", r"_\1", enum.__name__).lower()
             body = re.search(rf"enum fatinspect_{kind} {{(.*?)}}", header.TEXT, re.S)
             values = map(int, re.findall(r"FATINSPECT_\w+ = (\d+)", body[1]))
             name_of = getattr(_native.lib, f"{kind}_name")

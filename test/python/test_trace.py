@@ -38,3 +38,18 @@ class Traces(TraceTest):
         for examine in (fatinspect.check, fatinspect.doctor):
             findings = examine(self.folder, used=self.run_record).findings
             self.assertIn(("used-kernel-fails", "sm_90"), [(f.code, f.subject) for f in findings])
+
+    def test_a_path_serves_as_evidence_too(self):
+        self.run_record.save(self.folder / "run.json")
+        for examine in (fatinspect.check, fatinspect.doctor):
+            findings = examine(self.folder, used=self.folder / "run.json").findings
+            self.assertIn("used-kernel-fails", [found.code for found in findings])
+
+    def test_a_timeout_keeps_the_trace_and_the_output(self):
+        script = (
+            "launch(look_up('libgood.so')); print('hi', flush=True); import time; time.sleep(99)"
+        )
+        run = fatinspect.trace(
+            self.python(script), env=self.env, cwd=self.folder, capture_output=True, timeout=3
+        )
+        self.assertEqual((run.returncode, run.stdout, run.files[0].launches), (-9, b"hi\n", 1))

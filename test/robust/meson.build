@@ -3,17 +3,19 @@ if not libarchive.found()
   subdir_done()
 endif
 
-wrapped = ['malloc', 'calloc', 'realloc', 'reallocarray', 'tsearch', 'pthread_create',
-           'ZSTD_createDCtx']
-wrap_args = []
-foreach name : wrapped
-  wrap_args += '-Wl,--wrap=' + name
-endforeach
+allocators = ['malloc', 'calloc', 'realloc', 'reallocarray']
+wrapped = {
+  'faults': allocators + ['tsearch', 'pthread_create', 'ZSTD_createDCtx'],
+  'slim_faults': allocators + ['write', 'fsync', 'mkdir', 'linkat'],
+}
 
 foreach name : ['bombs', 'changing', 'corrupted', 'faults', 'names', 'read_only', 'round_trip',
-                'threads']
+                'slim_faults', 'threads']
+  wrap_args = []
+  foreach function : wrapped.get(name, [])
+    wrap_args += '-Wl,--wrap=' + function
+  endforeach
   test(name,
-    executable('robust-' + name, name + '.c', dependencies: support_dep,
-               link_args: name == 'faults' ? wrap_args : []),
+    executable('robust-' + name, name + '.c', dependencies: support_dep, link_args: wrap_args),
     env: check_env, protocol: 'tap', suite: name == 'threads' ? 'threads' : 'robust', timeout: 600)
 endforeach

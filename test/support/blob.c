@@ -161,17 +161,22 @@ const char *fixture_path(const char *name)
     return kept_text("%s/%s", FIXTURE_FOLDER, name);
 }
 
-struct blob fixture(const char *name)
+struct blob read_file(const char *path)
 {
-    FILE *file = fopen(fixture_path(name), "rb");
+    FILE *file = fopen(path, "rb");
     if (!file)
-        broken(name, 0, "the fixture exists");
+        broken(path, 0, "the file exists");
     struct blob blob = {0};
     char block[4096];
     for (size_t got; (got = fread(block, 1, sizeof block, file));)
         add_bytes(&blob, block, got);
     fclose(file);
     return blob_of(blob.data, blob.size);
+}
+
+struct blob fixture(const char *name)
+{
+    return read_file(fixture_path(name));
 }
 
 static int remove_one(const char *path, const struct stat *status, int type, struct FTW *place)

@@ -45,6 +45,7 @@ struct blob text_blob(const char *text);
 struct blob joined(struct blob first, struct blob second);
 struct blob patched(struct blob blob, size_t offset, uint64_t value, size_t width);
 
+struct blob read_file(const char *path);
 /* A file under cubin/. */
 const char *fixture_path(const char *name);
 struct blob fixture(const char *name);

@@ -26,7 +26,7 @@ class Findings(TraceTest):
             (found["severity"], found["subject"], found["path"], found["package"]),
             ("error", "probe", f"{self.folder}/{site}/old/libold.so", "old 1.2"),
         )
-        self.assertRegex(found["message"], "error 209.*Verdict: none.*only sm_80")
+        self.assertRegex(found["message"], "error 209.*verdict there is `none`.*only sm_80")
         self.assertIn("sm_90", found["remedy"])
         self.assertFalse(record["passed"])
 
@@ -38,12 +38,23 @@ class Findings(TraceTest):
         record = self.trace(script + "; sys.exit(1)", status=1)
         self.assertEqual([found[:2] for found in self.findings(record)], [("error", "load-failed")])
 
+    def test_a_load_with_a_fallback_is_not_blamed_for_the_programs_end(self):
+        tries = "".join(f"launch(load('cuModuleLoadData', {fatbin(cubin(a))}));" for a in (80, 90))
+        record = self.trace(tries + "sys.exit(1)", status=1)
+        self.assertEqual([f[:2] for f in self.findings(record)], [("note", "load-failed")])
+
+    def test_files_of_one_name_are_told_apart(self):
+        self.registered("d/libgood.so", fatbin(cubin(80)))
+        self.trace("for p in 'libgood.so', 'd/libgood.so': launch(look_up(p))")
+        self.assertRegex(self.done.stderr, r"/libgood.so\n.*/d/libgood.so, with a failed call\n$")
+
     def test_a_launched_stub(self):
         self.registered("libstub.so", fatbin(ptx(90, (8, 0), body="trap;")))
         self.assertNotIn("stub-launched", str(self.trace("look_up('libstub.so')")))
         record = self.trace("launch(look_up('libstub.so'), 2)")
         self.assertIn(("warning", "stub-launched", "libstub.so"), self.findings(record))
         self.assertTrue(record["files"][0]["kernels"][0]["stub"])
+        self.assertIn("__CUDA_ARCH__", record["findings"][0]["remedy"])
 
     def test_time_spent_compiling_is_laid_to_its_library(self):
         self.registered("libptx.so", fatbin(ptx(80)))

@@ -53,3 +53,13 @@ class Used(TraceTest):
         self.trace("launch(look_up('libgood.so'))")
         found = self.found("check", "d", "--allow", "partial", status=0)
         self.assertEqual([f["code"] for f in found], ["used-elsewhere"])
+
+    def test_trouble_that_the_files_do_not_explain_is_passed_on(self):
+        for script, trouble in [
+            ("launch(look_up('libold.so'))", "in libold.so"),
+            ("launch(look_up('d/libk.so', 'trap')); driver.cuCtxSynchronize()", "kernel-failed"),
+        ]:
+            self.trace(f"launch(look_up('d/libk.so', 'a')); {script}")
+            for command in (("check", "d", "--allow", "partial"), ("doctor", "d")):
+                found = {f["code"]: f["message"] for f in self.found(*command, status=0)}
+                self.assertIn(trouble, found["used-other-trouble"])

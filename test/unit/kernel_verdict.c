@@ -100,6 +100,13 @@ START_TEST(a_kernel_that_always_traps_needs_no_witness)
 }
 END_TEST
 
+START_TEST(a_kernel_that_works_through_a_call_is_no_stub)
+{
+    const fatinspect_catalog *catalog = catalog_of(opened(fixture("images/calls.fatbin")), NULL, 0);
+    ck_assert_str_eq(stubs_in(catalog, 1), "stub_prints ");
+}
+END_TEST
+
 /* A cubin whose one kernel has this much code, all of it instructions that do nothing. */
 static struct entry sized_kernel(unsigned arch, size_t size)
 {
@@ -225,6 +232,7 @@ void add_tests(TCase *tests)
     ADD_ROWS(tests, a_missing_symbol_fails_its_users_and_leaves_the_rest_open, needs);
     tcase_add_test(tests, the_driver_does_not_fall_back_for_a_kernel);
     tcase_add_test(tests, a_kernel_that_always_traps_needs_no_witness);
+    tcase_add_test(tests, a_kernel_that_works_through_a_call_is_no_stub);
     ADD_ROWS(tests, old_machine_code_is_judged_by_its_size, sizes);
     tcase_add_test(tests, old_code_shows_a_stub_only_if_it_is_larger);
     tcase_add_test(tests, a_stub_can_be_of_any_size);

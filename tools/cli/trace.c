@@ -107,7 +107,10 @@ static int record(const struct args *args, const fatinspect_options *limits)
         note("the log stays, for `fatinspect trace --show %s`", fatinspect_recorder_path(recorder));
         _exit(program_finish(end_like(status ? status : EXIT_BAD_INPUT)));
     }
-    bool record_is_lost = !recorder && (args_has(args, "output") || args_has(args, "json"));
+    bool record_is_lost =
+        !(recorder && has_run) && (args_has(args, "output") || args_has(args, "json"));
+    if (record_is_lost && args_has(args, "output"))
+        note("no record was written; %s is as it was", args_value(args, "output"));
     fatinspect_recorder_free(recorder);
     fatinspect_error_free(error);
     return end_like(!status && record_is_lost ? EXIT_BAD_INPUT : status);

@@ -298,6 +298,8 @@ fatinspect_trace *used_from(const struct args *args, struct gpus *gpus)
     fatinspect_trace *trace = path ? fatinspect_trace_open(path, NULL, &error) : NULL;
     die_on(error);
     bool are_named = gpus->count != 0;
+    if (trace && !are_named && !fatinspect_trace_device(trace, 0))
+        note("%s: the traced run used no GPU; --gpu names one to judge for", path);
     const fatinspect_device *traced;
     for (size_t i = 0; trace && !are_named && (traced = fatinspect_trace_device(trace, i)); i++) {
         fatinspect_device *device = fatinspect_device_copy(traced, &error);

@@ -10,6 +10,7 @@ wheel_python.install_sources(
   'fatinspect/_native.py',
   'fatinspect/_options.py',
   'fatinspect/_reports.py',
+  'fatinspect/_slim.py',
   'fatinspect/_streams.py',
   'fatinspect/_summary.py',
   'fatinspect/_trace.py',

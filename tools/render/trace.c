@@ -46,11 +46,12 @@ static struct label ending_text(const fatinspect_trace *trace)
 static void print_headline(struct page *page, const fatinspect_trace *trace)
 {
     const char *program = fatinspect_trace_command(trace, 0);
-    size_t failures = count_findings(trace, "-failed", FATINSPECT_SEVERITY_WARNING);
     print(page, "%sfatinspect trace:%s %s %s. ", style(page, STYLE_BOLD), style(page, STYLE_PLAIN),
           plain(page, program ? program : "The program"), ending_text(trace).s);
-    if (failures)
-        print_styled(page, STYLE_BAD, label_of("%s:", count_text(failures, "GPU failure").s).s, 0);
+    if (count_findings(trace, "-failed", FATINSPECT_SEVERITY_ERROR))
+        print_styled(page, STYLE_BAD, "GPU code failed:", 0);
+    else if (count_findings(trace, "-failed", FATINSPECT_SEVERITY_WARNING))
+        print_styled(page, STYLE_CAUTION, "Calls to the GPU failed, perhaps harmlessly:", 0);
     else if (count_findings(trace, "stub-launched", FATINSPECT_SEVERITY_NOTE))
         print_styled(page, STYLE_CAUTION, "No launch failed, but stubs were launched:", 0);
     else if (!fatinspect_trace_file(trace, 0))
@@ -104,11 +105,21 @@ static void print_kernels(struct page *page, const fatinspect_traced_file *file)
     }
 }
 
+static bool has_failed(const fatinspect_traced_file *file)
+{
+    const fatinspect_traced_kernel *kernel;
+    for (size_t i = 0; (kernel = fatinspect_traced_file_kernel(file, i)); i++)
+        if (fatinspect_traced_kernel_cuda_error(kernel))
+            return true;
+    return false;
+}
+
 /* One line of the table. */
 struct row {
     const fatinspect_traced_file *file; /* the first of those that it stands for */
     size_t files, kernels;
     uint64_t launches, nanoseconds;
+    bool has_failed;
 };
 
 /* A compiler can write hundreds of cubins, so those that one library loaded share a line. */
@@ -127,6 +138,7 @@ static struct row *rows_of(const fatinspect_trace *trace, bool all, size_t *coun
             rows[at] = (struct row){file};
         }
         rows[at].files++;
+        rows[at].has_failed |= has_failed(file);
         rows[at].kernels += kernel_count(file);
         rows[at].launches += fatinspect_traced_file_launches(file);
         rows[at].nanoseconds += fatinspect_traced_file_jit_nanoseconds(file);
@@ -139,7 +151,18 @@ static const char *shown_path(struct page *page, const char *path, bool all)
     return path ? plain(page, all ? path : basename(path)) : "an unknown file";
 }
 
-static void print_row(struct page *page, const struct row *row, bool all)
+static bool has_namesake(const struct row *row, const struct row *rows, size_t count)
+{
+    const char *path = fatinspect_traced_file_path(row->file);
+    for (size_t i = 0; path && i < count; i++) {
+        const char *other = fatinspect_traced_file_path(rows[i].file);
+        if (other && !same_text(other, path) && same_text(basename(other), basename(path)))
+            return true;
+    }
+    return false;
+}
+
+static void print_row(struct page *page, const struct row *row, bool all, bool with_folder)
 {
     const char *package = fatinspect_traced_file_package(row->file);
     const char *loader = fatinspect_traced_file_loader(row->file);
@@ -147,11 +170,13 @@ static void print_row(struct page *page, const struct row *row, bool all)
           row->nanoseconds ? label_of("%.3f s", (double)row->nanoseconds / 1e9).s : "-",
           fatinspect_traced_file_is_run_time(row->file) ? "from memory, by " : "",
           row->files > 1 ? count_text(row->files, "file").s
-                         : shown_path(page, fatinspect_traced_file_path(row->file), all));
+                         : shown_path(page, fatinspect_traced_file_path(row->file), with_folder));
     if (loader)
         print(page, ", loaded by %s", shown_path(page, loader, all));
     if (package)
         print(page, " (%s)", plain(page, package));
+    if (row->has_failed)
+        print(page, ", with a failed call");
     print(page, "\n");
     if (all)
         print_kernels(page, row->file);
@@ -169,7 +194,7 @@ static void print_table(struct page *page, const fatinspect_trace *trace, bool a
     struct row *rows = rows_of(trace, all, &count);
     size_t shown = all || count <= FILES_SHOWN + 1 ? count : FILES_SHOWN;
     for (size_t i = 0; i < shown; i++)
-        print_row(page, &rows[i], all);
+        print_row(page, &rows[i], all, all || has_namesake(&rows[i], rows, shown));
     if (count > shown)
         print(page, "  and %zu more, which --all lists\n", count - shown);
     free(rows);

@@ -1,4 +1,6 @@
 // One library of the traced program. NAME names its kernel, and BODY says what that does.
+#include <cub/util_device.cuh>
+
 #define JOIN(a, b) a##b
 #define NAMED(a, b) JOIN(a, b)
 
@@ -20,7 +22,7 @@ __global__ void NAMED(NAME, _kernel)(float *out)
     out[1] = 1;
 }
 
-// Neither of these checks for an error.
+// None of these checks for an error.
 extern "C" void NAMED(launch_, NAME)(float *out)
 {
     NAMED(NAME, _kernel)<<<1, 1>>>(out);
@@ -30,4 +32,11 @@ extern "C" void NAMED(ask_about_, NAME)(float *)
 {
     cudaFuncAttributes attributes;
     cudaFuncGetAttributes(&attributes, NAMED(NAME, _kernel));
+}
+
+// Every algorithm of Thrust and CUB starts with this.
+extern "C" void NAMED(start_cub_in_, NAME)(float *)
+{
+    int version;
+    (void)cub::PtxVersion(version);
 }

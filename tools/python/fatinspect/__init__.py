@@ -10,7 +10,7 @@ released with its last reference, so there is nothing to close.
 from ._answers import Answer, FileAnswer, Gap
 from ._devices import Device, local_devices
 from ._doctor import Diagnosis, Fact, doctor
-from ._enums import Intent, Severity, Status, Verdict
+from ._enums import Intent, Severity, SlimOutcome, Status, Verdict
 from ._files import (
     Bundle,
     Comparison,
@@ -29,6 +29,7 @@ from ._handle import Error
 from ._handle import version as _version
 from ._options import Options, default_jobs
 from ._reports import Finding, Report, check, diff
+from ._slim import Slimmed, slim
 from ._summary import GpuGroup, Summary
 from ._trace import Trace, TracedFile, TracedKernel, open_trace, trace
 
@@ -55,6 +56,8 @@ __all__ = [
     "Report",
     "Scan",
     "Severity",
+    "SlimOutcome",
+    "Slimmed",
     "Status",
     "Summary",
     "Trace",
@@ -71,5 +74,6 @@ __all__ = [
     "open_stream",
     "open_trace",
     "scan",
+    "slim",
     "trace",
 ]

@@ -28,7 +28,7 @@ from ._handle import (
 from ._native import lib
 from ._options import Options, c_options
 from ._reports import Finding, Report
-from ._trace import Trace
+from ._trace import Trace, as_trace
 
 
 class Fact(Handle):
@@ -90,13 +90,14 @@ def doctor(
     error: str | BaseException | None = None,
     deep: bool = False,
     options: Options | None = None,
-    used: Trace | None = None,
+    used: Trace | StrPath | None = None,
 ) -> Diagnosis:
     """Examines an environment, a folder or a process; by default, this Python's environment."""
     if prefix is None and pid is None:
         prefix = sys.prefix
     if isinstance(error, BaseException):
         error = f"{type(error).__name__}: {error}"
+    used = as_trace(used)
     devices = as_devices(gpus) or ([] if used is None else used.gpus)
     settings = c_options(options)
     request = _native.Diagnosis(

@@ -42,3 +42,11 @@ class Intent(_Name):
     INTENDED = "intended"
     UNDECIDED = "undecided"
     FAULT = "fault"
+
+
+class SlimOutcome(_Name):
+    SLIMMED = "slimmed"
+    UNCHANGED = "unchanged"
+    CLOSED = "closed"
+    UNSAFE = "unsafe"
+    FAILED = "failed"

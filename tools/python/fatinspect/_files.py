@@ -232,6 +232,7 @@ class File(Handle):
     error = Getter(lib.file_error, error_or_none)
     format = Getter(lib.file_format, named(lib.format_name, str))
     machine = Getter(lib.file_machine, text_or_none)
+    slimmed_for = Getter(lib.file_slimmed_for, text_or_none)
     other_gpu_code = Getter(lib.file_other_gpu_code, text_or_none)
     size = Getter(lib.file_size, int)
     member = Getter(lib.file_member, text_or_none)

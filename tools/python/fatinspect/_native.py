@@ -24,6 +24,11 @@ POLICY_NO_STUBS = 1 << 9
 POLICY_NO_SURPLUS = 1 << 10
 POLICY_NEWEST_PTX = 1 << 11
 POLICY_TOGETHER = 1 << 12
+SLIM_IN_PLACE = 1 << 16
+SLIM_DRY_RUN = 1 << 17
+SLIM_COMPRESS = 1 << 18
+SLIM_KEEP_PTX = 1 << 19
+SLIM_NVIDIA = 1 << 20
 KERNEL_CODE_SIZE = 0
 KERNEL_REGISTERS = 1
 KERNEL_SHARED = 2
@@ -90,6 +95,18 @@ class Diagnosis(ctypes.Structure):
     )
 
 
+class Slimming(ctypes.Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        ("flags", c_uint64),
+        ("path", c_char_p),
+        ("output", c_char_p),
+        ("devices", handles),
+        ("device_count", c_size_t),
+        ("options", POINTER(Options)),
+    )
+
+
 # The result, then the arguments.
 PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "version": (c_char_p,),
@@ -121,6 +138,7 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "file_toolkit": (c_bool, handle, POINTER(c_uint), error),
     "file_quick_toolkit": (c_bool, handle, POINTER(c_uint), POINTER(c_bool), error),
     "file_other_gpu_code": (c_char_p, handle),
+    "file_slimmed_for": (c_char_p, handle),
     "file_verify": (c_bool, handle, error),
     "role_name": (c_char_p, c_int),
     "kind_name": (c_char_p, c_int),
@@ -305,6 +323,19 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "traced_kernel_is_stub": (c_bool, handle),
     "traced_kernel_cuda_error": (c_int, handle),
     "traced_kernel_is_reached": (c_bool, handle),
+    "slim": (handle, POINTER(Slimming), error),
+    "slim_outcome_name": (c_char_p, c_int),
+    "slimmed_free": (None, handle),
+    "slimmed_part": (handle, handle, c_size_t),
+    "slimmed_path": (c_char_p, handle),
+    "slimmed_outcome": (c_int, handle),
+    "slimmed_note": (c_char_p, handle),
+    "slimmed_error": (handle, handle),
+    "slimmed_old_size": (c_uint64, handle),
+    "slimmed_new_size": (c_uint64, handle),
+    "slimmed_closed_saving": (c_uint64, handle),
+    "slimmed_is_estimate": (c_bool, handle),
+    "slimmed_needed_driver": (c_uint, handle),
 }
 
 

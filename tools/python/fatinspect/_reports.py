@@ -133,9 +133,12 @@ def check(
     no_surplus: bool = False,
     newest_ptx: bool = False,
     together: bool = False,
-    used: Trace | None = None,
+    used: Trace | StrPath | None = None,
 ) -> Report:
     """Holds a path or a scan against a policy: see fatinspect_policy in fatinspect.h."""
+    from ._trace import as_trace  # which imports this module
+
+    used = as_trace(used)
     devices = as_devices(gpus) or ([] if used is None else used.gpus)
     policy = _native.Policy(
         size=ctypes.sizeof(_native.Policy),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+import signal
 import subprocess
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -70,6 +71,10 @@ class TracedFile(Handle):
 class Trace(Handle):
     """The judged record of one run. It is true only if no finding is an error."""
 
+    # What trace() was asked to capture, as in `subprocess`.
+    stdout: Any = None
+    stderr: Any = None
+
     @property
     def command(self) -> list[str]:
         return [text(word) for word in each(lib.trace_command, self)]
@@ -115,19 +120,34 @@ def trace(
     options: Options | None = None,
     **run_options: Any,
 ) -> Trace:
-    """Runs a program with subprocess.run(), which gets `env` and the other keywords."""
+    """Runs a program with subprocess.run(), which gets `env` and the other keywords.
+
+    A program that is killed for its `timeout` gives a trace too, with that signal as its status.
+    """
+    if run_options.get("check"):
+        raise ValueError("check=True would lose the trace; look at its returncode instead")
     recorder = call(lib.recorder_new, c_strings(command))
     try:
         variables = dict(os.environ if env is None else env)
         for setting in each(lib.recorder_variable, recorder):
             name, _, variables[name] = text(setting).partition("=")
-        status = subprocess.run(command, env=variables, **run_options).returncode
+        try:
+            done = subprocess.run(command, env=variables, **run_options)
+            status, output = done.returncode, (done.stdout, done.stderr)
+        except subprocess.TimeoutExpired as late:
+            status, output = -signal.SIGKILL, (late.stdout, late.stderr)
         pointer = call(lib.recorder_finish, recorder, status, c_options(options))
     finally:
         lib.recorder_free(recorder)
-    return Trace._owned(pointer, lib.trace_free)
+    result = Trace._owned(pointer, lib.trace_free)
+    result.stdout, result.stderr = output
+    return result
 
 
 def open_trace(path: StrPath, *, options: Options | None = None) -> Trace:
     """Reads a saved record."""
     return Trace._owned(call(lib.trace_open, c_string(path), c_options(options)), lib.trace_free)
+
+
+def as_trace(used: Trace | StrPath | None) -> Trace | None:
+    return used if used is None or isinstance(used, Trace) else open_trace(used)

@@ -1,0 +1,62 @@
+/* The writer: any file is slimmed, and what comes out is opened and slimmed again. */
+#include "target.h"
+
+#include "slim/python_record.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static void update_record(const uint8_t *data, size_t size)
+{
+    struct arena arena = {0};
+    struct bytes record = {data, size};
+    struct record_line first = {0};
+    if (fatinspect_record_next(record, &first))
+        REQUIRE(fatinspect_record_update(&record, first.path, &(struct digest){0}, &arena, NULL));
+    fatinspect_arena_release(&arena);
+}
+
+/* Returns whether the file has changed. */
+static bool slim(const char *path, const fatinspect_device *device, uint64_t flags)
+{
+    fatinspect_error *error = NULL;
+    fatinspect_slimming request = {
+        .size = sizeof request,
+        .flags = flags,
+        .path = path,
+        .devices = &device,
+        .device_count = 1,
+        .options = &small_limits,
+    };
+    fatinspect_slimmed *result = fatinspect_slim(&request, &error);
+    struct stat status;
+    REQUIRE(!result == !!error && stat(path, &status) == 0);
+    REQUIRE(!result || fatinspect_slimmed_new_size(result) == (uint64_t)status.st_size);
+    bool has_changed =
+        result && fatinspect_slimmed_outcome(result) == FATINSPECT_SLIM_OUTCOME_SLIMMED;
+    fatinspect_slimmed_free(result);
+    fatinspect_error_free(error);
+    return has_changed;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    update_record(data, size);
+    char folder[] = P_tmpdir "/fatinspect-fuzz-XXXXXX";
+    char path[sizeof folder + 8];
+    REQUIRE(mkdtemp(folder));
+    snprintf(path, sizeof path, "%s/input", folder);
+    FILE *file = fopen(path, "wb");
+    REQUIRE(file && fwrite(data, 1, size, file) == size && fclose(file) == 0);
+
+    fatinspect_device *device = fatinspect_device_new(size % 2 ? "sm_80" : "sm_90", NULL);
+    uint64_t flags = FATINSPECT_SLIM_IN_PLACE | (size % 3 ? 0 : FATINSPECT_SLIM_COMPRESS);
+    REQUIRE(device);
+    if (slim(path, device, flags))
+        REQUIRE(!slim(path, device, flags));
+    fatinspect_device_free(device);
+    REQUIRE(unlink(path) == 0 && rmdir(folder) == 0);
+    return 0;
+}

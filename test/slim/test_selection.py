@@ -1,0 +1,128 @@
+"""Which images stay, and what a slimmed file tells of itself."""
+
+from harness import ROOT, cubin, fatbin, ptx
+from slimming import SlimTest, bulky
+
+FILLER = bulky(120)  # goes for any GPU that the tests name
+
+
+class Selection(SlimTest):
+    def kept(self, *fatbins, options=(), gpu="H100"):
+        self.library("libk.so", *fatbins)
+        self.assertEqual(
+            self.slim("libk.so", "--in-place", *options, gpu=gpu)["outcome"], "slimmed"
+        )
+        return self.targets("libk.so")
+
+    def test_each_gpu_keeps_what_its_driver_chooses(self):
+        code = fatbin(cubin(70), cubin(75), cubin(80), cubin(90), ptx(75), FILLER)
+        self.assertEqual(self.kept(code, gpu="RTX 3090,H100"), ["sm_80 sm_90"])
+        self.assertEqual(self.kept(fatbin(cubin(80), ptx(70), ptx(80), FILLER)), ["compute_80"])
+
+    def test_the_newest_ptx_stays_on_request(self):
+        code = fatbin(cubin(90), bulky(80), ptx(90, (8, 0)))
+        self.assertEqual(self.kept(code, options=["--keep-ptx"]), ["sm_90 compute_90"])
+
+    def test_a_fatbin_for_other_gpus_becomes_empty_and_keeps_its_intent(self):
+        common = fatbin(ptx(80, kernels="abc"))
+        special = fatbin(bulky(100, kernels=["gemm_sm100"]))
+        self.assertEqual(self.kept(common, special), ["compute_80", ""])
+        self.tool("check", "libk.so", "--gpu", "H100", status=1)
+        self.tool("check", "libk.so", "--gpu", "H100", "--allow", "specialised")
+        self.tool("doctor", ".", "--gpu", "H100")
+
+    def test_a_fault_stays_a_fault(self):
+        self.library("libk.so", fatbin(cubin(80)), fatbin(ptx(80, kernels="abc"), FILLER))
+        self.assertIn("did not before", self.slim("libk.so", "--in-place")["note"])
+        self.tool("check", "libk.so", "--gpu", "H100", "--allow", "specialised", status=1)
+
+    def test_the_inputs_of_a_link_stay_only_if_the_driver_links_again(self):
+        source = fatbin(ptx(80), FILLER)
+        for linked, kept in [(cubin(90), ["sm_90", ""]), (cubin(80), ["", "compute_80"])]:
+            self.linked_library("libk.so", fatbin(linked), source)
+            before = self.json("list", "libk.so", "--gpu", "H100")["files"][0]["verdicts"][0]
+            self.slim("libk.so", "--in-place")
+            after = self.json("list", "libk.so", "--gpu", "H100")["files"][0]["verdicts"][0]
+            self.assertEqual((self.targets("libk.so"), after["verdict"]), (kept, before["verdict"]))
+
+    def test_embedded_code_stays(self):
+        self.library("libk.so", self.CODE, section=".rodata")
+        result = self.slim("libk.so", "-o", "out.so")
+        self.assertEqual(self.read("out.so"), self.read("libk.so"))
+        self.assertIn("embedded", result["note"])
+
+    def test_a_wrong_gpu_does_not_empty_a_file(self):
+        self.library("libk.so", self.CODE)
+        result = self.slim("libk.so", "--dry-run", gpu="T4")
+        self.assertEqual(result["outcome"], "unsafe")
+        self.assertIn("no code for sm_75", result["note"])
+
+    def test_nvidias_libraries_change_only_on_request(self):
+        self.library("libcublas.so.12", self.CODE)
+        left = self.slim("libcublas.so.12", "--in-place")
+        self.assertIn("terms", self.tool("slim", "libcublas.so.12", "--gpu=H100", "-n").stdout)
+        changed = self.slim("libcublas.so.12", "--in-place", "--nvidia")
+        self.assertEqual((left["outcome"], changed["outcome"]), ("closed", "slimmed"))
+        self.assertEqual(left["closed_saving"], changed["old_size"] - changed["new_size"])
+
+    def test_appended_data_keeps_a_file_whole(self):
+        self.write("libk.so", self.library("libk.so", self.CODE).read_bytes() + b"signature")
+        self.assertIn("appended", self.slim("libk.so", "-o", "out.so")["note"])
+        self.assertEqual(self.read("out.so"), self.read("libk.so"))
+
+
+class Compression(SlimTest):
+    def setUp(self):
+        super().setUp()
+        self.library("libk.so", self.CODE)
+
+    def extracted(self, name):
+        self.tool("extract", name, "-o", f"{name}.images")
+        return sorted(self.snapshot(f"{name}.images").values())
+
+    def test_without_gpus_every_image_stays(self):
+        result = self.slim("libk.so", "--compress", "-o", "out.so", gpu=None)
+        self.assertEqual((result["needed_driver"], result["is_estimate"]), ("12.4", False))
+        self.assertEqual(self.extracted("out.so"), self.extracted("libk.so"))
+        self.tool("check", "out.so", "--gpu", "H100", "--driver", "550")
+        self.tool("check", "out.so", "--gpu", "H100", "--driver", "535", status=1)
+
+    def test_an_old_driver_is_refused(self):
+        for gpus in ((), ("--gpu", "H100")):
+            done = self.tool("slim", "libk.so", *gpus, "--compress", "--driver=535", "-n", status=2)
+            self.assertIn("550", done.stderr)
+
+    def test_a_dry_run_says_that_it_estimates(self):
+        self.assertIn("an estimated", self.tool("slim", "libk.so", "--compress", "-n").stdout)
+
+    def test_the_result_is_reproducible_and_final(self):
+        for options in ((), ("--compress",)):
+            self.slim("libk.so", *options, "-o", "one.so", "--jobs", "1")
+            self.slim("libk.so", *options, "-o", "two.so", "--jobs", "3")
+            self.assertEqual(self.slim("two.so", *options, "--in-place")["outcome"], "unchanged")
+            self.assertEqual(self.read("one.so"), self.read("two.so"))
+
+
+class Mark(SlimTest):
+    def test_on_another_gpu_it_is_said_to_be_slimmed(self):
+        self.library("libk.so", self.CODE)
+        self.slim("libk.so", "--in-place")
+        for command, status in ((["libk.so"], 0), (["doctor", "."], 1), (["check", "."], 1)):
+            said = self.tool(*command, "--gpu", "A100", status=status).stdout
+            self.assertRegex(said, r"slimmed\s+for\s+sm_90")
+        self.assertIn("already slimmed", self.slim("libk.so", "-n", gpu="A100")["note"])
+
+    def test_it_can_be_slimmed_further(self):
+        self.library("libk.so", fatbin(cubin(90), bulky(80), FILLER))
+        self.slim("libk.so", "--in-place", gpu="A100,H100")
+        self.slim("libk.so", "--in-place")
+        self.assertEqual(self.json("list", "libk.so")["files"][0]["slimmed_for"], "sm_90")
+
+    def test_a_mark_of_version_1_is_read(self):
+        path = ROOT / "test/fuzz/seeds/slim.version-1"
+        (file,) = self.json("list", path, "--gpu", "H100,T4")["files"]
+        self.assertEqual(file["slimmed_for"], "sm_80, sm_90")
+        self.assertEqual(
+            [(found["verdict"], found["evidence"]) for found in file["verdicts"]],
+            [("partial", "named-for-others"), ("none", "slimmed")],
+        )
