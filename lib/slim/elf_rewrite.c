@@ -46,10 +46,14 @@ static bool follow_fatbins(struct rewriting *job, fatinspect_error **error)
     return true;
 }
 
-static uint64_t distance_moved(const struct rewriting *job, size_t section)
+/* A linker gives the first section to symbols that lie before it, such as __ehdr_start. */
+static uint64_t distance_moved(const struct rewriting *job, const Elf64_Sym *symbol)
 {
-    return section < job->old.header.e_shnum
-               ? job->layout.tables.sections[section].sh_addr - job->old.sections[section].sh_addr
+    if (symbol->st_shndx >= job->old.header.e_shnum)
+        return 0;
+    const Elf64_Shdr *old = &job->old.sections[symbol->st_shndx];
+    return symbol->st_value - old->sh_addr <= old->sh_size
+               ? job->layout.tables.sections[symbol->st_shndx].sh_addr - old->sh_addr
                : 0;
 }
 
@@ -57,7 +61,7 @@ static bool move_symbol(const void *entry, uint64_t offset, void *job, fatinspec
 {
     (void)error;
     const Elf64_Sym *symbol = entry;
-    uint64_t distance = distance_moved(job, symbol->st_shndx);
+    uint64_t distance = distance_moved(job, symbol);
     if (distance)
         set_word(job, offset + offsetof(Elf64_Sym, st_value), symbol->st_value + distance);
     return true;

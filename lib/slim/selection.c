@@ -10,8 +10,8 @@ struct selecting {
     const fatinspect_file *file;
     struct selection *selection;
     struct arena *arena;
-    bool *
-        needs_witness; /* by fatbin: it keeps one image in any case, for the names of its kernels */
+    /* By fatbin: it keeps one image in any case, for the names of its kernels. */
+    bool *needs_witness;
     bool any_chosen;
     const fatinspect_device *faulty; /* one on which it has a fault */
 };
@@ -83,8 +83,6 @@ static void select_for(struct selecting *selecting, const fatinspect_answer *ans
     const struct load_plan *plan = answer->whole->plan;
     struct slim_mark *mark = &selecting->selection->mark;
     size_t column = mark_column(mark, answer->device->arch);
-    if (answer->intent == FATINSPECT_INTENT_FAULT)
-        selecting->faulty = answer->device;
     for (size_t i = 0; i < selecting->file->fatbins.count; i++) {
         const fatinspect_answer *part = &answer->whole->fatbins[i];
         const fatinspect_fatbin *fatbin = &selecting->file->fatbins.items[i];
@@ -239,6 +237,8 @@ bool fatinspect_select_images(const struct slim_job *job, const fatinspect_file 
         if (!answer)
             return false;
         select_for(&selecting, answer);
+        if (answer->intent == FATINSPECT_INTENT_FAULT)
+            selecting.faulty = job->devices[i];
         fatinspect_answer_free(answer);
     }
     keep_the_rest(&selecting);

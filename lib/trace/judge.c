@@ -22,8 +22,8 @@ static const char *switch_of(const char *name, const void *gpu)
 
 static bool add_device(struct judging *judging, const struct logged *gpu)
 {
-    if (gpu->key.number > 9999 || gpu->key.code < 0 ||
-        judging->trace->devices.count >= MOST_GPU_KINDS)
+    if (gpu->key.number < 10 || gpu->key.number > 999 || gpu->key.code < 0 ||
+        gpu->key.code > 999999 || judging->trace->devices.count >= MOST_GPU_KINDS)
         return DAMAGED(judging->error, gpu->id, "the log's list of GPUs is corrupt");
     fatinspect_device device = fatinspect_device_of_arch((unsigned)gpu->key.number, text_of(gpu));
     device.driver = fatinspect_driver_of_cuda((unsigned)gpu->key.code);

@@ -1,0 +1,63 @@
+"""Slimmed programs under the real CUDA runtime. Skipped without an H100 or H200.
+
+Each must do what cubin/driver-truth recorded of the original.
+"""
+
+import subprocess
+import sys
+import tarfile
+import unittest
+
+import programs
+from harness import IMAGES, ToolTest, local_gpu
+
+# A library's `go` launches its kernel, which stores its own arch and that of its callee.
+GO = """
+import ctypes, sys
+archs = (ctypes.c_int * 2)()
+error = ctypes.CDLL(sys.argv[1]).go(archs)
+print(error or f"ran {archs[0]} {archs[1]}")
+"""
+VARIANTS = {"slimmed": [], "stripped": [], "compressed": ["--compress"]}
+
+
+@unittest.skipUnless(local_gpu().get("gpu") == "sm_90", "needs compute capability 9.0")
+class SlimmedPrograms(ToolTest):
+    def each_variant(self, name, is_as_recorded):
+        source = IMAGES.parent / name
+        with tarfile.open(source / "files.tar.xz") as archive:
+            for item in archive:
+                self.write(f"old/{item.name}", archive.extractfile(item).read()).chmod(0o755)
+        rows = {row["file"]: row for row in programs.read_rows(source)}
+        for variant, options in VARIANTS.items():
+            result = self.json("slim", "old", "--gpu", "H100", *options, "-o", variant)["input"]
+            paths = [
+                self.folder / part["path"].replace("old", variant, 1)
+                for part in result["parts"]
+                if part["outcome"] == "slimmed"
+            ]
+            if variant == "stripped":
+                self.assertEqual(self.tool(*paths, program="strip").stderr, "")
+            right = programs.in_parallel(lambda path: is_as_recorded(path, rows[path.name]), paths)
+            print(f"{name}, {variant}: {sum(right)} of {len(paths)}", file=sys.stderr)
+            with self.subTest(variant):
+                self.assertGreater(len(paths), 50)
+                self.assertEqual([p.name for p, ok in zip(paths, right, strict=True) if not ok], [])
+
+    @staticmethod
+    def output_of(*command):
+        return subprocess.check_output(
+            command, env=programs.environment("run"), timeout=120
+        ).decode()
+
+    def test_whole_programs(self):
+        def is_as_recorded(path, row):
+            return self.output_of(path).replace(" ", "=").split() == row["run"].split()
+
+        self.each_variant("programs", is_as_recorded)
+
+    def test_libraries_that_the_driver_may_link_again(self):
+        def is_as_recorded(path, row):
+            return self.output_of(sys.executable, "-c", GO, path).split() == row["run"].split()
+
+        self.each_variant("relink", is_as_recorded)
