@@ -83,6 +83,16 @@ class Bench:
         self.ours("list", path, runs=5)
         self.ours("doctor --gpu H100 --driver 580", path, runs=5)
 
+    def slim(self, path: str) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            copy = measure("cp", ["cp", "--reflink=never", path, f"{folder}/copy"], self.peer_runs)
+            print(" |")
+            for options in ("slim --gpu H100", "slim --gpu H100 --compress"):
+                command = [str(self.build / "tools/fatinspect"), *options.split(), path]
+                seconds = measure(options, [*command, "-o", f"{folder}/out"], self.peer_runs)
+                size = os.path.getsize(f"{folder}/out") / 1e6
+                print(f" {seconds / copy:.2g} times as long; {size:.0f} MB |")
+
     def smoke(self, path: str) -> None:
         os.environ["CUDA_CACHE_DISABLE"] = "1"
         alone = measure(
@@ -111,7 +121,7 @@ class Bench:
 
 
 def main() -> int:
-    groups = ("library", "size", "wheel", "environment", "smoke", "trace")
+    groups = ("library", "size", "wheel", "environment", "slim", "smoke", "trace")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="a meson build folder")
     parser.add_argument("--peer-runs", type=int, default=3, help="timed runs of each peer")
