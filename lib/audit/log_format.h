@@ -75,6 +75,7 @@ enum code_origin {
 
 enum stage {
     STAGE_LOAD,
+    STAGE_QUESTION,    /* cudaFuncGetAttributes() of a shared runtime */
     STAGE_LOAD_OF_ALL, /* by a runtime before CUDA 12, as it starts */
     STAGE_LOOK_UP,
     STAGE_LAUNCH,

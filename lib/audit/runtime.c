@@ -35,15 +35,25 @@ static bool is_refusal(int error)
            (error >= FIRST_LOAD_ERROR && error <= LAST_LOAD_ERROR);
 }
 
-static void watch_launch(struct call *call)
+static void watch_refusal(struct call *call, enum stage stage)
 {
     if (!is_refusal(forward(call)))
         return;
     uintptr_t name = handle_meaning(call->arguments[call->hook->handle_at], HANDLE_HOST_FUNCTION);
     uintptr_t record = handle_meaning(name, HANDLE_KERNEL_NAME);
     if (record && is_readable(pointer_to(name), 1))
-        note_result(call, STAGE_LAUNCH,
+        note_result(call, stage,
                     kernel_of_code(code_at(call, pointer_to(record)), pointer_to(name)));
+}
+
+static void watch_launch(struct call *call)
+{
+    watch_refusal(call, STAGE_LAUNCH);
+}
+
+static void watch_question(struct call *call)
+{
+    watch_refusal(call, STAGE_QUESTION);
 }
 
 const struct hook runtime_hooks[] = {
@@ -54,5 +64,6 @@ const struct hook runtime_hooks[] = {
     {"cudaLaunchKernel", watch_launch, 0, .shortcut = IF_IT_SUCCEEDS},
     {"cudaLaunchKernelExC", watch_launch, 1, .shortcut = IF_IT_SUCCEEDS},
     {"cudaLaunchCooperativeKernel", watch_launch, 0, .shortcut = IF_IT_SUCCEEDS},
+    {"cudaFuncGetAttributes", watch_question, 1, .shortcut = IF_IT_SUCCEEDS},
     {0},
 };
