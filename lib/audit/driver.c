@@ -84,9 +84,11 @@ static void describe_gpus(void)
         !driver.cuDriverGetVersion || driver.cuDeviceGetCount(&count) || !count)
         return;
     entry_id first = describe_gpu(0);
-    for (int i = 1; i < count && i < MOST_GPUS; i++)
-        if ((gpus[i] = describe_gpu(i)) != first)
+    for (int i = 1; i < count && i < MOST_GPUS; i++) {
+        gpus[i] = describe_gpu(i);
+        if (gpus[i] != first)
             gpus_differ = true;
+    }
     gpus[0] = first;
 }
 
