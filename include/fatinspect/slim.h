@@ -54,8 +54,8 @@ typedef struct fatinspect_slimmed fatinspect_slimmed;
 /**
  * Returns what became of the input. Each new file is opened and proved before it gets its name:
  * every device has the same verdict and the same code from every fatbin, and the host code is the
- * same. A failure to write `output` leaves nothing behind. In place, each file is old or new
- * whenever the work ends. To stop it cleanly, use the progress callback.
+ * same. Nothing is left in `output` if it cannot be written, or if a lone file fails. In place,
+ * each file is old or new whenever the work ends. To stop it cleanly, use the progress callback.
  */
 FATINSPECT_API fatinspect_slimmed *fatinspect_slim(const fatinspect_slimming *slimming,
                                                    fatinspect_error **error);

@@ -62,6 +62,7 @@ static enum library_kind kind_of(const struct link_map *library, Lmid_t namespac
     return namespace == LM_ID_BASE && strcmp(name, "libc.so.6") == 0 ? C_LIBRARY : OTHER_LIBRARY;
 }
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 EXPORTED unsigned la_objopen(struct link_map *library, Lmid_t namespace, uintptr_t *cookie)
 {
     *cookie = kind_of(library, namespace);
@@ -96,6 +97,7 @@ EXPORTED unsigned la_objclose(uintptr_t *cookie)
 }
 
 /* Under WSL one libcuda passes its calls on to another, and those must not count twice. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 EXPORTED uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned index, uintptr_t *user,
                                 uintptr_t *provider, unsigned *flags, const char *name)
 {

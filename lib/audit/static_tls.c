@@ -56,7 +56,8 @@ static size_t room_asked_for(const char *tunables)
 
 void make_room_for_thread_storage(const struct link_map *library, char **arguments)
 {
-    const char *tunables = getenv("GLIBC_TUNABLES") ? getenv("GLIBC_TUNABLES") : "";
+    const char *tunables = getenv("GLIBC_TUNABLES");
+    tunables = tunables ? tunables : "";
     needed += needs_static_storage(library) ? storage_of(library) : 0;
     bool is_started_by_kernel = getauxval(AT_BASE) != 0; /* and not as `ld.so PROGRAM` */
     if (needed <= SLIGHT || room_asked_for(tunables) >= DEFAULT_ROOM + needed ||

@@ -146,7 +146,9 @@ static bool add_gap(struct file_answer *whole, const struct failing_fatbin *fail
     }
     gap.label =
         total ? fatinspect_stem_label(failures->stem, gap.families, total, &whole->arena, error)
-              : "(no kernel names)";
+        : failures->answer->fatbin && has_lost_images(failures->answer->fatbin)
+            ? "(kernels that slimming removed)"
+            : "(no kernel names)";
     return gap.label && fatinspect_gap_finish(&gap, &whole->arena, error) &&
            PUSH(whole->gaps, gap, error);
 }

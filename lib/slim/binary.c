@@ -60,9 +60,10 @@ static bool make_container(const struct making *making, const fatinspect_fatbin 
     return ok;
 }
 
-static bool make_file(const struct making *making, struct patchwork *result,
+static bool make_file(const struct making *making, struct slimmed_binary *made,
                       fatinspect_error **error)
 {
+    struct patchwork *result = &made->bytes;
     const fatinspect_file *file = making->file;
     struct patchwork *containers =
         fatinspect_arena_alloc(result->arena, file->fatbins.count, sizeof *containers, error);
@@ -80,7 +81,7 @@ static bool make_file(const struct making *making, struct patchwork *result,
     if (ok && file->machine)
         ok = (!making->selection->mark.rows ||
               fatinspect_slim_mark_write(&making->selection->mark, result->arena, &mark, error)) &&
-             fatinspect_elf_rewrite(file, containers, mark, result, error);
+             fatinspect_elf_rewrite(file, containers, mark, result, &made->held_back, error);
     for (size_t i = 0; containers && i < file->fatbins.count; i++)
         fatinspect_patchwork_release(&containers[i]);
     return ok && patchwork_is_whole(result, error);
@@ -94,22 +95,21 @@ static bool check_device_links(const struct making *making, struct selection *se
                                fatinspect_error **error)
 {
     const fatinspect_file *file = making->file;
-    struct patchwork trial = {&making->shop->arena};
+    struct slimmed_binary trial = {{&making->shop->arena}};
     fatinspect_file *slimmed = NULL;
     bool are_same = true;
     bool ok = make_file(making, &trial, error) &&
               (slimmed = fatinspect_file_new(file->path, &file->options, error));
     if (ok) {
-        struct source source = fatinspect_patchwork_source(&trial);
+        struct source source = fatinspect_patchwork_source(&trial.bytes);
         fatinspect_file_read(slimmed, &source);
         ok = fatinspect_compare_verdicts(making->shop->job, file, slimmed, selection, &are_same,
                                          error);
     }
-    if (ok && !are_same && fatinspect_keep_device_links(file, selection))
-        selection->warning = "its separately compiled code (-rdc) stays, since its verdict rests "
-                             "on images for other GPUs";
+    if (ok && !are_same)
+        fatinspect_keep_device_links(file, selection);
     fatinspect_file_close(slimmed);
-    fatinspect_patchwork_release(&trial);
+    fatinspect_patchwork_release(&trial.bytes);
     return ok;
 }
 
@@ -132,6 +132,5 @@ bool fatinspect_slim_binary(struct workshop *shop, const fatinspect_file *file,
         return false;
     for (size_t i = 0; i < file->list.images.count; i++)
         result->is_compressed |= making.packed[i].size != 0;
-    return (!selection->mark.rows && !result->is_compressed) ||
-           make_file(&making, &result->bytes, error);
+    return (!selection->mark.rows && !result->is_compressed) || make_file(&making, result, error);
 }

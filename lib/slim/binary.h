@@ -5,6 +5,7 @@
 
 struct slimmed_binary {
     struct patchwork bytes; /* empty if nothing would change */
+    uint64_t held_back;     /* zeros that stay, since some fatbins cannot move */
     bool is_compressed;     /* some image is, anew */
 };
 

@@ -6,8 +6,10 @@ enum {
 
 /* Returns the new size of the section. */
 static uint64_t pack(const struct pointers *pointers, const Elf64_Shdr *section,
-                     const struct patchwork *containers, uint64_t *shifts)
+                     const struct patchwork *containers, struct elf_layout *layout)
 {
+    uint64_t *shifts = layout->shifts;
+    uint64_t filled = 0;
     uint64_t end = 0;
     FOR_EACH (fatbin, pointers->file->fatbins) {
         size_t i = fatinspect_fatbin_index(fatbin);
@@ -17,7 +19,9 @@ static uint64_t pack(const struct pointers *pointers, const Elf64_Shdr *section,
         shifts[i] = pointers->ties[i] == TIE_RECORD ? (start - end) / 8 * 8 : 0;
         end = start - shifts[i] +
               (pointers->ties[i] == TIE_OTHER ? fatbin->size : containers[i].size);
+        filled += containers[i].size;
     }
+    layout->held_back += end - MIN(end, filled);
     return end;
 }
 
@@ -127,7 +131,7 @@ bool fatinspect_elf_lay_out(const struct pointers *pointers, const struct patchw
         return false;
     FOR_EACH (section, pointers->sections) {
         struct cut cut = {(size_t)(*section - old->sections),
-                          pack(pointers, *section, containers, layout->shifts)};
+                          pack(pointers, *section, containers, layout)};
         elf->sections[cut.section].sh_size = cut.used;
         layout->cuts[layout->cut_count++] = cut;
     }

@@ -21,6 +21,7 @@ struct elf_layout {
     struct cut cuts[MOST_FATBIN_SECTIONS];
     size_t cut_count;
     struct headroom room;
+    uint64_t held_back; /* bytes between the packed fatbins */
 };
 
 /* The offsets in `tables` are still those before the cuts. */

@@ -244,7 +244,8 @@ static bool assemble(struct rewriting *job, struct bytes mark, struct patchwork 
 }
 
 bool fatinspect_elf_rewrite(const fatinspect_file *file, const struct patchwork *containers,
-                            struct bytes mark, struct patchwork *result, fatinspect_error **error)
+                            struct bytes mark, struct patchwork *result, uint64_t *held_back,
+                            fatinspect_error **error)
 {
     struct rewriting job = {result->arena, .containers = containers, .patched = {result->arena}};
     job.pointers = (struct pointers){file, &job.old};
@@ -255,6 +256,7 @@ bool fatinspect_elf_rewrite(const fatinspect_file *file, const struct patchwork 
               (!is_linked_elf(&job.old) || fatinspect_find_hidden_pointers(&job.pointers, error)) &&
               fatinspect_elf_lay_out(&job.pointers, containers, &job.layout, job.arena, error) &&
               patch_addresses(&job, error) && assemble(&job, mark, result, error);
+    *held_back = job.layout.held_back;
     fatinspect_pointers_release(&job.pointers);
     fatinspect_splices_release(&job.splices);
     fatinspect_patchwork_release(&job.patched);

@@ -59,7 +59,21 @@ static void search_x86_code(struct search *search)
         note(search, u32_at(search->block, at), 1);
 }
 
-/* ADRP gives a page, and a later ADD to the same register the place in it. */
+static bool is_adrp(uint32_t word)
+{
+    return (word & 0x9f000000) == 0x90000000;
+}
+
+/* B, BL, BR, BLR or RET: the next instruction may be reached only from elsewhere. */
+static bool is_jump(uint32_t word)
+{
+    return (word & 0x7c000000) == 0x14000000 || (word & 0xfe000000) == 0xd6000000;
+}
+
+/*
+ * ADRP gives a page, and a later ADD from the same register the place in it. An ADD that follows
+ * straight after another ADRP of that register belongs to that one.
+ */
 static void follow_page(struct search *search, size_t at, uint64_t page)
 {
     uint64_t distance;
@@ -67,9 +81,12 @@ static void follow_page(struct search *search, size_t at, uint64_t page)
     if (!fatinspect_fatbin_near(search->pointers, page, &distance) &&
         !fatinspect_fatbin_near(search->pointers, page + 0xfff, &distance))
         return;
-    for (size_t next = at; next < at + OVERLAP && next < search->block.size; next += 4) {
+    bool is_overwritten = false;
+    for (size_t next = at + 4; next < at + OVERLAP && next < search->block.size; next += 4) {
         uint32_t word = u32_at(search->block, next);
-        if ((word & 0xffc00000) == 0x91000000 && (word >> 5 & 0x1f) == target)
+        is_overwritten =
+            !is_jump(word) && (is_overwritten || (is_adrp(word) && (word & 0x1f) == target));
+        if (!is_overwritten && (word & 0xffc00000) == 0x91000000 && (word >> 5 & 0x1f) == target)
             note(search, page + (word >> 10 & 0xfff), CONTAINER_HEADER_SIZE);
     }
 }
@@ -82,7 +99,7 @@ static void search_arm_code(struct search *search)
         offset -= (offset & 1 << 20) << 1;
         if ((word & 0x9f000000) == 0x10000000) /* ADR */
             note(search, search->address + at + offset, CONTAINER_HEADER_SIZE);
-        else if ((word & 0x9f000000) == 0x90000000)
+        else if (is_adrp(word))
             follow_page(search, at, (search->address + at + (offset << 12)) & ~UINT64_C(0xfff));
     }
 }

@@ -95,14 +95,29 @@ static bool is_closed(const struct slim_job *job, const fatinspect_file *file)
     return library && !library->is_open_source && !(job->flags & FATINSPECT_SLIM_NVIDIA);
 }
 
-static const char *why_unchanged(const fatinspect_file *file, const struct slimmed_binary *made)
+static uint64_t embedded_size(const fatinspect_file *file)
 {
-    if (made->bytes.size)
-        return "what could go is too little to cut, or lies before code that cannot be moved";
+    uint64_t size = 0;
     FOR_EACH (fatbin, file->fatbins)
-        if (fatbin->role != FATINSPECT_ROLE_EMBEDDED)
-            return NULL;
-    return "its code is embedded, and its host code decides what to load";
+        size += fatbin->role == FATINSPECT_ROLE_EMBEDDED ? fatbin->size : 0;
+    return size;
+}
+
+/* Tells why the file is no smaller than it is. Of one that has shrunk, only what is large. */
+static void explain_size(const struct item *item, const struct slimmed_binary *made,
+                         struct text *text)
+{
+    uint64_t least = is_slimmed(item->result) ? item->result->new_size / 20 : 0;
+    if (made->held_back > MAX(least, 1024U))
+        fatinspect_text_join(text, "; ",
+                             "%s cannot be cut, since host code may hold the address of a fatbin",
+                             fatinspect_size_text(made->held_back).s);
+    else if (made->bytes.size && !is_slimmed(item->result))
+        fatinspect_text_join(text, "; ", "too little can go to make the file shorter");
+    if (embedded_size(item->file) > least)
+        fatinspect_text_join(text, "; ",
+                             "%s of embedded code stays, since the host code chooses among it",
+                             fatinspect_size_text(embedded_size(item->file)).s);
 }
 
 static bool note_result(const struct slim_job *job, struct item *item,
@@ -110,20 +125,32 @@ static bool note_result(const struct slim_job *job, struct item *item,
                         fatinspect_error **error)
 {
     fatinspect_slimmed *result = item->result;
-    const char *note = item->selection.warning;
-    if (!made->bytes.size || made->bytes.size >= result->old_size) {
-        note = why_unchanged(item->file, made) ? why_unchanged(item->file, made) : note;
-    } else if (is_closed(job, item->file)) {
+    char note[FATINSPECT_TEXT_SIZE];
+    struct text text = text_in(note, sizeof note);
+    bool is_shorter = made->bytes.size && made->bytes.size < result->old_size;
+    if (is_shorter && is_closed(job, item->file)) {
         result->outcome = FATINSPECT_SLIM_OUTCOME_CLOSED;
         result->closed_saving = result->old_size - made->bytes.size;
-        note = "NVIDIA's terms forbid changing it";
-    } else {
+        result->note = "NVIDIA's terms forbid changing it";
+        return true;
+    }
+    if (is_shorter) {
         result->outcome = FATINSPECT_SLIM_OUTCOME_SLIMMED;
         result->new_size = made->bytes.size;
         result->is_estimate = is_estimate && made->is_compressed;
         result->needed_driver = made->is_compressed ? ZSTD_DRIVER : 0;
     }
-    return !note || (result->note = fatinspect_arena_copy(&result->all->arena, note, error));
+    explain_size(item, made, &text);
+    if (item->selection.keeps_links)
+        fatinspect_text_join(&text, "; ",
+                             "its separately compiled code (-rdc) stays, since its "
+                             "verdict rests on images for other GPUs");
+    if (item->selection.faulty_gpus && !text.length && !is_shorter)
+        fatinspect_text_add(&text, "nothing can go");
+    if (item->selection.faulty_gpus)
+        fatinspect_text_join(&text, "; ", "as before, it lacks code that runs on %s",
+                             item->selection.faulty_gpus);
+    return !text.length || (result->note = fatinspect_arena_copy(&result->all->arena, note, error));
 }
 
 bool fatinspect_item_slim(struct workshop *shop, struct item *item, struct patchwork *bytes,

@@ -10,7 +10,7 @@
 struct search {
     struct tree *tree;
     struct map by_path, by_base_name; /* of the names with an item */
-    const char *record;               /* in hand, */
+    struct path record;               /* in hand, */
     struct path base;                 /* and the folder from which its paths start */
     fatinspect_error *cause;
 };
@@ -29,7 +29,7 @@ static void take_listed(const char *listed, void *data)
     if (!mention)
         return;
     *mention =
-        (struct mention){fatinspect_arena_copy(arena, search->record, &search->cause),
+        (struct mention){fatinspect_arena_copy(arena, search->record.s, &search->cause),
                          fatinspect_arena_copy(arena, listed, &search->cause), name->mentions};
     name->mentions = mention;
 }
@@ -46,7 +46,7 @@ static bool search_record(struct search *search, const char *path, fatinspect_er
     if (!fatinspect_root_read("", path, &contents, error))
         return false;
     struct bytes record = {(const uint8_t *)contents.data, contents.size};
-    search->record = path;
+    search->record = fatinspect_path("%s", path);
     search->base = fatinspect_path_folder(fatinspect_path_folder(path).s);
     if (!contents.data)
         fatinspect_error_set_errno(&search->cause, FATINSPECT_UNREADABLE, contents.failure,

@@ -33,6 +33,8 @@ static bool choose_file(const char *wanted, const char *name, const struct name_
         ends_with(wanted, "/") || (stat(wanted, &status) == 0 && S_ISDIR(status.st_mode));
     struct path path = fatinspect_path(
         "%s%s%s", wanted, is_folder && !ends_with(wanted, "/") ? "/" : "", is_folder ? name : "");
+    if (ends_with(wanted, "/") && mkdir(wanted, 0777) != 0 && errno != EEXIST)
+        return cannot_write(wanted, errno, error);
     if (!resolve(path.s, &output->path, error))
         return false;
     if (stat(path.s, &status) != 0)

@@ -13,7 +13,8 @@ struct selecting {
     /* By fatbin: it keeps one image in any case, for the names of its kernels. */
     bool *needs_witness;
     bool any_chosen;
-    const fatinspect_device *faulty; /* one on which it has a fault */
+    struct text faulty;            /* the GPUs on which it has a fault */
+    const fatinspect_device *lost; /* one whose code an earlier slimming removed */
 };
 
 static void keep(struct selection *selection, const fatinspect_image *image)
@@ -48,9 +49,12 @@ static bool may_be_taken(const fatinspect_image *image, const fatinspect_image *
     /* nvlink tells sm_90 from sm_90a. */
     bool is_for_linker =
         is_object(image->fatbin->file) && image->fatbin->role == FATINSPECT_ROLE_RELOCATABLE;
+    bool has_own_cubin = chosen && chosen->target.kind == FATINSPECT_KIND_CUBIN &&
+                         chosen->target.arch == device->arch;
     return (is_for_linker && chosen && target.kind == chosen->target.kind &&
             target.arch == chosen->target.arch) ||
-           fatinspect_target_fit(target, device->arch, device->driver.cuda) == FIT_UNSETTLED;
+           (!(has_own_cubin && target.arch < device->arch) &&
+            fatinspect_target_fit(target, device->arch, device->driver.cuda) == FIT_UNSETTLED);
 }
 
 /* Where no driver is named, or it is not known what it reads, older and newer ones both count. */
@@ -154,7 +158,6 @@ static int compare_archs(const void *a, const void *b)
     return ORDER(*(const unsigned *)a, *(const unsigned *)b);
 }
 
-/* What was slimmed for other GPUs does not come to serve a new one. */
 static bool start_mark(struct selecting *selecting, fatinspect_error **error)
 {
     struct slim_mark *mark = &selecting->selection->mark;
@@ -164,8 +167,7 @@ static bool start_mark(struct selecting *selecting, fatinspect_error **error)
         unsigned arch = selecting->job->devices[i]->arch;
         if (mark_column(mark, arch) == MOST_SLIM_GPUS)
             return FAIL(error, FATINSPECT_INVALID_ARGUMENT, "too many kinds of GPU");
-        if (mark_column(mark, arch) == mark->arch_count &&
-            !is_slimmed_for_others(selecting->file, arch))
+        if (mark_column(mark, arch) == mark->arch_count)
             mark->archs[mark->arch_count++] = arch;
     }
     qsort(mark->archs, mark->arch_count, sizeof *mark->archs, compare_archs);
@@ -204,29 +206,32 @@ static bool has_own_code(const fatinspect_file *file)
 }
 
 /* A wrong name for a GPU must not cost a file all its code. */
-static bool check_use(const struct selecting *selecting, fatinspect_error **error)
+static bool check_use(const struct selecting *selecting, const char *faulty,
+                      fatinspect_error **error)
 {
     const fatinspect_file *file = selecting->file;
     if (!has_own_code(file) || !selecting->job->device_count)
         return true;
-    if (!selecting->selection->mark.arch_count)
-        return REFUSE(error, "it was already slimmed for %s", file->slim_mark->gpus);
-    if (!selecting->faulty)
+    if (selecting->lost)
+        return REFUSE(
+            error,
+            "it was already slimmed for %s, and lacks code for %s; start again from the original",
+            file->slim_mark->gpus, selecting->lost->target.s);
+    if (!*faulty)
         return true;
     if (!selecting->any_chosen)
-        return REFUSE(error, "it has no code for %s, so nothing would be left",
-                      selecting->faulty->target.s);
-    selecting->selection->warning = fatinspect_arena_printf(
-        selecting->arena, error, "it does not fully run on %s, and did not before",
-        selecting->faulty->target.s);
-    return selecting->selection->warning != NULL;
+        return REFUSE(error, "it has no code for %s, so nothing would be left", faulty);
+    selecting->selection->faulty_gpus = fatinspect_arena_copy(selecting->arena, faulty, error);
+    return selecting->selection->faulty_gpus != NULL;
 }
 
 bool fatinspect_select_images(const struct slim_job *job, const fatinspect_file *file,
                               struct selection *selection, struct arena *arena,
                               fatinspect_error **error)
 {
-    struct selecting selecting = {job, file, selection, arena};
+    char faulty[256];
+    struct selecting selecting = {job, file, selection, arena,
+                                  .faulty = text_in(faulty, sizeof faulty)};
     selection->keeps = fatinspect_arena_alloc(arena, file->list.images.count + 1, 1, error);
     selecting.needs_witness = fatinspect_arena_alloc(arena, file->fatbins.count, 1, error);
     if (!selection->keeps || !selecting.needs_witness || !start_mark(&selecting, error))
@@ -238,16 +243,18 @@ bool fatinspect_select_images(const struct slim_job *job, const fatinspect_file 
             return false;
         select_for(&selecting, answer);
         if (answer->intent == FATINSPECT_INTENT_FAULT)
-            selecting.faulty = job->devices[i];
+            fatinspect_text_join(&selecting.faulty, ", ", "%s", job->devices[i]->target.s);
+        for (size_t j = 0; j < file->fatbins.count; j++)
+            if (answer->whole->fatbins[j].evidence == FATINSPECT_EVIDENCE_SLIMMED)
+                selecting.lost = job->devices[i];
         fatinspect_answer_free(answer);
     }
     keep_the_rest(&selecting);
-    return check_use(&selecting, error) && finish_mark(&selecting, error);
+    return check_use(&selecting, faulty, error) && finish_mark(&selecting, error);
 }
 
-bool fatinspect_keep_device_links(const fatinspect_file *file, struct selection *selection)
+void fatinspect_keep_device_links(const fatinspect_file *file, struct selection *selection)
 {
-    bool has_changed = false;
     bool any_goes = false;
     FOR_EACH (fatbin, file->fatbins) {
         if (count_kept(selection, fatbin) == fatbin->image_count)
@@ -257,10 +264,9 @@ bool fatinspect_keep_device_links(const fatinspect_file *file, struct selection 
             continue;
         }
         keep_whole(selection, fatbin);
-        has_changed = true;
+        selection->keeps_links = true;
         if (!has_lost_images(fatbin))
             *mark_row(&selection->mark, fatinspect_fatbin_index(fatbin)) = 0;
     }
     selection->mark.rows = any_goes ? selection->mark.rows : NULL;
-    return has_changed;
 }

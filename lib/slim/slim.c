@@ -151,6 +151,14 @@ static bool slim_file(struct run *run, const struct name_on_disk *name, fatinspe
     return !cause || fatinspect_slimmed_stays(name->item->result, cause, error);
 }
 
+/* The file of a folder that failed is copied, so that the folder is whole. A lone one is not. */
+static bool has_lone_file_failed(const struct run *run)
+{
+    const fatinspect_slimmed *top = run->items.top.result;
+    return S_ISREG(run->tree.names.items->status.st_mode) && top->parts.count &&
+           top->parts.items[0]->outcome == FATINSPECT_SLIM_OUTCOME_FAILED;
+}
+
 /* Hard links within the input stay so. Those from outside it keep the old file. */
 static bool place_file(struct run *run, const struct name_on_disk *name, fatinspect_error **error)
 {
@@ -165,7 +173,7 @@ static bool place_file(struct run *run, const struct name_on_disk *name, fatinsp
         return (!has_output && !has_changed) ||
                fatinspect_install_link(&run->destination, name, *first, has_changed, error);
     *first = (void *)name;
-    return (!has_output || has_changed ||
+    return (!has_output || has_changed || has_lone_file_failed(run) ||
             fatinspect_install_copy(&run->destination, name, error)) &&
            may_go_on(&run->job, (uint64_t)name->status.st_size, error);
 }

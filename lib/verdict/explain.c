@@ -62,6 +62,11 @@ static void explain_no_image(const fatinspect_answer *answer, const fatinspect_g
     if (gap && gap->source_count) {
         name_sources(gap, text);
         fatinspect_text_add(text, ": there is %s", set.count ? "only " : "no code");
+    } else if (!set.count && answer->fatbin && has_lost_images(answer->fatbin) &&
+               !is_slimmed_for_others(answer->fatbin->file, answer->device->arch)) {
+        SENTENCE(text,
+                 "This part had no code for %s, and slimming removed what it had for other GPUs",
+                 gpu_of(answer));
     } else {
         SENTENCE(text, "It has no code for %s%s", gpu_of(answer),
                  set.count ? ", only " : " or any GPU");

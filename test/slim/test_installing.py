@@ -91,6 +91,15 @@ class Installing(SlimTest):
             self.tool("slim", path, "--gpu=H100", "-o", output, status=2)
         self.assertEqual(self.snapshot(), before)
 
+    def test_a_lone_file_that_fails_replaces_nothing(self):
+        self.write("cut.so", self.old[:-99])
+        self.assertEqual(self.slim("cut.so", "-o", LIBRARY, status=3)["outcome"], "failed")
+        self.assertEqual(self.path.read_bytes(), self.old)
+
+    def test_a_folder_for_a_file_is_made(self):
+        self.slim(LIBRARY, "-o", "new/")
+        self.assertEqual(self.targets("new/libk.so"), ["sm_90"])
+
     def test_a_full_disk_leaves_all_as_it_was(self):
         def limit_files():
             resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))

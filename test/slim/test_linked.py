@@ -97,7 +97,7 @@ class Linked(SlimTest):
         size = len(self.read(name))
         planned = self.slim(name, "--dry-run")
         result = self.slim(name, "--in-place")
-        self.assertEqual((result["outcome"], result["note"]), ("slimmed", None))
+        self.assertEqual(result["outcome"], "slimmed", result["note"])
         self.assertEqual([planned["new_size"], result["new_size"]], [len(self.read(name))] * 2)
         self.assertLess(result["new_size"], size - page_size)
         self.assertEqual(self.output(), after)
@@ -196,3 +196,40 @@ class Arm(Linked):
     @needs("aarch64-linux-gnu-ld.gold")
     def test_gold(self):
         self.each_build("gold", self.strip, sizes=PAGE_SIZES[1:2])
+
+    def test_a_register_that_is_used_again_pins_nothing(self):
+        self.write("code.bin", self.CODE)
+        self.write(
+            "code.s",
+            """
+            .section .note.GNU-stack,"",%progbits
+            .section .rodata
+            .balign 4096
+            near: .zero 8
+            .section .nv_fatbin,"a"
+            .balign 8
+            code: .incbin "code.bin"
+            .section .nvFatBinSegment,"aw"
+            .long 0x466243b1, 1
+            .quad code, 0
+            .data
+            .balign 4096
+            .zero 8
+            far: .zero 8 // at the same place in its page as the fatbin
+            .text
+            adrp x0, near
+            add x1, x0, :lo12:near
+            adrp x0, far
+            add x0, x0, :lo12:far
+            """,
+        )
+        self.run_program(
+            self.compiler,
+            "-shared",
+            "-nostdlib",
+            "-Wl,-z,max-page-size=4096",
+            "code.s",
+            "-o",
+            "libk.so",
+        )
+        self.assertEqual(self.slim("libk.so", "--in-place")["outcome"], "slimmed")

@@ -19,6 +19,16 @@ class Selection(SlimTest):
         self.assertEqual(self.kept(code, gpu="RTX 3090,H100"), ["sm_80 sm_90"])
         self.assertEqual(self.kept(fatbin(cubin(80), ptx(70), ptx(80), FILLER)), ["compute_80"])
 
+    def test_where_it_is_unknown_what_loads_all_candidates_stay(self):
+        for newer, kept in ((86, "sm_80 sm_86"), (87, "sm_87")):
+            self.write("k.fatbin", fatbin(cubin(80), cubin(newer), FILLER))
+            self.slim("k.fatbin", "--in-place", gpu="Orin")
+            self.assertEqual(self.targets("k.fatbin"), [kept])
+
+    def test_room_that_cannot_be_cut_is_explained(self):
+        self.library("libk.so", self.CODE, fatbin(cubin(90)))  # no record leads to these
+        self.assertRegex(self.slim("libk.so", "-n")["note"], r"^2\d\.\d kB cannot be cut")
+
     def test_the_newest_ptx_stays_on_request(self):
         code = fatbin(cubin(90), bulky(80), ptx(90, (8, 0)))
         self.assertEqual(self.kept(code, options=["--keep-ptx"]), ["sm_90 compute_90"])
@@ -28,12 +38,17 @@ class Selection(SlimTest):
         special = fatbin(bulky(100, kernels=["gemm_sm100"]))
         self.assertEqual(self.kept(common, special), ["compute_80", ""])
         self.tool("check", "libk.so", "--gpu", "H100", status=1)
-        self.tool("check", "libk.so", "--gpu", "H100", "--allow", "specialised")
+        said = self.json("check", "libk.so", "--gpu", "H100", "--allow", "specialised")["findings"]
+        self.assertEqual([found["code"] for found in said], ["specialised", "not-compared"])
+        self.assertIn("slimming removed", said[0]["message"])
         self.tool("doctor", ".", "--gpu", "H100")
 
     def test_a_fault_stays_a_fault(self):
         self.library("libk.so", fatbin(cubin(80)), fatbin(ptx(80, kernels="abc"), FILLER))
-        self.assertIn("did not before", self.slim("libk.so", "--in-place")["note"])
+        self.assertIn(
+            "as before, it lacks code that runs on sm_90",
+            self.slim("libk.so", "--in-place")["note"],
+        )
         self.tool("check", "libk.so", "--gpu", "H100", "--allow", "specialised", status=1)
 
     def test_the_inputs_of_a_link_stay_only_if_the_driver_links_again(self):
@@ -110,7 +125,14 @@ class Mark(SlimTest):
         for command, status in ((["libk.so"], 0), (["doctor", "."], 1), (["check", "."], 1)):
             said = self.tool(*command, "--gpu", "A100", status=status).stdout
             self.assertRegex(said, r"slimmed\s+for\s+sm_90")
-        self.assertIn("already slimmed", self.slim("libk.so", "-n", gpu="A100")["note"])
+        for gpus in ("A100", "A100,H100"):
+            self.assertIn("lacks code for sm_80", self.slim("libk.so", "-n", gpu=gpus)["note"])
+
+    def test_it_can_be_slimmed_for_a_gpu_that_its_ptx_serves(self):
+        self.library("libk.so", fatbin(bulky(75, seed=1), bulky(80), FILLER))
+        self.slim("libk.so", "--in-place", gpu="T4,A100")
+        self.slim("libk.so", "--in-place", gpu="H100")
+        self.assertEqual(self.targets("libk.so"), ["compute_80"])
 
     def test_it_can_be_slimmed_further(self):
         self.library("libk.so", fatbin(cubin(90), bulky(80), FILLER))

@@ -5,7 +5,7 @@
 #include <signal.h>
 
 static const struct option_spec options[] = {
-    {"output", "OUT", "write the result to this file, or to this new folder", 'o'},
+    {"output", "OUT", "write the result to this file or folder; a file goes into OUT/", 'o'},
     {"in-place", NULL, "replace each file, and update the package records that list it"},
     {"dry-run", NULL, "write nothing, and show what would be saved", 'n'},
     {"compress", NULL, "store the code with zstd, which needs driver 550 or later"},

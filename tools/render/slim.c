@@ -43,9 +43,11 @@ static void print_row(struct page *page, const fatinspect_slimmed *outer,
               outcome == OUTCOME(FAILED) ? "failed" : "left whole", style(page, STYLE_PLAIN));
     print(page, "  %*s%s", indent, "", plain(page, inner_name(outer, slimmed)));
     if (outcome == OUTCOME(CLOSED))
-        print(page, " (NVIDIA's; %s could go)",
-              size_text(fatinspect_slimmed_closed_saving(slimmed)).s);
+        print(page, " (NVIDIA's; %s could go%s)",
+              size_text(fatinspect_slimmed_closed_saving(slimmed)).s,
+              fatinspect_slimmed_part(slimmed, 0) ? " from its members" : "");
     print(page, "\n");
+    note = note || outcome != OUTCOME(UNCHANGED) ? note : "there is nothing to gain";
     if (note && outcome != OUTCOME(CLOSED))
         print_wrapped(page, label_of("%*s", 26 + indent, "").s, note);
 }
@@ -81,14 +83,24 @@ static void print_file(struct page *page, const fatinspect_slimmed *folder,
         print(page, "%26sand %zu more, which --json lists\n", "", hidden);
 }
 
+static bool is_folder(const fatinspect_slimmed *slimmed)
+{
+    const fatinspect_slimmed *part = fatinspect_slimmed_part(slimmed, 0);
+    return part && inner_name(slimmed, part)[-1] == '/';
+}
+
 static void print_total(struct page *page, const fatinspect_slimming *request,
                         const fatinspect_slimmed *slimmed)
 {
     bool is_dry = request->flags & FATINSPECT_SLIM_DRY_RUN;
     uint64_t old_size = fatinspect_slimmed_old_size(slimmed);
     if (!saving_of(slimmed)) {
+        bool is_written =
+            is_folder(slimmed) || fatinspect_slimmed_outcome(slimmed) != OUTCOME(FAILED);
         print(page, "Nothing %s saved%s.\n", is_dry ? "would be" : "was",
-              request->output ? ": the output is a copy" : "");
+              !request->output ? ""
+              : is_written     ? ": the output is a copy"
+                               : ", and nothing was written");
         return;
     }
     print(page, "%s%s %s%s (%.0f%%)%s, from %s to %s", style(page, STYLE_BOLD),
@@ -101,12 +113,6 @@ static void print_total(struct page *page, const fatinspect_slimming *request,
         print(page, "%s%s", i ? ", " : ", keeping the code for ",
               fatinspect_device_target(request->devices[i]));
     print(page, "%s.\n", request->device_count ? "" : ", keeping every image");
-}
-
-static bool is_folder(const fatinspect_slimmed *slimmed)
-{
-    const fatinspect_slimmed *part = fatinspect_slimmed_part(slimmed, 0);
-    return part && inner_name(slimmed, part)[-1] == '/';
 }
 
 void print_slimmed(struct page *page, const fatinspect_slimming *request,
@@ -133,7 +139,7 @@ void print_slimmed(struct page *page, const fatinspect_slimming *request,
     if (fatinspect_slimmed_closed_saving(slimmed))
         print_wrapped(page, "",
                       label_of("NVIDIA's closed libraries are left alone, since their terms forbid "
-                               "changing them. --nvidia would save %s%s there.",
+                               "changing them. --nvidia would save %s%s there, once installed.",
                                request->flags & FATINSPECT_SLIM_COMPRESS ? "about " : "",
                                size_text(fatinspect_slimmed_closed_saving(slimmed)).s)
                           .s);
