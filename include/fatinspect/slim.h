@@ -65,6 +65,9 @@ FATINSPECT_API void fatinspect_slimmed_free(fatinspect_slimmed *slimmed);
 /** One of the files of a folder, or of the members of a wheel or an archive. */
 FATINSPECT_API const fatinspect_slimmed *fatinspect_slimmed_part(const fatinspect_slimmed *slimmed,
                                                                  size_t index);
+/** What the run skipped, as fatinspect_scan_warning() gives it. Those files stay as they are. */
+FATINSPECT_API const char *fatinspect_slimmed_warning(const fatinspect_slimmed *slimmed,
+                                                      size_t index);
 /** Its path in the input, as fatinspect_file_path() gives it. */
 FATINSPECT_API const char *fatinspect_slimmed_path(const fatinspect_slimmed *slimmed);
 /** What has parts is slimmed if any of them is. */

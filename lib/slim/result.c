@@ -11,6 +11,7 @@ static void free_results(struct results *all)
         fatinspect_error_free((*slimmed)->own_error);
     }
     free(all->list.items);
+    free(all->warnings.items);
     fatinspect_arena_release(&all->arena);
     free(all);
 }
@@ -129,4 +130,10 @@ bool fatinspect_slimmed_is_estimate(const fatinspect_slimmed *slimmed)
 unsigned fatinspect_slimmed_needed_driver(const fatinspect_slimmed *slimmed)
 {
     return slimmed->needed_driver;
+}
+
+const char *fatinspect_slimmed_warning(const fatinspect_slimmed *slimmed, size_t index)
+{
+    return slimmed && index < slimmed->all->warnings.count ? slimmed->all->warnings.items[index]
+                                                           : NULL;
 }

@@ -19,6 +19,7 @@ struct fatinspect_slimmed {
 /* Owns every fatinspect_slimmed of one run. */
 struct results {
     ARRAY(fatinspect_slimmed *) list;
+    ARRAY(const char *) warnings;
     struct arena arena;
 };
 

@@ -210,6 +210,17 @@ static bool check_named_file(const struct run *run, const fatinspect_scan *scan,
            PASS_ON(error, fatinspect_error_copy(file->error));
 }
 
+static bool keep_warnings(struct results *all, const fatinspect_scan *scan,
+                          fatinspect_error **error)
+{
+    const char *line;
+    for (size_t i = 0; (line = fatinspect_scan_warning(scan, i)); i++)
+        if (!(line = fatinspect_arena_copy(&all->arena, line, error)) ||
+            !PUSH(all->warnings, line, error))
+            return false;
+    return true;
+}
+
 static fatinspect_slimmed *result_of(const struct run *run)
 {
     fatinspect_slimmed *top = run->items.top.result;
@@ -233,6 +244,7 @@ static bool carry_out(struct run *run, const char *output, fatinspect_error **er
     fatinspect_scan *scan = fatinspect_scan_new(&run->job.options, error);
     bool ok = scan && fatinspect_scan_add_paths(scan, &run->path, 1, error) &&
               check_named_file(run, scan, error) &&
+              keep_warnings(run->items.top.result->all, scan, error) &&
               fatinspect_items_gather(&run->job, scan, &run->items, error) &&
               match_items(run, error) &&
               ((run->job.flags & FATINSPECT_SLIM_DRY_RUN) ||

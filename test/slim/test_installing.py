@@ -80,6 +80,12 @@ class Installing(SlimTest):
         self.assertIn("outside the input", notes["env/link.so"])
         self.assertEqual(outside.read_bytes(), self.old)
 
+    def test_what_is_skipped_is_said(self):
+        self.write("env/CMakeFiles/k.so", self.old)
+        done = self.tool("slim", "env", "--gpu=H100", "--in-place", "--json")
+        self.assertIn("CMakeFiles: skipped", done.stderr)
+        self.assertIn("CMakeFiles: skipped", json.loads(done.stdout)["warnings"][0])
+
     def test_an_excluded_file_stays(self):
         self.slim("env", "--in-place", "--exclude", "libk*")
         self.assertEqual(self.path.read_bytes(), self.old)

@@ -57,6 +57,11 @@ static void check_usage(const struct args *args, const struct gpus *gpus)
             driver_text(FATINSPECT_SLIM_COMPRESS_DRIVER).s, driver_text(driver).s);
 }
 
+static const char *warning_of(const void *slimmed, size_t index)
+{
+    return fatinspect_slimmed_warning(slimmed, index);
+}
+
 static int run(const struct args *args, struct page *page)
 {
     struct gpus gpus = gpus_from(args, NO_GPUS);
@@ -86,6 +91,7 @@ static int run(const struct args *args, struct page *page)
         raise(interruption);
     }
     die_on(error);
+    print_warnings(warning_of, slimmed);
     if (args_has(args, "json"))
         write_slimmed_json(stdout, &request, slimmed);
     else

@@ -89,17 +89,22 @@ static int descriptor_of(const char *path)
     return -1;
 }
 
-static void print_warnings(const fatinspect_scan *scan)
+void print_warnings(const char *(*warning_at)(const void *owner, size_t index), const void *owner)
 {
     enum {
         MOST_SHOWN = 5
     };
     size_t count = 0;
-    for (const char *warning; (warning = fatinspect_scan_warning(scan, count)); count++)
+    for (const char *warning; (warning = warning_at(owner, count)); count++)
         if (count < MOST_SHOWN)
             note("%s", warning);
     if (count > MOST_SHOWN)
         note("%zu more were skipped, which --json lists under warnings", count - MOST_SHOWN);
+}
+
+static const char *warning_of_scan(const void *scan, size_t index)
+{
+    return fatinspect_scan_warning(scan, index);
 }
 
 fatinspect_scan *scan_paths(const struct args *args, const char *const *paths, size_t count,
@@ -119,7 +124,7 @@ fatinspect_scan *scan_paths(const struct args *args, const char *const *paths, s
     die_on(error);
     progress_clear();
 
-    print_warnings(scan);
+    print_warnings(warning_of_scan, scan);
     const fatinspect_file *file;
     for (size_t i = 0; (file = fatinspect_scan_file(scan, i)); i++)
         if (fatinspect_file_error(file))

@@ -16,6 +16,8 @@ fatinspect_scan *scan_paths(const struct args *args, const char *const *paths, s
                             unsigned flags);
 /* The same for all operands. */
 fatinspect_scan *scan_operands(const struct args *args);
+/* Tells on standard error the first few things that were skipped. */
+void print_warnings(const char *(*warning_at)(const void *owner, size_t index), const void *owner);
 /* The files that hold GPU code. Free the array. */
 const fatinspect_file **files_with_code(const fatinspect_scan *scan, size_t *count);
 size_t count_files_with_code(const fatinspect_scan *scan);

@@ -179,5 +179,9 @@ void write_slimmed_json(FILE *out, const fatinspect_slimming *request,
     json_open_object(&json, "input");
     add_fields(&json, slimmed);
     json_close(&json);
+    json_open_array(&json, "warnings");
+    for (size_t i = 0; fatinspect_slimmed_warning(slimmed, i); i++)
+        json_add_string(&json, NULL, fatinspect_slimmed_warning(slimmed, i));
+    json_close(&json);
     json_close(&json);
 }

@@ -327,6 +327,7 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "slim_outcome_name": (c_char_p, c_int),
     "slimmed_free": (None, handle),
     "slimmed_part": (handle, handle, c_size_t),
+    "slimmed_warning": (c_char_p, handle, c_size_t),
     "slimmed_path": (c_char_p, handle),
     "slimmed_outcome": (c_int, handle),
     "slimmed_note": (c_char_p, handle),

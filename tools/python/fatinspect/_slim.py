@@ -45,6 +45,10 @@ class Slimmed(Handle):
     def parts(self) -> list[Slimmed]:
         return [Slimmed._borrowed(item, self) for item in each(lib.slimmed_part, self)]
 
+    @property
+    def warnings(self) -> list[str]:
+        return [text(line) for line in each(lib.slimmed_warning, self)]
+
     def __bool__(self) -> bool:
         return self.error is None
 
