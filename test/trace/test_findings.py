@@ -43,6 +43,12 @@ class Findings(TraceTest):
         record = self.trace(tries + "sys.exit(1)", status=1)
         self.assertEqual([f[:2] for f in self.findings(record)], [("note", "load-failed")])
 
+    def test_a_fallback_on_other_code_leaves_a_warning_if_the_program_fails(self):
+        tries = (fatbin(cubin(80)), b".version 8.0" * 2)
+        script = "".join(f"launch(load('cuModuleLoadData', {code}));" for code in tries)
+        record = self.trace(script + "sys.exit(1)", status=1)
+        self.assertEqual(self.findings(record)[0][:2], ("warning", "load-failed"))
+
     def test_files_of_one_name_are_told_apart(self):
         self.registered("d/libgood.so", fatbin(cubin(80)))
         self.trace("for p in 'libgood.so', 'd/libgood.so': launch(look_up(p))")
