@@ -55,7 +55,7 @@ enum front_result fatinspect_front_kernels(struct front_reader *reader, struct b
 static bool take_note(struct bytes *rest, struct bytes *note)
 {
     return rest->size >= NOTE_PAYLOAD &&
-           bytes_take(rest, NOTE_PAYLOAD + ((uint64_t)u32_at(*rest, 4) + 3) / 4 * 4, note);
+           bytes_take(rest, NOTE_PAYLOAD + round_up(u32_at(*rest, 4), 4), note);
 }
 
 /* A linked cubin has a note for each tool that made it. The first is that of the last tool. */

@@ -163,7 +163,7 @@ static uint64_t nested_header_size(struct bytes rest)
     for (const uint64_t *at = pairs; *at; at++)
         if (u32_at(rest, *at))
             size = MAX(size, (uint64_t)u32_at(rest, *at) + u32_at(rest, *at + 4) + 1);
-    return (size + 7) / 8 * 8;
+    return round_up(size, 8);
 }
 
 static bool add_concatenated(struct bytes header, const fatinspect_image *outer,

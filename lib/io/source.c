@@ -58,7 +58,7 @@ bool fatinspect_source_of_fd(struct source *source, int fd, fatinspect_error **e
         .kind = SOURCE_FILE,
         .fd = fd,
         .size = (uint64_t)status.st_size,
-        .identity = {status.st_dev, status.st_ino, status.st_size, status.st_mtim},
+        .identity = identity_of(&status),
     };
     return true;
 }
@@ -78,10 +78,7 @@ static bool same_file(const struct identity *then, int fd, fatinspect_error **er
     struct stat now;
     if (fstat(fd, &now) != 0)
         return FAIL_ERRNO(error, FATINSPECT_UNREADABLE, "cannot read");
-    return (now.st_dev == then->device && now.st_ino == then->inode && now.st_size == then->size &&
-            now.st_mtim.tv_sec == then->modified.tv_sec &&
-            now.st_mtim.tv_nsec == then->modified.tv_nsec) ||
-           changed(error);
+    return has_identity(&now, *then) || changed(error);
 }
 
 bool fatinspect_source_unchanged(const struct source *source, fatinspect_error **error)

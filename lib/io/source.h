@@ -39,6 +39,19 @@ struct source {
     struct read_cache *cache; /* or NULL */
 };
 
+static inline struct identity identity_of(const struct stat *status)
+{
+    return (struct identity){status->st_dev, status->st_ino, status->st_size, status->st_mtim};
+}
+
+/* Whether it is still the same file, and has not been written to. */
+static inline bool has_identity(const struct stat *now, struct identity then)
+{
+    return now->st_dev == then.device && now->st_ino == then.inode && now->st_size == then.size &&
+           now->st_mtim.tv_sec == then.modified.tv_sec &&
+           now->st_mtim.tv_nsec == then.modified.tv_nsec;
+}
+
 enum {
     CACHE_BLOCK_SIZE = 4096
 };

@@ -231,7 +231,7 @@ static void heed_slim_mark(struct hearing *hearing)
     FOR_EACH (failure, hearing->failures) {
         fatinspect_answer *answer = failure->answer;
         const uint8_t *row = slim_row_of(answer->fatbin);
-        if (!mark || !only_lacks_code(answer))
+        if (!only_lacks_code(answer))
             continue;
         if (is_slimmed_for_others(hearing->file, answer->device->arch)) {
             if (!row || has_lost_images(answer->fatbin))
@@ -319,7 +319,7 @@ static bool decide_intent(fatinspect_answer *answer, fatinspect_error **error)
     bool ok =
         census && gather_failures(&hearing, error) &&
         (library ? hear_nvidia_library(&hearing, library, error) : hear_own_code(&hearing, error));
-    if (ok)
+    if (ok && file->slim_mark)
         heed_slim_mark(&hearing);
     ok = ok && sum_up(&hearing, error);
     if (!file->bundle)

@@ -111,6 +111,19 @@ static bool report_failing(struct check *check, const fatinspect_answer *answer,
     return true;
 }
 
+static bool report_slimmed(struct check *check, const fatinspect_answer *answer,
+                           fatinspect_error **error)
+{
+    const fatinspect_file *file = answer->whole->file;
+    fatinspect_finding finding = {"not-compared", FATINSPECT_SEVERITY_NOTE,
+                                  .subject = answer->device->target.s, .file = file,
+                                  .remedy = "Check the file before it is slimmed."};
+    return !file->slim_mark || is_slimmed_for_others(file, answer->device->arch) ||
+           fatinspect_report_add(check->report, finding, error,
+                                 "It was slimmed, so a stub or a missing kernel that only the "
+                                 "removed images would show goes unseen.");
+}
+
 static bool check_kernels(struct check *check, const fatinspect_answer *answer,
                           fatinspect_error **error)
 {
@@ -118,19 +131,12 @@ static bool check_kernels(struct check *check, const fatinspect_answer *answer,
     fatinspect_finding uncompared = {
         "not-compared", FATINSPECT_SEVERITY_WARNING, .subject = answer->device->target.s,
         .file = answer->whole->file, .remedy = "`fatinspect list --deep` names a damaged image."};
-    fatinspect_finding slimmed = uncompared;
-    slimmed.severity = FATINSPECT_SEVERITY_NOTE;
-    slimmed.remedy = "Check the file before it is slimmed.";
     return fatinspect_find_troubles(answer, check->policy.flags, &check->report->arena, &troubles,
                                     error) &&
            report_jit(check, answer, troubles.kernels[NEEDS_JIT], error) &&
            report_stubs(check, answer, troubles.kernels[IS_STUB], error) &&
            report_failing(check, answer, &troubles, error) &&
-           (!uncompared.file->slim_mark ||
-            is_slimmed_for_others(uncompared.file, answer->device->arch) ||
-            fatinspect_report_add(check->report, slimmed, error,
-                                  "It was slimmed, so a stub or a missing kernel that only the "
-                                  "removed images would show goes unseen.")) &&
+           report_slimmed(check, answer, error) &&
            (!troubles.uncompared || answer->damage ||
             fatinspect_report_add(check->report, uncompared, error,
                                   "In %s, an image is damaged or there are more than %d, so a "

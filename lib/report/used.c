@@ -79,10 +79,10 @@ bool fatinspect_find_used_files(const fatinspect_trace *trace, const fatinspect_
     return ok;
 }
 
-static bool is_paired(const struct used_files *used, const char *path)
+static bool has_reached_gap(const fatinspect_traced_file *traced)
 {
-    FOR_EACH (pair, used->pairs)
-        if (path && equal(pair->traced->path, path))
+    FOR_EACH (kernel, traced->kernels)
+        if (kernel->is_reached && kernel->cuda_error && !runs(kernel->verdict))
             return true;
     return false;
 }
@@ -92,14 +92,12 @@ static bool is_weighed(const struct used_files *used, const fatinspect_finding *
 {
     if (finding->severity == FATINSPECT_SEVERITY_NOTE || equal(finding->code, "jit"))
         return true;
-    if (equal(finding->code, "stub-launched"))
-        return is_paired(used, finding->path);
+    if (!finding->path || equal(finding->code, "kernel-failed"))
+        return false;
     FOR_EACH (pair, used->pairs)
-        FOR_EACH (kernel, pair->traced->kernels)
-            if (kernel->is_reached && kernel->cuda_error && !runs(kernel->verdict) &&
-                finding->path && equal(pair->traced->path, finding->path) &&
-                !equal(finding->code, "kernel-failed"))
-                return true;
+        if (equal(pair->traced->path, finding->path) &&
+            (equal(finding->code, "stub-launched") || has_reached_gap(pair->traced)))
+            return true;
     return false;
 }
 

@@ -114,10 +114,7 @@ static bool conclude(struct change *change, bool ok, fatinspect_error **error)
 static bool is_as_listed(const struct name_on_disk *name, fatinspect_error **error)
 {
     struct stat now;
-    return (lstat(name->path, &now) == 0 && now.st_ino == name->status.st_ino &&
-            now.st_size == name->status.st_size &&
-            now.st_mtim.tv_sec == name->status.st_mtim.tv_sec &&
-            now.st_mtim.tv_nsec == name->status.st_mtim.tv_nsec) ||
+    return (lstat(name->path, &now) == 0 && has_identity(&now, identity_of(&name->status))) ||
            FAIL(error, FATINSPECT_UNREADABLE, "the file changed while it was being slimmed");
 }
 

@@ -13,7 +13,7 @@ static struct item *add_item(struct item_tree *tree, struct item *parent, const 
                              const char *member, fatinspect_error **error)
 {
     struct item *item = fatinspect_arena_alloc(&tree->arena, 1, sizeof *item, error);
-    if (!item || !(item->result = fatinspect_slimmed_new(parent->result, path, 0, error)))
+    if (!item || !(item->result = fatinspect_slimmed_new(parent->result, path, error)))
         return NULL;
     item->member = member;
     return PUSH(tree->all, item, error) && PUSH(parent->members, item, error) ? item : NULL;

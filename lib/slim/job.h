@@ -6,7 +6,7 @@
 #include "io/patchwork.h"
 #include "io/spool.h"
 
-/* Fails for something that is left whole. The text is the reason, and follows "left whole: ". */
+/* Fails for something that is left whole. The text is the reason, and becomes its note. */
 #define REFUSE(error, ...) FAIL(error, FATINSPECT_UNSUPPORTED, __VA_ARGS__)
 
 #define DISPROVED(error, what)                                                                     \
@@ -18,7 +18,7 @@ struct slim_job {
     const fatinspect_device *const *devices;
     size_t device_count;
     fatinspect_options options;
-    struct progress progress; /* only to learn of a stop */
+    struct progress progress; /* in bytes of the input */
 };
 
 /* Holds what is newly made for one file on the disk, until that is written. */

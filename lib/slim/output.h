@@ -9,7 +9,7 @@ struct output {
     struct path draft; /* of a folder */
 };
 
-/* Checks what the caller gave, and changes nothing. */
+/* Checks what the caller gave. For a file, it makes the folder that a final slash asks for. */
 bool fatinspect_output_choose(const char *wanted, const char *input_as_given,
                               const struct name_on_disk *input, struct output *output,
                               fatinspect_error **error);

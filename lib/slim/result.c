@@ -17,15 +17,14 @@ static void free_results(struct results *all)
 }
 
 fatinspect_slimmed *fatinspect_slimmed_new(const fatinspect_slimmed *relative, const char *path,
-                                           uint64_t size, fatinspect_error **error)
+                                           fatinspect_error **error)
 {
     struct results *all = relative ? relative->all : allocated(calloc(1, sizeof *all), error);
     fatinspect_slimmed *slimmed =
         all ? fatinspect_arena_alloc(&all->arena, 1, sizeof *slimmed, error) : NULL;
     if (slimmed)
         *slimmed = (fatinspect_slimmed){fatinspect_arena_copy(&all->arena, path, error),
-                                        .outcome = OUTCOME(UNCHANGED), .old_size = size,
-                                        .new_size = size, .all = all};
+                                        .outcome = OUTCOME(UNCHANGED), .all = all};
     if (slimmed && slimmed->path && PUSH(all->list, slimmed, error))
         return slimmed;
     if (all && !relative)
@@ -134,6 +133,5 @@ unsigned fatinspect_slimmed_needed_driver(const fatinspect_slimmed *slimmed)
 
 const char *fatinspect_slimmed_warning(const fatinspect_slimmed *slimmed, size_t index)
 {
-    return slimmed && index < slimmed->all->warnings.count ? slimmed->all->warnings.items[index]
-                                                           : NULL;
+    return index < slimmed->all->warnings.count ? slimmed->all->warnings.items[index] : NULL;
 }

@@ -25,7 +25,7 @@ struct results {
 
 /* One that is unchanged so far. With a NULL `relative`, it is the first of a run. */
 fatinspect_slimmed *fatinspect_slimmed_new(const fatinspect_slimmed *relative, const char *path,
-                                           uint64_t size, fatinspect_error **error);
+                                           fatinspect_error **error);
 /*
  * Takes over `cause`, and notes that the file stays whole because of it. Fails only for a cause
  * that must end the whole run.

@@ -82,11 +82,14 @@ static bool may_link_again(const struct load_plan *plan, const struct link_input
     return false;
 }
 
-static void select_for(struct selecting *selecting, const fatinspect_answer *answer)
+static void select_for(struct selecting *selecting, const fatinspect_device *device,
+                       const fatinspect_answer *answer)
 {
     const struct load_plan *plan = answer->whole->plan;
     struct slim_mark *mark = &selecting->selection->mark;
-    size_t column = mark_column(mark, answer->device->arch);
+    size_t column = mark_column(mark, device->arch);
+    if (answer->intent == FATINSPECT_INTENT_FAULT)
+        fatinspect_text_join(&selecting->faulty, ", ", "%s", device->target.s);
     for (size_t i = 0; i < selecting->file->fatbins.count; i++) {
         const fatinspect_answer *part = &answer->whole->fatbins[i];
         const fatinspect_fatbin *fatbin = &selecting->file->fatbins.items[i];
@@ -95,8 +98,10 @@ static void select_for(struct selecting *selecting, const fatinspect_answer *ans
         if (is_loaded && fatbin->role != FATINSPECT_ROLE_EMBEDDED)
             keep_choice(selecting, fatbin, answer->device);
         selecting->needs_witness[i] |= input && (is_loaded || part->link_part == LINK_COUNTS);
-        if (column < mark->arch_count && part->intent && (part->blockers & LACK_OF_CODE))
+        if (part->intent && (part->blockers & LACK_OF_CODE))
             mark_row(mark, i)[1 + column] = (uint8_t)(1 + part->evidence);
+        if (part->evidence == FATINSPECT_EVIDENCE_SLIMMED)
+            selecting->lost = device;
     }
 }
 
@@ -206,9 +211,9 @@ static bool has_own_code(const fatinspect_file *file)
 }
 
 /* A wrong name for a GPU must not cost a file all its code. */
-static bool check_use(const struct selecting *selecting, const char *faulty,
-                      fatinspect_error **error)
+static bool check_use(const struct selecting *selecting, fatinspect_error **error)
 {
+    const char *faulty = selecting->faulty.data;
     const fatinspect_file *file = selecting->file;
     if (!has_own_code(file) || !selecting->job->device_count)
         return true;
@@ -241,16 +246,11 @@ bool fatinspect_select_images(const struct slim_job *job, const fatinspect_file 
             fatinspect_file_answer(file, job->devices[i], FATINSPECT_QUICK, error);
         if (!answer)
             return false;
-        select_for(&selecting, answer);
-        if (answer->intent == FATINSPECT_INTENT_FAULT)
-            fatinspect_text_join(&selecting.faulty, ", ", "%s", job->devices[i]->target.s);
-        for (size_t j = 0; j < file->fatbins.count; j++)
-            if (answer->whole->fatbins[j].evidence == FATINSPECT_EVIDENCE_SLIMMED)
-                selecting.lost = job->devices[i];
+        select_for(&selecting, job->devices[i], answer);
         fatinspect_answer_free(answer);
     }
     keep_the_rest(&selecting);
-    return check_use(&selecting, faulty, error) && finish_mark(&selecting, error);
+    return check_use(&selecting, error) && finish_mark(&selecting, error);
 }
 
 void fatinspect_keep_device_links(const fatinspect_file *file, struct selection *selection)

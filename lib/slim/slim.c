@@ -151,12 +151,18 @@ static bool slim_file(struct run *run, const struct name_on_disk *name, fatinspe
     return !cause || fatinspect_slimmed_stays(name->item->result, cause, error);
 }
 
+/* If the input is one file, with GPU code or an error: what became of it. Else NULL. */
+static fatinspect_slimmed *lone_file(const struct run *run)
+{
+    const fatinspect_slimmed *top = run->items.top.result;
+    return S_ISREG(run->tree.names.items->status.st_mode) && top->parts.count ? top->parts.items[0]
+                                                                              : NULL;
+}
+
 /* The file of a folder that failed is copied, so that the folder is whole. A lone one is not. */
 static bool has_lone_file_failed(const struct run *run)
 {
-    const fatinspect_slimmed *top = run->items.top.result;
-    return S_ISREG(run->tree.names.items->status.st_mode) && top->parts.count &&
-           top->parts.items[0]->outcome == FATINSPECT_SLIM_OUTCOME_FAILED;
+    return lone_file(run) && lone_file(run)->outcome == FATINSPECT_SLIM_OUTCOME_FAILED;
 }
 
 /* Hard links within the input stay so. Those from outside it keep the old file. */
@@ -224,8 +230,8 @@ static bool keep_warnings(struct results *all, const fatinspect_scan *scan,
 static fatinspect_slimmed *result_of(const struct run *run)
 {
     fatinspect_slimmed *top = run->items.top.result;
-    if (S_ISREG(run->tree.names.items->status.st_mode) && top->parts.count)
-        return top->parts.items[0];
+    if (lone_file(run))
+        return lone_file(run);
     fatinspect_slimmed_sum_up(top);
     top->note = top->parts.count ? NULL : "no GPU code was found in it";
     return top;
@@ -262,7 +268,7 @@ fatinspect_slimmed *fatinspect_slim(const fatinspect_slimming *slimming, fatinsp
         !fatinspect_sized_copy(&request, sizeof request, slimming, "fatinspect_slimming", error) ||
         !check_request(&request, error) ||
         !fatinspect_options_resolve(&run.job.options, request.options, error) ||
-        !(run.items.top.result = fatinspect_slimmed_new(NULL, request.path, 0, error)))
+        !(run.items.top.result = fatinspect_slimmed_new(NULL, request.path, error)))
         return NULL;
     run.path = request.path;
     run.job.flags = request.flags;

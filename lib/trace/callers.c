@@ -84,6 +84,9 @@ static const char *find_runtime_caller(struct judging *judging, const struct log
 /* An old runtime can fail on a thousand fatbins from one place. */
 const char *fatinspect_runtime_caller(struct judging *judging, const struct logged *failure)
 {
+    if (failure->key.variety ==
+        STAGE_QUESTION) /* which was watched itself, so is not on the stack */
+        return "cudaFuncGetAttributes";
     struct logged_stack stack = stack_of(failure);
     struct label key;
     snprintf(key.s, sizeof key.s, "%" PRIx64,

@@ -121,10 +121,7 @@ static fatinspect_severity severity_of(const struct judging *judging, const stru
 static bool weigh(struct judging *judging, struct failure *failure, bool ended_badly)
 {
     const struct logged *entry = failure->entry;
-    failure->caller = entry->key.variety == STAGE_QUESTION
-                          ? "cudaFuncGetAttributes"
-                          : fatinspect_runtime_caller(judging, entry);
-    if (!failure->caller)
+    if (!(failure->caller = fatinspect_runtime_caller(judging, entry)))
         return false;
     failure->purpose = purpose_of(judging, entry, failure->caller);
     failure->severity = severity_of(judging, failure, ended_badly);
