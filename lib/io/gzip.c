@@ -1,70 +1,52 @@
 #include "io/gzip.h"
 
-#include "base/error.h"
-
-#define ZLIB_CONST
-#include <zlib.h>
+#include "io/inflate.h"
 
 struct gzip_stream {
     struct stream stream;
     struct stream *packed;
-    z_stream zlib;
-    bool between_parts; /* a gzip file may be several in a row, and may end in zeros */
+    struct bytes input;
+    struct inflater inflater;
 };
 
-static bool inflate_some(struct gzip_stream *self, fatinspect_error **error)
+/* A gzip file may be several in a row, and may end in zeros. */
+static bool start_next_part(struct gzip_stream *self, fatinspect_error **error)
 {
-    z_stream *zlib = &self->zlib;
-    if (self->between_parts && !*zlib->next_in) {
-        zlib->next_in++;
-        zlib->avail_in--;
-        return true;
-    }
-    int result = inflate(zlib, Z_NO_FLUSH);
-    self->between_parts = result == Z_STREAM_END;
-    if (self->between_parts)
-        result = inflateReset(zlib);
-    if (result == Z_MEM_ERROR)
-        return allocated(NULL, error);
-    return result == Z_OK ||
-           DAMAGED(error, NO_OFFSET, "its gzip data is corrupt (%s)", zlib->msg ? zlib->msg : "?");
+    for (; self->input.size && !*self->input.data; self->input.size--)
+        self->input.data++;
+    return !self->input.size || fatinspect_inflate_start_gzip(&self->inflater, error);
 }
 
 static bool read_gzip(struct stream *stream, uint8_t *chunk, size_t *size, fatinspect_error **error)
 {
     struct gzip_stream *self = (struct gzip_stream *)stream;
-    z_stream *zlib = &self->zlib;
-    zlib->next_out = chunk;
-    zlib->avail_out = CHUNK_SIZE;
-    while (zlib->avail_out == CHUNK_SIZE) {
-        if (!zlib->avail_in) {
-            struct bytes input;
-            if (!fatinspect_stream_next(self->packed, &input, error))
-                return false;
-            if (!input.size)
-                return self->between_parts ||
-                       DAMAGED(error, NO_OFFSET, "its gzip data is cut short");
-            zlib->next_in = input.data;
-            zlib->avail_in = (uInt)input.size;
-        }
-        if (!inflate_some(self, error))
+    for (*size = 0; !*size;) {
+        if (!self->input.size && !fatinspect_stream_next(self->packed, &self->input, error))
             return false;
+        bool is_last = !self->input.size;
+        if (self->inflater.ended && is_last)
+            return true;
+        if (self->inflater.ended) {
+            if (!start_next_part(self, error))
+                return false;
+            continue;
+        }
+        *size = CHUNK_SIZE;
+        if (!fatinspect_inflate(&self->inflater, &self->input, chunk, size, error))
+            return false;
+        if (is_last && !*size && !self->inflater.ended)
+            return DAMAGED(error, NO_OFFSET, "its gzip data is cut short");
     }
-    *size = CHUNK_SIZE - zlib->avail_out;
     return true;
 }
 
 bool fatinspect_gunzip(struct stream *packed, struct unpacking *unpacking, stream_fn receive,
                        void *data, fatinspect_error **error)
 {
-    enum {
-        WITH_GZIP_HEADER = 16
-    };
     struct gzip_stream self = {{.read = read_gzip, .unpacking = unpacking}, .packed = packed};
-    if (inflateInit2(&self.zlib, MAX_WBITS + WITH_GZIP_HEADER) != Z_OK)
-        return allocated(NULL, error);
-    bool ok = receive(&self.stream, data, error);
-    inflateEnd(&self.zlib);
+    bool ok =
+        fatinspect_inflate_start_gzip(&self.inflater, error) && receive(&self.stream, data, error);
+    fatinspect_inflater_release(&self.inflater);
     fatinspect_stream_release(&self.stream);
     return ok;
 }

@@ -1,4 +1,4 @@
-/* Raw deflate data and its CRC-32, through ISA-L where that is installed, and else through zlib. */
+/* Deflate data and its CRC-32, through ISA-L where that is installed, and else through zlib. */
 #pragma once
 
 #include "base/bytes.h"
@@ -8,11 +8,15 @@
 struct inflater {
     struct inflate_state *isal;
     struct z_stream_s *zlib;
-    uint32_t crc; /* of all that has come out */
+    bool is_gzip, is_in_header;
+    uint32_t crc; /* of all that has come out of raw data */
     bool ended;
 };
 
+/* For raw deflate data. */
 bool fatinspect_inflate_start(struct inflater *inflater, fatinspect_error **error);
+/* For one part of a gzip file, whose checksum and length are verified at its end. */
+bool fatinspect_inflate_start_gzip(struct inflater *inflater, fatinspect_error **error);
 /* Takes what it uses off `input`. `*size` is the room in `out`, and then how much was put there. */
 bool fatinspect_inflate(struct inflater *inflater, struct bytes *input, uint8_t *out, size_t *size,
                         fatinspect_error **error);
