@@ -52,6 +52,7 @@
 #include "fatinspect/gap.h"
 #include "fatinspect/intent.h"
 #include "fatinspect/kernel.h"
+#include "fatinspect/layer.h"
 #include "fatinspect/options.h"
 #include "fatinspect/report.h"
 #include "fatinspect/save.h"

@@ -7,18 +7,22 @@ lib_sources = files(
   'base/error.c',
   'base/map.c',
   'base/options.c',
+  'base/path.c',
   'base/pool.c',
   'base/quota.c',
   'base/text.c',
   'io/copy.c',
   'io/draft.c',
   'io/gzip.c',
+  'io/hash.c',
   'io/inflate.c',
   'io/patchwork.c',
   'io/save.c',
   'io/source.c',
   'io/spool.c',
   'io/stream.c',
+  'io/zip_directory.c',
+  'io/zip_member.c',
   'target/arch.c',
   'target/arch_list.c',
   'target/arch_names.c',
@@ -73,6 +77,16 @@ lib_sources = files(
   'index/source_names.c',
   'index/target_set.c',
   'index/toolkit.c',
+  'container/choice.c',
+  'container/container.c',
+  'container/file_tree.c',
+  'container/layer.c',
+  'container/layer_stream.c',
+  'container/marker.c',
+  'container/open.c',
+  'container/root.c',
+  'container/sif.c',
+  'scan/containers.c',
   'scan/folder.c',
   'scan/bundle.c',
   'scan/expected.c',
@@ -82,8 +96,6 @@ lib_sources = files(
   'scan/unpack.c',
   'scan/unpacked.c',
   'scan/visit.c',
-  'scan/zip_directory.c',
-  'scan/zip_member.c',
   'verdict/advice.c',
   'verdict/answer.c',
   'verdict/choice.c',
@@ -151,6 +163,7 @@ lib_sources = files(
   'doctor/error_text.c',
   'doctor/extensions.c',
   'doctor/gpus.c',
+  'doctor/image.c',
   'doctor/interfaces.c',
   'doctor/inventory.c',
   'doctor/kernels.c',
@@ -162,9 +175,12 @@ lib_sources = files(
   'doctor/owners.c',
   'doctor/packages.c',
   'doctor/process.c',
+  'doctor/python.c',
   'doctor/python_path.c',
   'doctor/python_text.c',
-  'doctor/root.c',
+  'doctor/requirement.c',
+  'doctor/runtime_gate.c',
+  'doctor/shell_variables.c',
   'doctor/stubs.c',
   'doctor/system_libraries.c',
   'doctor/toolkits.c',
@@ -232,21 +248,34 @@ libarchive = dependency('libarchive', required: get_option('packages'))
 if libarchive.found()
   header_only += libarchive
   lib_args += for_wheel ? [] : ['-DLINK_LIBARCHIVE=0']
-  lib_sources += files('scan/package.c')
+  lib_sources += files('io/package.c')
 else
-  lib_sources += files('scan/package_none.c')
+  lib_sources += files('io/package_none.c')
 endif
 
-# Jansson is loaded in the same way, for a conda environment or the record of a trace.
+# Jansson is loaded in the same way, for a container image, a conda environment or a trace.
 jansson = dependency('jansson', version: '>= 2.11', required: get_option('conda'))
 if jansson.found()
   header_only += jansson
   lib_args += '-DLINK_JANSSON=@0@'.format(for_wheel.to_int())
   lib_packages += for_wheel ? ['jansson'] : []
   lib_sources += files('io/jansson.c', 'doctor/conda_record.c', 'trace/json_reader.c',
-                       'trace/json_writer.c', 'slim/conda_update.c')
+                       'trace/json_writer.c', 'slim/conda_update.c', 'container/manifest.c',
+                       'container/image_config.c')
 else
-  lib_sources += files('doctor/conda_record_none.c', 'trace/json_none.c', 'slim/conda_update_none.c')
+  lib_sources += files('doctor/conda_record_none.c', 'trace/json_none.c', 'slim/conda_update_none.c',
+                       'container/manifest_none.c')
+endif
+
+# So is libsquashfs, for a SquashFS or a SIF.
+squashfs = dependency('libsquashfs1', required: get_option('squashfs'))
+if squashfs.found()
+  header_only += squashfs
+  lib_args += '-DLINK_SQUASHFS=@0@'.format(for_wheel.to_int())
+  lib_packages += for_wheel ? ['libsquashfs1'] : []
+  lib_sources += files('container/squashfs.c', 'container/squashfs_blocks.c')
+else
+  lib_sources += files('container/squashfs_none.c')
 endif
 
 # And so is ISA-L, which inflates several times as fast as zlib. Where it is absent, zlib serves.

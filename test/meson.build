@@ -5,6 +5,8 @@ python = find_program('python3')
 tap_runner = files('support/tap.py')
 python_env = {'FATINSPECT_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1',
               'UBSAN_OPTIONS': 'halt_on_error=1:abort_on_error=1'}
+python_env += {'FATINSPECT_CONTAINERS': (libarchive.found() and jansson.found() ? 'images' : '') +
+                                        (squashfs.found() ? ' squashfs' : '')}
 
 subdir('support')
 subdir('unit')
@@ -12,6 +14,7 @@ subdir('robust')
 subdir('fuzz')
 subdir('cuda')
 subdir('cli')
+subdir('container')
 subdir('trace')
 subdir('slim')
 subdir('gpu')

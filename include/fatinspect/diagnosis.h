@@ -16,7 +16,7 @@ typedef struct fatinspect_diagnosis {
     size_t size;
     uint64_t
         flags; /**< FATINSPECT_DEEP: decode every chosen image, and look for stubs in all files. */
-    const char *prefix; /**< An environment, any other folder, or an unpacked container. */
+    const char *prefix; /**< An environment, any other folder, or a container image. */
     uint64_t pid;       /**< Or a running process: what it has mapped, under its variables. */
     /** With none, the local GPUs are used, and their absence is a finding. */
     const fatinspect_device *const *devices;
@@ -68,7 +68,10 @@ typedef enum fatinspect_topic {
     FATINSPECT_TOPIC_UNCHECKED = 6, /**< The note says what was not checked. */
     /** NVRTC, nvJitLink or a ptxas; the note says which. Since 1.1. */
     FATINSPECT_TOPIC_RUNTIME_COMPILER = 7,
-    FATINSPECT_TOPIC_CACHE = 8 /**< A kernel cache that was read; the note says whose. Since 1.1. */
+    FATINSPECT_TOPIC_CACHE =
+        8, /**< A kernel cache that was read; the note says whose. Since 1.1. */
+    /** The note says which driver an image asks for, and which its code needs. Since 1.1. */
+    FATINSPECT_TOPIC_REQUIREMENT = 9
 } fatinspect_topic;
 
 /** A stable name, such as "compiler". */
@@ -77,6 +80,8 @@ FATINSPECT_API const char *fatinspect_topic_name(fatinspect_topic topic);
 FATINSPECT_API fatinspect_topic fatinspect_fact_topic(const fatinspect_fact *fact);
 /** The file or folder that it is about, or NULL. */
 FATINSPECT_API const char *fatinspect_fact_path(const fatinspect_fact *fact);
+/** In a container image: the layer that brought that file. Else NULL. Since 1.1. */
+FATINSPECT_API const fatinspect_layer *fatinspect_fact_layer(const fatinspect_fact *fact);
 /** The installed package that it is about, with its version, or NULL. */
 FATINSPECT_API const char *fatinspect_fact_package(const fatinspect_fact *fact);
 /** More about it, as fatinspect_topic describes; or NULL. */

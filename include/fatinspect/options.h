@@ -15,7 +15,9 @@ enum {
     /** In a scan, skip packages and static archives. */
     FATINSPECT_SKIP_PACKAGES = 1 << 2,
     /** Also search data sections for cubins and PTX in bare zstd frames. Since 1.1. */
-    FATINSPECT_SEARCH_COMPRESSED = 1 << 6
+    FATINSPECT_SEARCH_COMPRESSED = 1 << 6,
+    /** In a scan, also read the files that later layers of an image hide. Since 1.1. */
+    FATINSPECT_READ_HIDDEN = 1 << 21
 };
 
 /**
@@ -49,6 +51,13 @@ typedef struct fatinspect_options {
     const char *const *exclude;
     fatinspect_progress_fn progress;
     void *progress_data;
+    /**
+     * For container images: the platform, such as "linux/arm64" or "aarch64". Default: the only
+     * one, else that of this machine. Since 1.1.
+     */
+    const char *platform;
+    /** Which to read of several container images in one input: its tag or digest. Since 1.1. */
+    const char *tag;
 } fatinspect_options;
 
 /**

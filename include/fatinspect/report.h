@@ -4,6 +4,7 @@
 
 #include "gap.h"
 #include "intent.h"
+#include "layer.h"
 
 FATINSPECT_BEGIN_C
 
@@ -61,6 +62,8 @@ FATINSPECT_API bool fatinspect_finding_sizes(const fatinspect_finding *finding, 
                                              uint64_t *found);
 /** Why a file could not be judged, if that is what the finding says; else NULL. */
 FATINSPECT_API const fatinspect_error *fatinspect_finding_error(const fatinspect_finding *finding);
+/** In a container image: the layer that brought the file that it is about. Else NULL. Since 1.1. */
+FATINSPECT_API const fatinspect_layer *fatinspect_finding_layer(const fatinspect_finding *finding);
 
 FATINSPECT_END_C
 

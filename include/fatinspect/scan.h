@@ -17,8 +17,9 @@ typedef struct fatinspect_scan fatinspect_scan;
 FATINSPECT_API fatinspect_scan *fatinspect_scan_new(const fatinspect_options *options,
                                                     fatinspect_error **error);
 /**
- * Adds files, folders and packages. The call succeeds even if an input cannot be read: that input
- * appears as a file with a status and an error, and the others are still read.
+ * Adds files, folders, packages and container images; "PATH:NAME" is one image among several. The
+ * call succeeds even if an input cannot be read: that input appears as a file with a status and an
+ * error, and the others are still read.
  */
 FATINSPECT_API bool fatinspect_scan_add_paths(fatinspect_scan *scan, const char *const *paths,
                                               size_t count, fatinspect_error **error);

@@ -52,7 +52,8 @@ bool fatinspect_options_resolve(fatinspect_options *options, const fatinspect_op
                                 fatinspect_error **error)
 {
     unsigned known = FATINSPECT_CHECK_RECORDS | FATINSPECT_SKIP_EMBEDDED |
-                     FATINSPECT_SKIP_PACKAGES | FATINSPECT_SEARCH_COMPRESSED;
+                     FATINSPECT_SKIP_PACKAGES | FATINSPECT_SEARCH_COMPRESSED |
+                     FATINSPECT_READ_HIDDEN;
     if (!fatinspect_sized_copy(options, sizeof *options, theirs, "fatinspect_options", error) ||
         !fatinspect_flags_check(options->flags, known, error))
         return false;

@@ -93,8 +93,8 @@ static bool judge_entry(struct cache_walk *walk, const char *path)
         return false;
     if (!contents.data) /* a running program may have removed it since */
         return contents.failure == ENOENT ||
-               fatinspect_diagnosis_unchecked(diagnosis, CODE_SYMPTOMS,
-                                              "%s%s, which cannot be read.", diagnosis->root, path);
+               fatinspect_diagnosis_unchecked(diagnosis, CODE_SYMPTOMS, "%s, which cannot be read.",
+                                              fatinspect_root_shown(diagnosis->root, path).s);
     fatinspect_error *cause = NULL;
     size_t start = start_of_code(&contents);
     fatinspect_file *file = fatinspect_file_open_memory(
@@ -121,8 +121,8 @@ static bool visit_folder(struct cache_walk *walk, const char *path)
     struct folder folder;
     bool ok = fatinspect_root_list(diagnosis->root, path, &folder, diagnosis->error);
     if (ok && folder.failure && folder.failure != ENOENT)
-        ok = fatinspect_diagnosis_unchecked(diagnosis, CODE_SYMPTOMS, "%s%s, which cannot be read.",
-                                            diagnosis->root, path);
+        ok = fatinspect_diagnosis_unchecked(diagnosis, CODE_SYMPTOMS, "%s, which cannot be read.",
+                                            fatinspect_root_shown(diagnosis->root, path).s);
     FOR_EACH (entry, folder.entries) {
         bool is_code = entry->type == DT_REG &&
                        (walk->kind->is_keyed ? fatinspect_is_gpu_code_name(entry->name)
@@ -163,7 +163,7 @@ static bool judge_cache(struct diagnosis *diagnosis, const struct cache_kind *ki
                         const char *folder)
 {
     struct cache_walk walk = {diagnosis, kind};
-    struct path shown = fatinspect_path("%s%s", diagnosis->root, folder);
+    struct path shown = fatinspect_root_shown(diagnosis->root, folder);
     bool ok = PUSH(walk.folders, folder, diagnosis->error);
     for (size_t i = 0; ok && i < walk.folders.count && walk.entries <= MOST_ENTRIES; i++)
         ok = visit_folder(&walk, walk.folders.items[i]);

@@ -37,8 +37,9 @@ static unsigned version_of(const struct diagnosis *diagnosis, const struct binar
 {
     struct release release = fatinspect_release_of(diagnosis, binary);
     bool is_named = *release.text.s && release.parts[0] < 100 && release.parts[1] < 10;
+    struct binary_place place = place_of(diagnosis, binary->source);
     return is_named ? VERSION(release.parts[0], release.parts[1])
-                    : fatinspect_banner_version("", binary->source);
+                    : fatinspect_banner_version(place.root, place.path);
 }
 
 static bool is_tritons(const struct binary *binary)

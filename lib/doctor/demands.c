@@ -5,7 +5,7 @@ bool fatinspect_read_demands(struct diagnosis *diagnosis, const char *path,
                              const struct package *package)
 {
     char metadata[1 << 16];
-    metadata[fatinspect_root_peek(diagnosis->root, path, metadata, sizeof metadata - 1)] = '\0';
+    fatinspect_root_peek(diagnosis->root, path, metadata, sizeof metadata);
     char *rest = metadata;
     struct demand demand = {.by = package};
     /* The last line may be cut. */

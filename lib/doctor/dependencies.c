@@ -1,5 +1,6 @@
 /* Which copy of each CUDA library gets loaded, and which copy was meant. */
 #include "doctor/loader.h"
+#include "scan/bundle.h"
 
 #include <stdlib.h>
 
@@ -128,6 +129,13 @@ static bool note_other_major(struct resolver *resolver, struct dependency *depen
     return slot != NULL;
 }
 
+/* An image holds much that nothing loads, such as a toolkit that is on no path. */
+static bool may_be_loaded_by_path(const struct diagnosis *diagnosis, const struct binary *library)
+{
+    return !diagnosis->knows_variables || fatinspect_python_package_length(library->path) ||
+           (diagnosis->prefix && starts_with(library->path, diagnosis->prefix));
+}
+
 /* Python packages load each other's libraries by path, and the loader then reuses them by name. */
 static bool resolve(struct resolver *resolver, struct dependency dependency)
 {
@@ -151,7 +159,12 @@ static bool resolve(struct resolver *resolver, struct dependency dependency)
                 (struct dependency){user, dependency.name, installed, bundled, "an earlier load"};
         return !installed || PUSH(diagnosis->dependencies, dependency, diagnosis->error);
     }
-    if (!bundled && installed && !dependency.entry && !(dependency.found && diagnosis->is_image)) {
+    if (!bundled && installed && !may_be_loaded_by_path(diagnosis, installed)) {
+        dependency.off_path = installed;
+        installed = NULL;
+    }
+    bool system_comes_first = diagnosis->is_image && !diagnosis->knows_variables;
+    if (!bundled && installed && !dependency.entry && !(dependency.found && system_comes_first)) {
         dependency.found = installed;
         dependency.through = "the environment";
     }
@@ -183,7 +196,8 @@ static bool resolve_cudnn_part(struct resolver *resolver, struct binary *front)
     if (!version || !(starts_with(soname, "libcudnn.") || starts_with(soname, "libcudnn-")) ||
         front->status.st_size > LARGEST_FRONT)
         return true;
-    struct label part = fatinspect_text_after("", front->source, "libcudnn_");
+    struct binary_place place = place_of(diagnosis, front->source);
+    struct label part = fatinspect_text_after(place.root, place.path, "libcudnn_");
     if (!strstr(part.s, ".so"))
         return true;
     version += strlen(".so.");

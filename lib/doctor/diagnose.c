@@ -51,9 +51,9 @@ static bool take_stock(struct diagnosis *diagnosis)
     if (!ok || !fatinspect_choose_gpus(diagnosis) || !fatinspect_open_binaries(diagnosis) ||
         !fatinspect_resolve_libraries(diagnosis) || !note_files_left_out(diagnosis))
         return false;
-    fatinspect_apply_compat_driver(diagnosis);
-    return fatinspect_find_owners(diagnosis) && fatinspect_find_toolkits(diagnosis) &&
-           fatinspect_bundle_by_owner(diagnosis) && fatinspect_compare_interfaces(diagnosis);
+    return fatinspect_apply_compat_driver(diagnosis) && fatinspect_find_owners(diagnosis) &&
+           fatinspect_find_toolkits(diagnosis) && fatinspect_bundle_by_owner(diagnosis) &&
+           fatinspect_compare_interfaces(diagnosis);
 }
 
 static const fatinspect_survey *examine(struct diagnosis *diagnosis)
@@ -63,7 +63,7 @@ static const fatinspect_survey *examine(struct diagnosis *diagnosis)
               fatinspect_judge_kernels(diagnosis) && fatinspect_judge_libraries(diagnosis) &&
               fatinspect_judge_driver(diagnosis) && fatinspect_judge_toolkits(diagnosis) &&
               fatinspect_judge_demands(diagnosis) && fatinspect_judge_compilers(diagnosis) &&
-              fatinspect_judge_caches(diagnosis);
+              fatinspect_judge_caches(diagnosis) && fatinspect_judge_runtime_gate(diagnosis);
     return ok ? fatinspect_conclude(diagnosis) : NULL;
 }
 
@@ -84,6 +84,7 @@ static void release(struct diagnosis *diagnosis)
     tdestroy(diagnosis->by_inode, fatinspect_arena_keep);
     free(diagnosis->binaries.items);
     free(diagnosis->sites.items);
+    free(diagnosis->other_pythons.items);
     free(diagnosis->condas.items);
     free(diagnosis->packages.items);
     free(diagnosis->dependencies.items);
@@ -96,7 +97,7 @@ fatinspect_report *fatinspect_diagnose(const fatinspect_diagnosis *request,
                                        const fatinspect_survey **survey, fatinspect_error **error)
 {
     fatinspect_error *cause = NULL;
-    struct diagnosis diagnosis = {.error = &cause, .root = ""};
+    struct diagnosis diagnosis = {.error = &cause};
     const fatinspect_survey *made = begin(&diagnosis, request) ? examine(&diagnosis) : NULL;
     release(&diagnosis);
     made = cause ? NULL : made;
@@ -125,7 +126,7 @@ bool fatinspect_look_up_owners(struct file_owner *files, size_t count,
                                fatinspect_error **error)
 {
     fatinspect_error *cause = NULL;
-    struct diagnosis diagnosis = {.error = &cause, .root = ""};
+    struct diagnosis diagnosis = {.error = &cause};
     bool ok = begin(&diagnosis,
                     &(fatinspect_diagnosis){sizeof(fatinspect_diagnosis), .options = options});
     struct binary *binary;
@@ -171,9 +172,9 @@ const fatinspect_fact *fatinspect_survey_fact(const fatinspect_survey *survey, s
 
 const char *fatinspect_topic_name(fatinspect_topic topic)
 {
-    static const char *const names[] = {"environment", "compiler",         "package",
-                                        "binary",      "library",          "intended",
-                                        "unchecked",   "runtime-compiler", "cache"};
+    static const char *const names[] = {
+        "environment", "compiler",  "package",          "binary", "library",
+        "intended",    "unchecked", "runtime-compiler", "cache",  "requirement"};
     return NAME_IN(names, topic);
 }
 
@@ -185,6 +186,11 @@ fatinspect_topic fatinspect_fact_topic(const fatinspect_fact *fact)
 const char *fatinspect_fact_path(const fatinspect_fact *fact)
 {
     return fact->path;
+}
+
+const fatinspect_layer *fatinspect_fact_layer(const fatinspect_fact *fact)
+{
+    return fact->layer;
 }
 
 const char *fatinspect_fact_package(const fatinspect_fact *fact)

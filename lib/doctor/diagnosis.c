@@ -1,5 +1,7 @@
 #include "doctor/diagnosis.h"
 
+#include "doctor/shell_variables.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,13 +9,8 @@
 const char *fatinspect_diagnosis_lookup(const char *name, const void *diagnosis)
 {
     const struct diagnosis *self = diagnosis;
-    if (!self->request.pid)
-        return self->is_image ? NULL : getenv(name);
-    const char *all = self->variables.data;
-    for (size_t at = 0; at < self->variables.size; at += strlen(all + at) + 1)
-        if (starts_with(all + at, name) && all[at + strlen(name)] == '=')
-            return all + at + strlen(name) + 1;
-    return NULL;
+    return self->request.pid || self->is_image ? fatinspect_find_variable(&self->variables, name)
+                                               : getenv(name);
 }
 
 const char *fatinspect_diagnosis_variable(const struct diagnosis *diagnosis, const char *name)
@@ -59,6 +56,16 @@ const char *fatinspect_diagnosis_copy(struct diagnosis *diagnosis, const char *t
     return fatinspect_arena_copy(&diagnosis->arena, text, diagnosis->error);
 }
 
+/* The layer that brought the file at a path that is shown, or NULL. Accepts NULL. */
+static const fatinspect_layer *layer_at(const struct diagnosis *diagnosis, const char *shown)
+{
+    const struct root *root = diagnosis->root;
+    const struct stored_file *file = diagnosis->container && shown && starts_with(shown, root->name)
+                                         ? fatinspect_root_stored(root, shown + strlen(root->name))
+                                         : NULL;
+    return file && S_ISREG(file->mode) ? file->store->layer : NULL;
+}
+
 bool fatinspect_diagnosis_add_finding(struct diagnosis *diagnosis, struct finding_details details,
                                       const char *format, ...)
 {
@@ -84,6 +91,7 @@ bool fatinspect_diagnosis_add_finding(struct diagnosis *diagnosis, struct findin
         .subject = details.subject,
         .package = details.package ? details.package->label : NULL,
         .remedy = details.remedy,
+        .layer = layer_at(diagnosis, details.path),
         .kernels = details.kernels,
         .intent = details.gap ? details.gap->intent : FATINSPECT_INTENT_NO_GAP,
         .evidence = details.gap ? details.gap->evidence : FATINSPECT_EVIDENCE_NONE,
@@ -108,6 +116,7 @@ bool fatinspect_diagnosis_failure(struct diagnosis *diagnosis, const char *shown
     if (fatinspect_error_code(cause) == FATINSPECT_DAMAGED)
         details.symptoms = SYMPTOM_BAD_IMAGE | SYMPTOM_MISSING_LIBRARY;
     finding->file = binary ? binary->file : NULL;
+    finding->layer = layer_at(diagnosis, shown);
     diagnosis->unread++;
     if (details.package)
         finding->package = fatinspect_arena_copy(&diagnosis->report->arena, details.package->label,
@@ -118,7 +127,7 @@ bool fatinspect_diagnosis_failure(struct diagnosis *diagnosis, const char *shown
 
 bool fatinspect_diagnosis_unreadable(struct diagnosis *diagnosis, const char *path, int failure)
 {
-    struct path shown = fatinspect_path("%s%s", diagnosis->root, path);
+    struct path shown = fatinspect_root_shown(diagnosis->root, path);
     fatinspect_error *cause = NULL;
     fatinspect_error_set_errno(&cause, FATINSPECT_UNREADABLE, failure, "%s: cannot read", shown.s);
     return fatinspect_diagnosis_failure(diagnosis, shown.s, NULL, cause);
@@ -131,7 +140,15 @@ bool fatinspect_diagnosis_add_fact(struct diagnosis *diagnosis, fatinspect_fact 
         if (*strings[i] && !(*strings[i] = fatinspect_arena_copy(&diagnosis->report->arena,
                                                                  *strings[i], diagnosis->error)))
             return false;
+    fact.layer = layer_at(diagnosis, fact.path);
     return PUSH(diagnosis->facts, fact, diagnosis->error);
+}
+
+bool fatinspect_diagnosis_note_environment(struct diagnosis *diagnosis, const char *path,
+                                           const char *how)
+{
+    return fatinspect_diagnosis_add_fact(
+        diagnosis, (fatinspect_fact){FATINSPECT_TOPIC_ENVIRONMENT, path, .note = how});
 }
 
 bool fatinspect_diagnosis_unchecked(struct diagnosis *diagnosis, unsigned symptoms,

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "base/map.h"
+#include "container/container.h"
 #include "doctor/error_text.h"
 #include "doctor/names.h"
 #include "doctor/python_text.h"
-#include "doctor/root.h"
 #include "host/elf_interface.h"
 #include "kernel/known_libraries.h"
 #include "report/report.h"
@@ -36,9 +36,9 @@ struct demand {
 
 /* A library or program. */
 struct binary {
-    const char *path;  /* within the root, as it was first met */
-    const char *shown; /* the same as the user can reach it */
-    const char *source;
+    const char *path;   /* within the root, as it was first met */
+    const char *shown;  /* the same as the user can reach it */
+    const char *source; /* what the scan reads; see place_of() */
     struct stat status;
     bool installed; /* in the environment, or mapped by the process */
     bool in_use;    /* or else only there to compare with */
@@ -82,6 +82,7 @@ struct dependency {
     const struct binary *bundled;     /* the copy that the installation provides, or NULL */
     const char *through;              /* such as "LD_LIBRARY_PATH" */
     const char *entry;                /* the item of the user's variable that chose it, or NULL */
+    const struct binary *off_path;    /* a copy in an image that the loader does not look for */
     const struct binary *other_major; /* if none is found: what is there instead, or NULL */
     const char *lacks;                /* a symbol or version that `found` does not have, or NULL */
     bool is_part;                     /* of the same library as `user`, which opens it by name */
@@ -93,6 +94,7 @@ struct fatinspect_fact {
     unsigned toolkit;
     const fatinspect_verdict *verdicts;
     size_t verdict_count;
+    const fatinspect_layer *layer;
 };
 
 struct fatinspect_survey {
@@ -143,11 +145,19 @@ struct diagnosis {
     fatinspect_report *report;
     struct arena arena;
 
-    const char *root;          /* see root.h */
+    const struct root *root;
+    struct root folder_root;           /* what `root` is, if that is a folder other than "/" */
+    const struct container *container; /* whose root it is, or NULL */
+    struct unpacking unpacking;        /* these two serve that container */
+    struct progress progress;
     const char *prefix;        /* of the environment, or NULL */
     const char *folder;        /* the working one, within the root */
-    bool is_image;             /* an unpacked container, whose variables are not known */
-    struct contents variables; /* of the process */
+    bool is_image;             /* a container that does not run, packed or not */
+    bool knows_variables;      /* of that container */
+    struct contents variables; /* of the process or container, each with a NUL after it */
+    bool may_activate;         /* it runs a script as it starts, which may change them */
+    bool has_own_python;       /* an image's; the walk then only lists the folders of others */
+    ARRAY(const char *) other_pythons;
 
     struct error_text told; /* what the user's error says */
 
@@ -165,6 +175,9 @@ struct diagnosis {
     ARRAY(struct dependency) dependencies, wanted;
     const char *driver_path; /* libcuda.so.1 as it was found, or NULL */
     const char *driver_through;
+    const char *spare_compat; /* a cuda-compat driver in an image that no path leads to, or NULL */
+    bool runtime_uses_compat; /* NVIDIA's container runtime puts it first, if it is the newer one */
+    struct driver *host_drivers; /* by device: as they were before any such driver counted */
 
     ARRAY(struct finding_details) details; /* one for each finding */
     ARRAY(fatinspect_fact) facts;
@@ -202,6 +215,8 @@ bool fatinspect_diagnosis_failure(struct diagnosis *diagnosis, const char *shown
                                   const struct binary *binary, fatinspect_error *cause);
 /* The same for a path within the root that the system would not read. */
 bool fatinspect_diagnosis_unreadable(struct diagnosis *diagnosis, const char *path, int failure);
+bool fatinspect_diagnosis_note_environment(struct diagnosis *diagnosis, const char *path,
+                                           const char *how);
 /* Adds a fact, with copies of its strings. */
 bool fatinspect_diagnosis_add_fact(struct diagnosis *diagnosis, fatinspect_fact fact);
 /* Notes what was left out. No error with one of these `symptoms` is then ruled out. */
@@ -222,7 +237,7 @@ bool fatinspect_choose_gpus(struct diagnosis *diagnosis);
 bool fatinspect_open_binaries(struct diagnosis *diagnosis);
 bool fatinspect_resolve_libraries(struct diagnosis *diagnosis);
 /* Lets a forward-compatibility driver count, where it works. */
-void fatinspect_apply_compat_driver(struct diagnosis *diagnosis);
+bool fatinspect_apply_compat_driver(struct diagnosis *diagnosis);
 bool fatinspect_find_owners(struct diagnosis *diagnosis);
 bool fatinspect_find_toolkits(struct diagnosis *diagnosis);
 /* Makes each package a bundle, and likewise the files of one folder that no package owns. */
@@ -235,6 +250,8 @@ bool fatinspect_judge_coverage(struct diagnosis *diagnosis);
 bool fatinspect_judge_kernels(struct diagnosis *diagnosis);
 bool fatinspect_judge_libraries(struct diagnosis *diagnosis);
 bool fatinspect_judge_driver(struct diagnosis *diagnosis);
+/* What an image asks of the driver, through NVIDIA_REQUIRE_CUDA. */
+bool fatinspect_judge_runtime_gate(struct diagnosis *diagnosis);
 bool fatinspect_judge_toolkits(struct diagnosis *diagnosis);
 bool fatinspect_judge_demands(struct diagnosis *diagnosis);
 bool fatinspect_judge_compilers(struct diagnosis *diagnosis);
@@ -256,9 +273,21 @@ bool fatinspect_gather_source_tree(struct diagnosis *diagnosis, const char *path
 /* Finds or adds the binary at `path`, to be read from `source` if that is not NULL. */
 bool fatinspect_gather_binary(struct diagnosis *diagnosis, const char *path, const char *source,
                               struct binary **binary);
+/* Where the bytes of a binary can be read. */
+struct binary_place {
+    const struct root *root;
+    const char *path;
+};
+
+static inline struct binary_place place_of(const struct diagnosis *diagnosis, const char *source)
+{
+    const struct root *root = diagnosis->container ? diagnosis->root : OUR_ROOT;
+    return (struct binary_place){root, source + (root && *source ? strlen(root->name) : 0)};
+}
+
 struct binary *fatinspect_binary_of(const struct diagnosis *diagnosis, const struct stat *status);
 /* The processor of a 64-bit ELF library or program; 0 for any other file. */
-unsigned fatinspect_elf_machine(const char *root, const char *path);
+unsigned fatinspect_elf_machine(const struct root *root, const char *path);
 
 /* ---- dependencies.c ---- */
 
@@ -295,6 +324,12 @@ struct label fatinspect_toolkits_for(const struct arch_facts *gpu, unsigned vers
 /* ---- stubs.c ---- */
 
 bool fatinspect_judge_stubs(struct diagnosis *diagnosis, struct binary *binary, size_t device);
+
+/* ---- driver_library.c ---- */
+
+/* The newest driver that any of the code in use needs on a device; 0 if there is no code. */
+unsigned fatinspect_driver_for_code(const struct diagnosis *diagnosis, size_t device,
+                                    const struct binary **neediest);
 
 /* ---- gpus.c ---- */
 
@@ -336,6 +371,12 @@ static inline bool is_optional_module(const struct binary *binary)
 static inline bool is_site(const char *folder)
 {
     return ends_with(folder, "/site-packages") || ends_with(folder, "/dist-packages");
+}
+
+static inline bool is_environment(const struct root *root, const char *folder)
+{
+    return fatinspect_root_has(root, folder, "pyvenv.cfg") ||
+           fatinspect_root_has(root, folder, "conda-meta");
 }
 
 static inline const char *owner_name(const struct binary *binary)

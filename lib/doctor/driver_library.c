@@ -22,15 +22,103 @@ static struct driver driver_in_name(const char *path)
     return count > 1 ? fatinspect_driver_of_number(parts, count) : (struct driver){0};
 }
 
-void fatinspect_apply_compat_driver(struct diagnosis *diagnosis)
+/* NVIDIA's base images bring one, in a folder that no path names. */
+static bool find_spare_compat(struct diagnosis *diagnosis)
+{
+    struct path path = fatinspect_root_resolve(diagnosis->root, "/usr/local/cuda/compat");
+    struct folder folder = {0};
+    size_t count = 0;
+    bool ok = !*path.s || fatinspect_root_list(diagnosis->root, path.s, &folder, diagnosis->error);
+    FOR_EACH (entry, folder.entries)
+        if (ok && starts_with(entry->name, "libcuda.so.") && driver_in_name(entry->name).cuda) {
+            count++;
+            ok =
+                (diagnosis->spare_compat = DIAGNOSIS_TEXT(diagnosis, "%s/%s", path.s, entry->name));
+        }
+    fatinspect_folder_release(&folder);
+    diagnosis->runtime_uses_compat = count == 1 && diagnosis->container &&
+                                     diagnosis->container->kind == CONTAINER_IMAGE &&
+                                     fatinspect_root_has(diagnosis->root, "/etc", "ld.so.cache");
+    return ok;
+}
+
+bool fatinspect_apply_compat_driver(struct diagnosis *diagnosis)
 {
     struct path real = real_driver(diagnosis);
-    struct driver compat = driver_in_name(real.s);
-    if (!is_compat(real.s))
-        return;
-    FOR_EACH (device, diagnosis->devices)
-        if (device->compat == COMPAT_SUPPORTED && compat.cuda > device->driver.cuda)
+    diagnosis->host_drivers = fatinspect_arena_alloc(
+        &diagnosis->arena, diagnosis->devices.count + 1, sizeof(struct driver), diagnosis->error);
+    if (!diagnosis->host_drivers ||
+        (diagnosis->knows_variables && !is_compat(real.s) && !find_spare_compat(diagnosis)))
+        return false;
+    struct driver compat = driver_in_name(is_compat(real.s)                ? real.s
+                                          : diagnosis->runtime_uses_compat ? diagnosis->spare_compat
+                                                                           : "");
+    FOR_EACH (device, diagnosis->devices) {
+        diagnosis->host_drivers[device - diagnosis->devices.items] = device->driver;
+        if (device->compat == COMPAT_SUPPORTED && compat.cuda > device->driver.cuda &&
+            (device->driver.cuda || is_compat(real.s)))
             device->driver = compat;
+    }
+    return true;
+}
+
+unsigned fatinspect_driver_for_code(const struct diagnosis *diagnosis, size_t device,
+                                    const struct binary **neediest)
+{
+    unsigned most = 0;
+    FOR_EACH (item, diagnosis->binaries) {
+        const struct binary *binary = *item;
+        const fatinspect_answer *answer =
+            binary->results ? binary->results[fatinspect_first_alike(diagnosis, device)].answer
+                            : NULL;
+        unsigned needed = answer && has_own_code(binary) ? answer->oldest_driver : 0;
+        for (size_t i = 0; binary->in_use && i < binary->need_count; i++)
+            needed =
+                MAX(needed,
+                    fatinspect_toolkit_floor(fatinspect_runtime_version(binary->needs[i].name)));
+        if (needed > most && neediest)
+            *neediest = binary;
+        most = MAX(most, needed);
+    }
+    return most;
+}
+
+static bool report_spare_compat(struct diagnosis *diagnosis, size_t index)
+{
+    const fatinspect_device *device = &diagnosis->devices.items[index];
+    struct driver host = diagnosis->host_drivers[index];
+    unsigned compat = driver_in_name(diagnosis->spare_compat).cuda;
+    unsigned needed = fatinspect_driver_for_code(diagnosis, index, NULL);
+    struct path shown = fatinspect_root_shown(diagnosis->root, diagnosis->spare_compat);
+    struct path to_use =
+        fatinspect_path("Put %s first on LD_LIBRARY_PATH for such hosts, or upgrade "
+                        "their driver.",
+                        fatinspect_path_folder(diagnosis->spare_compat).s);
+    struct finding_details details = {"compat-driver", FATINSPECT_SEVERITY_WARNING, .path = shown.s,
+                                      .subject = "libcuda.so.1", .remedy = to_use.s};
+    if (!host.cuda || compat <= host.cuda)
+        return true;
+    if (device->compat == COMPAT_SUPPORTED)
+        return needed <= host.cuda || needed > compat ||
+               fatinspect_diagnosis_add_finding(
+                   diagnosis, details,
+                   "The GPU code needs %s, so on %s it runs only through this "
+                   "forward-compatibility "
+                   "driver, which %s.",
+                   fatinspect_driver_text(needed).s, fatinspect_driver_text(host.cuda).s,
+                   diagnosis->runtime_uses_compat
+                       ? "NVIDIA's container runtime puts first, but Apptainer does not"
+                       : "no path leads to");
+    details.remedy = "Remove the cuda-compat package from the image, or upgrade the host's driver.";
+    details.symptoms = SYMPTOM_NO_DRIVER;
+    details.error_if_cause = true;
+    return !diagnosis->runtime_uses_compat ||
+           fatinspect_diagnosis_add_finding(
+               diagnosis, details,
+               "NVIDIA's container runtime can put this forward-compatibility driver before the "
+               "older %s. On %s that %s with error 804.",
+               fatinspect_driver_text(host.cuda).s, fatinspect_device_text(device).s,
+               device->compat == COMPAT_REFUSED ? "fails" : "may fail");
 }
 
 /* Where the local GPUs answered, they did so through this very library. */
@@ -46,7 +134,10 @@ static bool report_compat(struct diagnosis *diagnosis, struct finding_details de
     const char *trouble = NULL;
     bool is_supported = diagnosis->devices.count > 0;
     FOR_EACH (device, diagnosis->devices) {
-        is_supported &= device->compat == COMPAT_SUPPORTED;
+        /* An image also goes to hosts whose driver is newer. */
+        is_supported &= device->compat == COMPAT_SUPPORTED &&
+                        (!diagnosis->is_image ||
+                         diagnosis->host_drivers[device - diagnosis->devices.items].cuda);
         if (compat.cuda && compat.cuda < device->driver.cuda)
             trouble = "is older than the real one, and so fails with error 803";
         else if (device->compat == COMPAT_REFUSED)
@@ -70,10 +161,13 @@ static bool report_compat(struct diagnosis *diagnosis, struct finding_details de
 
 bool fatinspect_judge_driver(struct diagnosis *diagnosis)
 {
+    for (size_t i = 0; diagnosis->spare_compat && i < diagnosis->devices.count; i++)
+        if (!report_spare_compat(diagnosis, i))
+            return false;
     if (!diagnosis->driver_path)
         return true;
     struct path real = real_driver(diagnosis);
-    struct path shown = fatinspect_path("%s%s", diagnosis->root, diagnosis->driver_path);
+    struct path shown = fatinspect_root_shown(diagnosis->root, diagnosis->driver_path);
     struct finding_details details = {
         "stub-driver",
         FATINSPECT_SEVERITY_ERROR,

@@ -29,6 +29,7 @@ static const struct phrase phrases[] = {
     {"Unsupported .version", SYMPTOM_PTX},
     {"driver on your system is too old", SYMPTOM_OLD_DRIVER},
     {"driver version is insufficient", SYMPTOM_OLD_DRIVER | SYMPTOM_NO_DRIVER},
+    {"unsatisfied condition", SYMPTOM_OLD_DRIVER}, /* NVIDIA's container runtime */
     {"found no NVIDIA driver", SYMPTOM_NO_DRIVER},
     {"no CUDA GPUs are available", SYMPTOM_NO_DRIVER},
     {"devices are busy or unavailable", SYMPTOM_NO_DRIVER | SYMPTOM_MACHINE}, /* 46 until CUDA 11 */

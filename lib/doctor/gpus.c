@@ -52,7 +52,7 @@ static bool find_visible(struct diagnosis *diagnosis, const char **list)
     if (!diagnosis->request.pid || same_setting(diagnosis, VISIBLE))
         return true;
     bool comparable = is_numeric(theirs) && is_numeric(getenv(VISIBLE)) &&
-                      same_setting(diagnosis, "CUDA_DEVICE_ORDER") && !*diagnosis->root;
+                      same_setting(diagnosis, "CUDA_DEVICE_ORDER") && !diagnosis->root;
     if (theirs && (comparable || listed_at(theirs, 0) < 0) && is_numeric(theirs))
         *list = theirs;
     return (*list && !getenv(VISIBLE)) ||
@@ -114,7 +114,7 @@ bool fatinspect_choose_gpus(struct diagnosis *diagnosis)
             return false;
     if (!request->device_count && !add_local(diagnosis))
         return false;
-    if (request->pid)
+    if (request->pid || diagnosis->knows_variables)
         FOR_EACH (device, diagnosis->devices)
             device->jit = (request->device_count ? device->jit : 0) |
                           fatinspect_jit_switches(fatinspect_diagnosis_lookup, diagnosis);

@@ -1,8 +1,6 @@
 /* Whether the libraries that get loaded have the symbols and versions that their users need. */
 #include "doctor/diagnosis.h"
 
-#include <unistd.h>
-
 /* One binary with all the CUDA libraries that it needs. */
 struct needs {
     struct diagnosis *diagnosis;
@@ -15,15 +13,14 @@ static bool read_interface(struct diagnosis *diagnosis, const struct binary *bin
                            struct interface *interface)
 {
     fatinspect_error *cause = NULL;
-    struct source source;
+    struct binary_place place = place_of(diagnosis, binary->source);
+    struct opened_file opened;
     *interface = (struct interface){0};
     if (!binary->file)
         return true;
-    int fd = fatinspect_open_for_reading(binary->source, &cause);
-    if (fd >= 0 && fatinspect_source_of_fd(&source, fd, &cause))
-        fatinspect_interface_read(&source, interface, &cause);
-    if (fd >= 0)
-        close(fd);
+    if (fatinspect_root_open(place.root, place.path, &opened, &cause))
+        fatinspect_interface_read(&opened.source, interface, &cause);
+    fatinspect_opened_file_close(&opened);
     if (cause)
         return fatinspect_diagnosis_failure(
             diagnosis, binary->shown, binary,

@@ -9,15 +9,14 @@
 #include <elf.h>
 #include <search.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum {
     START_SIZE = 4096
 };
 
-unsigned fatinspect_elf_machine(const char *root, const char *path)
+unsigned fatinspect_elf_machine(const struct root *root, const char *path)
 {
-    uint8_t raw[offsetof(Elf64_Ehdr, e_version)];
+    uint8_t raw[sizeof(Elf64_Ehdr)];
     struct bytes start = {raw, fatinspect_root_peek(root, path, raw, sizeof raw)};
     unsigned type = u16_at(start, offsetof(Elf64_Ehdr, e_type));
     unsigned machine = u16_at(start, offsetof(Elf64_Ehdr, e_machine));
@@ -61,7 +60,7 @@ static bool check_other_file(struct diagnosis *diagnosis, const char *path, stru
         fatinspect_sniff(start) == CONTENT_FOREIGN ||
         fatinspect_check_unknown_bytes(fatinspect_expected_by_name(name), start, &cause))
         return true;
-    struct path shown = fatinspect_path("%s%s", diagnosis->root, path);
+    struct path shown = fatinspect_root_shown(diagnosis->root, path);
     bool matters = fatinspect_cuda_library(name) || strcasestr(name, "cuda") ||
                    error_mentions(diagnosis, name) || !is_content_error(cause);
     bool ok = fatinspect_diagnosis_mark(diagnosis, &diagnosis->passed, path, &is_first);
@@ -79,24 +78,25 @@ bool fatinspect_gather_binary(struct diagnosis *diagnosis, const char *path, con
                               struct binary **binary)
 {
     struct path real = fatinspect_root_resolve(diagnosis->root, path);
-    struct path outer = fatinspect_path("%s%s", diagnosis->root, real.s);
+    struct path outer = fatinspect_root_shown(diagnosis->root, real.s);
     struct binary found = {0};
     source = source ? source : *real.s ? outer.s : "";
+    struct binary_place place = place_of(diagnosis, source);
     *binary = NULL;
-    if (stat(source, &found.status) != 0 || !S_ISREG(found.status.st_mode) ||
+    if (!fatinspect_root_stat(place.root, place.path, &found.status) ||
+        !S_ISREG(found.status.st_mode) ||
         (*binary = fatinspect_binary_of(diagnosis, &found.status)))
         return true;
-    /* One that we may not read is kept, so that the scan says so. */
-    if (!fatinspect_elf_machine("", source) && access(source, R_OK) == 0) {
-        uint8_t raw[START_SIZE + 1];
-        struct bytes start = {raw, fatinspect_root_peek("", source, raw, START_SIZE)};
-        raw[start.size] = '\0';
-        if (!is_dll_or_gpu_code(path, start))
-            return check_other_file(diagnosis, path, start);
-    }
+    uint8_t raw[START_SIZE + 1];
+    struct bytes start;
+    /* One that we cannot read is kept, so that the scan says so. */
+    if (!fatinspect_elf_machine(place.root, place.path) &&
+        fatinspect_root_start(place.root, place.path, raw, sizeof raw, &start) &&
+        !is_dll_or_gpu_code(path, start))
+        return check_other_file(diagnosis, path, start);
     found.path = fatinspect_diagnosis_copy(diagnosis, path);
     found.shown =
-        fatinspect_arena_printf(&diagnosis->arena, diagnosis->error, "%s%s", diagnosis->root, path);
+        fatinspect_diagnosis_copy(diagnosis, fatinspect_root_shown(diagnosis->root, path).s);
     found.source = fatinspect_diagnosis_copy(diagnosis, source);
     *binary = fatinspect_arena_alloc(&diagnosis->arena, 1, sizeof found, diagnosis->error);
     if (!found.path || !found.shown || !found.source || !*binary)
@@ -126,8 +126,8 @@ bool fatinspect_open_binaries(struct diagnosis *diagnosis)
             ok = ok && PUSH(paths, (*binary)->source, diagnosis->error);
     }
     size_t next = diagnosis->scan->found.files.count;
-    ok = ok &&
-         fatinspect_scan_add_paths(diagnosis->scan, paths.items, paths.count, diagnosis->error);
+    ok = ok && (diagnosis->container ? fatinspect_scan_add_contained : fatinspect_scan_add_paths)(
+                   diagnosis->scan, paths.items, paths.count, diagnosis->error);
     free(paths.items);
     /* The scan keeps the order of the paths. */
     FOR_EACH (binary, diagnosis->binaries) {

@@ -39,7 +39,7 @@ static unsigned x86_level(void)
 /* The loader passes over libraries for other processors. */
 static bool try_file(struct search *search, const char *path, const char *through)
 {
-    const char *root = search->loader->diagnosis->root;
+    const struct root *root = search->loader->diagnosis->root;
     unsigned machine = fatinspect_elf_machine(root, path);
     if (!machine || (search->machine && machine != search->machine))
         return false;
@@ -220,7 +220,8 @@ static bool try_runpath(struct search *search)
 
 static struct search search_for(struct loader *loader, struct binary *user, const char *name)
 {
-    return (struct search){loader, user, name, user ? fatinspect_elf_machine("", user->source) : 0};
+    struct binary_place place = place_of(loader->diagnosis, user ? user->source : "");
+    return (struct search){loader, user, name, fatinspect_elf_machine(place.root, place.path)};
 }
 
 /* A name with a slash in it is a path, and is not searched for. */
@@ -271,8 +272,7 @@ bool fatinspect_loader_begin(struct loader *loader, struct diagnosis *diagnosis)
 {
     *loader = (struct loader){diagnosis};
     char listed[PATH_MAX];
-    listed[fatinspect_root_peek(diagnosis->root, "/etc/ld.so.preload", listed, PATH_MAX - 1)] =
-        '\0';
+    fatinspect_root_peek(diagnosis->root, "/etc/ld.so.preload", listed, sizeof listed);
     return fatinspect_system_libraries_read(&loader->system, diagnosis) &&
            add_preloads(loader, fatinspect_diagnosis_variable(diagnosis, "LD_PRELOAD"),
                         "LD_PRELOAD") &&

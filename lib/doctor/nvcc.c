@@ -7,7 +7,7 @@
 #define BANNER "Cuda compilation tools, release "
 #define HEADER_MACRO "#define CUDA_VERSION "
 
-unsigned fatinspect_banner_version(const char *root, const char *path)
+unsigned fatinspect_banner_version(const struct root *root, const char *path)
 {
     struct label banner = fatinspect_text_after(root, path, BANNER);
     const char *digits = banner.s;
@@ -21,7 +21,7 @@ unsigned fatinspect_banner_version(const char *root, const char *path)
 static struct path wrapped_by(const struct diagnosis *diagnosis, const char *path)
 {
     char script[LONGEST_SCRIPT];
-    script[fatinspect_root_peek(diagnosis->root, path, script, sizeof script - 1)] = '\0';
+    fatinspect_root_peek(diagnosis->root, path, script, sizeof script);
     const char *text = starts_with(script, "#!") ? script : NULL;
     struct path wrapped = {""};
     for (struct path named; fatinspect_script_path(&text, &named);)
@@ -62,9 +62,10 @@ static void add_compiler(const struct diagnosis *diagnosis, struct compilers *co
 /* Once an environment is activated, its own programs come first. */
 static struct path on_path(const struct diagnosis *diagnosis)
 {
-    if (diagnosis->is_image)
+    if (diagnosis->is_image && !diagnosis->knows_variables)
         return (struct path){""};
-    if (diagnosis->prefix && fatinspect_root_has(diagnosis->root, diagnosis->prefix, "bin/nvcc"))
+    if (!diagnosis->is_image && diagnosis->prefix &&
+        fatinspect_root_has(diagnosis->root, diagnosis->prefix, "bin/nvcc"))
         return fatinspect_path("%s/bin/nvcc", diagnosis->prefix);
     return fatinspect_diagnosis_which(diagnosis, "nvcc");
 }

@@ -17,4 +17,4 @@ struct compilers {
 
 void fatinspect_find_compilers(const struct diagnosis *diagnosis, struct compilers *compilers);
 /* The CUDA version that nvcc, ptxas, NVRTC or nvJitLink would print; 0 if the file has none. */
-unsigned fatinspect_banner_version(const char *root, const char *path);
+unsigned fatinspect_banner_version(const struct root *root, const char *path);

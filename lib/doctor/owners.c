@@ -44,7 +44,7 @@ static bool is_from_conda(const struct diagnosis *diagnosis, const char *site, c
 {
     char installer[sizeof "conda"] = "";
     fatinspect_root_peek(diagnosis->root, fatinspect_path("%s/%s/INSTALLER", site, name).s,
-                         installer, sizeof installer - 1);
+                         installer, sizeof installer);
     return equal(installer, "conda");
 }
 
@@ -173,7 +173,8 @@ static bool report_clash(struct diagnosis *diagnosis, const struct claim *a, con
         "overwritten",
         is_for_cuda ? FATINSPECT_SEVERITY_WARNING : FATINSPECT_SEVERITY_ERROR,
         .package = loser->package,
-        .path = DIAGNOSIS_TEXT(diagnosis, "%s%s", diagnosis->root, a->path),
+        .path =
+            fatinspect_diagnosis_copy(diagnosis, fatinspect_root_shown(diagnosis->root, a->path).s),
         .subject = base_name(a->path),
         .remedy = advice_on_clash(diagnosis, a->package, b->package),
         .symptoms = LIBRARY_SYMPTOMS | SYMPTOM_OLD_DRIVER | SYMPTOM_NO_IMAGE,

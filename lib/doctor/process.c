@@ -15,7 +15,7 @@ static struct path proc_path(const struct diagnosis *diagnosis, const char *name
 static bool read_proc(struct diagnosis *diagnosis, const char *name, struct contents *contents)
 {
     unsigned long long pid = diagnosis->request.pid;
-    if (!fatinspect_root_read("", proc_path(diagnosis, name).s, contents, diagnosis->error))
+    if (!fatinspect_root_read(OUR_ROOT, proc_path(diagnosis, name).s, contents, diagnosis->error))
         return false;
     if (contents->failure == ENOENT || contents->failure == ESRCH)
         return FAIL(diagnosis->error, FATINSPECT_UNREADABLE, "there is no process %llu", pid);
@@ -28,8 +28,8 @@ static bool read_proc(struct diagnosis *diagnosis, const char *name, struct cont
 
 static bool shares_our_mounts(const struct diagnosis *diagnosis)
 {
-    struct path theirs = fatinspect_root_follow("", proc_path(diagnosis, "ns/mnt").s);
-    struct path ours = fatinspect_root_follow("", "/proc/self/ns/mnt");
+    struct path theirs = fatinspect_root_follow(OUR_ROOT, proc_path(diagnosis, "ns/mnt").s);
+    struct path ours = fatinspect_root_follow(OUR_ROOT, "/proc/self/ns/mnt");
     return equal(base_name(theirs.s), base_name(ours.s));
 }
 
@@ -45,7 +45,8 @@ static bool report_unseen(struct diagnosis *diagnosis, const char *path)
 {
     struct finding_details details = {
         "replaced", FATINSPECT_SEVERITY_WARNING,
-        .path = DIAGNOSIS_TEXT(diagnosis, "%s%s", diagnosis->root, path),
+        .path =
+            fatinspect_diagnosis_copy(diagnosis, fatinspect_root_shown(diagnosis->root, path).s),
         .remedy = "Restart the process, and examine it again.", .symptoms = SYMPTOM_WRONG_LIBRARY};
     diagnosis->unread++;
     return fatinspect_diagnosis_add_finding(
@@ -63,7 +64,7 @@ static bool add_deleted(struct diagnosis *diagnosis, const char *range, const ch
     unsigned long long last = strtoull(end + (*end == '-'), NULL, 16);
     struct path source =
         proc_path(diagnosis, fatinspect_path("map_files/%llx-%llx", first, last).s);
-    if (!fatinspect_elf_machine("", source.s)) {
+    if (!fatinspect_elf_machine(OUR_ROOT, source.s)) {
         bool matters = strstr(path, "-packages/") || starts_with(base_name(path), "libcuda.") ||
                        fatinspect_cuda_library(base_name(path)) ||
                        fatinspect_root_has(diagnosis->root, "", path);
@@ -115,17 +116,20 @@ static bool add_mappings(struct diagnosis *diagnosis, char *maps, const char *ro
 
 bool fatinspect_examine_process(struct diagnosis *diagnosis)
 {
-    struct path root = fatinspect_root_follow("", proc_path(diagnosis, "root").s);
-    struct path folder = fatinspect_root_follow("", proc_path(diagnosis, "cwd").s);
-    struct path program = fatinspect_root_follow("", proc_path(diagnosis, "exe").s);
+    struct path root = fatinspect_root_follow(OUR_ROOT, proc_path(diagnosis, "root").s);
+    struct path folder = fatinspect_root_follow(OUR_ROOT, proc_path(diagnosis, "cwd").s);
+    struct path program = fatinspect_root_follow(OUR_ROOT, proc_path(diagnosis, "exe").s);
     struct path how = fatinspect_path("process %llu", (unsigned long long)diagnosis->request.pid);
+    diagnosis->folder_root.name =
+        fatinspect_diagnosis_copy(diagnosis, proc_path(diagnosis, "root").s);
     if (*root.s && (!equal(root.s, "/") || !shares_our_mounts(diagnosis)))
-        diagnosis->root = fatinspect_diagnosis_copy(diagnosis, proc_path(diagnosis, "root").s);
+        diagnosis->root = &diagnosis->folder_root;
     diagnosis->folder = fatinspect_diagnosis_copy(diagnosis, within(root.s, folder.s));
 
     struct contents maps = {0};
     fatinspect_fact fact = {FATINSPECT_TOPIC_ENVIRONMENT, program.s, .note = how.s};
-    bool ok = diagnosis->root && diagnosis->folder && read_proc(diagnosis, "maps", &maps) &&
+    bool ok = diagnosis->folder_root.name && diagnosis->folder &&
+              read_proc(diagnosis, "maps", &maps) &&
               read_proc(diagnosis, "environ", &diagnosis->variables) &&
               fatinspect_diagnosis_add_fact(diagnosis, fact) &&
               add_mappings(diagnosis, maps.data, root.s);

@@ -23,10 +23,10 @@ struct import_path {
 static bool add_entry(struct import_path *path, const char *folder, bool is_site)
 {
     struct diagnosis *diagnosis = path->diagnosis;
-    struct path real = fatinspect_root_resolve("", folder);
+    struct path real = fatinspect_root_resolve(diagnosis->root, folder);
     struct stat status;
     bool is_first;
-    if (stat(real.s, &status) != 0)
+    if (!fatinspect_root_stat(diagnosis->root, real.s, &status))
         return true; /* Python passes over it too */
     if (!S_ISDIR(status.st_mode))
         return true; /* it imports no compiled code from a zip file */
@@ -59,9 +59,9 @@ static bool follow_code(struct import_path *path, const char *site, const char *
     bool changes_path =
         (strstr(line, "sys.path") || strstr(line, "addsitedir")) && !ends_with(name, "-nspkg.pth");
     size_t count = 0;
-    bool ok =
-        !is_editable || fatinspect_root_read("", fatinspect_path("%s/%s.py", site, module.s).s,
-                                             &finder, diagnosis->error);
+    bool ok = !is_editable ||
+              fatinspect_root_read(diagnosis->root, fatinspect_path("%s/%s.py", site, module.s).s,
+                                   &finder, diagnosis->error);
     ok = ok && add_quoted_paths(path, finder.data ? finder.data : changes_path ? line : "", &count);
     free(finder.data);
     return ok && (!(is_editable ? !count : changes_path) ||
@@ -75,7 +75,7 @@ static bool read_pth(struct import_path *path, const char *site, const char *nam
     struct diagnosis *diagnosis = path->diagnosis;
     struct contents contents;
     struct path file = fatinspect_path("%s/%s", site, name);
-    bool ok = fatinspect_root_read("", file.s, &contents, diagnosis->error) &&
+    bool ok = fatinspect_root_read(diagnosis->root, file.s, &contents, diagnosis->error) &&
               fatinspect_report_unread_record(diagnosis, file.s, contents.failure);
     char *rest = contents.data;
     for (const char *line; ok && (line = fatinspect_next_line(&rest));) {
@@ -99,7 +99,7 @@ static bool add_site(struct import_path *path, const char *site)
         return true;
     struct folder folder;
     site = path->entries.items[index].folder;
-    bool ok = fatinspect_root_list("", site, &folder, path->diagnosis->error);
+    bool ok = fatinspect_root_list(path->diagnosis->root, site, &folder, path->diagnosis->error);
     FOR_EACH (entry, folder.entries)
         if (ok && ends_with(entry->name, ".pth") && *entry->name != '.' && entry->type != DT_DIR)
             ok = read_pth(path, site, entry->name);
@@ -133,11 +133,13 @@ static bool add_user_site(struct import_path *path, const char *version)
 }
 
 /* A folder without __init__.py is only a part of a package, and hides nothing. */
-static bool is_module(const char *folder, const struct folder_entry *entry)
+static bool is_module(const struct diagnosis *diagnosis, const char *folder,
+                      const struct folder_entry *entry)
 {
     if (strchr(entry->name, '.'))
         return ends_with(entry->name, ".py") || ends_with(entry->name, ".so");
-    return fatinspect_root_has("", folder, fatinspect_path("%s/__init__.py", entry->name).s);
+    return fatinspect_root_has(diagnosis->root, folder,
+                               fatinspect_path("%s/__init__.py", entry->name).s);
 }
 
 /* Marks what an earlier folder hides as passed, so that no walk goes into it. */
@@ -145,7 +147,7 @@ static bool hide_repeats(struct import_path *path, const char *folder_path)
 {
     struct diagnosis *diagnosis = path->diagnosis;
     struct folder folder;
-    bool ok = fatinspect_root_list("", folder_path, &folder, diagnosis->error);
+    bool ok = fatinspect_root_list(diagnosis->root, folder_path, &folder, diagnosis->error);
     FOR_EACH (entry, folder.entries) {
         struct path name = fatinspect_path("%.*s", (int)strcspn(entry->name, "."), entry->name);
         const char *provider = fatinspect_map_find(&path->providers, name.s);
@@ -154,7 +156,7 @@ static bool hide_repeats(struct import_path *path, const char *folder_path)
             ok = fatinspect_diagnosis_mark(diagnosis, &diagnosis->passed,
                                            fatinspect_path("%s/%s", folder_path, entry->name).s,
                                            &is_first);
-        } else if (ok && !provider && is_module(folder_path, entry)) {
+        } else if (ok && !provider && is_module(diagnosis, folder_path, entry)) {
             void **slot = fatinspect_map_slot(&path->providers, name.s, diagnosis->error);
             if ((ok = slot != NULL))
                 *slot = (void *)folder_path;

@@ -173,8 +173,8 @@ static bool check_compiler(struct diagnosis *diagnosis, const struct package *pa
         .only_if_cause = is_minor || !is_framework(package),
         .error_if_cause = true};
     return fatinspect_diagnosis_add_finding(
-        diagnosis, details, "It was built with CUDA %s, but the nvcc %s, %s%s, is CUDA %s.",
-        built.s, nvcc->origin, diagnosis->root, nvcc->path.s,
+        diagnosis, details, "It was built with CUDA %s, but the nvcc %s, %s, is CUDA %s.", built.s,
+        nvcc->origin, fatinspect_root_shown(diagnosis->root, nvcc->path.s).s,
         fatinspect_version_text(nvcc->version).s);
 }
 
@@ -203,7 +203,8 @@ static bool check_compilers(struct diagnosis *diagnosis, const struct compilers 
         const struct nvcc *nvcc = &compilers->items[i];
         fatinspect_fact fact = {
             FATINSPECT_TOPIC_COMPILER,
-            .path = DIAGNOSIS_TEXT(diagnosis, "%s%s", diagnosis->root, nvcc->path.s),
+            .path = fatinspect_diagnosis_copy(
+                diagnosis, fatinspect_root_shown(diagnosis->root, nvcc->path.s).s),
             .note = nvcc->origin, .toolkit = nvcc->version};
         if (!fatinspect_diagnosis_add_fact(diagnosis, fact) ||
             !check_gpus(diagnosis, nvcc, fact.path))

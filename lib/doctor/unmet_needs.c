@@ -120,8 +120,14 @@ bool fatinspect_report_missing(struct diagnosis *diagnosis, const struct depende
     SENTENCE(&text, "%s %s (%s), which the loader cannot find.",
              it->user ? "It needs" : "The error asks for", it->name,
              fatinspect_runtime_version(it->name) ? "the CUDA runtime" : title_of(it->name).s);
-    describe_other_major(diagnosis, it, &text);
-    advise_on_missing(it, &advice);
+    if (it->off_path) {
+        struct path folder = fatinspect_path_folder(it->off_path->path);
+        SENTENCE(&text, "The image has one in %s, which is on none of its paths.", folder.s);
+        SENTENCE(&advice, "Put %s on LD_LIBRARY_PATH, with ENV in the Dockerfile.", folder.s);
+    } else {
+        describe_other_major(diagnosis, it, &text);
+        advise_on_missing(it, &advice);
+    }
     bool is_vital =
         !it->user || has_own_code(it->user) || fatinspect_runtime_version(it->name) || it->is_part;
     struct finding_details details = {

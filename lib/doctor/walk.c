@@ -31,15 +31,14 @@ static bool add_installed(struct diagnosis *diagnosis, const char *path)
 /* Python cannot import from a folder with such a name, nor is another environment a package. */
 static bool is_not_importable(const struct walk *walk, const char *parent, const char *name)
 {
-    const char *root = walk->diagnosis->root;
+    const struct root *root = walk->diagnosis->root;
     struct path path = fatinspect_path("%s/%s", parent, name);
     if (fatinspect_root_has(root, path.s, "__init__.py") || ends_with(name, ".libs"))
         return false;
     bool is_top = parent == walk->folders.items[0];
     return *name == '.' || equal(name, "node_modules") ||
            (is_top && (strpbrk(name, ".- ") || equal(name, "build"))) ||
-           fatinspect_root_has(root, path.s, "pyvenv.cfg") ||
-           fatinspect_root_has(root, path.s, "conda-meta");
+           is_environment(root, path.s);
 }
 
 /* Folders whose libraries no program of this installation loads. */
@@ -68,6 +67,15 @@ static bool queue_folder(struct walk *walk, const char *path)
                   !fatinspect_diagnosis_mark(diagnosis, &diagnosis->passed, copy, &is_first)))
         return false;
     return !is_first || PUSH(walk->folders, copy, diagnosis->error);
+}
+
+static bool visit_inner_folder(struct walk *walk, const char *path)
+{
+    struct diagnosis *diagnosis = walk->diagnosis;
+    if (!diagnosis->has_own_python || !(is_site(path) || is_environment(diagnosis->root, path)))
+        return queue_folder(walk, path);
+    const char *copy = fatinspect_diagnosis_copy(diagnosis, path);
+    return copy && PUSH(diagnosis->other_pythons, copy, diagnosis->error);
 }
 
 /* Some installers link whole packages into place. Other links to folders are not followed. */
@@ -105,7 +113,7 @@ static bool visit(struct walk *walk, const char *parent, const struct folder_ent
         fatinspect_map_find(&diagnosis->passed, path.s))
         return true;
     if (entry->type == DT_DIR)
-        return is_passed_over(walk, parent, entry->name) || queue_folder(walk, path.s);
+        return is_passed_over(walk, parent, entry->name) || visit_inner_folder(walk, path.s);
     if (!may_be_binary)
         return (walk->is_source_tree && is_not_importable(walk, parent, entry->name)) ||
                visit_package_link(walk, path.s);

@@ -11,7 +11,7 @@
 /* See fatbin_kernels.c. */
 struct fatbin_facts {
     _Atomic unsigned flags;
-    _Atomic uint64_t repeated_ptx;
+    _Atomic uint64_t repeated_ptx, with_all_kernels;
     struct traits *_Atomic traits; /* see kernel/traits.c; one allocation */
     _Atomic unsigned needed_arch;  /* plus one; 0 until it is known */
 };

@@ -19,36 +19,53 @@ struct comparing {
     struct decoder *decoder;
     struct comparison result;
     struct glance glance;
-    bool has_first;
-    struct buffer first; /* the names in the first sound image, each ended by a NUL */
-    size_t first_count;
+    bool has_widest;
+    bool is_tangled;      /* two images each have a kernel that the other lacks */
+    struct buffer widest; /* the names in the image with the most so far, each ended by a NUL */
+    size_t widest_count;
 };
 
-static bool keep_first(struct comparing *comparing, fatinspect_error **error)
+static bool keep_as_widest(struct comparing *comparing, fatinspect_error **error)
 {
     size_t size = 0;
     FOR_EACH (name, comparing->glance.front.kernels)
         size += strlen(*name) + 1;
-    if (!fatinspect_buffer_reserve(&comparing->first, size, error))
+    if (!fatinspect_buffer_reserve(&comparing->widest, size, error))
         return false;
-    char *end = (char *)comparing->first.data;
+    char *end = (char *)comparing->widest.data;
     FOR_EACH (name, comparing->glance.front.kernels)
         end = stpcpy(end, *name) + 1;
-    comparing->first_count = comparing->glance.front.kernels.count;
-    return comparing->has_first = true;
+    comparing->widest_count = comparing->glance.front.kernels.count;
+    return comparing->has_widest = true;
 }
 
-static bool is_like_first(const struct comparing *comparing)
+/* How many names the image in hand shares with the widest. Both are in order. */
+static size_t count_shared(const struct comparing *comparing)
 {
-    const char *known = (const char *)comparing->first.data;
-    if (comparing->first_count != comparing->glance.front.kernels.count)
-        return false;
-    FOR_EACH (name, comparing->glance.front.kernels) {
-        if (!equal(*name, known))
-            return false;
-        known += strlen(known) + 1;
-    }
-    return true;
+    const char *known = (const char *)comparing->widest.data;
+    size_t left = comparing->widest_count;
+    size_t shared = 0;
+    FOR_EACH (name, comparing->glance.front.kernels)
+        for (int order = -1; left && order < 0 && (order = strcmp(known, *name)) <= 0; left--) {
+            shared += order == 0;
+            known += strlen(known) + 1;
+        }
+    return shared;
+}
+
+static bool compare_with_widest(struct comparing *comparing, size_t index, fatinspect_error **error)
+{
+    struct comparison *result = &comparing->result;
+    size_t shared = count_shared(comparing);
+    bool has_more = comparing->glance.front.kernels.count > shared;
+    bool lacks_some = comparing->widest_count > shared;
+    result->all_alike &= !comparing->has_widest || !(has_more || lacks_some);
+    comparing->is_tangled |= has_more && lacks_some;
+    if (has_more)
+        result->with_all_kernels = 0;
+    if (!lacks_some && !comparing->is_tangled)
+        result->with_all_kernels |= UINT64_C(1) << index;
+    return (comparing->has_widest && !has_more) || keep_as_widest(comparing, error);
 }
 
 /* A bit for each large PTX image that has the same target as a cubin. */
@@ -81,10 +98,7 @@ static bool compare_image(struct comparing *comparing, const fatinspect_image *i
     /* Of two PTX images for one target, there is no telling which one the cubin came from. */
     if (glance->code.source_arch == image->target.arch && !(ptx & (ptx - 1)))
         result->repeated_ptx |= ptx;
-    if (!comparing->has_first)
-        return keep_first(comparing, error);
-    result->all_alike &= is_like_first(comparing);
-    return true;
+    return compare_with_widest(comparing, fatinspect_image_index(image), error);
 }
 
 static bool compare_kind(struct comparing *comparing, fatinspect_kind kind,
@@ -108,18 +122,19 @@ bool fatinspect_fatbin_compare(const fatinspect_fatbin *fatbin, struct decoder *
         bool ok = compare_kind(&comparing, FATINSPECT_KIND_CUBIN, error) &&
                   compare_kind(&comparing, FATINSPECT_KIND_PTX, error);
         fatinspect_glance_release(&comparing.glance);
-        free(comparing.first.data);
+        free(comparing.widest.data);
         if (!ok)
             return false;
         struct comparison found = comparing.result;
         facts->repeated_ptx = found.repeated_ptx;
+        facts->with_all_kernels = found.with_all_kernels;
         facts->flags |= COMPARED | (found.all_alike ? ALL_ALIKE : 0U) |
                         (found.complete ? COMPLETE : 0U) |
                         (found.any_relocatable ? ANY_RELOCATABLE : 0U);
     }
     unsigned flags = facts->flags;
     *comparison = (struct comparison){flags & ALL_ALIKE, flags & COMPLETE, flags & ANY_RELOCATABLE,
-                                      facts->repeated_ptx};
+                                      facts->repeated_ptx, facts->with_all_kernels};
     return true;
 }
 

@@ -8,7 +8,8 @@ struct comparison {
     bool all_alike;
     bool complete; /* no image was damaged, and there were at most MOST_SIBLINGS */
     bool any_relocatable;
-    uint64_t repeated_ptx; /* a bit for each image that was not read; see below */
+    uint64_t repeated_ptx;     /* a bit for each image that was not read; see below */
+    uint64_t with_all_kernels; /* a bit for each image that is known to lack none */
 };
 
 /*

@@ -47,6 +47,16 @@ const fatinspect_package *fatinspect_file_parent(const fatinspect_file *file)
     return file->parent;
 }
 
+const fatinspect_layer *fatinspect_file_layer(const fatinspect_file *file)
+{
+    return file->layer;
+}
+
+const fatinspect_layer *fatinspect_file_hidden_by(const fatinspect_file *file)
+{
+    return file->hidden_by;
+}
+
 const char *fatinspect_file_member(const fatinspect_file *file)
 {
     return file->member;

@@ -21,7 +21,8 @@ struct fatinspect_file {
     const char *inner_path;           /* the end of `path` that lies within a folder or package */
     const fatinspect_package *parent; /* NULL unless it is a member of a package */
     const char *member;               /* its name there, which is the end of `path` */
-    fatinspect_bundle *bundle;        /* NULL unless it has GPU code, and is in a scan */
+    const fatinspect_layer *layer, *hidden_by; /* NULL unless it lies in a container image */
+    fatinspect_bundle *bundle;                 /* NULL unless it has GPU code, and is in a scan */
     fatinspect_error *error;
     fatinspect_format format;
     const char *machine;

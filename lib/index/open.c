@@ -80,7 +80,8 @@ fatinspect_file *fatinspect_file_new(const char *path, const fatinspect_options 
         return NULL;
     file->owned_fd = -1;
     file->options = *options;
-    file->options.include = file->options.exclude = NULL; /* they may not outlive the call */
+    file->options.include = file->options.exclude = NULL; /* these may not outlive the call */
+    file->options.platform = file->options.tag = NULL;
     file->list = (struct image_list){.strings = &file->arena, .options = &file->options};
     file->path = fatinspect_arena_copy(&file->arena, path, error);
     if (!file->path) {

@@ -4,6 +4,7 @@
 #include "image/cubin_elf.h"
 #include "image/entry.h"
 #include "image/ptx.h"
+#include "io/package.h"
 
 #include <stdlib.h>
 
@@ -30,13 +31,13 @@ static const struct {
     {SIGNATURE("\x2a\x4d\x18"), 1, CONTENT_COMPRESSED},     /* a frame to skip, as pzstd writes */
     {SIGNATURE("LZIP\x01"), 0, CONTENT_COMPRESSED},
     {SIGNATURE("\x1f\x9d\x90"), 0, CONTENT_COMPRESSED}, /* compress */
+    {SIGNATURE(RPM_MAGIC), 0, CONTENT_COMPRESSED},
     {SIGNATURE("\x89LZO\0\r\n"), 0, CONTENT_UNREAD_ARCHIVE},
-    {SIGNATURE("\xed\xab\xee\xdb"), 0, CONTENT_UNREAD_ARCHIVE}, /* RPM */
     {SIGNATURE("7z\xbc\xaf\x27\x1c"), 0, CONTENT_UNREAD_ARCHIVE},
     {SIGNATURE("Rar!\x1a\x07"), 0, CONTENT_UNREAD_ARCHIVE},
     {SIGNATURE("MSCF\0\0\0\0"), 0, CONTENT_UNREAD_ARCHIVE},
-    {SIGNATURE("hsqs"), 0, CONTENT_UNREAD_ARCHIVE}, /* SquashFS */
-    {SIGNATURE("SIF_MAGIC"), 32, CONTENT_UNREAD_ARCHIVE},
+    {SIGNATURE("hsqs"), 0, CONTENT_SQUASHFS},
+    {SIGNATURE("SIF_MAGIC"), 32, CONTENT_SIF},
     {SIGNATURE("BC\xc0\xde"), 0, CONTENT_BITCODE},
     {SIGNATURE("\xcf\xfa\xed\xfe"), 0, CONTENT_FOREIGN}, /* Mach-O */
     {SIGNATURE("\xce\xfa\xed\xfe"), 0, CONTENT_FOREIGN},
@@ -102,6 +103,8 @@ enum content fatinspect_sniff(struct bytes start)
     if (is_lzma(start))
         return CONTENT_COMPRESSED;
     if (is_cpio(start))
+        return CONTENT_CPIO;
+    if (HAS_LITERAL(start, 0, "07070X0")) /* RPM's own cpio, whose names are in the RPM's header */
         return CONTENT_UNREAD_ARCHIVE;
     if (fatinspect_is_pe(start))
         return CONTENT_PE;
@@ -131,4 +134,18 @@ bool fatinspect_sniff_source(const struct source *source, enum content *content,
     }
     free(buffer.data);
     return ok;
+}
+
+bool fatinspect_sniff_stream(struct stream *stream, enum content *content, struct bytes *start,
+                             fatinspect_error **error)
+{
+    if (!fatinspect_stream_peek(stream, SNIFF_SIZE, start, error))
+        return false;
+    *content = fatinspect_sniff(*start);
+    if (*content != CONTENT_COMMENTS)
+        return true;
+    if (!fatinspect_stream_peek(stream, LONG_SNIFF_SIZE, start, error))
+        return false;
+    *content = fatinspect_sniff(*start);
+    return true;
 }

@@ -1,7 +1,7 @@
 /* Recognising an input by its first bytes. */
 #pragma once
 
-#include "io/source.h"
+#include "io/stream.h"
 
 enum content {
     CONTENT_OTHER,
@@ -19,9 +19,12 @@ enum content {
     CONTENT_THIN_ARCHIVE,
     CONTENT_UNREAD_ARCHIVE, /* such as 7z */
     CONTENT_ZIP,
+    CONTENT_SQUASHFS,
+    CONTENT_SIF,
     CONTENT_TAR,
+    CONTENT_CPIO,
     CONTENT_GZIP,
-    CONTENT_COMPRESSED /* bzip2, xz, zstd and the rarer kinds that tar reads */
+    CONTENT_COMPRESSED /* bzip2, xz, zstd, the rarer kinds that tar reads, and RPM */
 };
 
 enum {
@@ -33,6 +36,9 @@ enum {
 enum content fatinspect_sniff(struct bytes start);
 /* Never gives CONTENT_COMMENTS. */
 bool fatinspect_sniff_source(const struct source *source, enum content *content,
+                             fatinspect_error **error);
+/* Before anything is taken from the stream. Sets `start` as fatinspect_stream_peek() does. */
+bool fatinspect_sniff_stream(struct stream *stream, enum content *content, struct bytes *start,
                              fatinspect_error **error);
 
 static inline bool is_binary(enum content content)

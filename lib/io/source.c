@@ -141,6 +141,8 @@ static bool read_directly(const struct source *source, uint64_t offset, void *bu
         return reopen_and_read(source, offset, buffer, size, error);
     case SOURCE_CALLBACK:
         return call_back(source, offset, buffer, size, error);
+    case SOURCE_PACKED:
+        return source->packed->read(source->packed, offset, buffer, size, error);
     default:
         return read_fully(source->fd, offset, buffer, size, error);
     }

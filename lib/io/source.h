@@ -14,7 +14,14 @@ enum source_kind {
     SOURCE_FILE,
     SOURCE_CLOSED_FILE, /* opened anew for each read, so that it takes up no descriptor */
     SOURCE_SPOOL,       /* a temporary file of ours, which nobody else can change */
-    SOURCE_CALLBACK
+    SOURCE_CALLBACK,
+    SOURCE_PACKED /* a file in blocks that are expanded as they are read */
+};
+
+/* Put one first in a larger struct to give `read` its state. Any thread may call it. */
+struct packed_file {
+    bool (*read)(const struct packed_file *file, uint64_t offset, uint8_t *buffer, size_t size,
+                 fatinspect_error **error);
 };
 
 /* A source owns nothing, and may be copied. */
@@ -28,6 +35,7 @@ struct source {
             fatinspect_read_fn read;
             void *data;
         } callback;
+        const struct packed_file *packed;
     };
     uint64_t base, size; /* the range */
     struct identity {

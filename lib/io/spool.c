@@ -64,17 +64,22 @@ static bool drain(struct spool *spool, int fd, const fatinspect_options *options
                   fatinspect_error **error)
 {
     char block[32 * 1024];
+    bool is_tar = false; /* which has many members, and may be a whole container image */
     for (;;) {
         ssize_t got = read(fd, block, sizeof block);
         if (got == 0)
             return true;
+        if (got > 0 && !spool->size)
+            is_tar = HAS_LITERAL(((struct bytes){(uint8_t *)block, (size_t)got}), 257, "ustar");
         if (got > 0 && !fatinspect_spool_append(spool, block, (size_t)got, error))
             return false;
         if (got < 0 && errno == EAGAIN)
             poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, -1);
         else if (got < 0 && errno != EINTR)
             return FAIL_ERRNO(error, FATINSPECT_UNREADABLE, "cannot read");
-        if (spool->size > options->max_member_size)
+        if (is_tar && spool->size > options->max_total_size)
+            return OVER_LIMIT(error, "the stream", "max-total-size", options->max_total_size);
+        if (!is_tar && spool->size > options->max_member_size)
             return OVER_LIMIT(error, "the stream", "max-member-size", options->max_member_size);
     }
 }

@@ -91,7 +91,7 @@ static bool read_source(struct stream *stream, uint8_t *chunk, size_t *size,
 {
     struct source_stream *self = (struct source_stream *)stream;
     struct bytes view;
-    if (self->at % READ_AHEAD == 0)
+    if (self->at % READ_AHEAD < CHUNK_SIZE)
         fatinspect_source_expect(self->source, self->at + CHUNK_SIZE, 2 * (uint64_t)READ_AHEAD);
     if (!fatinspect_source_peek(self->source, self->at, self->source->size, chunk, CHUNK_SIZE,
                                 &view, error))
@@ -104,8 +104,18 @@ static bool read_source(struct stream *stream, uint8_t *chunk, size_t *size,
     return fatinspect_progress_may_go_on(self->progress, error);
 }
 
+static uint64_t skip_source(struct stream *stream, uint64_t size)
+{
+    struct source_stream *self = (struct source_stream *)stream;
+    size = MIN(size, self->source->size - self->at);
+    self->at += size;
+    if (self->progress)
+        fatinspect_progress_add(self->progress, size);
+    return size;
+}
+
 struct source_stream fatinspect_source_stream(const struct source *source,
                                               struct progress *progress)
 {
-    return (struct source_stream){{.read = read_source}, source, 0, progress};
+    return (struct source_stream){{.read = read_source, .skip = skip_source}, source, 0, progress};
 }

@@ -16,6 +16,8 @@ struct stream {
     struct buffer chunk;
     struct bytes unread; /* what was looked at and must be given again */
     bool ended, has_failed;
+    /* Passes over `size` bytes or all, and returns how many. NULL if they must be read. */
+    uint64_t (*skip)(struct stream *stream, uint64_t size);
 };
 
 /* What one package may still use up, however deeply things are nested in it. Threads share it. */

@@ -261,10 +261,10 @@ static bool is_listed(const fatinspect_catalog *catalog, size_t count, const cha
 }
 
 /* Looks at the front of an image that has not been read whole. */
-static bool has_unlisted_kernel(const fatinspect_catalog *catalog, size_t index,
+static bool has_unlisted_kernel(fatinspect_catalog *catalog, size_t index,
                                 struct kernel_reader *reader, bool *has, fatinspect_error **error)
 {
-    const struct reading *reading = &catalog->readings[index];
+    struct reading *reading = &catalog->readings[index];
     size_t count = compared_count(catalog->fatbin);
     struct glance glance = {0};
     bool ok =
@@ -275,6 +275,13 @@ static bool has_unlisted_kernel(const fatinspect_catalog *catalog, size_t index,
         *has = *has || !is_listed(catalog, count, kernel->name);
     FOR_EACH (name, glance.front.kernels)
         *has = *has || (ok && !is_listed(catalog, count, *name));
+    if (*has && !reading->done && (catalog->flags & CHOSEN_IMAGE_ONLY)) {
+        reading->done = true;
+        FOR_EACH (name, glance.front.kernels)
+            ok = ok && fatinspect_code_add_kernel(
+                           &reading->code, (struct bytes){(const uint8_t *)*name, strlen(*name)},
+                           &catalog->fatbin->file->options, error);
+    }
     fatinspect_glance_release(&glance);
     return ok;
 }
@@ -328,6 +335,14 @@ static bool may_fail_singly(const struct device_answers *answers, struct compari
             answer->toolkit >= LARGE_PARAMETERS_DRIVER);
 }
 
+static bool lacks_no_kernel(const struct device_answers *answers, struct comparison comparison)
+{
+    const fatinspect_image *chosen = answers->fatbin.image;
+    size_t index = chosen ? fatinspect_image_index(chosen) : MOST_SIBLINGS;
+    return comparison.all_alike ||
+           (index < MOST_SIBLINGS && (comparison.with_all_kernels >> index & 1));
+}
+
 /* Tells from the fronts of the images whether every kernel runs on every device. */
 static bool all_kernels_run(fatinspect_catalog *catalog, struct kernel_reader *reader,
                             bool *all_run, fatinspect_error **error)
@@ -335,12 +350,13 @@ static bool all_kernels_run(fatinspect_catalog *catalog, struct kernel_reader *r
     struct comparison comparison;
     if (!compare_images(catalog, reader, &comparison, error))
         return false;
-    *all_run = comparison.all_alike && comparison.complete;
+    *all_run = (comparison.all_alike || comparison.with_all_kernels) && comparison.complete;
     for (size_t i = 0; *all_run && i < catalog->device_count; i++) {
         struct device_answers *answers = &catalog->by_device[i];
         if (!choose_for_device(catalog, answers, FATINSPECT_QUICK, reader, error))
             return false;
-        *all_run = runs(answers->fatbin.verdict) && !may_fail_singly(answers, comparison);
+        *all_run = runs(answers->fatbin.verdict) && lacks_no_kernel(answers, comparison) &&
+                   !may_fail_singly(answers, comparison);
     }
     for (size_t i = 0; *all_run && i < catalog->device_count; i++)
         if (catalog->by_device[i].fatbin.image)
@@ -362,7 +378,7 @@ static bool read_for_devices(fatinspect_catalog *catalog, struct kernel_reader *
         if (!judge_device(catalog, &catalog->by_device[i], reader, error))
             return false;
         const fatinspect_image *chosen = catalog->by_device[i].fatbin.image;
-        if (chosen_code(catalog, i) &&
+        if (chosen_code(catalog, i) && !(catalog->flags & CHOSEN_IMAGE_ONLY) &&
             !find_stubs(catalog, fatinspect_image_index(chosen), true, reader, error))
             return false;
     }

@@ -3,6 +3,11 @@
 
 #include "verdict/answer.h"
 
+/* A flag of a walk for one device: other images give only names, and so show no stubs. */
+enum {
+    CHOSEN_IMAGE_ONLY = 1 << 30
+};
+
 struct reading {
     struct code code;
     fatinspect_error *error; /* what is wrong with the image */

@@ -4,6 +4,7 @@
 #include "index/target_set.h"
 #include "kernel/kernel_list.h"
 #include "kernel/label.h"
+#include "kernel/traits.h"
 
 #include <stdlib.h>
 
@@ -43,7 +44,7 @@ static void *read_names(void *context, void *decoder, size_t index, fatinspect_e
     bool ok = names && fatinspect_fatbin_name_kernels(fatbin, decoder, &names->code, error) &&
               (names->code.kernels.count ||
                fatinspect_fatbin_has_kernels(fatbin, decoder, &names->has_kernels, error)) &&
-              fatinspect_fatbin_source(fatbin, 0, &names->source, error);
+              fatinspect_fatbin_find_source(fatbin, decoder, &names->source, error);
     fatinspect_progress_add(&naming->progress, 1);
     if (ok)
         return names;

@@ -181,17 +181,26 @@ bool fatinspect_fatbin_needed_arch(const fatinspect_fatbin *fatbin, struct decod
     return true;
 }
 
+bool fatinspect_fatbin_find_source(const fatinspect_fatbin *fatbin, struct decoder *decoder,
+                                   const char **name, fatinspect_error **error)
+{
+    if (!fatinspect_fatbin_stated_source(fatbin, name, error))
+        return false;
+    if (*name || fatbin->is_linked || !decoder)
+        return true;
+    const struct traits *traits = fatinspect_fatbin_traits(fatbin, decoder, error);
+    *name = traits && *traits->source.s ? traits->source.s : NULL;
+    return traits != NULL;
+}
+
 bool fatinspect_fatbin_source(const fatinspect_fatbin *fatbin, unsigned flags, const char **name,
                               fatinspect_error **error)
 {
-    if (!given(fatbin && name, error) || !fatinspect_flags_check(flags, FATINSPECT_QUICK, error) ||
-        !fatinspect_fatbin_stated_source(fatbin, name, error))
-        return false;
-    if (*name || fatbin->is_linked || (flags & FATINSPECT_QUICK))
-        return true;
     struct decoder decoder = {0};
-    const struct traits *traits = fatinspect_fatbin_traits(fatbin, &decoder, error);
+    bool ok = given(fatbin && name, error) &&
+              fatinspect_flags_check(flags, FATINSPECT_QUICK, error) &&
+              fatinspect_fatbin_find_source(fatbin, flags & FATINSPECT_QUICK ? NULL : &decoder,
+                                            name, error);
     fatinspect_decoder_release(&decoder);
-    *name = traits && *traits->source.s ? traits->source.s : NULL;
-    return traits != NULL;
+    return ok;
 }

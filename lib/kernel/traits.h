@@ -30,3 +30,6 @@ bool fatinspect_file_read_traits(const fatinspect_file *file, unsigned roles,
  */
 bool fatinspect_fatbin_needed_arch(const fatinspect_fatbin *fatbin, struct decoder *decoder,
                                    unsigned *arch, fatinspect_error **error);
+/* As fatinspect_fatbin_source(). Without a decoder, it reads no names of kernels. */
+bool fatinspect_fatbin_find_source(const fatinspect_fatbin *fatbin, struct decoder *decoder,
+                                   const char **name, fatinspect_error **error);

@@ -69,7 +69,8 @@ bool fatinspect_find_troubles(const fatinspect_answer *answer, uint64_t flags, s
     bool seeks_jit =
         (flags & FATINSPECT_POLICY_NO_JIT) && (answer->jit_size || answer->links_again);
     bool needs_all = seeks_jit || (flags & FATINSPECT_POLICY_NO_STUBS);
-    unsigned walk_flags = (flags & FATINSPECT_DEEP) | (needs_all ? 0 : FATINSPECT_ONLY_FAILING);
+    unsigned walk_flags =
+        (flags & FATINSPECT_DEEP) | (needs_all ? 0 : FATINSPECT_ONLY_FAILING | CHOSEN_IMAGE_ONLY);
     struct search search = {answer, flags, arena};
     bool ok = fatinspect_walk_wanted(answer->whole->file, answer->device, walk_flags, loads,
                                      note_catalog, &search, &search.cause) ||

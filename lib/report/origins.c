@@ -30,6 +30,8 @@ static size_t origin_length(const fatinspect_file *file)
 {
     size_t inner_at = (size_t)(file->inner_path - file->path);
     const fatinspect_package *package = file->parent;
+    if (package && inner_at > 1 && starts_with(file->path + inner_at - 2, "!/"))
+        inner_at--;                                   /* the top of a container */
     if (package && strlen(package->path) >= inner_at) /* a static archive is part of the name */
         package = package->parent;
     for (; package && is_anonymous(package); package = package->parent)

@@ -174,3 +174,8 @@ const fatinspect_error *fatinspect_finding_error(const fatinspect_finding *findi
 {
     return finding->error;
 }
+
+const fatinspect_layer *fatinspect_finding_layer(const fatinspect_finding *finding)
+{
+    return finding->layer || !finding->file ? finding->layer : finding->file->layer;
+}

@@ -13,7 +13,8 @@ struct fatinspect_finding {
     const fatinspect_gap *kernels; /* must live as long as the report */
     const fatinspect_error *error;
     uint64_t expected_size, found_size;
-    const fatinspect_file *file; /* or NULL */
+    const fatinspect_file *file;   /* or NULL */
+    const fatinspect_layer *layer; /* or NULL, for that of `file` */
     fatinspect_intent intent;
     fatinspect_evidence evidence;
     /* For a gap in a check: its reason, which is also its code unless it is intended. Else NULL. */

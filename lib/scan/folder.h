@@ -1,8 +1,7 @@
 /* Turning paths into a list of distinct files. */
 #pragma once
 
-#include "base/arena.h"
-#include "base/array.h"
+#include "container/root.h"
 
 /* What a folder that the caller named holds. */
 enum folder_kind {
@@ -20,11 +19,14 @@ struct listed {
     int failure; /* an errno value if it could not be looked at */
     bool named;
     enum folder_kind folder; /* unless it was named */
+    bool is_image;           /* a folder that holds the parts of a container image */
+    const char *image;       /* the NAME, if the path is "PATH:NAME"; else NULL */
 };
 
 /* All zero, with `options` set, is empty. It remembers what it has seen from call to call. */
 struct listing {
     const fatinspect_options *options;
+    const struct root *root; /* our own, or a container's, whose name its paths then start with */
     ARRAY(struct listed) files;
     ARRAY(const char *) warnings;
     size_t excluded;
@@ -34,4 +36,11 @@ struct listing {
 
 /* Adds a file, or all files under a folder in the order of their paths. */
 bool fatinspect_listing_add(struct listing *listing, const char *path, fatinspect_error **error);
+/* The same for all of a container. For `above`, see fatinspect_path_is_excluded(). */
+bool fatinspect_listing_add_root(struct listing *listing, size_t above, fatinspect_error **error);
 void fatinspect_listing_release(struct listing *listing);
+
+static inline const char *path_in_root(const struct listing *listing, const char *path)
+{
+    return listing->root ? path + strlen(listing->root->name) : path;
+}

@@ -9,10 +9,13 @@
 
 static void copy_with_slashes(char *copy, size_t size, const char *path)
 {
-    snprintf(copy, size, "%s", path);
-    for (char *c = copy; *c; c++)
-        if (*c == '!' && (c == copy || c[-1] != '['))
-            *c = '/';
+    size_t length = 0;
+    for (const char *c = path; *c && length + 1 < size; c++) {
+        bool ends_package = *c == '!' && (c == path || c[-1] != '[');
+        copy[length++] = ends_package ? '/' : *c;
+        c += ends_package && c[1] == '/';
+    }
+    copy[length] = '\0';
 }
 
 static bool matches_a_run(const char *pattern, const char *path)
@@ -29,6 +32,7 @@ static bool matches_any(const char *const *patterns, const char *path, size_t ab
 {
     char flat[PATH_MAX];
     char folders[PATH_MAX];
+    const char *in_container = strstr(path, "!/");
     size_t length = strlen(path);
     size_t dropped = length < sizeof flat ? 0 : length - sizeof flat + 1;
     above -= MIN(above, dropped);
@@ -40,6 +44,9 @@ static bool matches_any(const char *const *patterns, const char *path, size_t ab
                           *patterns + (starts_with(*patterns, "./") ? 2 : 0));
         if (ends_with(pattern, "/"))
             pattern[strlen(pattern) - 1] = '\0';
+        if (in_container && *pattern == '/' &&
+            fnmatch(pattern, in_container + 1, FNM_LEADING_DIR) == 0)
+            return true;
         if (*pattern &&
             matches_a_run(pattern, matches_a_run(pattern, folders) ? flat + above - 1 : flat))
             return true;

@@ -3,14 +3,15 @@
 #include "base/options.h"
 #include "scan/pattern.h"
 
-#include <limits.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 struct batch {
     fatinspect_scan *scan;
     struct progress progress;
-    char folder[PATH_MAX]; /* the working one */
+    char folder[PATH_MAX];   /* the working one */
+    const struct root *root; /* of the container that the files lie in, or NULL */
 };
 
 static bool copy_patterns(const char *const **patterns, struct arena *arena,
@@ -27,6 +28,11 @@ static bool copy_patterns(const char *const **patterns, struct arena *arena,
     return copy != NULL;
 }
 
+static bool copy_choice(const char **choice, struct arena *arena, fatinspect_error **error)
+{
+    return !*choice || (*choice = fatinspect_arena_copy(arena, *choice, error));
+}
+
 fatinspect_scan *fatinspect_scan_new(const fatinspect_options *options, fatinspect_error **error)
 {
     fatinspect_options resolved;
@@ -39,7 +45,9 @@ fatinspect_scan *fatinspect_scan_new(const fatinspect_options *options, fatinspe
     scan->listing.options = &scan->options;
     scan->spools = EMPTY_SPOOL_SET;
     if (copy_patterns(&scan->options.include, &scan->listing.arena, error) &&
-        copy_patterns(&scan->options.exclude, &scan->listing.arena, error))
+        copy_patterns(&scan->options.exclude, &scan->listing.arena, error) &&
+        copy_choice(&scan->options.platform, &scan->listing.arena, error) &&
+        copy_choice(&scan->options.tag, &scan->listing.arena, error))
         return scan;
     fatinspect_scan_free(scan);
     return NULL;
@@ -53,6 +61,7 @@ void fatinspect_scan_free(fatinspect_scan *scan)
     fatinspect_unpacked_release(&scan->found);
     FOR_EACH (fd, scan->descriptors)
         close(*fd);
+    fatinspect_opened_container_close(&scan->examined);
     fatinspect_spool_set_release(&scan->spools);
     free(scan->inputs.items);
     free(scan->descriptors.items);
@@ -63,7 +72,7 @@ void fatinspect_scan_free(fatinspect_scan *scan)
 static struct unpacker unpacker_for(fatinspect_scan *scan, struct progress *progress, uint64_t size)
 {
     size_t threads = share_of_threads(scan->options.jobs, size, progress->total);
-    return (struct unpacker){{&scan->options}, &scan->spools, progress, threads};
+    return (struct unpacker){{&scan->options}, &scan->spools, progress, threads, scan->options.tag};
 }
 
 static void free_unpacked(void *unpacked)
@@ -74,22 +83,16 @@ static void free_unpacked(void *unpacked)
 }
 
 /* A scan can hold more files than a process may have open, so they are opened again to decode. */
-static bool stop_using_descriptor(struct unpacked *unpacked, const char *folder, const char *path,
-                                  fatinspect_error **error)
+static bool stop_using_descriptor(fatinspect_file *file, int fd, const char *folder,
+                                  const char *path, fatinspect_error **error)
 {
-    FOR_EACH (item, unpacked->files) {
-        fatinspect_file *file = *item;
-        if (!file->fatbins.count || file->source.kind != SOURCE_FILE)
-            continue;
-        file->source.kind = SOURCE_CLOSED_FILE;
-        file->source.path =
-            *path == '/' || !*folder
-                ? path
-                : fatinspect_arena_printf(&file->arena, error, "%s/%s", folder, path);
-        if (!file->source.path)
-            return false;
-    }
-    return true;
+    if (!file->fatbins.count || file->source.kind != SOURCE_FILE || file->source.fd != fd)
+        return true;
+    bool is_whole = *path == '/' || !*folder;
+    file->source.kind = SOURCE_CLOSED_FILE;
+    file->source.path = fatinspect_arena_printf(&file->arena, error, "%s%s%s",
+                                                is_whole ? "" : folder, is_whole ? "" : "/", path);
+    return file->source.path != NULL;
 }
 
 static bool add_failure(struct unpacker *unpacker, struct unpacked *unpacked, struct place place,
@@ -99,8 +102,40 @@ static bool add_failure(struct unpacker *unpacker, struct unpacked *unpacked, st
     return fatinspect_visit_fail(&visit, cause, error);
 }
 
-static bool unpack_listed(struct unpacker *unpacker, struct unpacked *unpacked,
-                          const struct listed *listed, const char *folder, fatinspect_error **error)
+static bool unpack_file(struct unpacker *unpacker, struct unpacked *unpacked, struct place place,
+                        const char *path, const char *folder, fatinspect_error **error)
+{
+    fatinspect_error *cause = NULL;
+    struct source source;
+    int fd = fatinspect_open_for_reading(path, &cause);
+    bool ok = fd >= 0 && fatinspect_source_of_fd(&source, fd, &cause)
+                  ? fatinspect_unpack(unpacker, unpacked, place, &source, error)
+                  : add_failure(unpacker, unpacked, place, cause, error);
+    FOR_EACH (file, unpacked->files)
+        ok = ok && stop_using_descriptor(*file, fd, folder, path, error);
+    FOR_EACH (file, unpacked->hidden)
+        ok = ok && stop_using_descriptor(*file, fd, folder, path, error);
+    if (fd >= 0)
+        close(fd);
+    return ok;
+}
+
+/* Such a file is no package, so it needs nothing but its source. */
+static bool unpack_contained(struct unpacker *unpacker, struct unpacked *unpacked,
+                             struct place place, const struct root *root, fatinspect_error **error)
+{
+    const char *path = place.path + strlen(root->name);
+    fatinspect_error *cause = NULL;
+    struct opened_file file;
+    if (!fatinspect_root_open(root, path, &file, &cause))
+        return add_failure(unpacker, unpacked, place, cause, error);
+    place.layer = fatinspect_root_stored(root, path)->store->layer;
+    return fatinspect_unpack(unpacker, unpacked, place, &file.source, error);
+}
+
+static bool unpack_listed(const struct batch *batch, struct unpacker *unpacker,
+                          struct unpacked *unpacked, const struct listed *listed,
+                          fatinspect_error **error)
 {
     struct place place = {listed->path,
                           listed->inner_at,
@@ -109,19 +144,26 @@ static bool unpack_listed(struct unpacker *unpacker, struct unpacked *unpacked,
                           .is_included = listed->is_included && *listed->is_included,
                           .is_installed = listed->folder != ONE_PACKAGE ||
                                           fatinspect_python_package_length(listed->path)};
+    if (batch->root)
+        return unpack_contained(unpacker, unpacked, place, batch->root, error);
+    int failure = listed->failure;
+    if (!failure) {
+        size_t length = listed->image ? (size_t)(listed->image - 1 - listed->path) : PATH_MAX;
+        struct path path = fatinspect_path("%.*s", (int)length, listed->path);
+        unpacker->image = listed->image ? listed->image : unpacker->image;
+        if (listed->is_image)
+            return fatinspect_unpack_image_folder(unpacker, unpacked, place, path.s, error);
+        if (!unpack_file(unpacker, unpacked, place, path.s, batch->folder, error))
+            return false;
+        bool has_failed = unpacked->files.count == 1 && unpacked->files.items[0]->error;
+        if (!listed->image || unpacker->met_image || has_failed)
+            return true;
+        fatinspect_unpacked_release(unpacked); /* so the colon was part of a path */
+        failure = ENOENT;
+    }
     fatinspect_error *cause = NULL;
-    struct source source;
-    int fd = -1;
-    if (listed->failure)
-        fatinspect_error_set_errno(&cause, FATINSPECT_UNREADABLE, listed->failure, "cannot open");
-    else if ((fd = fatinspect_open_for_reading(listed->path, &cause)) >= 0)
-        fatinspect_source_of_fd(&source, fd, &cause);
-    bool ok = cause ? add_failure(unpacker, unpacked, place, cause, error)
-                    : fatinspect_unpack(unpacker, unpacked, place, &source, error) &&
-                          stop_using_descriptor(unpacked, folder, listed->path, error);
-    if (fd >= 0)
-        close(fd);
-    return ok;
+    fatinspect_error_set_errno(&cause, FATINSPECT_UNREADABLE, failure, "cannot open");
+    return add_failure(unpacker, unpacked, place, cause, error);
 }
 
 static void *read_listed(void *context, void *scratch, size_t index, fatinspect_error **error)
@@ -131,7 +173,7 @@ static void *read_listed(void *context, void *scratch, size_t index, fatinspect_
     const struct listed *listed = &batch->scan->listing.files.items[index];
     struct unpacker unpacker = unpacker_for(batch->scan, &batch->progress, listed->size);
     struct unpacked *unpacked = allocated(calloc(1, sizeof *unpacked), error);
-    if (!unpacked || !unpack_listed(&unpacker, unpacked, listed, batch->folder, error)) {
+    if (!unpacked || !unpack_listed(batch, &unpacker, unpacked, listed, error)) {
         free_unpacked(unpacked);
         return NULL;
     }
@@ -180,6 +222,21 @@ static bool list_input(fatinspect_scan *scan, const char *path, uint64_t *total,
     return note_input(scan, path, size, error);
 }
 
+static bool read_batch(struct batch *batch, fatinspect_error **error)
+{
+    size_t count = batch->scan->listing.files.count;
+    struct pool_job job = {
+        .count = count,
+        .context = batch,
+        .work = read_listed,
+        .deliver = store_listed,
+        .discard = free_unpacked,
+        .backlog = count, /* all results are kept in any case */
+        .progress = &batch->progress,
+    };
+    return fatinspect_pool_run(&job, error);
+}
+
 bool fatinspect_scan_add_paths(fatinspect_scan *scan, const char *const *paths, size_t count,
                                fatinspect_error **error)
 {
@@ -192,16 +249,23 @@ bool fatinspect_scan_add_paths(fatinspect_scan *scan, const char *const *paths, 
             return false;
     if (!getcwd(batch.folder, sizeof batch.folder))
         batch.folder[0] = '\0';
-    struct pool_job job = {
-        .count = scan->listing.files.count,
-        .context = &batch,
-        .work = read_listed,
-        .deliver = store_listed,
-        .discard = free_unpacked,
-        .backlog = scan->listing.files.count, /* all results are kept in any case */
-        .progress = &batch.progress,
-    };
-    return fatinspect_pool_run(&job, error);
+    return read_batch(&batch, error);
+}
+
+bool fatinspect_scan_add_contained(fatinspect_scan *scan, const char *const *paths, size_t count,
+                                   fatinspect_error **error)
+{
+    static const bool is_included = true;
+    struct batch batch = {scan, .progress = PROGRESS(&scan->options, "reading", 0),
+                          .root = &scan->examined.container->root};
+    scan->listing.files.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t name_at = (size_t)(base_name(paths[i]) - paths[i]);
+        struct listed file = {paths[i], name_at, name_at, &is_included, .named = true};
+        if (!PUSH(scan->listing.files, file, error))
+            return false;
+    }
+    return read_batch(&batch, error);
 }
 
 /* Adds `source` or, if there is none, the `cause` of that. */
@@ -266,6 +330,11 @@ size_t fatinspect_scan_file_count(const fatinspect_scan *scan)
 const fatinspect_file *fatinspect_scan_file(const fatinspect_scan *scan, size_t index)
 {
     return index < scan->found.files.count ? scan->found.files.items[index] : NULL;
+}
+
+const fatinspect_file *fatinspect_scan_hidden_file(const fatinspect_scan *scan, size_t index)
+{
+    return index < scan->found.hidden.count ? scan->found.hidden.items[index] : NULL;
 }
 
 const fatinspect_bundle *fatinspect_scan_bundle(const fatinspect_scan *scan, size_t index)

@@ -1,6 +1,7 @@
 /* Many inputs, read in parallel into one list of files. */
 #pragma once
 
+#include "container/open.h"
 #include "scan/bundle.h"
 #include "scan/unpack.h"
 
@@ -18,4 +19,9 @@ struct fatinspect_scan {
     ARRAY(struct input) inputs;
     ARRAY(int) descriptors;
     struct spool_set spools;
+    struct opened_container examined; /* by the diagnosis that owns this scan */
 };
+
+/* Adds binaries of the examined container, by the paths that are shown for them. */
+bool fatinspect_scan_add_contained(fatinspect_scan *scan, const char *const *paths, size_t count,
+                                   fatinspect_error **error);

@@ -4,14 +4,16 @@
  */
 #include "scan/unpack.h"
 
+#include "container/marker.h"
 #include "index/open.h"
 #include "index/sniff.h"
 #include "io/copy.h"
 #include "io/gzip.h"
-#include "scan/package.h"
+#include "io/package.h"
+#include "io/zip_member.h"
+#include "scan/containers.h"
 #include "scan/pattern.h"
 #include "scan/static_archive.h"
-#include "scan/zip_member.h"
 
 #include <stdlib.h>
 
@@ -47,12 +49,6 @@ static bool skip_unwanted(const struct visit *visit, fatinspect_error **error)
 static bool is_excluded(const struct visit *visit)
 {
     return fatinspect_path_is_excluded(options_of(visit), visit->place.path, visit->place.above);
-}
-
-static bool may_nest(const struct visit *visit, fatinspect_error **error)
-{
-    uint64_t limit = options_of(visit)->max_depth;
-    return visit->place.depth < limit || OVER_LIMIT(error, "the nesting", "max-depth", limit);
 }
 
 static bool take_binary(const struct visit *visit, const struct source *source,
@@ -170,12 +166,13 @@ static bool take_tar_member(const struct member *member, void *data, fatinspect_
 }
 
 /* A link may come after its target, so it is known only at the end which members are included. */
-static bool take_tar(struct visit visit, struct stream *stream, fatinspect_error **error)
+static bool take_tar(struct visit visit, struct stream *stream, enum member_format format,
+                     fatinspect_error **error)
 {
     struct unpacked_mark mark = mark_of(&visit);
     visit.has_links = !visit.place.is_included;
-    bool ok =
-        fatinspect_tar_walk(stream, &visit.unpacker->unpacking, take_tar_member, &visit, error);
+    bool ok = fatinspect_walk_members(stream, format, &visit.unpacker->unpacking, take_tar_member,
+                                      &visit, error);
     fatinspect_unpacked_keep_included(visit.unpacked, mark, visit.package);
     return ok;
 }
@@ -297,12 +294,15 @@ static bool take_copy(struct visit visit, struct stream *stream, struct spool *s
     struct unpacked *unpacked = visit.unpacked;
     uint64_t start = spool->size;
     size_t first = unpacked->files.count;
-    bool ok = fatinspect_copy_to_spool(stream, spool, options_of(&visit)->max_member_size,
-                                       visit.threads, visit.unpacker->progress, error);
+    size_t first_hidden = unpacked->hidden.count;
+    /* An image is limited file by file, and as a whole by what its input expands to. */
+    uint64_t limit = visit.is_copied_tar ? UINT64_MAX : options_of(&visit)->max_member_size;
+    bool ok = fatinspect_copy_to_spool(stream, spool, limit, visit.threads,
+                                       visit.unpacker->progress, error);
     struct source source = fatinspect_spool_source(spool, start);
     ok = ok && take_source(visit, &source, error);
 
-    bool needed = false;
+    bool needed = unpacked->hidden.count > first_hidden;
     for (size_t i = first; i < unpacked->files.count; i++)
         needed |= unpacked->files.items[i]->fatbins.count > 0;
     if (!needed)
@@ -346,26 +346,12 @@ static bool take_other_stream(const struct visit *visit, enum content content, s
     return ok && skip_other(visit, content, error);
 }
 
-static bool sniff_stream(struct stream *stream, enum content *content, struct bytes *start,
-                         fatinspect_error **error)
-{
-    if (!fatinspect_stream_peek(stream, SNIFF_SIZE, start, error))
-        return false;
-    *content = fatinspect_sniff(*start);
-    if (*content != CONTENT_COMMENTS)
-        return true;
-    if (!fatinspect_stream_peek(stream, LONG_SNIFF_SIZE, start, error))
-        return false;
-    *content = fatinspect_sniff(*start);
-    return true;
-}
-
 static bool take_stream(struct visit visit, struct stream *stream, fatinspect_error **error)
 {
     struct unpacking *unpacking = &visit.unpacker->unpacking;
     enum content content;
     struct bytes start;
-    if (!sniff_stream(stream, &content, &start, error) ||
+    if (!fatinspect_sniff_stream(stream, &content, &start, error) ||
         (is_bundle(content) && !may_nest(&visit, error)))
         return false;
     visit.is_provisional &= !is_bundle(content);
@@ -374,8 +360,16 @@ static bool take_stream(struct visit visit, struct stream *stream, fatinspect_er
     if (content == CONTENT_COMPRESSED)
         return fatinspect_expand(stream, unpacking, take_expanded, &visit, error) &&
                fatinspect_stream_finish(stream, error);
-    if (content == CONTENT_TAR)
-        return take_tar(visit, stream, error);
+    if (content == CONTENT_TAR && !stream->skip && fatinspect_tar_starts_as_image(start)) {
+        visit.is_copied_tar = true;
+        return take_lasting_copy(visit, stream, error);
+    }
+    if (content == CONTENT_TAR || content == CONTENT_CPIO)
+        return take_tar(visit, stream, content == CONTENT_TAR ? WHOLE_TAR : CPIO, error);
+    if (fatinspect_marks_image(base_name(visit.place.path + visit.place.inner_at), start))
+        return FAIL(error, FATINSPECT_UNSUPPORTED,
+                    "it belongs to a container image, whose layers are merged only in a folder or "
+                    "a tar of its own; unpack what holds it");
     bool may_be_zip = content == CONTENT_OTHER && memmem(start.data, start.size, "PK\3\4", 4);
     if (content == CONTENT_ZIP)
         return take_zip_stream(visit, stream, error);
@@ -386,6 +380,14 @@ static bool take_stream(struct visit visit, struct stream *stream, fatinspect_er
                              : skip_unwanted(&visit, error);
 }
 
+static bool take_contained(struct visit visit, const struct source *source,
+                           fatinspect_error **error)
+{
+    if (source)
+        return take_source(visit, source, error);
+    return is_wanted(&visit) ? skip_other(&visit, CONTENT_OTHER, error) : skip(&visit);
+}
+
 static bool take_package(struct visit visit, const struct source *source, enum content content,
                          fatinspect_error **error)
 {
@@ -393,12 +395,21 @@ static bool take_package(struct visit visit, const struct source *source, enum c
         return FAIL(error, FATINSPECT_UNSUPPORTED,
                     "a thin archive only names its members; inspect those (`ar t` lists them)");
     if (content == CONTENT_UNREAD_ARCHIVE)
-        return FAIL(error, FATINSPECT_UNSUPPORTED,
-                    "RPM, cpio, 7z, RAR, cab, lzop, SquashFS and SIF are not read; unpack it");
+        return FAIL(
+            error, FATINSPECT_UNSUPPORTED,
+            "7z, RAR, cab, lzop and the cpio of RPM 6 or of an RPM with a file over 4 GiB are not "
+            "read; unpack it");
     if (!may_nest(&visit, error))
         return false;
     if (content == CONTENT_ARCHIVE)
         return take_archive(visit, source, error);
+    bool is_container = content == CONTENT_SQUASHFS || content == CONTENT_SIF;
+    if (content == CONTENT_TAR &&
+        !fatinspect_tar_holds_image(source, options_of(&visit), &is_container, error))
+        return false;
+    if (is_container)
+        return fatinspect_take_container(visit, source, content, take_contained, error) &&
+               fatinspect_source_unchanged(source, error);
     struct source_stream input =
         fatinspect_source_stream(source, visit.place.depth ? NULL : visit.unpacker->progress);
     bool ok = content == CONTENT_ZIP ? take_zip(visit, source, error)
@@ -449,13 +460,31 @@ static bool take_source(struct visit visit, const struct source *uncached, fatin
            (!has_zip || take_package(visit, &source, CONTENT_ZIP, error));
 }
 
+/* Takes over `cause`, which may be NULL. */
+static bool end_input(const struct visit *visit, fatinspect_error *cause, fatinspect_error **error)
+{
+    fatinspect_error *left = NULL;
+    return !cause || fatinspect_visit_tolerate(visit, visit->tolerates, cause, &left) ||
+           fatinspect_visit_fail(visit, left, error);
+}
+
 bool fatinspect_unpack(struct unpacker *unpacker, struct unpacked *unpacked, struct place place,
                        const struct source *source, fatinspect_error **error)
 {
     struct visit visit = fatinspect_visit_input(unpacker, unpacked, place);
     fatinspect_error *cause = NULL;
-    fatinspect_error *left = NULL;
-    return take_source(visit, source, &cause) ||
-           fatinspect_visit_tolerate(&visit, visit.tolerates, cause, &left) ||
-           fatinspect_visit_fail(&visit, left, error);
+    take_source(visit, source, &cause);
+    return end_input(&visit, cause, error);
+}
+
+bool fatinspect_unpack_image_folder(struct unpacker *unpacker, struct unpacked *unpacked,
+                                    struct place place, const char *folder,
+                                    fatinspect_error **error)
+{
+    struct visit visit = fatinspect_visit_input(unpacker, unpacked, place);
+    fatinspect_error *cause = NULL;
+    if (options_of(&visit)->flags & FATINSPECT_SKIP_PACKAGES)
+        return skip(&visit);
+    fatinspect_take_image(visit, &(struct root){folder}, "", take_contained, &cause);
+    return end_input(&visit, cause, error);
 }

@@ -7,3 +7,7 @@
  * with an error. */
 bool fatinspect_unpack(struct unpacker *unpacker, struct unpacked *unpacked, struct place place,
                        const struct source *source, fatinspect_error **error);
+/* The same for a folder that holds the parts of a container image. */
+bool fatinspect_unpack_image_folder(struct unpacker *unpacker, struct unpacked *unpacked,
+                                    struct place place, const char *folder,
+                                    fatinspect_error **error);

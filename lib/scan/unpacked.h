@@ -1,6 +1,7 @@
 /* The files that unpacking has gathered. */
 #pragma once
 
+#include "container/container.h"
 #include "index/file.h"
 
 struct fatinspect_package {
@@ -17,8 +18,9 @@ struct member_link {
 
 /* What an input, or a member of one, gave. All zero is empty. */
 struct unpacked {
-    ARRAY(fatinspect_file *) files;
-    ARRAY(fatinspect_package *) packages; /* that the files point to */
+    ARRAY(fatinspect_file *) files, hidden; /* the latter by later layers of an image */
+    ARRAY(struct container *) containers;   /* that the files are read from */
+    ARRAY(fatinspect_package *) packages;   /* that the files point to */
     ARRAY(const char *) warnings;
     ARRAY(struct member_link) links; /* of the packages being read, if there are include patterns */
     struct arena strings;

@@ -7,10 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum {
-    PATH_BYTES_PER_ENTRY = 512 /* paths are kept, so a member with a long one counts as several */
-};
-
 /* A member's path is that of its package, a "!", and its name. */
 static const char *member_name(const char *path, const fatinspect_package *parent)
 {
@@ -82,11 +78,8 @@ bool fatinspect_visit_enter(struct visit *outer, const char *name, struct visit 
         return OVER_LIMIT(error, "a member's name", "max-name-length", limits->max_name_length);
     name += starts_with(name, "./") ? 2 : 0;
     size_t size = strlen(outer->place.path) + 1 + strlen(name) + 1;
-    unpacking->members += 1 + size / PATH_BYTES_PER_ENTRY;
-    if (unpacking->members > limits->max_entries) {
-        unpacking->exhausted = true;
-        return OVER_LIMIT(error, "the number of members", "max-entries", limits->max_entries);
-    }
+    if (!fatinspect_count_member(unpacking, size, error))
+        return false;
     char *path = fatinspect_visit_as_package(outer, error) ? allocated(malloc(size), error) : NULL;
     if (!path)
         return false;
@@ -98,7 +91,8 @@ bool fatinspect_visit_enter(struct visit *outer, const char *name, struct visit 
         .depth = outer->place.depth + 1,
         .is_included = outer->place.is_included || fatinspect_path_is_included(limits, path),
         .is_installed = holds_installed_files(outer) || strstr(name, "site-packages/"),
-        .parent = outer->package};
+        .parent = outer->package,
+        .layer = outer->place.layer};
     *inner = (struct visit){outer->unpacker,
                             outer->unpacked,
                             place,
@@ -129,6 +123,7 @@ fatinspect_file *fatinspect_visit_add_file(const struct visit *visit, fatinspect
     }
     file->inner_path = file->path + visit->place.inner_at;
     file->parent = visit->place.parent;
+    file->layer = visit->place.layer;
     file->member = member_name(file->path, file->parent);
     file->is_provisional = visit->is_provisional && !expects_archive(visit->expected);
     return file;

@@ -11,7 +11,9 @@ struct unpacker {
     struct unpacking unpacking; /* holds the options too */
     struct spool_set *spools;   /* keep the members that have GPU code */
     struct progress *progress;
-    size_t threads; /* that this input may use */
+    size_t threads;         /* that this input may use */
+    const char *image;      /* the one to choose among several, or NULL */
+    _Atomic bool met_image; /* so that the choice was of use */
 };
 
 /* Things that are read side by side share the threads out by their sizes. */
@@ -30,6 +32,7 @@ struct place {
     bool is_included;  /* by the patterns */
     bool is_installed; /* it lies in an environment, a wheel or a conda package */
     const fatinspect_package *parent;
+    const fatinspect_layer *layer;
 };
 
 struct visit {
@@ -40,7 +43,8 @@ struct visit {
     /* A bit for each status that is only a warning: if it is the fault of the archive that holds
      * this, and if it is its own. */
     unsigned outer_tolerates, tolerates;
-    bool expanded; /* the stream came out of a decompressor */
+    bool expanded;      /* the stream came out of a decompressor */
+    bool is_copied_tar; /* it starts as a container image, whose parts come in any order */
     bool in_static_archive;
     bool is_provisional; /* it is read although no pattern includes it, for the sake of links */
     bool has_links;      /* a package whose members are read so */
@@ -51,6 +55,12 @@ struct visit {
 static inline const fatinspect_options *options_of(const struct visit *visit)
 {
     return visit->unpacker->unpacking.options;
+}
+
+static inline bool may_nest(const struct visit *visit, fatinspect_error **error)
+{
+    uint64_t limit = options_of(visit)->max_depth;
+    return visit->place.depth < limit || OVER_LIMIT(error, "the nesting", "max-depth", limit);
 }
 
 struct visit fatinspect_visit_input(struct unpacker *unpacker, struct unpacked *unpacked,

@@ -46,7 +46,7 @@ static bool update_record(struct change *change, const struct mention **mention,
     struct name_on_disk name = {(*mention)->record};
     struct path current = path_in(change->destination, name.path);
     struct contents contents;
-    if (!fatinspect_root_read("", current.s, &contents, error))
+    if (!fatinspect_root_read(OUR_ROOT, current.s, &contents, error))
         return false;
     struct bytes record = {(const uint8_t *)contents.data, contents.size};
     errno = contents.failure;

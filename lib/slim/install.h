@@ -1,7 +1,7 @@
 /* Putting one file in its place in the output, with the records that list it. */
 #pragma once
 
-#include "doctor/root.h"
+#include "container/root.h"
 #include "slim/tree.h"
 
 /* The output's paths are those of the input, with `to` in the place of `from`. */

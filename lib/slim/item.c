@@ -47,6 +47,20 @@ static struct item *find_parent(struct item_tree *tree, const fatinspect_file *f
     return parent;
 }
 
+static bool leave_image_whole(struct item_tree *tree, const fatinspect_package *package,
+                              fatinspect_error **error)
+{
+    while (package->parent)
+        package = package->parent;
+    const struct item *image = fatinspect_map_find(&tree->packages, package->path);
+    fatinspect_error *cause = NULL;
+    if (!is_candidate(image->result))
+        return true;
+    (void)REFUSE(&cause, "an image is not rewritten; slim in the step of the Dockerfile that "
+                         "installs the files");
+    return fatinspect_slimmed_stays(image->result, cause, error);
+}
+
 static bool add_file(const struct slim_job *job, struct item_tree *tree,
                      const fatinspect_file *file, fatinspect_error **error)
 {
@@ -62,7 +76,8 @@ static bool add_file(const struct slim_job *job, struct item_tree *tree,
     fatinspect_error *cause = file->error ? fatinspect_error_copy(file->error) : NULL;
     if (!cause && file->fatbins.count)
         fatinspect_select_images(job, file, &item->selection, &tree->arena, &cause);
-    return !cause || fatinspect_slimmed_stays(item->result, cause, error);
+    return (!cause || fatinspect_slimmed_stays(item->result, cause, error)) &&
+           (!file->layer || !is_reported || leave_image_whole(tree, file->parent, error));
 }
 
 bool fatinspect_items_gather(const struct slim_job *job, const fatinspect_scan *scan,

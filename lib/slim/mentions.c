@@ -1,6 +1,6 @@
 /* Which records of pip and conda list the files that may change. */
+#include "container/root.h"
 #include "doctor/conda_record.h"
-#include "doctor/root.h"
 #include "slim/python_record.h"
 #include "slim/tree.h"
 
@@ -22,7 +22,7 @@ static void take_listed(const char *listed, void *data)
         return;
     struct path whole = fatinspect_path("%s/%s", *listed == '/' ? "" : search->base.s, listed);
     struct name_on_disk *name =
-        fatinspect_map_find(&search->by_path, fatinspect_root_resolve("", whole.s).s);
+        fatinspect_map_find(&search->by_path, fatinspect_root_resolve(OUR_ROOT, whole.s).s);
     struct arena *arena = &search->tree->arena;
     struct mention *mention =
         name ? fatinspect_arena_alloc(arena, 1, sizeof *mention, &search->cause) : NULL;
@@ -43,7 +43,7 @@ static bool search_record(struct search *search, const char *path, fatinspect_er
         !S_ISREG(status.st_mode))
         return true;
     struct contents contents;
-    if (!fatinspect_root_read("", path, &contents, error))
+    if (!fatinspect_root_read(OUR_ROOT, path, &contents, error))
         return false;
     struct bytes record = {(const uint8_t *)contents.data, contents.size};
     search->record = fatinspect_path("%s", path);
@@ -68,7 +68,7 @@ static bool search_folder(struct search *search, const char *path, const char *e
                           fatinspect_error **error)
 {
     struct folder folder = {0};
-    bool ok = fatinspect_root_list("", *path ? path : "/", &folder, error);
+    bool ok = fatinspect_root_list(OUR_ROOT, *path ? path : "/", &folder, error);
     FOR_EACH (entry, folder.entries)
         ok = ok &&
              search_record(search, fatinspect_path("%s/%s%s", path, entry->name, ending).s, error);

@@ -49,7 +49,7 @@ static bool choose_folder(const char *wanted, const struct name_on_disk *input,
 {
     struct folder folder = {0};
     if (!resolve(wanted, &output->path, error) ||
-        !fatinspect_root_list("", output->path.s, &folder, error))
+        !fatinspect_root_list(OUR_ROOT, output->path.s, &folder, error))
         return false;
     bool is_free = !folder.entries.count && (!folder.failure || folder.failure == ENOENT);
     fatinspect_folder_release(&folder);

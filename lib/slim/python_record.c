@@ -1,11 +1,9 @@
 #include "slim/python_record.h"
 
-#include "io/stream.h"
+#include "io/hash.h"
 
 #include <inttypes.h>
 #include <nettle/base64.h>
-#include <nettle/sha2.h>
-#include <nettle/version.h>
 #include <stdio.h>
 
 bool fatinspect_digest_of(struct slim_job *job, const struct source *source, struct digest *digest,
@@ -13,17 +11,12 @@ bool fatinspect_digest_of(struct slim_job *job, const struct source *source, str
 {
     struct progress progress = PROGRESS(&job->options, "hashing", source->size);
     struct source_stream input = fatinspect_source_stream(source, &progress);
-    struct sha256_ctx hash;
+    struct hash hash = fatinspect_hash_start(false);
     struct bytes chunk;
     bool ok;
-    sha256_init(&hash);
     while ((ok = fatinspect_stream_next(&input.stream, &chunk, error)) && chunk.size)
-        sha256_update(&hash, chunk.size, chunk.data);
-#if NETTLE_VERSION_MAJOR < 4
-    sha256_digest(&hash, sizeof digest->sha256, digest->sha256);
-#else
-    sha256_digest(&hash, digest->sha256);
-#endif
+        fatinspect_hash_add(&hash, chunk);
+    fatinspect_hash_finish(&hash, digest->sha256);
     digest->size = source->size;
     fatinspect_stream_release(&input.stream);
     return ok;

@@ -1,6 +1,6 @@
 #include "slim/tree.h"
 
-#include "doctor/root.h"
+#include "container/root.h"
 #include "io/draft.h"
 
 #include <errno.h>
@@ -34,7 +34,7 @@ bool fatinspect_tree_list(const char *root, struct tree *tree, fatinspect_error 
         const char *path = tree->names.items[i].path;
         struct folder folder = {0};
         if (S_ISDIR(tree->names.items[i].status.st_mode))
-            ok = fatinspect_root_list("", path, &folder, error);
+            ok = fatinspect_root_list(OUR_ROOT, path, &folder, error);
         errno = folder.failure;
         ok = ok && (!errno || FAIL_ERRNO(error, FATINSPECT_UNREADABLE, "%s: cannot list", path));
         FOR_EACH (entry, folder.entries)

@@ -2,7 +2,7 @@
 
 #include "index/sniff.h"
 #include "io/copy.h"
-#include "scan/zip_member.h"
+#include "io/zip_member.h"
 #include "slim/archive.h"
 #include "slim/python_record.h"
 #include "slim/zip_writer.h"

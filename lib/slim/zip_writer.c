@@ -1,6 +1,6 @@
 #include "slim/zip_writer.h"
 
-#include "scan/zip_format.h"
+#include "io/zip_format.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* A zip file with new contents for some members. libarchive would compress all the others again. */
 #pragma once
 
-#include "scan/zip_directory.h"
+#include "io/zip_directory.h"
 #include "slim/job.h"
 
 /* All zero leaves a member as it is. */

@@ -40,9 +40,9 @@ fatinspect_device fatinspect_device_of_products(const struct arch_facts *facts,
 
 bool fatinspect_devices_are_alike(const fatinspect_device *a, const fatinspect_device *b)
 {
-    return a->arch == b->arch && a->jit == b->jit && a->has_arm_host == b->has_arm_host &&
-           a->driver.cuda == b->driver.cuda && a->driver.number == b->driver.number &&
-           a->driver.at_most == b->driver.at_most;
+    return a->arch == b->arch && a->jit == b->jit && a->compat == b->compat &&
+           a->has_arm_host == b->has_arm_host && a->driver.cuda == b->driver.cuda &&
+           a->driver.number == b->driver.number && a->driver.at_most == b->driver.at_most;
 }
 
 bool fatinspect_device_suits_machine(const fatinspect_device *device, const char *machine)

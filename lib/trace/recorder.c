@@ -1,7 +1,7 @@
 /* The log of one run, and the variables that make a program write to it. */
 #include "audit/log_format.h"
 #include "base/options.h"
-#include "doctor/root.h"
+#include "container/root.h"
 #include "trace/record.h"
 
 #include <dlfcn.h>
@@ -26,7 +26,7 @@ struct fatinspect_recorder {
 
 static struct path first_match(const char *file, const char *pattern)
 {
-    struct path real = fatinspect_root_resolve("", file);
+    struct path real = fatinspect_root_resolve(OUR_ROOT, file);
     char quoted[2 * PATH_MAX];
     struct text text = text_in(quoted, sizeof quoted);
     for (const char *c = real.s; c < base_name(real.s); c++)
@@ -34,7 +34,7 @@ static struct path first_match(const char *file, const char *pattern)
     fatinspect_text_add(&text, "%s" AUDIT_MODULE, pattern);
     glob_t found = {0};
     struct path path = *real.s && glob(quoted, 0, NULL, &found) == 0
-                           ? fatinspect_root_resolve("", found.gl_pathv[0])
+                           ? fatinspect_root_resolve(OUR_ROOT, found.gl_pathv[0])
                            : (struct path){""};
     globfree(&found);
     return path;
@@ -58,7 +58,7 @@ static struct path find_module(void)
         path = first_match(library, beside_library[i]);
     for (size_t i = 0; !*path.s && i < COUNT_OF(beside_program); i++)
         path = first_match("/proc/self/exe", beside_program[i]);
-    return *path.s ? path : fatinspect_root_resolve("", AUDIT_FOLDER "/" AUDIT_MODULE);
+    return *path.s ? path : fatinspect_root_resolve(OUR_ROOT, AUDIT_FOLDER "/" AUDIT_MODULE);
 }
 
 /* Other audit modules stay, and ours is not named twice where one trace runs within another. */

@@ -6,6 +6,7 @@ import shlex
 import unittest
 
 import header
+from containers import FEATURES, image_of
 from harness import IMAGES, ROOT, ToolTest, cubin, fatbin, ptx
 
 try:
@@ -82,8 +83,13 @@ class Manual(ToolTest):
         self.library("d/lib.so", fatbin(ptx(50)), fatbin(cubin(80)))
         self.linked_library("d/linked.so", fatbin(cubin(70)), fatbin(ptx(70)))
         self.write("d/cut", fatbin(cubin(80))[:-8])
+        if "images" in FEATURES:
+            code = (self.folder / "d/lib.so").read_bytes()
+            self.write("i.tar", image_of({"a.so": code}, {"a.so": code}))
+        else:
+            self.library("i.tar", fatbin(cubin(80)))
         odd = ("*extern_90.cubin", "*unknown-kind*", "lto_80*", "cluster_2*", "*80@first-spoilt.*")
-        mixed = ("d", *(path for pattern in odd for path in IMAGES.glob(pattern)))
+        mixed = ("d", "i.tar", *(path for pattern in odd for path in IMAGES.glob(pattern)))
         launch = ("--launch=probe", "--grid=1", "--block=1", "--arg=buffer:4")
         for shape, args, status in [
             ("files", [*mixed], 3),
@@ -101,6 +107,7 @@ class Manual(ToolTest):
             ("smoke", ["smoke", *mixed], 3),
             ("smoke", ["smoke", IMAGES / "cubin_90.fatbin", *launch], 0),
             ("doctor", ["doctor", "d"], 1),
+            *([("doctor", ["doctor", "i.tar"], 1)] if "images" in FEATURES else []),
             ("slim", ["slim", "d", "--gpu", "A100", "--compress", "--dry-run"], 3),
             ("trace", ["trace", "--show", ROOT / "test/fuzz/seeds/trace.version-1"], 1),
         ]:

@@ -166,7 +166,7 @@ class Packages(InputTest):
         found = [status for _, status in self.statuses("p.whl", status=3)]
         self.assertEqual(found, ["damaged", "damaged", "ok", "ok"])
         self.write("p.tgz", gzip.compress(tar_of(self.members), 0).replace(b"pass", b"fail"))
-        self.assertIn("incorrect data check", self.tool("list", "p.tgz", status=3).stderr)
+        self.assertIn("its gzip data is corrupt", self.tool("list", "p.tgz", status=3).stderr)
 
     def test_large_members_give_the_same_on_any_number_of_threads(self):
         noise = random.Random(1).randbytes(1 << 20)

@@ -1,7 +1,10 @@
-/* What doctor reads as text: error messages, Python's records, and the loader's cache. */
+/* What doctor reads as text: error messages, Python's records, the loader's cache, and the
+ * variables of an image. */
 #include "target.h"
 
 #include "doctor/python_text.h"
+#include "doctor/requirement.h"
+#include "doctor/shell_variables.h"
 #include "doctor/system_libraries.h"
 
 #include <stdlib.h>
@@ -28,6 +31,23 @@ static void read_as_python(char *text)
     }
 }
 
+static void read_as_variables(const char *text)
+{
+    struct contents variables = {0};
+    bool is_understood;
+    fatinspect_run_assignments(text, &variables, &is_understood, NULL);
+    for (size_t at = 0; at < variables.size; at += strlen(variables.data + at) + 1)
+        REQUIRE(strchr(variables.data + at, '='));
+    free(variables.data);
+    /* Knowing less of the driver never turns an answer round. */
+    struct gpu_host exact = {{VERSION(12, 2), 535104005}, 80, "tesla"};
+    struct gpu_host vague = {{VERSION(12, 2)}, 80, "tesla"};
+    enum truth sure = fatinspect_requirement_holds(text, &exact);
+    enum truth unsure = fatinspect_requirement_holds(text, &vague);
+    REQUIRE(sure != MAY_HOLD && (unsure == sure || unsure == MAY_HOLD || unsure == IS_MALFORMED ||
+                                 sure == IS_MALFORMED));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct contents contents = {calloc(size + 1, 1), size};
@@ -38,6 +58,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (uint64_t i = 0; (path = fatinspect_next_cached_library(&contents, "a", &i));)
         REQUIRE(strlen(path) < size);
     read_as_error(contents.data);
+    read_as_variables(contents.data);
     read_as_python(contents.data);
     free(contents.data);
     return 0;

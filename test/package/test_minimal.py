@@ -3,6 +3,7 @@
 import tarfile
 import zipfile
 
+from containers import oci_files
 from harness import ToolTest, cubin, fatbin, ptx
 
 
@@ -21,6 +22,13 @@ class Minimal(ToolTest):
             tarball.add(self.write("a.fatbin", fatbin(cubin(80))))
         (file,) = self.json("a.tar", status=3)["files"]
         self.assertEqual(file["status"], "unsupported")
+
+    def test_images_are_unsupported_and_not_empty(self):
+        for name, data in oci_files({"a.fatbin": fatbin(cubin(80))}).items():
+            self.write(f"layout/{name}", data)
+        self.write("a.sqsh", b"hsqs" + bytes(200))
+        files = self.json("layout", "a.sqsh", status=3)["files"]
+        self.assertEqual([file["status"] for file in files], ["unsupported"] * 2)
 
     def test_doctor_says_that_it_cannot_name_conda_packages(self):
         self.library("env/lib/liba.so", fatbin(cubin(80)))

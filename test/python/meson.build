@@ -15,7 +15,7 @@ elif sanitizers.contains('address') or sanitizers.contains('undefined')
 endif
 
 if can_load
-  names = ['declarations', 'lifetimes', 'module', 'reports', 'slim']
+  names = ['declarations', 'images', 'lifetimes', 'module', 'reports', 'slim']
   foreach name : names + (can_trace and jansson.found() ? ['trace'] : [])
     test('python-' + name, python, args: [tap_runner, files('test_' + name + '.py')],
       env: module_env, protocol: 'tap', suite: 'python', timeout: 120,

@@ -102,9 +102,9 @@ static int run(const struct args *args, struct page *page)
 const struct command doctor_command = {
     .name = "doctor",
     .operands = "[PREFIX]",
-    .summary = "Find the package at fault in an environment or a process",
+    .summary = "Find the package at fault in an environment, an image or a process",
     .details =
-        "Examines PREFIX (an environment, a folder or an unpacked container), else the active\n"
+        "Examines PREFIX (an environment, a folder or a container image), else the active\n"
         "virtualenv or conda environment, else the python3 on PATH. It imports and runs nothing.\n"
         "Exits with 1 if something cannot work, and with 5 if no GPU was named or found.\n",
     .most_operands = 1,

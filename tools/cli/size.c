@@ -36,7 +36,8 @@ static void report_trouble(const fatinspect_sizes *sizes, size_t file_count)
 
 static int run(const struct args *args, struct page *page)
 {
-    fatinspect_scan *scan = scan_operands(args);
+    fatinspect_scan *scan =
+        scan_paths(args, args->operands, args->operand_count, FATINSPECT_READ_HIDDEN);
     size_t count;
     const fatinspect_file **files = files_with_code(scan, &count);
     unsigned tables = tables_from(args, count);
@@ -53,7 +54,7 @@ static int run(const struct args *args, struct page *page)
         write_sizes_json(stdout, scan, sizes, tables,
                          (size_t)args_number(args, "top", 0, SIZE_MAX, 0));
     else
-        print_sizes(page, sizes, tables, (size_t)args_number(args, "top", 0, SIZE_MAX, 10));
+        print_sizes(page, scan, sizes, tables, (size_t)args_number(args, "top", 0, SIZE_MAX, 10));
     fatinspect_sizes_free(sizes);
     free(files);
     fatinspect_scan_free(scan);

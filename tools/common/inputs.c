@@ -21,6 +21,10 @@ const struct option_spec input_options[] = {
     {"include", "PATTERN", "read only the binaries that match; repeatable", .section = HELP_RARE},
     {"exclude", "PATTERN", "leave out files and folders that match; repeatable",
      .section = HELP_RARE},
+    {"tag", "NAME", "of several container images, read this one; or write PATH:NAME",
+     .section = HELP_RARE},
+    {"platform", "NAME", "of a container image, read this platform: linux/arm64",
+     .section = HELP_RARE},
     {"jobs", "N", "work on N cores (default: all that the quota allows)", 'j', HELP_RARE},
     {"max-image-size", "SIZE", "one image, once expanded (1GiB)", .section = HELP_LIMITS},
     {"max-total-size", "SIZE", "all that a file expands to (256GiB)", .section = HELP_LIMITS},
@@ -69,6 +73,8 @@ fatinspect_options options_from(const struct args *args, unsigned flags)
         .include = args_values(args, "include"),
         .exclude = args_values(args, "exclude"),
         .progress = progress_show,
+        .platform = args_value(args, "platform"),
+        .tag = args_value(args, "tag"),
     };
 }
 

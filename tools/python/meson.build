@@ -7,6 +7,7 @@ wheel_python.install_sources(
   'fatinspect/_enums.py',
   'fatinspect/_files.py',
   'fatinspect/_handle.py',
+  'fatinspect/_layers.py',
   'fatinspect/_native.py',
   'fatinspect/_options.py',
   'fatinspect/_reports.py',

@@ -1,6 +1,7 @@
 #include "render/answer_json.h"
 #include "render/diagnosis.h"
 #include "render/findings.h"
+#include "render/layer.h"
 
 static void json_fact(struct json *json, const fatinspect_survey *survey,
                       const fatinspect_fact *fact)
@@ -9,6 +10,7 @@ static void json_fact(struct json *json, const fatinspect_survey *survey,
     json_open_object(json, NULL);
     json_add_string(json, "topic", fatinspect_topic_name(topic));
     json_add_string(json, "path", fatinspect_fact_path(fact));
+    json_layer(json, "layer", fatinspect_fact_layer(fact));
     json_add_string(json, "package", fatinspect_fact_package(fact));
     json_add_version(json, "toolkit", fatinspect_fact_toolkit(fact));
     json_add_string(json, "note", fatinspect_fact_note(fact));

@@ -1,5 +1,6 @@
 #include "render/answer_text.h"
 #include "render/diagnosis.h"
+#include "render/layer.h"
 
 #include <string.h>
 
@@ -27,6 +28,8 @@ struct names {
 static const char *short_path(const struct view *view, const char *path)
 {
     size_t length = strlen(view->prefix);
+    if (strncmp(path, view->prefix, length) == 0 && strncmp(path + length, "!/", 2) == 0)
+        return path + length + 1; /* as it is within a container */
     if (strncmp(path, view->prefix, length) != 0 || path[length] != '/')
         return path;
     const char *site = strstr(path + length, "/site-packages/");
@@ -66,13 +69,17 @@ static void print_setting(struct page *page, struct view *view)
 {
     const fatinspect_fact *fact;
     for (size_t i = 0; (fact = next_fact(view, FATINSPECT_TOPIC_ENVIRONMENT, &i));) {
-        view->prefix = fatinspect_fact_path(fact);
-        print(page, "Examined: %s (%s)\n", plain(page, view->prefix),
+        const char *path = fatinspect_fact_path(fact);
+        print(page, "%-10s%s (%s)\n", *view->prefix ? "" : "Examined:",
+              plain(page, *view->prefix ? short_path(view, path) : path),
               plain(page, fatinspect_fact_note(fact)));
+        view->prefix = *view->prefix ? view->prefix : path;
     }
     const fatinspect_device *device;
     for (size_t i = 0; (device = fatinspect_survey_device(view->survey, i)); i++)
         print(page, "GPU:      %s\n", device_text(device).s);
+    for (size_t i = 0; (fact = next_fact(view, FATINSPECT_TOPIC_REQUIREMENT, &i));)
+        print_wrapped(page, "Driver:   ", fatinspect_fact_note(fact));
     for (size_t i = 0; (fact = next_fact(view, FATINSPECT_TOPIC_COMPILER, &i));) {
         unsigned version = fatinspect_fact_toolkit(fact);
         print(page, "nvcc:     %s, %s (%s)\n",
@@ -151,9 +158,11 @@ static void print_finding(struct page *page, const struct view *view,
     const char *subject = fatinspect_finding_subject(finding);
     const char *path = fatinspect_finding_path(finding);
     print_severity(page, fatinspect_finding_severity(finding));
-    print(page, "%s%s%s%s%s\n", fatinspect_finding_code(finding), subject ? " " : "",
+    print(page, "%s%s%s%s%s", fatinspect_finding_code(finding), subject ? " " : "",
           subject ? plain(page, subject) : "", path ? ": " : "",
           path ? plain(page, short_path(view, path)) : "");
+    print_from_layer(page, fatinspect_finding_layer(finding));
+    print(page, "\n");
     if (with_message)
         print_wrapped(page, "          ", fatinspect_finding_message(finding));
 }

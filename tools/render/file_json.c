@@ -1,5 +1,7 @@
 #include "render/file_json.h"
 
+#include "render/layer.h"
+
 #include <string.h>
 
 static void json_oldest_driver(struct json *json, unsigned cuda_version)
@@ -120,6 +122,7 @@ void json_file_begin(struct json *json, const struct file_result *result)
     json_add_string(json, "path", fatinspect_file_path(file));
     json_parents(json, fatinspect_file_parent(file));
     json_add_string(json, "member", fatinspect_file_member(file));
+    json_layer(json, "layer", fatinspect_file_layer(file));
     const fatinspect_bundle *bundle = fatinspect_file_bundle(file);
     json_add_string(json, "package", bundle ? fatinspect_bundle_name(bundle) : NULL);
     json_add_string(json, "format", fatinspect_format_name(fatinspect_file_format(file)));

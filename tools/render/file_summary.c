@@ -1,5 +1,6 @@
 /* The summary of one file. */
 #include "render/answer_text.h"
+#include "render/layer.h"
 #include "render/summary.h"
 
 #include <inttypes.h>
@@ -54,6 +55,7 @@ static void print_heading(struct page *page, const fatinspect_file *file, unsign
               by_role[FATINSPECT_ROLE_REGISTERED] == count ? "" : label_of(" (%s)", roles.s).s);
     if (fatinspect_file_slimmed_for(file))
         print(page, ", slimmed for %s", fatinspect_file_slimmed_for(file));
+    print_from_layer(page, fatinspect_file_layer(file));
     print(page, "\n");
 }
 

@@ -1,5 +1,6 @@
 /* The summary of many files. */
 #include "render/answer_text.h"
+#include "render/layer.h"
 #include "render/summary.h"
 
 #include <inttypes.h>
@@ -90,14 +91,15 @@ struct file_table file_table_start(struct page *page, const fatinspect_file *con
         size_t length = strlen(plain(page, fatinspect_file_path(files[i]) + table.prefix));
         if (length > (size_t)table.width && length <= WIDEST_NAME)
             table.width = (int)length;
+        table.has_layers |= fatinspect_file_layer(files[i]) != NULL;
     }
     if (table.prefix) {
         char *folder = copy_text(fatinspect_file_path(files[0]), table.prefix);
         print(page, "In %s\n", plain(page, folder));
         free(folder);
     }
-    print(page, "%s%-*s %5s %8s %9s  ", style(page, STYLE_DIM), table.width, "File", "CUDA",
-          "Fatbins", "Stored");
+    print(page, "%s%-*s %5s %8s %9s  %s", style(page, STYLE_DIM), table.width, "File", "CUDA",
+          "Fatbins", "Stored", table.has_layers ? "Layer  " : "");
     for (size_t i = 0; i < gpus->count; i++)
         print(page, "%-*s", VERDICT_WIDTH, fatinspect_device_target(gpus->items[i]));
     print(page, " Targets%s\n", style(page, STYLE_PLAIN));
@@ -116,6 +118,9 @@ void file_table_add(struct page *page, struct file_table *table, const struct fi
         print(page, "\n%*s", table->width, "");
     print(page, " %5s %8zu %9s  ", result->toolkit ? version_text(result->toolkit).s : "-",
           fatinspect_file_fatbin_count(file), size_text(stored).s);
+    const fatinspect_layer *layer = fatinspect_file_layer(file);
+    if (table->has_layers)
+        print(page, "%5s  ", layer ? label_of("%u", fatinspect_layer_number(layer)).s : "");
     print_verdicts(page, result, table);
     bool has_more = fatinspect_sizes_row(result->sizes, FATINSPECT_BY_TARGET,
                                          print_targets(page, result->main_targets));

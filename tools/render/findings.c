@@ -5,6 +5,7 @@
 #include "render/answer_json.h"
 #include "render/answer_text.h"
 #include "render/junit.h"
+#include "render/layer.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -50,6 +51,7 @@ void json_findings(struct json *json, const fatinspect_report *report)
                         fatinspect_severity_name(fatinspect_finding_severity(finding)));
         json_add_bool(json, "accepted", fatinspect_finding_is_accepted(finding));
         json_add_string(json, "path", fatinspect_finding_path(finding));
+        json_layer(json, "layer", fatinspect_finding_layer(finding));
         json_add_string(json, "package", fatinspect_finding_package(finding));
         json_add_string(json, "subject", fatinspect_finding_subject(finding));
         json_add_string(json, "message", fatinspect_finding_message(finding));
@@ -140,8 +142,10 @@ void print_findings(struct page *page, const fatinspect_report *report)
     for (const fatinspect_finding *finding; (finding = next_shown(report, &index));) {
         if (!shown++ || !same_text(path, fatinspect_finding_path(finding))) {
             path = fatinspect_finding_path(finding);
-            print(page, "%s%s%s\n", style(page, STYLE_BOLD), path ? plain(page, path) : "Overall",
+            print(page, "%s%s%s", style(page, STYLE_BOLD), path ? plain(page, path) : "Overall",
                   style(page, STYLE_PLAIN));
+            print_from_layer(page, fatinspect_finding_layer(finding));
+            print(page, "\n");
         }
         print_finding(page, finding, &recent);
     }

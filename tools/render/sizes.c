@@ -1,6 +1,7 @@
 #include "render/sizes.h"
 
 #include "render/answer_json.h"
+#include "render/layer.h"
 #include "render/short_names.h"
 
 #include <inttypes.h>
@@ -113,7 +114,8 @@ static void print_view(struct page *page, const fatinspect_sizes *sizes, const s
     name_set_release(&names);
 }
 
-void print_sizes(struct page *page, const fatinspect_sizes *sizes, unsigned tables, size_t top)
+void print_sizes(struct page *page, const fatinspect_scan *scan, const fatinspect_sizes *sizes,
+                 unsigned tables, size_t top)
 {
     struct totals totals = totals_of(sizes);
     print(page, "GPU code: %s stored, %s expanded\n", size_text(totals.stored).s,
@@ -121,6 +123,7 @@ void print_sizes(struct page *page, const fatinspect_sizes *sizes, unsigned tabl
     for (const struct view *view = views; totals.stored && view < views + COUNT_OF(views); view++)
         if (tables & 1U << view->table)
             print_view(page, sizes, view, totals.stored, most_rows(view, top));
+    print_hidden_code(page, scan, top);
     if (totals.stored)
         print(page,
               "\n`fatinspect slim PATH --gpu LIST --dry-run` shows what can go for your GPUs.\n");
@@ -152,6 +155,7 @@ static void json_files(struct json *json, const fatinspect_scan *scan,
         bool has_code = fatinspect_file_status(file) == FATINSPECT_OK;
         json_open_object(json, NULL);
         json_add_string(json, "path", fatinspect_file_path(file));
+        json_layer(json, "layer", fatinspect_file_layer(file));
         json_status(json, file, has_code ? fatinspect_sizes_error(sizes, sized++) : NULL);
         json_close(json);
     }
@@ -168,6 +172,7 @@ void write_sizes_json(FILE *out, const fatinspect_scan *scan, const fatinspect_s
     json_files(&json, scan, sizes);
     json_add_number(&json, "stored_size", totals.stored);
     json_add_number(&json, "size", totals.expanded);
+    json_hidden_code(&json, scan);
     for (const struct view *view = views; view < views + COUNT_OF(views); view++)
         if ((tables | TABLE_BIT(FILE)) & 1U << view->table)
             json_view(&json, sizes, view, most_rows(view, top));

@@ -19,7 +19,7 @@ struct file_table {
     uint64_t fatbins, stored;
     size_t (*verdicts)[FATINSPECT_VERDICT_NATIVE + 1]; /* counts, by GPU */
     struct marks_used marks;
-    bool any_toolkit_inexact, any_rare_target;
+    bool any_toolkit_inexact, has_layers, any_rare_target;
 };
 
 /* Prints the heading for these files. */

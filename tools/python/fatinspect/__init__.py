@@ -27,6 +27,7 @@ from ._files import (
 )
 from ._handle import Error
 from ._handle import version as _version
+from ._layers import Layer
 from ._options import Options, default_jobs
 from ._reports import Finding, Report, check, diff
 from ._slim import Slimmed, slim
@@ -51,6 +52,7 @@ __all__ = [
     "Image",
     "Intent",
     "Kernel",
+    "Layer",
     "Options",
     "Package",
     "Report",

@@ -25,6 +25,7 @@ from ._handle import (
     text_or_none,
     version_or_none,
 )
+from ._layers import layer_or_none
 from ._native import lib
 from ._options import Options, c_options
 from ._reports import Finding, Report
@@ -36,6 +37,7 @@ class Fact(Handle):
 
     topic = Getter(lib.fact_topic, named(lib.topic_name, str))
     path = Getter(lib.fact_path, text_or_none)
+    layer = Getter(lib.fact_layer, layer_or_none)
     package = Getter(lib.fact_package, text_or_none)
     note = Getter(lib.fact_note, text_or_none)
     toolkit = Getter(lib.fact_toolkit, version_or_none)
@@ -92,7 +94,7 @@ def doctor(
     options: Options | None = None,
     used: Trace | StrPath | None = None,
 ) -> Diagnosis:
-    """Examines an environment, a folder or a process; by default, this Python's environment."""
+    """Examines an environment, folder, container image or process; by default, this Python's."""
     if prefix is None and pid is None:
         prefix = sys.prefix
     if isinstance(error, BaseException):

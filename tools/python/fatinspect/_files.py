@@ -30,6 +30,7 @@ from ._handle import (
     text_or_none,
     version_or_none,
 )
+from ._layers import layer_or_none
 from ._native import lib
 from ._options import Options, c_options
 from ._streams import StreamReader
@@ -236,6 +237,8 @@ class File(Handle):
     other_gpu_code = Getter(lib.file_other_gpu_code, text_or_none)
     size = Getter(lib.file_size, int)
     member = Getter(lib.file_member, text_or_none)
+    layer = Getter(lib.file_layer, layer_or_none)
+    hidden_by = Getter(lib.file_hidden_by, layer_or_none)
 
     @property
     def parent(self) -> Package | None:
@@ -323,6 +326,11 @@ class Scan(Handle):
         return [File._borrowed(pointer, self) for pointer in each(lib.scan_file, self)]
 
     @property
+    def hidden_files(self) -> list[File]:
+        """With Options(read_hidden=True): GPU code that later layers of an image hide."""
+        return [File._borrowed(pointer, self) for pointer in each(lib.scan_hidden_file, self)]
+
+    @property
     def bundles(self) -> list[Bundle]:
         return [Bundle._borrowed(pointer, self) for pointer in each(lib.scan_bundle, self)]
 
@@ -361,7 +369,7 @@ def _is_path(source: object) -> bool:
 
 
 def scan(*sources: StrPath | BinaryIO, options: Options | None = None) -> Scan:
-    """Indexes files, folders and packages (wheels, .conda, tarballs, static archives).
+    """Indexes files, folders, packages (wheels, .conda, tarballs, RPMs) and container images.
 
     Each source is a path, or a file object as for open_stream().
     """

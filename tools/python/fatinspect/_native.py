@@ -13,6 +13,7 @@ CHECK_RECORDS = 1 << 0
 SKIP_EMBEDDED = 1 << 1
 SKIP_PACKAGES = 1 << 2
 SEARCH_COMPRESSED = 1 << 6
+READ_HIDDEN = 1 << 21
 JIT_FORCED = 1 << 0
 JIT_DISABLED = 1 << 1
 DEEP = 1 << 0
@@ -60,6 +61,8 @@ class Options(ctypes.Structure):
         ("exclude", strings),
         ("progress", handle),
         ("progress_data", handle),
+        ("platform", c_char_p),
+        ("tag", c_char_p),
     )
 
 
@@ -174,6 +177,14 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "scan_warning": (c_char_p, handle, c_size_t),
     "file_parent": (handle, handle),
     "file_member": (c_char_p, handle),
+    "file_layer": (handle, handle),
+    "file_hidden_by": (handle, handle),
+    "scan_hidden_file": (handle, handle, c_size_t),
+    "layer_number": (c_uint, handle),
+    "layer_digest": (c_char_p, handle),
+    "layer_command": (c_char_p, handle),
+    "finding_layer": (handle, handle),
+    "fact_layer": (handle, handle),
     "package_path": (c_char_p, handle),
     "package_parent": (handle, handle),
     "package_member": (c_char_p, handle),

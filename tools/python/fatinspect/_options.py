@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
 from . import _native
-from ._handle import c_flags, c_strings, c_unsigned
+from ._handle import c_flags, c_string_or_null, c_strings, c_unsigned
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,9 @@ class Options:
     max_name_length: int | None = None
     max_demangled_size: int | None = None
     search_compressed: bool = False
+    platform: str | None = None
+    tag: str | None = None
+    read_hidden: bool = False
 
 
 def c_options(options: Options | None) -> _native.Options | None:
@@ -41,10 +44,13 @@ def c_options(options: Options | None) -> _native.Options | None:
             (_native.SKIP_EMBEDDED, options.skip_embedded),
             (_native.SEARCH_COMPRESSED, options.search_compressed),
             (_native.SKIP_PACKAGES, options.skip_packages),
+            (_native.READ_HIDDEN, options.read_hidden),
         ),
         jobs=c_unsigned("jobs", options.jobs, bits=32),
         include=c_strings(options.include) if options.include else None,
         exclude=c_strings(options.exclude) if options.exclude else None,
+        platform=c_string_or_null(options.platform),
+        tag=c_string_or_null(options.tag),
         **{name: c_unsigned(name, getattr(options, name)) for name in limits},
     )
 

@@ -31,6 +31,7 @@ from ._handle import (
     text,
     text_or_none,
 )
+from ._layers import layer_or_none
 from ._native import lib
 from ._options import Options
 
@@ -45,6 +46,7 @@ class Finding(Handle):
     severity = Getter(lib.finding_severity, named(lib.severity_name, Severity))
     accepted = Getter(lib.finding_is_accepted, bool)
     path = Getter(lib.finding_path, text_or_none)
+    layer = Getter(lib.finding_layer, layer_or_none)
     subject = Getter(lib.finding_subject, text_or_none)
     package = Getter(lib.finding_package, text_or_none)
     root = Getter(lib.finding_root, known)

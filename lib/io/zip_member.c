@@ -1,6 +1,6 @@
-#include "scan/zip_member.h"
+#include "io/zip_member.h"
 
-#include "scan/package.h"
+#include "io/package.h"
 
 #include <stdlib.h>
 

@@ -3,7 +3,7 @@
 
 #include "io/inflate.h"
 #include "io/stream.h"
-#include "scan/zip_directory.h"
+#include "io/zip_directory.h"
 
 /* One thread's buffers, for many members in turn. All zero is ready for use. */
 struct zip_reader {

@@ -1,6 +1,6 @@
 /* Stands in for package.c in a build without libarchive. */
 #include "base/error.h"
-#include "scan/package.h"
+#include "io/package.h"
 
 static bool refuse(fatinspect_error **error)
 {
@@ -15,10 +15,11 @@ bool fatinspect_unzip_first(struct stream *zip, struct unpacking *unpacking, str
     return refuse(error);
 }
 
-bool fatinspect_tar_walk(struct stream *tar, struct unpacking *unpacking, member_fn receive,
-                         void *data, fatinspect_error **error)
+bool fatinspect_walk_members(struct stream *archive, enum member_format format,
+                             struct unpacking *unpacking, member_fn receive, void *data,
+                             fatinspect_error **error)
 {
-    (void)tar, (void)unpacking, (void)receive, (void)data;
+    (void)archive, (void)format, (void)unpacking, (void)receive, (void)data;
     return refuse(error);
 }
 

@@ -1,8 +1,8 @@
 /* libarchive cannot hand out members side by side. */
-#include "scan/zip_directory.h"
+#include "io/zip_directory.h"
 
 #include "base/text.h"
-#include "scan/zip_format.h"
+#include "io/zip_format.h"
 
 #include <stdlib.h>
 

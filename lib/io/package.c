@@ -1,4 +1,4 @@
-#include "scan/package.h"
+#include "io/package.h"
 
 #include "base/text.h"
 
@@ -18,7 +18,8 @@
     X(read_header_position) X(filter_bytes) X(filter_count) X(error_string) X(entry_pathname)      \
     X(entry_filetype) X(entry_hardlink) X(entry_symlink) X(entry_size) X(read_set_options)         \
     X(read_support_filter_lzma) X(read_support_filter_lzip) X(read_support_filter_compress)        \
-    X(read_support_filter_lz4)
+    X(read_support_filter_lz4) X(read_support_filter_rpm) X(read_support_format_cpio)              \
+    X(read_set_skip_callback) X(entry_mode) X(entry_nlink) X(entry_sparse_count)
 /* clang-format on */
 
 #define DECLARE(name) __typeof__(&archive_##name) name; /* NOLINT(bugprone-macro-parentheses) */
@@ -64,6 +65,13 @@ static la_ssize_t read_input(struct archive *archive, void *data, const void **b
         return ARCHIVE_FATAL;
     *block = chunk.data;
     return (la_ssize_t)chunk.size;
+}
+
+static la_int64_t skip_input(struct archive *archive, void *data, la_int64_t size)
+{
+    (void)archive;
+    struct stream *input = ((struct reader *)data)->input;
+    return input->skip && !input->unread.size ? (la_int64_t)input->skip(input, (uint64_t)size) : 0;
 }
 
 /* `result` is what the failed call returned. */
@@ -128,6 +136,7 @@ static bool begin(struct reader *reader, struct stream *input, struct unpacking 
     if (!reader->archive)
         return false;
     lib.read_set_read_callback(reader->archive, read_input);
+    lib.read_set_skip_callback(reader->archive, skip_input);
     lib.read_set_callback_data(reader->archive, reader);
     return true;
 }
@@ -142,7 +151,41 @@ static void end(struct reader *reader)
     fatinspect_stream_release(&reader->output);
 }
 
-static bool walk(struct reader *reader, member_fn receive, void *data, fatinspect_error **error)
+static struct member member_of(struct reader *reader, struct archive_entry *entry,
+                               enum member_format format)
+{
+    const char *name = lib.entry_pathname(entry);
+    struct member member = {name ? name : "(a name that cannot be decoded)",
+                            (uint64_t)lib.entry_size(entry),
+                            &reader->output,
+                            .is_hard_link = lib.entry_hardlink(entry),
+                            .mode = lib.entry_mode(entry),
+                            .offset = lib.entry_sparse_count(entry)
+                                          ? NO_OFFSET
+                                          : (uint64_t)lib.filter_bytes(reader->archive, 0)};
+    /* In a cpio, the last name of a file has its bytes. */
+    bool is_early_name = format == CPIO && !member.size && lib.entry_nlink(entry) > 1;
+    if (member.is_hard_link && member.size) /* as pax allows too */
+        member.is_hard_link = false;
+    else if (member.is_hard_link || is_early_name || lib.entry_filetype(entry) != AE_IFREG)
+        member.contents = NULL;
+    member.link_target = member.is_hard_link ? lib.entry_hardlink(entry) : lib.entry_symlink(entry);
+    return member;
+}
+
+/* libarchive says nothing if it has passed over a broken header to get there. */
+static bool ends_at_trailer(struct reader *reader, fatinspect_error **error)
+{
+    enum {
+        TRAILER_SIZE = 124
+    };
+    return lib.filter_bytes(reader->archive, 0) - lib.read_header_position(reader->archive) <=
+               TRAILER_SIZE ||
+           DAMAGED(error, NO_OFFSET, "the header of its last member is corrupt");
+}
+
+static bool walk(struct reader *reader, enum member_format format, member_fn receive, void *data,
+                 fatinspect_error **error)
 {
     if (!open_archive(reader, error))
         return false;
@@ -151,19 +194,13 @@ static bool walk(struct reader *reader, member_fn receive, void *data, fatinspec
         errno = 0;
         int result = lib.read_next_header(reader->archive, &entry);
         if (result == ARCHIVE_EOF)
-            return true;
-        if (result != ARCHIVE_OK && result != ARCHIVE_WARN)
+            return format != CPIO || ends_at_trailer(reader, error);
+        /* libarchive only warns where it has passed over a broken header of a cpio. */
+        if (result != ARCHIVE_OK &&
+            (result != ARCHIVE_WARN ||
+             (format == CPIO && lib.error_number(reader->archive) != EILSEQ)))
             return failed(reader, result, error);
-        const char *name = lib.entry_pathname(entry);
-        struct member member = {name ? name : "(a name that cannot be decoded)",
-                                (uint64_t)lib.entry_size(entry), &reader->output,
-                                .is_hard_link = lib.entry_hardlink(entry)};
-        if (member.is_hard_link && member.size) /* as pax allows */
-            member.is_hard_link = false;
-        else if (member.is_hard_link || lib.entry_filetype(entry) != AE_IFREG)
-            member.contents = NULL;
-        member.link_target =
-            member.is_hard_link ? lib.entry_hardlink(entry) : lib.entry_symlink(entry);
+        struct member member = member_of(reader, entry, format);
         reader->output.unread.size = 0;
         reader->output.ended = reader->output.has_failed = false;
         if (!receive(&member, data, error))
@@ -190,21 +227,24 @@ bool fatinspect_unzip_first(struct stream *zip, struct unpacking *unpacking, str
     return ok;
 }
 
-bool fatinspect_tar_walk(struct stream *tar, struct unpacking *unpacking, member_fn receive,
-                         void *data, fatinspect_error **error)
+bool fatinspect_walk_members(struct stream *archive, enum member_format format,
+                             struct unpacking *unpacking, member_fn receive, void *data,
+                             fatinspect_error **error)
 {
     struct reader reader;
-    bool ok = begin(&reader, tar, unpacking, error);
+    bool ok = begin(&reader, archive, unpacking, error);
     if (ok) {
-        lib.read_support_format_tar(reader.archive);
-        /* Or else a header that was zeroed would pass for the end. */
-        lib.read_set_options(reader.archive, "tar:read_concatenated_archives");
-        ok = walk(&reader, receive, data, error);
+        (format == CPIO ? lib.read_support_format_cpio
+                        : lib.read_support_format_tar)(reader.archive);
+        if (format == WHOLE_TAR) /* or else a header that was zeroed would pass for the end */
+            lib.read_set_options(reader.archive, "tar:read_concatenated_archives");
+        ok = walk(&reader, format, receive, data, error);
     }
-    if (ok && lib.filter_bytes(reader.archive, 0) == lib.read_header_position(reader.archive))
+    if (ok && format == WHOLE_TAR &&
+        lib.filter_bytes(reader.archive, 0) == lib.read_header_position(reader.archive))
         ok = DAMAGED(error, NO_OFFSET, "the tar file is cut short: its end marker is missing");
     end(&reader);
-    return ok && fatinspect_stream_finish(tar, error);
+    return ok && fatinspect_stream_finish(archive, error);
 }
 
 /* A filter that libarchive lacks registers with a warning, and would run an external program. */
@@ -213,6 +253,8 @@ static bool add_filters(struct reader *reader, fatinspect_error **error)
     struct archive *archive = reader->archive;
     struct bytes start = reader->input->unread;
     bool is_lz4 = HAS_LITERAL(start, 1, "\x22\x4d\x18") || HAS_LITERAL(start, 1, "\x21\x4c\x18");
+    if (HAS_LITERAL(start, 0, RPM_MAGIC))
+        return lib.read_support_filter_rpm(archive) == ARCHIVE_OK || allocated(NULL, error);
     if (is_lz4)
         return lib.read_support_filter_lz4(archive) == ARCHIVE_OK ||
                FAIL(error, FATINSPECT_UNSUPPORTED, "this libarchive lacks LZ4");

@@ -1,0 +1,15 @@
+/* The members of one layer, with its digests verified at the end. */
+#pragma once
+
+#include "container/manifest.h"
+
+struct layer_walk {
+    const struct layer_plan *plan;
+    struct unpacking *unpacking;
+    struct progress *progress; /* may be NULL */
+    member_fn receive;
+    void *data;
+};
+
+bool fatinspect_walk_layer(const struct source *blob, const struct layer_walk *walk,
+                           fatinspect_error **error);

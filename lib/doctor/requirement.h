@@ -1,0 +1,23 @@
+/*
+ * The conditions in NVIDIA_REQUIRE_CUDA, such as "cuda>=12.4 brand=tesla,driver>=470,driver<471".
+ * A space means "or", and a comma "and".
+ */
+#pragma once
+
+#include "target/release.h"
+
+/* In this order, "and" is the lesser of two and "or" the greater. */
+enum truth {
+    IS_MALFORMED = -1,
+    DOES_NOT_HOLD,
+    MAY_HOLD,
+    HOLDS
+};
+
+struct gpu_host {
+    struct driver driver;
+    unsigned arch;
+    const char *brand; /* as NVIDIA's runtime spells it, such as "geforce" */
+};
+
+enum truth fatinspect_requirement_holds(const char *requirement, const struct gpu_host *host);

@@ -1,0 +1,164 @@
+"""doctor on an image: its variables, its Python, and what it asks of the driver."""
+
+from containers import IMAGES, image_of, link
+from harness import ToolTest, cubin, fatbin
+
+VENV = "opt/venv/lib/python3.11/site-packages"
+SYSTEM = "usr/lib/python3/dist-packages"
+COMPAT = "usr/local/cuda-12.4/compat"
+NVIDIAS = " ".join(
+    ["NVIDIA_REQUIRE_CUDA=cuda>=12.4"]
+    + [f"brand={brand},driver>=470,driver<471" for brand in ("tesla", "nvidia", "unknown")]
+)
+
+
+@IMAGES
+class Doctor(ToolTest):
+    def code(self, *archs, toolkit=124, needs=None):
+        flags = ["-shared"]
+        if needs:
+            self.library(needs, flags=("-shared", f"-Wl,-soname,{needs}"))
+            flags += ["-Wl,--no-as-needed", needs]
+        code = fatbin(*(cubin(arch, toolkit) for arch in archs))
+        return self.library("k.so", code, flags=flags).read_bytes()
+
+    def package(self, site, name, library):
+        record = f"{name}/k.so,sha256=x,{len(library)}\n"
+        return {f"{site}/{name}/k.so": library, f"{site}/{name}-1.0.dist-info/RECORD": record}
+
+    def pythons(self):
+        return {
+            "usr/bin/python3.11": self.library("python").read_bytes(),
+            "usr/bin/python3": link("python3.11"),
+            "opt/venv/bin/python3": link("/usr/bin/python3"),
+            "opt/venv/pyvenv.cfg": "home = /usr/bin\n",
+        }
+
+    def with_compat(self, number="550.54.15"):
+        return {
+            f"{COMPAT}/libcuda.so.{number}": self.library("driver").read_bytes(),
+            f"{COMPAT}/libcuda.so.1": link(f"libcuda.so.{number}"),
+            "usr/local/cuda": link("cuda-12.4"),
+            "etc/ld.so.cache": b"",
+        }
+
+    def found(self, members, gpu="A100", *args, status=0, **settings):
+        self.write("i.tar", image_of(members, **settings))
+        self.report = self.json("doctor", "i.tar", "--gpu", gpu, *args, status=status)
+        return [f"{it['severity']} {it['code']}" for it in self.report["findings"]]
+
+    def notes(self, topic):
+        return [fact["note"] for fact in self.report["facts"] if fact["topic"] == topic]
+
+    def test_a_saved_image_is_taken_as_it_is(self):
+        self.assertEqual(
+            self.found({"usr/lib/libk.so": self.code(75)}, status=1), ["error cannot-run"]
+        )
+        (finding,) = self.report["findings"]
+        self.assertEqual(
+            (finding["path"], finding["layer"]["number"]), ("i.tar!/usr/lib/libk.so", 1)
+        )
+        text = self.tool("doctor", "i.tar", "--gpu", "A100", status=1).stdout
+        self.assertIn(": /usr/lib/libk.so, from layer 1", text)
+
+    def test_its_own_python_counts_and_the_others_are_named(self):
+        members = self.pythons()
+        members |= self.package(VENV, "new", self.code(80))
+        members |= self.package(SYSTEM, "old", self.code(75))
+        for settings in (
+            {"Env": ["PATH=/opt/venv/bin:/usr/bin"]},
+            {"Cmd": ["/opt/venv/bin/python3"]},
+        ):
+            self.assertEqual(self.found(members, **settings), [])
+            self.assertTrue(any("/" + SYSTEM in note for note in self.notes("unchecked")))
+        self.env["PATH"] = "/opt/venv/bin"
+        self.assertEqual(self.found(members, status=1), ["error cannot-run"])
+        self.assertEqual(self.report["findings"][0]["package"], "old 1.0")
+
+    def test_if_its_python_has_no_gpu_code_the_others_are_examined(self):
+        members = self.pythons() | self.package(VENV, "old", self.code(75))
+        self.assertEqual(self.found(members, status=1), ["error cannot-run"])
+
+    def test_a_record_under_another_name_is_still_read(self):
+        members = self.pythons() | self.package(SYSTEM, "old", self.code(75))
+        record = f"{SYSTEM}/old-1.0.dist-info/RECORD"
+        members |= {"store/0f3a": members[record], record: link("/store/0f3a")}
+        self.found(members, status=1)
+        self.assertEqual(self.report["findings"][0]["package"], "old 1.0")
+
+    def test_libraries_are_found_by_its_variables_and_never_by_ours(self):
+        members = {"app/k.so": self.code(80, needs="libcudart.so.12")}
+        members["cuda/lib/libcudart.so.12"] = (self.folder / "libcudart.so.12").read_bytes()
+        members["host"] = link(str(self.folder))
+        self.env["LD_LIBRARY_PATH"] = "/cuda/lib"
+        for variables in [], [f"LD_LIBRARY_PATH={self.folder}:/host:/../..{self.folder}"]:
+            self.assertEqual(
+                self.found(members, Env=variables, status=1), ["error missing-library"]
+            )
+            self.assertIn("Put /cuda/lib on", self.report["findings"][0]["remedy"])
+        self.assertEqual(self.found(members, Env=["LD_LIBRARY_PATH=/cuda/lib"]), [])
+        self.assertEqual(self.found(members, Env=["LD_LIBRARY_PATH=lib"], WorkingDir="/cuda"), [])
+
+    def test_its_jit_switches_apply(self):
+        members = {"app/k.so": self.code(80)}
+        self.assertTrue(self.found(members, Env=["CUDA_FORCE_PTX_JIT=1"], status=1))
+
+    def test_the_requirement_is_held_against_the_driver(self):
+        members = {"app/k.so": self.code(80, 86, toolkit=111)}
+        refused, doubtful = ["error container-refused"], ["warning container-refused"]
+        for gpu, variables, expected in [
+            ("A100", [NVIDIAS], []),
+            ("A100@550", [NVIDIAS], []),
+            ("A100@535", [NVIDIAS], refused),
+            ("A100@470.82.01", [NVIDIAS], []),
+            ("RTX 3090@470", [NVIDIAS], refused),
+            ("sm_86@470", [NVIDIAS], doubtful),
+            ("A100@535", [NVIDIAS, "NVIDIA_DISABLE_REQUIRE=true"], []),
+            ("A100@535", [NVIDIAS, "NVIDIA_REQUIRE_CUDA=cuda>=12.2"], []),
+            ("A100@535", ["CUDA_VERSION=12.4.1"], refused),
+            ("A100@535", ["NVIDIA_REQUIRE_DRIVER=driver>=535.100"], doubtful),
+            ("A100@535.54.03", ["NVIDIA_REQUIRE_DRIVER=driver>=535.100"], refused),
+            ("A100", ["NVIDIA_REQUIRE_ARCH=arch>=8.6"], refused),
+            ("A100", ["NVIDIA_REQUIRE_CUDA=cuda=>12"], refused),
+        ]:
+            with self.subTest(gpu=gpu, variables=variables):
+                status = int(expected == refused)
+                self.assertEqual(self.found(members, gpu, Env=variables, status=status), expected)
+        error = "nvidia-container-cli: requirement error: unsatisfied condition: cuda>=12.4"
+        self.found(members, "A100@535", "--error", error, Env=[NVIDIAS], status=1)
+        self.assertEqual(self.report["cause_count"], 1)
+        self.assertIn("NVIDIA_DISABLE_REQUIRE=1` may serve", self.report["findings"][0]["remedy"])
+
+    def test_the_requirement_is_held_against_the_code(self):
+        members = {"app/k.so": self.code(80)}
+        found = self.found(members, Env=["NVIDIA_REQUIRE_CUDA=cuda>=11.8"])
+        self.assertEqual(found, ["warning requirement-too-low"])
+        self.assertIn("cuda>=12.0", self.report["findings"][0]["remedy"])
+        self.assertEqual(self.found(members, Env=[NVIDIAS]), [])
+        self.assertRegex(self.notes("requirement")[0], "asks for driver 550.*needs driver 525")
+
+    def test_a_bundled_compat_driver_helps_on_a_data_centre_gpu(self):
+        members = {"app/k.so": self.code(80, 86)}
+        on_path = ["LD_LIBRARY_PATH=/usr/local/cuda/compat"]
+        self.assertEqual(self.found(members, "A100@470", status=1), ["error cannot-run"])
+        members |= self.with_compat()
+        self.assertEqual(self.found(members, "A100@470", Env=on_path), [])
+        self.assertEqual(self.found(members, "A100@470", Env=[NVIDIAS]), ["warning compat-driver"])
+        self.assertEqual(self.found(members, "A100@570", Env=[NVIDIAS]), [])
+        self.assertIn("error cannot-run", self.found(members, "RTX 3090@470", status=1))
+        del members["etc/ld.so.cache"]  # without which NVIDIA's runtime leaves it alone
+        found = self.found(members, "A100@470", status=1)
+        self.assertEqual(found, ["error cannot-run", "warning compat-driver"])
+
+    def test_a_bundled_compat_driver_shadows_the_real_one(self):
+        members = {"app/k.so": self.code(80, 86)} | self.with_compat()
+        on_path = ["LD_LIBRARY_PATH=/usr/local/cuda/compat"]
+        for gpu, variables, expected, words in [
+            ("A100@570", on_path, "error", "803"),
+            ("RTX 3090@535", on_path, "error", "804"),
+            ("RTX 3090@535", [], "warning", "804"),
+            ("A100", on_path, "warning", "older driver"),
+        ]:
+            found = self.found(members, gpu, Env=variables, status=int(expected == "error"))
+            self.assertEqual(found, [f"{expected} compat-driver"])
+            self.assertIn(words, self.report["findings"][0]["message"])
