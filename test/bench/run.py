@@ -6,6 +6,7 @@ memory from GNU time.
 """
 
 import argparse
+import contextlib
 import os
 import resource
 import statistics
@@ -31,6 +32,18 @@ def measure(label: str, command: list[str], runs: int) -> float:
     median = statistics.median(times)
     print(f"| `{label}` | {median:.3g} s | {megabytes:.0f} MB |", end="", flush=True)
     return median
+
+
+def peak_temporary_bytes(command: list[str]) -> int:
+    """The most that the open files without a name hold at one time."""
+    peak = 0
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as child:
+        while child.poll() is None:
+            with contextlib.suppress(OSError):
+                files = [fd.stat() for fd in Path(f"/proc/{child.pid}/fd").iterdir()]
+                peak = max(peak, sum(file.st_size for file in files if not file.st_nlink))
+            time.sleep(0.02)
+    return peak
 
 
 class Bench:
@@ -83,6 +96,19 @@ class Bench:
         self.ours("list", path, runs=5)
         self.ours("doctor --gpu H100 --driver 580", path, runs=5)
 
+    def image(self, path: str) -> None:
+        """`path` is an OCI layout with one image, all of whose large blobs are layers."""
+        layers = [blob for blob in Path(path).glob("blobs/*/*") if blob.stat().st_size > 1 << 20]
+        script = 'for layer; do tar -tf "$layer"; done; true'
+        peer = measure("tar -t", ["sh", "-c", script, "sh", *map(str, layers)], self.peer_runs)
+        print(" |")
+        for options in ("check --gpu H100 --allow specialised", "doctor --gpu H100"):
+            self.ours(options, path, peer, runs=self.peer_runs)
+            size = peak_temporary_bytes(
+                [str(self.build / "tools/fatinspect"), *options.split(), path]
+            )
+            print(f"| Its temporary files | | {size / 1e6:.0f} MB | |")
+
     def slim(self, path: str) -> None:
         with tempfile.TemporaryDirectory() as folder:
             copy = measure("cp", ["cp", "--reflink=never", path, f"{folder}/copy"], self.peer_runs)
@@ -121,7 +147,7 @@ class Bench:
 
 
 def main() -> int:
-    groups = ("library", "size", "wheel", "environment", "slim", "smoke", "trace")
+    groups = ("library", "size", "wheel", "environment", "image", "slim", "smoke", "trace")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="a meson build folder")
     parser.add_argument("--peer-runs", type=int, default=3, help="timed runs of each peer")

@@ -129,6 +129,9 @@ fatinspect_scan *scan_paths(const struct args *args, const char *const *paths, s
     }
     die_on(error);
     progress_clear();
+#ifdef M_TRIM_THRESHOLD
+    malloc_trim(0); /* or else what the reading threads freed stays beside what decoding needs */
+#endif
 
     print_warnings(warning_of_scan, scan);
     const fatinspect_file *file;
