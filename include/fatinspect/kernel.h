@@ -101,6 +101,21 @@ FATINSPECT_API const char *fatinspect_kernel_unresolved(const fatinspect_kernel 
 FATINSPECT_API const fatinspect_answer *fatinspect_kernel_answer(const fatinspect_kernel *kernel,
                                                                  size_t device);
 /**
+ * The most threads in a block of the kernel of this name on the device with this index, as the
+ * driver reports it: by its registers and its launch bound. -1 unless the device has finished
+ * machine code for it. Since 1.1.
+ */
+FATINSPECT_API int64_t fatinspect_kernel_max_threads(const fatinspect_kernel *kernel,
+                                                     size_t device);
+/**
+ * How many such blocks fit on one multiprocessor, or -1 likewise. The dynamic shared memory that
+ * the host code asks for is not seen. Since 1.1.
+ */
+FATINSPECT_API int64_t fatinspect_kernel_blocks_per_sm(const fatinspect_kernel *kernel,
+                                                       size_t device);
+/** An estimate of its bytes in the file: its share of its image as that is stored. Since 1.1. */
+FATINSPECT_API uint64_t fatinspect_kernel_stored_size(const fatinspect_kernel *kernel);
+/**
  * True for just one kernel of each name in a catalog: the one that the device would run or, if it
  * has none, the first.
  */

@@ -31,7 +31,8 @@ void fatinspect_file_tree_release(struct file_tree *tree)
 bool fatinspect_count_member(struct unpacking *unpacking, size_t size, fatinspect_error **error)
 {
     uint64_t limit = unpacking->options->max_entries;
-    if ((unpacking->members += 1 + size / BYTES_PER_MEMBER) <= limit)
+    unpacking->members += 1 + size / BYTES_PER_MEMBER;
+    if (unpacking->members <= limit)
         return true;
     unpacking->exhausted = true;
     return OVER_LIMIT(error, "the number of members", "max-entries", limit);

@@ -77,7 +77,8 @@ static struct stored_file *read_regular(const struct reading *reading, bool is_e
     struct unpacking *unpacking = reading->tree->unpacking;
     uint64_t limit = unpacking->options->max_total_size;
     uint64_t size = le64toh(inode.file_size);
-    if (size > limit || (unpacking->bytes += size) > limit) {
+    unpacking->bytes += MIN(size, limit);
+    if (size > limit || unpacking->bytes > limit) {
         unpacking->exhausted = true;
         (void)OVER_LIMIT(reading->error, "the unpacked size", "max-total-size", limit);
         return NULL;

@@ -27,6 +27,8 @@ static const char *const codes[] = {
     "misnamed",
     "unsettled",
     "parameters-too-large",
+    "block-too-large",
+    "cluster-too-large",
     "unresolved-symbol",
     "kernel-missing",
     "jit",

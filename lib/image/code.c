@@ -1,6 +1,7 @@
 #include "image/code.h"
 
 #include "image/name.h"
+#include "target/occupancy.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
@@ -120,4 +121,36 @@ bool fatinspect_kernel_is_stub(const fatinspect_kernel *kernel)
 const char *fatinspect_kernel_unresolved(const fatinspect_kernel *kernel)
 {
     return kernel->unresolved;
+}
+
+/* All zero if it requires none. */
+static void required_shape(const fatinspect_kernel *kernel, fatinspect_property first,
+                           uint32_t shape[3])
+{
+    for (size_t i = 0; i < 3; i++)
+        shape[i] = (uint32_t)MAX(kernel->properties[first + i], 0);
+}
+
+int64_t fatinspect_required_volume(const fatinspect_kernel *kernel, fatinspect_property first)
+{
+    uint32_t shape[3];
+    required_shape(kernel, first, shape);
+    return fatinspect_shape_volume(shape);
+}
+
+bool fatinspect_shape_is_demanding(const uint32_t shape[3], bool is_cluster)
+{
+    int64_t volume = fatinspect_shape_volume(shape);
+    return is_cluster ? volume > LARGEST_CLUSTER
+                      : volume > BLOCK_THAT_ALWAYS_FITS || shape[2] > DEEPEST_BLOCK;
+}
+
+bool fatinspect_kernel_is_demanding(const fatinspect_kernel *kernel)
+{
+    uint32_t block[3];
+    uint32_t cluster[3];
+    required_shape(kernel, FATINSPECT_KERNEL_BLOCK_X, block);
+    required_shape(kernel, FATINSPECT_KERNEL_CLUSTER_X, cluster);
+    return fatinspect_shape_is_demanding(block, false) ||
+           fatinspect_shape_is_demanding(cluster, true);
 }

@@ -29,6 +29,8 @@ struct fatinspect_kernel {
     size_t parameter_count;
     uint64_t image_bytes;      /* all that it takes up in the image: code, tables and copies */
     struct bytes instructions; /* in the decoded image, so valid only as long as that is */
+    uint32_t barriers;
+    uint32_t code_hash; /* of its instructions, if the catalog that holds it was asked for that */
     enum body body;
     bool is_straight; /* an inert body of which every thread runs every instruction */
     /* These are set by the catalog that holds it. */
@@ -37,11 +39,19 @@ struct fatinspect_kernel {
     bool is_stub;
 };
 
+enum debug_info {
+    NO_DEBUG_INFO,
+    LINE_INFO,      /* nvcc -lineinfo */
+    FULL_DEBUG_INFO /* nvcc -G */
+};
+
 /* All zero is empty. */
 struct code {
     struct target target;
     unsigned ptx_version, toolkit;
     unsigned source_arch; /* of the PTX that a cubin was compiled from; 0 if it does not say */
+    enum debug_info debug_info; /* as the sections of a cubin show it, */
+    uint64_t debug_bytes;       /* and their size */
     bool relocatable;
     bool has_unresolved;              /* anything in it needs a symbol that it lacks */
     ARRAY(fatinspect_kernel) kernels; /* by name, once the parser has returned */
@@ -61,3 +71,8 @@ void fatinspect_kernel_set_shape(fatinspect_kernel *kernel, fatinspect_property 
                                  const uint32_t shape[3]);
 /* The product of three sides, held within a property's range. */
 int64_t fatinspect_shape_volume(const uint32_t shape[3]);
+/* The same for the block or cluster that a kernel requires, by its first side; 0 if it has none. */
+int64_t fatinspect_required_volume(const fatinspect_kernel *kernel, fatinspect_property first);
+/* Whether there may be a GPU that cannot give a block, or else a cluster, of this shape. */
+bool fatinspect_shape_is_demanding(const uint32_t shape[3], bool is_cluster);
+bool fatinspect_kernel_is_demanding(const fatinspect_kernel *kernel);

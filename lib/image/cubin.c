@@ -6,24 +6,6 @@
 #include <elf.h>
 #include <stdlib.h>
 
-enum {
-    SECTION_INFO = SHT_LOPROC
-};
-
-/* Attributes of .nv.info sections. */
-enum {
-    MAX_THREADS = 0x05,
-    EXTERNS = 0x0f,
-    REQUIRED_BLOCK = 0x10,
-    MIN_STACK_SIZE = 0x12,
-    PARAMETER = 0x17,
-    PARAMETER_SIZE = 0x19,
-    REGISTER_COUNT = 0x2f,
-    REQUIRED_CLUSTER = 0x3d,
-    EXPLICIT_CLUSTER = 0x3e,
-    PARAMETER_V2 = 0x45,
-};
-
 struct reader {
     struct cubin cubin;
     struct code *code;
@@ -61,6 +43,7 @@ static bool add_kernel(struct reader *reader, struct cubin_symbol symbol, fatins
         kernel->properties[i] = 0;
     kernel->properties[FATINSPECT_KERNEL_CODE_SIZE] = (int64_t)text.data.size;
     kernel->properties[FATINSPECT_KERNEL_REGISTERS] = text.info >> 24; /* if .nv.info is silent */
+    kernel->barriers = (uint32_t)(text.flags >> 20) & 0x7f;
     kernel->image_bytes = text.data.size;
     kernel->instructions = text.data;
     fatinspect_sass_judge(text.data, reader->code->target.arch, kernel);
@@ -83,7 +66,7 @@ static bool read_parameter(fatinspect_kernel *kernel, struct attribute attribute
     if (ordinal >= kernel->parameter_count)
         return false;
     kernel->parameters[ordinal] =
-        (struct parameter){u16_at(attribute.payload, 6), attribute.code == PARAMETER_V2
+        (struct parameter){u16_at(attribute.payload, 6), attribute.code == INFO_PARAMETER_V2
                                                              ? u16_at(attribute.payload, 8)
                                                              : u32_at(attribute.payload, 8) >> 18};
     return true;
@@ -106,39 +89,42 @@ static bool apply(const struct reader *reader, fatinspect_kernel *kernel,
 {
     const uint32_t words[3] = {u32_at(attribute.payload, 0), u32_at(attribute.payload, 4),
                                u32_at(attribute.payload, 8)};
-    if (attribute.code == REGISTER_COUNT || attribute.code == MIN_STACK_SIZE)
+    if (attribute.code == INFO_REGISTER_COUNT || attribute.code == INFO_MIN_STACK_SIZE)
         kernel = kernel_of_symbol(reader, words[0]);
     if (!kernel)
         return true;
     switch (attribute.code) {
-    case REGISTER_COUNT:
+    case INFO_REGISTER_COUNT:
         kernel->properties[FATINSPECT_KERNEL_REGISTERS] = words[1];
         break;
-    case MIN_STACK_SIZE: /* all ones where recursion leaves it open */
+    case INFO_MIN_STACK_SIZE: /* all ones where recursion leaves it open */
         kernel->properties[FATINSPECT_KERNEL_STACK] =
             words[1] == UINT32_MAX ? -1 : (int64_t)words[1];
         break;
-    case PARAMETER_SIZE:
+    case INFO_PARAMETER_SIZE:
         kernel->properties[FATINSPECT_KERNEL_PARAMETER_SIZE] = attribute.value;
         break;
-    case MAX_THREADS:
+    case INFO_MAX_THREADS:
         kernel->properties[FATINSPECT_KERNEL_MAX_THREADS] = fatinspect_shape_volume(words);
         break;
-    case REQUIRED_BLOCK:
+    case INFO_REQUIRED_BLOCK:
         fatinspect_kernel_set_shape(kernel, FATINSPECT_KERNEL_BLOCK_X, words);
         break;
-    case REQUIRED_CLUSTER:
+    case INFO_REQUIRED_CLUSTER:
         fatinspect_kernel_set_shape(kernel, FATINSPECT_KERNEL_CLUSTER_X, words);
         break;
-    case EXTERNS:
+    case INFO_EXTERNS:
         if (kernel->is_straight && calls_failed_assertion(reader, attribute.payload))
             kernel->body = BODY_TRAPS;
         break;
-    case EXPLICIT_CLUSTER:
+    case INFO_BARRIER_COUNT:
+        kernel->barriers = attribute.value & 0xff;
+        break;
+    case INFO_EXPLICIT_CLUSTER:
         kernel->properties[FATINSPECT_KERNEL_NEEDS_CLUSTER] = 1;
         break;
-    case PARAMETER:
-    case PARAMETER_V2:
+    case INFO_PARAMETER:
+    case INFO_PARAMETER_V2:
         return read_parameter(kernel, attribute);
     default:
         break;
@@ -151,7 +137,7 @@ static bool reserve_parameters(struct reader *reader, fatinspect_kernel *kernel,
 {
     size_t count = 0;
     for (struct attribute attribute; fatinspect_cubin_attribute(&rest, &attribute);)
-        count += attribute.code == PARAMETER || attribute.code == PARAMETER_V2;
+        count += attribute.code == INFO_PARAMETER || attribute.code == INFO_PARAMETER_V2;
     kernel->parameters =
         fatinspect_arena_alloc(&reader->code->arena, count, sizeof *kernel->parameters, error);
     kernel->parameter_count = kernel->parameters ? count : 0;
@@ -194,6 +180,21 @@ static bool read_calls(struct reader *reader, struct bytes rest, fatinspect_erro
     return true;
 }
 
+/* Every cubin has .debug_frame. */
+static void note_debug_section(struct code *code, struct section section)
+{
+    struct bytes name = string_at(section.name, 0);
+    if (!(memmem(name.data, name.size, ".debug_", 7) ||
+          memmem(name.data, name.size, ".nv_debug", 9)) ||
+        memmem(name.data, name.size, "debug_frame", 11))
+        return;
+    code->debug_bytes += section.data.size;
+    if (section.data.size && HAS_LITERAL(name, 0, ".nv_debug_line_sass"))
+        code->debug_info = MAX(code->debug_info, LINE_INFO);
+    if (section.data.size && HAS_LITERAL(name, 0, ".nv_debug_info_reg_sass"))
+        code->debug_info = FULL_DEBUG_INFO;
+}
+
 /* Sections that belong to a kernel point at its code with sh_info. */
 static bool read_resources(struct reader *reader, fatinspect_error **error)
 {
@@ -204,6 +205,8 @@ static bool read_resources(struct reader *reader, fatinspect_error **error)
              !read_attributes(reader, kernel, section.data, error)) ||
             (section.type == SECTION_CALL_GRAPH && !read_calls(reader, section.data, error)))
             return false;
+        if (!kernel)
+            note_debug_section(reader->code, section);
         int64_t size = (int64_t)MIN(section.size, (uint64_t)UINT32_MAX);
         if (HAS_LITERAL(section.name, 0, ".nv.capmerc.text."))
             kernel = kernel_of_symbol(reader, section.info & 0xffffff);

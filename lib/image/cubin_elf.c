@@ -120,6 +120,7 @@ struct section fatinspect_cubin_section(const struct cubin *cubin, uint64_t inde
     section.link = u32_at(entry, SECTION(sh_link));
     section.info = u32_at(entry, SECTION(sh_info));
     section.size = u64_at(entry, SECTION(sh_size));
+    section.flags = u64_at(entry, SECTION(sh_flags));
     uint64_t name = u32_at(entry, SECTION(sh_name));
     if (name < cubin->names.size)
         bytes_slice(cubin->names, name, MIN(cubin->names.size - name, (uint64_t)LONGEST_PREFIX),

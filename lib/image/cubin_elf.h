@@ -18,7 +18,7 @@ struct cubin {
 
 struct section {
     uint32_t type, link, info;
-    uint64_t size;
+    uint64_t size, flags;
     struct bytes name;
     struct bytes data; /* empty for a section that takes no room in the file */
 };
@@ -64,6 +64,26 @@ static inline bool fatinspect_cubin_spend(uint64_t *budget, uint64_t bytes,
     *budget -= bytes;
     return true;
 }
+
+enum {
+    SECTION_INFO = 0x70000000
+};
+
+/* Attributes of .nv.info sections. */
+enum {
+    INFO_MAX_THREADS = 0x05,
+    INFO_EXTERNS = 0x0f,
+    INFO_REQUIRED_BLOCK = 0x10,
+    INFO_MIN_STACK_SIZE = 0x12,
+    INFO_PARAMETER = 0x17,
+    INFO_PARAMETER_SIZE = 0x19,
+    INFO_REGISTER_COUNT = 0x2f,
+    INFO_API_VERSION = 0x37, /* each function has one */
+    INFO_REQUIRED_CLUSTER = 0x3d,
+    INFO_EXPLICIT_CLUSTER = 0x3e,
+    INFO_PARAMETER_V2 = 0x45,
+    INFO_BARRIER_COUNT = 0x4c
+};
 
 /* One record of .nv.info or .nv.compat. */
 struct attribute {

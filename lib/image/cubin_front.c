@@ -87,3 +87,43 @@ enum front_result fatinspect_front_notes(struct front_reader *reader, struct byt
     fatinspect_cubin_read_notes(tool_note, cuda_note, code);
     return FRONT_DONE;
 }
+
+/* Moves to the first count of registers, which is in the first of the sections of attributes. */
+static bool find_attributes(struct front_reader *reader, struct bytes front)
+{
+    static const uint8_t start[] = {4, INFO_REGISTER_COUNT, 8, 0};
+    const uint8_t *found =
+        range_fits(reader->at, sizeof start, front.size)
+            ? memmem(front.data + reader->at, front.size - reader->at, start, sizeof start)
+            : NULL;
+    if (found)
+        reader->at = (size_t)(found - front.data);
+    else if (front.size > sizeof start)
+        reader->at = MAX(reader->at, front.size - sizeof start);
+    return reader->is_in_attributes = found != NULL;
+}
+
+enum front_result fatinspect_front_demands(struct front_reader *reader, struct bytes front)
+{
+    enum {
+        LAST_FORMAT = 4
+    };
+    if (!reader->kernels.count)
+        return FRONT_DONE;
+    if (!reader->is_in_attributes && !find_attributes(reader, front))
+        return FRONT_TOO_SHORT;
+    struct bytes rest = {front.data + reader->at, front.size - reader->at};
+    for (struct attribute attribute; rest.size; reader->at = front.size - rest.size) {
+        if (!*rest.data || *rest.data > LAST_FORMAT) /* another kind of section starts here */
+            return reader->functions >= reader->kernels.count ? FRONT_DONE : FRONT_UNUSUAL;
+        if (!fatinspect_cubin_attribute(&rest, &attribute))
+            break;
+        const uint32_t shape[3] = {u32_at(attribute.payload, 0), u32_at(attribute.payload, 4),
+                                   u32_at(attribute.payload, 8)};
+        bool is_cluster = attribute.code == INFO_REQUIRED_CLUSTER;
+        reader->functions += attribute.code == INFO_API_VERSION;
+        reader->may_be_demanding |= (is_cluster || attribute.code == INFO_REQUIRED_BLOCK) &&
+                                    fatinspect_shape_is_demanding(shape, is_cluster);
+    }
+    return FRONT_TOO_SHORT;
+}

@@ -16,6 +16,9 @@ enum front_result {
 struct front_reader {
     size_t at;                   /* how far it has come */
     ARRAY(const char *) kernels; /* these point into the front, which must not move */
+    size_t functions;            /* whose attributes it has passed */
+    bool is_in_attributes;
+    bool may_be_demanding;
 };
 
 /* Finds the names of the kernels, in no order. If memory runs out, the result is FRONT_UNUSUAL. */
@@ -26,3 +29,8 @@ enum front_result fatinspect_front_kernels(struct front_reader *reader, struct b
  */
 enum front_result fatinspect_front_notes(struct front_reader *reader, struct bytes front,
                                          struct code *code);
+/*
+ * Once the kernels are found: looks through their attributes for a block or a cluster that is
+ * required, and that some GPU may not give.
+ */
+enum front_result fatinspect_front_demands(struct front_reader *reader, struct bytes front);

@@ -11,7 +11,8 @@ enum {
     COMPARED = 1 << 2,
     ALL_ALIKE = 1 << 3,
     COMPLETE = 1 << 4,
-    ANY_RELOCATABLE = 1 << 5
+    ANY_RELOCATABLE = 1 << 5,
+    DEMANDING_PTX = 1 << 6
 };
 
 struct comparing {
@@ -93,6 +94,8 @@ static bool compare_image(struct comparing *comparing, const fatinspect_image *i
         return false;
     result->complete &= glance->sound;
     result->any_relocatable |= glance->code.relocatable;
+    result->has_demanding_ptx |=
+        image->target.kind == FATINSPECT_KIND_PTX && glance->front.may_be_demanding;
     if (!glance->sound)
         return true;
     /* Of two PTX images for one target, there is no telling which one the cubin came from. */
@@ -130,12 +133,40 @@ bool fatinspect_fatbin_compare(const fatinspect_fatbin *fatbin, struct decoder *
         facts->with_all_kernels = found.with_all_kernels;
         facts->flags |= COMPARED | (found.all_alike ? ALL_ALIKE : 0U) |
                         (found.complete ? COMPLETE : 0U) |
-                        (found.any_relocatable ? ANY_RELOCATABLE : 0U);
+                        (found.any_relocatable ? ANY_RELOCATABLE : 0U) |
+                        (found.has_demanding_ptx ? DEMANDING_PTX : 0U);
     }
     unsigned flags = facts->flags;
-    *comparison = (struct comparison){flags & ALL_ALIKE, flags & COMPLETE, flags & ANY_RELOCATABLE,
-                                      facts->repeated_ptx, facts->with_all_kernels};
+    *comparison =
+        (struct comparison){flags & ALL_ALIKE,     flags & COMPLETE,    flags & ANY_RELOCATABLE,
+                            flags & DEMANDING_PTX, facts->repeated_ptx, facts->with_all_kernels};
     return true;
+}
+
+bool fatinspect_image_may_be_demanding(const fatinspect_image *image, struct comparison comparison,
+                                       struct decoder *decoder, bool *may_be,
+                                       fatinspect_error **error)
+{
+    const fatinspect_fatbin *fatbin = image->fatbin;
+    size_t index = fatinspect_image_index(image);
+    *may_be = true;
+    if (index >= MOST_SIBLINGS)
+        return true;
+    if (image->target.kind == FATINSPECT_KIND_PTX && is_compared(fatbin, comparison, index)) {
+        *may_be = comparison.has_demanding_ptx;
+        return true;
+    }
+    /* The cubin that was compiled from large PTX stands for it. */
+    for (size_t i = 0; i < compared_count(fatbin); i++)
+        if (large_ptx_beside(&fatbin->images[i]) >> index & 1)
+            image = &fatbin->images[i];
+    struct glance glance = {0};
+    bool ok =
+        !fatinspect_image_is_readable(image) ||
+        fatinspect_image_glance(image, decoder, GLANCE_KERNELS | GLANCE_DEMANDS, &glance, error);
+    *may_be = glance.front.may_be_demanding;
+    fatinspect_glance_release(&glance);
+    return ok;
 }
 
 /* LTO-IR is the same source as the images beside it; other kinds may be anything. */

@@ -8,6 +8,7 @@ struct comparison {
     bool all_alike;
     bool complete; /* no image was damaged, and there were at most MOST_SIBLINGS */
     bool any_relocatable;
+    bool has_demanding_ptx;    /* see fatinspect_kernel_is_demanding() */
     uint64_t repeated_ptx;     /* a bit for each image that was not read; see below */
     uint64_t with_all_kernels; /* a bit for each image that is known to lack none */
 };
@@ -23,6 +24,10 @@ enum {
 /* These fail only where the system does, or at a limit. The file remembers what they found. */
 bool fatinspect_fatbin_compare(const fatinspect_fatbin *fatbin, struct decoder *decoder,
                                struct comparison *comparison, fatinspect_error **error);
+/* Whether any of its kernels is; see fatinspect_kernel_is_demanding(). */
+bool fatinspect_image_may_be_demanding(const fatinspect_image *image, struct comparison comparison,
+                                       struct decoder *decoder, bool *may_be,
+                                       fatinspect_error **error);
 /* Code that cannot be read counts as kernels. */
 bool fatinspect_fatbin_has_kernels(const fatinspect_fatbin *fatbin, struct decoder *decoder,
                                    bool *has_kernels, fatinspect_error **error);

@@ -42,6 +42,11 @@ static bool read_front(struct reading *reading, unsigned wishes, struct glance *
             result = fatinspect_front_notes(&glance->front, reading->front, &glance->code);
         while (result == FRONT_TOO_SHORT && read_more(reading));
     }
+    if (result == FRONT_DONE && (wishes & GLANCE_DEMANDS)) {
+        do
+            result = fatinspect_front_demands(&glance->front, reading->front);
+        while (result == FRONT_TOO_SHORT && read_more(reading));
+    }
     return result == FRONT_DONE;
 }
 
@@ -51,9 +56,11 @@ static bool read_whole(const fatinspect_image *image, struct decoder *decoder,
     glance->front.kernels.count = 0;
     if (!fatinspect_image_try_parse(image, decoder, &glance->code, &glance->sound, error))
         return false;
-    FOR_EACH (kernel, glance->code.kernels)
+    FOR_EACH (kernel, glance->code.kernels) {
+        glance->front.may_be_demanding |= fatinspect_kernel_is_demanding(kernel);
         if (!PUSH(glance->front.kernels, kernel->name, error))
             return false;
+    }
     return true;
 }
 
@@ -62,7 +69,8 @@ bool fatinspect_image_glance(const fatinspect_image *image, struct decoder *deco
 {
     struct reading reading = {image, decoder};
     fatinspect_code_release(&glance->code);
-    glance->front.at = glance->front.kernels.count = 0;
+    glance->front = (struct front_reader){.kernels = glance->front.kernels};
+    glance->front.kernels.count = 0;
     glance->sound =
         image->target.kind == FATINSPECT_KIND_CUBIN && read_front(&reading, wishes, glance);
     if (reading.cause && !is_content_error(reading.cause))

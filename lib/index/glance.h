@@ -6,7 +6,8 @@
 
 enum glance_wish {
     GLANCE_KERNELS = 1 << 0,
-    GLANCE_NOTES = 1 << 1 /* the toolkit and the source arch */
+    GLANCE_NOTES = 1 << 1,  /* the toolkit and the source arch */
+    GLANCE_DEMANDS = 1 << 2 /* beside the kernels: `may_be_demanding` of the front */
 };
 
 /* All zero is ready for use, and one can serve for many images in turn. */

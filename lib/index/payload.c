@@ -1,5 +1,6 @@
 /* Handing decoded images to the caller. */
 #include "base/pool.h"
+#include "image/cubin_resources.h"
 #include "index/decode.h"
 
 #include <stdlib.h>
@@ -44,6 +45,22 @@ void *fatinspect_image_read(const fatinspect_image *image, size_t *size, fatinsp
         *size = decoded.size;
     fatinspect_decoder_release(&decoder);
     return decoded.data;
+}
+
+bool fatinspect_image_walk_resources(const fatinspect_image *image, fatinspect_resources_fn receive,
+                                     void *data, fatinspect_error **error)
+{
+    if (!given(image && receive, error))
+        return false;
+    if (image->target.kind != FATINSPECT_KIND_CUBIN)
+        return FAIL(error, FATINSPECT_INVALID_ARGUMENT, "only a cubin lists its resources");
+    fatinspect_error *cause = NULL;
+    struct decoder decoder = {0};
+    struct bytes view;
+    bool ok = fatinspect_decode(&decoder, &image->fatbin->file->source, image, &view, &cause) &&
+              fatinspect_cubin_walk_resources(view, receive, data, &cause);
+    fatinspect_decoder_release(&decoder);
+    return ok || fatinspect_image_failed(image, cause, error);
 }
 
 static void discard(void *result)

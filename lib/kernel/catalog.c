@@ -3,7 +3,9 @@
 #include "image/name.h"
 #include "index/fatbin_kernels.h"
 #include "index/glance.h"
+#include "io/inflate.h"
 #include "kernel/stub.h"
+#include "target/cuda_error.h"
 #include "verdict/toolkits.h"
 
 #include <stdlib.h>
@@ -80,7 +82,7 @@ void fatinspect_catalog_free(fatinspect_catalog *catalog)
     free(catalog);
 }
 
-static bool fill_reading(struct reading *reading, const fatinspect_image *image,
+static bool fill_reading(struct reading *reading, const fatinspect_image *image, unsigned flags,
                          struct kernel_reader *reader, fatinspect_error **error)
 {
     if (reading->done || !fatinspect_image_is_readable(image))
@@ -89,6 +91,10 @@ static bool fill_reading(struct reading *reading, const fatinspect_image *image,
     bool sound = fatinspect_image_parse(image, &reader->decoder, &reading->code, &reading->error);
     reading->zstd_failed = reader->decoder.zstd_failed;
     fatinspect_stubs_mark_alone(&reading->code);
+    FOR_EACH (kernel, reading->code.kernels)
+        if ((flags & HASH_CODE) && kernel->instructions.size)
+            kernel->code_hash =
+                fatinspect_crc32(0, kernel->instructions.data, kernel->instructions.size);
     return sound || is_content_error(reading->error) ||
            PASS_ON(error, fatinspect_error_copy(reading->error));
 }
@@ -124,7 +130,7 @@ bool fatinspect_reading_list(struct reading *reading, const fatinspect_image *im
 {
     if (reading->listed || !fatinspect_image_is_readable(image))
         return true;
-    if (!fill_reading(reading, image, reader, error))
+    if (!fill_reading(reading, image, flags, reader, error))
         return false;
     reading->listed = true;
     FOR_EACH (kernel, reading->code.kernels) {
@@ -154,8 +160,8 @@ bool fatinspect_catalog_weigh(fatinspect_catalog *catalog, size_t image, fatinsp
 static bool read_image(fatinspect_catalog *catalog, size_t index, struct kernel_reader *reader,
                        fatinspect_error **error)
 {
-    return fill_reading(&catalog->readings[index], &catalog->fatbin->images[index], reader,
-                        error) &&
+    return fill_reading(&catalog->readings[index], &catalog->fatbin->images[index], catalog->flags,
+                        reader, error) &&
            fatinspect_catalog_weigh(catalog, index, error);
 }
 
@@ -188,6 +194,17 @@ static bool choose_for_device(const fatinspect_catalog *catalog, struct device_a
     return true;
 }
 
+static void set_demand_answers(struct device_answers *answers)
+{
+    for (enum unmet_demand demand = DEMANDS_IMPOSSIBLE_BLOCK; demand < DEMAND_COUNT; demand++) {
+        answers->unmet[demand] = answers->fatbin;
+        fatinspect_answer_block(&answers->unmet[demand], demand == DEMANDS_LARGE_CLUSTER
+                                                             ? BLOCKER(CLUSTER_TOO_LARGE)
+                                                             : BLOCKER(BLOCK_TOO_LARGE));
+    }
+    answers->unmet[DEMANDS_IMPOSSIBLE_BLOCK].cuda_error = CUDA_INVALID_VALUE;
+}
+
 static bool judge_device(fatinspect_catalog *catalog, struct device_answers *answers,
                          struct kernel_reader *reader, fatinspect_error **error)
 {
@@ -209,6 +226,7 @@ static bool judge_device(fatinspect_catalog *catalog, struct device_answers *ans
     *answer = fatinspect_plan_apply(plan, *answer);
     answers->missing = answers->unresolved = answers->unlinked = answers->large_parameters =
         *answer;
+    set_demand_answers(answers);
     fatinspect_answer_block(&answers->missing, BLOCKER(KERNEL_MISSING));
     fatinspect_answer_block(&answers->unresolved, BLOCKER(UNRESOLVED_SYMBOL));
     fatinspect_answer_block(&answers->unlinked, BLOCKER(NEEDS_LINKING));
@@ -217,14 +235,6 @@ static bool judge_device(fatinspect_catalog *catalog, struct device_answers *ans
     answers->large_parameters.driver_helps =
         fatinspect_newer_driver_lifts(&answers->large_parameters);
     return true;
-}
-
-static const struct code *chosen_code(const fatinspect_catalog *catalog, size_t device)
-{
-    const fatinspect_image *image = catalog->by_device[device].fatbin.image;
-    const struct reading *reading =
-        image ? &catalog->readings[fatinspect_image_index(image)] : NULL;
-    return reading && reading->listed && !reading->error ? &reading->code : NULL;
 }
 
 static bool any_suspect(const struct code *code)
@@ -249,15 +259,6 @@ static bool find_stubs(fatinspect_catalog *catalog, size_t index, bool may_read,
         fatinspect_stubs_mark(code, &catalog->readings[other].code);
     }
     return true;
-}
-
-/* Whether `name` is in a listed image among the first `count`. */
-static bool is_listed(const fatinspect_catalog *catalog, size_t count, const char *name)
-{
-    for (size_t i = 0; i < count; i++)
-        if (catalog->readings[i].listed && fatinspect_code_find(&catalog->readings[i].code, name))
-            return true;
-    return false;
 }
 
 /* Looks at the front of an image that has not been read whole. */
@@ -358,6 +359,14 @@ static bool all_kernels_run(fatinspect_catalog *catalog, struct kernel_reader *r
         *all_run = runs(answers->fatbin.verdict) && lacks_no_kernel(answers, comparison) &&
                    !may_fail_singly(answers, comparison);
     }
+    for (size_t i = 0; *all_run && i < catalog->device_count; i++) {
+        const fatinspect_image *chosen = catalog->by_device[i].fatbin.image;
+        bool may_be_demanding = false;
+        if (chosen && !fatinspect_image_may_be_demanding(chosen, comparison, &reader->decoder,
+                                                         &may_be_demanding, error))
+            return false;
+        *all_run = !may_be_demanding;
+    }
     for (size_t i = 0; *all_run && i < catalog->device_count; i++)
         if (catalog->by_device[i].fatbin.image)
             catalog->readings[fatinspect_image_index(catalog->by_device[i].fatbin.image)].listed =
@@ -426,52 +435,6 @@ const fatinspect_error *fatinspect_catalog_error(const fatinspect_catalog *catal
 {
     bool listed = image < catalog->fatbin->image_count && catalog->readings[image].listed;
     return listed ? catalog->readings[image].error : NULL;
-}
-
-bool fatinspect_kernel_is_primary(const fatinspect_kernel *kernel, size_t device)
-{
-    const fatinspect_catalog *catalog = kernel->catalog;
-    const struct code *chosen =
-        device < catalog->device_count ? chosen_code(catalog, device) : NULL;
-    const fatinspect_kernel *twin = chosen ? fatinspect_code_find(chosen, kernel->name) : NULL;
-    size_t before = MIN(fatinspect_image_index(kernel->image), (size_t)MOST_SIBLINGS);
-    return twin ? twin == kernel : !is_listed(catalog, before, kernel->name);
-}
-
-bool fatinspect_kernel_counts(const fatinspect_kernel *kernel, size_t device)
-{
-    const fatinspect_catalog *catalog = kernel->catalog;
-    if (!fatinspect_kernel_is_primary(kernel, device))
-        return false;
-    return device >= catalog->device_count ||
-           fatinspect_plan_kernel(catalog->by_device[device].plan, catalog->fatbin, kernel->name)
-               .counts;
-}
-
-const fatinspect_answer *fatinspect_kernel_answer(const fatinspect_kernel *kernel, size_t device)
-{
-    const fatinspect_catalog *catalog = kernel->catalog;
-    if (device >= catalog->device_count)
-        return NULL;
-    const struct device_answers *answers = &catalog->by_device[device];
-    struct linked_kernel linked =
-        fatinspect_plan_kernel(answers->plan, catalog->fatbin, kernel->name);
-    if (linked.answer)
-        return linked.answer;
-    const struct code *chosen = chosen_code(catalog, device);
-    if (!chosen || !runs(answers->fatbin.verdict))
-        return &answers->fatbin;
-    if (kernel->image != answers->fatbin.image &&
-        !(kernel = fatinspect_code_find(chosen, kernel->name)))
-        return &answers->missing;
-    if (!chosen->has_unresolved || catalog->fatbin->role == FATINSPECT_ROLE_RELOCATABLE)
-        return has_large_parameters(kernel) ? &answers->large_parameters : &answers->fatbin;
-    /*
-     * The driver loads some of the other kernels of such a cubin and refuses some, and under eager
-     * loading all. Host code that embeds one may link it first, as cuSPARSE does.
-     */
-    bool surely_fails = kernel->unresolved && catalog->fatbin->role == FATINSPECT_ROLE_REGISTERED;
-    return surely_fails ? &answers->unresolved : &answers->unlinked;
 }
 
 const fatinspect_fatbin *fatinspect_catalog_fatbin(const fatinspect_catalog *catalog)

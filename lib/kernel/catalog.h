@@ -1,11 +1,14 @@
 /* The kernels of one fatbin across its images: which are stubs, and which run on a device. */
 #pragma once
 
+#include "kernel/launch.h"
 #include "verdict/answer.h"
 
-/* A flag of a walk for one device: other images give only names, and so show no stubs. */
+/* Flags of our own walks. */
 enum {
-    CHOSEN_IMAGE_ONLY = 1 << 30
+    CHOSEN_IMAGE_ONLY =
+        1 << 30, /* for one device: other images give only names, and show no stubs */
+    HASH_CODE = 1 << 29
 };
 
 struct reading {
@@ -21,6 +24,7 @@ struct device_answers {
     fatinspect_answer fatbin;
     fatinspect_answer missing, unresolved, unlinked,
         large_parameters; /* shared by the kernels that fare so */
+    fatinspect_answer unmet[DEMAND_COUNT];
 };
 
 struct fatinspect_catalog {
@@ -36,9 +40,34 @@ struct fatinspect_catalog {
     struct arena arena;
 };
 
+/* An estimate of what some of the expanded bytes of an image take up as it is stored. */
+static inline uint64_t stored_share(const fatinspect_image *image, uint64_t expanded)
+{
+    return expanded >= image->size
+               ? image->stored_size
+               : (uint64_t)((double)expanded / (double)image->size * (double)image->stored_size);
+}
+
 static inline bool has_large_parameters(const fatinspect_kernel *kernel)
 {
     return kernel->properties[FATINSPECT_KERNEL_PARAMETER_SIZE] > SMALL_PARAMETERS;
+}
+
+static inline const struct code *chosen_code(const fatinspect_catalog *catalog, size_t device)
+{
+    const fatinspect_image *image = catalog->by_device[device].fatbin.image;
+    const struct reading *reading =
+        image ? &catalog->readings[fatinspect_image_index(image)] : NULL;
+    return reading && reading->listed && !reading->error ? &reading->code : NULL;
+}
+
+/* Whether `name` is in a listed image among the first `count`. */
+static inline bool is_listed(const fatinspect_catalog *catalog, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++)
+        if (catalog->readings[i].listed && fatinspect_code_find(&catalog->readings[i].code, name))
+            return true;
+    return false;
 }
 
 /* What a thread needs to read kernels. All zero is ready for use. */
@@ -73,6 +102,11 @@ bool fatinspect_catalog_weigh(fatinspect_catalog *catalog, size_t image, fatinsp
  * nothing. */
 bool fatinspect_catalog_finish(fatinspect_catalog *catalog, struct kernel_reader *reader,
                                fatinspect_error **error);
+
+/* As fatinspect_file_walk_kernels(), and takes our own flags too. */
+bool fatinspect_walk_all(const fatinspect_file *file, const fatinspect_device *const *devices,
+                         size_t device_count, unsigned flags, fatinspect_catalog_fn receive,
+                         void *data, fatinspect_error **error);
 
 /* Says which fatbins a walk reads. It is called on any thread. */
 typedef bool (*fatbin_filter_fn)(const fatinspect_fatbin *fatbin, const void *data);

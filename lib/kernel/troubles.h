@@ -8,7 +8,9 @@ enum trouble {
     IS_STUB,
     IS_MISSING,
     IS_UNRESOLVED,
-    HAS_LARGE_PARAMETERS,
+    HAS_LARGE_PARAMETERS, /* from here on, no host code can have meant it */
+    HAS_LARGE_BLOCK,
+    HAS_LARGE_CLUSTER,
     TROUBLE_COUNT
 };
 

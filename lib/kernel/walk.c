@@ -193,7 +193,14 @@ bool fatinspect_file_walk_kernels(const fatinspect_file *file,
                                   fatinspect_error **error)
 {
     return check_arguments(file, devices, device_count, flags, error) && given(receive, error) &&
-           run_walk((struct walk){file, NULL, device_count, flags, receive, data}, devices, error);
+           fatinspect_walk_all(file, devices, device_count, flags, receive, data, error);
+}
+
+bool fatinspect_walk_all(const fatinspect_file *file, const fatinspect_device *const *devices,
+                         size_t device_count, unsigned flags, fatinspect_catalog_fn receive,
+                         void *data, fatinspect_error **error)
+{
+    return run_walk((struct walk){file, NULL, device_count, flags, receive, data}, devices, error);
 }
 
 bool fatinspect_walk_wanted(const fatinspect_file *file, const fatinspect_device *device,

@@ -99,7 +99,7 @@ static bool report_failing(struct check *check, const fatinspect_answer *answer,
                            const struct troubles *troubles, fatinspect_error **error)
 {
     for (enum trouble trouble = IS_MISSING; trouble < TROUBLE_COUNT; trouble++) {
-        bool fails = trouble == HAS_LARGE_PARAMETERS || (check->policy.flags & FATINSPECT_DEEP);
+        bool fails = trouble >= HAS_LARGE_PARAMETERS || (check->policy.flags & FATINSPECT_DEEP);
         fatinspect_answer failing = fatinspect_trouble_answer(trouble, answer->device);
         fatinspect_finding finding = {.severity = fails ? FATINSPECT_SEVERITY_ERROR
                                                         : FATINSPECT_SEVERITY_WARNING,

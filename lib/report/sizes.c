@@ -145,8 +145,7 @@ static bool count_kernel(struct counting *counting, const fatinspect_kernel *ker
     const fatinspect_image *image = kernel->image;
     const fatinspect_file *file = image->fatbin->file;
     uint64_t expanded = MIN(kernel->image_bytes, image->size);
-    uint64_t stored =
-        (uint64_t)((double)expanded / (double)image->size * (double)image->stored_size);
+    uint64_t stored = stored_share(image, expanded);
     fatinspect_size_row *row = row_for(sizes, FATINSPECT_BY_KERNEL, kernel->name, error);
     if (!add_to(row, stored, expanded) ||
         !add_to(row_for(sizes, FATINSPECT_BY_FAMILY, kernel->family, error), stored, expanded))

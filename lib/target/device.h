@@ -14,6 +14,7 @@ struct fatinspect_device {
     bool has_arm_host; /* as far as its name tells */
     enum compat_support compat;
     int number;
+    size_t fleet_count;
     struct label target;
     char name[LONGEST_GPU_NAME + 1];
 };

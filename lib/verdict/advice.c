@@ -24,6 +24,10 @@ static const struct {
     {BLOCKER(JIT_DISABLED), "Unset CUDA_DISABLE_PTX_JIT and CUDA_DISABLE_JIT, or use a build with "
                             "machine code for this GPU."},
     {BLOCKER(CUBINS_IGNORED), "Unset CUDA_FORCE_PTX_JIT and CUDA_FORCE_JIT."},
+    {BLOCKER(BLOCK_TOO_LARGE), "Require a smaller block, or let the kernel use fewer registers.",
+     true},
+    {BLOCKER(CLUSTER_TOO_LARGE), "Require a cluster of at most 8 blocks, which all such GPUs give.",
+     true},
     {BLOCKER(PTX_HAS_BOM), "Save it as UTF-8 without a byte order mark."},
     {BLOCKER(PTX_HAS_CR), "Save it with LF or CRLF line ends."},
     {BLOCKER(IMAGE_DAMAGED), "Download or build the file again."},

@@ -148,6 +148,8 @@ const char *fatinspect_reason_name(fatinspect_reason reason)
         [FATINSPECT_REASON_LINK_UNSETTLED] = "link-unsettled",
         [FATINSPECT_REASON_STARTUP_FAILS] = "startup-fails",
         [FATINSPECT_REASON_PARAMETERS_TOO_LARGE] = "parameters-too-large",
+        [FATINSPECT_REASON_BLOCK_TOO_LARGE] = "block-too-large",
+        [FATINSPECT_REASON_CLUSTER_TOO_LARGE] = "cluster-too-large",
         [FATINSPECT_REASON_WRONG_HOST] = "wrong-host",
         [FATINSPECT_REASON_NOT_DEVICE_LINKED] = "not-device-linked",
         [FATINSPECT_REASON_PTX_HAS_CR] = "ptx-has-cr",

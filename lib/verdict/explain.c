@@ -168,6 +168,11 @@ static const struct {
      "The driver chooses PTX, but CUDA_DISABLE_PTX_JIT forbids compiling it."},
     {BLOCKER(CUBINS_IGNORED),
      "CUDA_FORCE_PTX_JIT makes the driver ignore the machine code, and no PTX suits this GPU."},
+    {BLOCKER(BLOCK_TOO_LARGE),
+     "The kernel requires a block of more threads than this GPU can give it, with the registers "
+     "that each takes."},
+    {BLOCKER(CLUSTER_TOO_LARGE),
+     "The kernel requires a cluster of more than 16 blocks, which this GPU cannot give."},
     {BLOCKER(PTX_HAS_BOM), "The text starts with a byte order mark, which the driver refuses."},
     {BLOCKER(PTX_HAS_CR),
      "Its lines end in CR alone, so the driver takes all that follows a // for a comment."},

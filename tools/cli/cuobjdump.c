@@ -48,6 +48,13 @@ static bool dump_ptx(struct dump *dump, const fatinspect_image *image)
     return true;
 }
 
+static bool dump_resources(struct dump *dump, const fatinspect_image *image)
+{
+    fatinspect_error *error = NULL;
+    return fatinspect_image_walk_resources(image, print_cuobjdump_resources, &dump->page, &error) ||
+           fail(error);
+}
+
 /* Adds the last part of a path, without its extension and with nothing that is not plain text. */
 static void append_stem(char name[NAME_MAX], const char *path, size_t length)
 {
@@ -122,6 +129,8 @@ static bool dump_image(struct dump *dump, const fatinspect_image *image)
     if (!is_extracting(request) && !request->elf.list && !request->ptx.list) {
         if (!fatinspect_fatbin_is_bare(fatinspect_image_fatbin(image)))
             print_cuobjdump_header(&dump->page, image);
+        if (request->dump_resources && fatinspect_image_kind(image) == FATINSPECT_KIND_CUBIN)
+            return dump_resources(dump, image);
         return !is_ptx(image) || !request->dump_ptx || dump_ptx(dump, image);
     }
     if (!is_ptx(image) && fatinspect_image_kind(image) != FATINSPECT_KIND_CUBIN)

@@ -18,7 +18,7 @@ struct kind_request {
 struct dump_request {
     const char *path;
     struct kind_request elf, ptx;
-    bool dump_ptx, all;
+    bool dump_ptx, dump_resources, all;
     unsigned arch;
 };
 

@@ -19,6 +19,7 @@ static const char help[] =
     "  -xelf, --extract-elf NAMES        save the cubins whose names contain one of NAMES, or all\n"
     "  -xptx, --extract-ptx NAMES        the same for PTX\n"
     "  -ptx, --dump-ptx                  show the PTX text too\n"
+    "  -res-usage, --dump-resource-usage show the registers and memory of each function too\n"
     "  -arch, --gpu-architecture ARCH    only this arch, such as sm_90\n"
     "  -all, --all-fatbin                also the relocatable fatbins of a linked file\n"
     "  -h, --help                        show this help\n"
@@ -92,6 +93,8 @@ static void read_option(struct reader *reader, struct dump_request *request)
         request->ptx.list = true;
     } else if (is_switch(reader, "-ptx", "--dump-ptx")) {
         request->dump_ptx = true;
+    } else if (is_switch(reader, "-res-usage", "--dump-resource-usage")) {
+        request->dump_resources = true;
     } else if (is_switch(reader, "-all", "--all-fatbin")) {
         request->all = true;
     } else if (is_option(reader, "-xelf", "--extract-elf")) {
@@ -111,7 +114,7 @@ static void read_option(struct reader *reader, struct dump_request *request)
         dump_message(
             "fatal",
             "Option '%s' is not supported by fatinspect's stand-in, which has -lelf, -lptx, "
-            "-xelf, -xptx, -ptx, -arch and -all",
+            "-xelf, -xptx, -ptx, -res-usage, -arch and -all",
             *reader->rest);
         _exit(DUMP_FATAL);
     }

@@ -54,11 +54,14 @@ static void list_file(struct listing *listing, const fatinspect_file *file, cons
 static int run(const struct args *args, struct page *page)
 {
     struct gpus gpus = gpus_from(args, args_has(args, "failing") ? LOCAL_GPUS : NO_GPUS);
+    if (args_has(args, "smaller-blocks") && gpus.count < 2)
+        die(EXIT_USAGE, "--smaller-blocks compares GPUs; name two or more with --gpu");
     fatinspect_scan *scan = scan_operands(args);
     struct json json;
     struct listing listing = {
         .filter = {args_values(args, "match"), .only_failing = args_has(args, "failing"),
-                   .only_stubs = args_has(args, "stubs")},
+                   .only_stubs = args_has(args, "stubs"),
+                   .compared_gpus = args_has(args, "smaller-blocks") ? gpus.count : 0},
         .page = page,
         .json = args_has(args, "json") ? &json : NULL,
     };
@@ -84,6 +87,7 @@ static const struct option_spec options[] = {
     {"match", "PATTERN", "only names that contain PATTERN; repeatable", 'm'},
     {"failing", NULL, "only kernels that do not run on the GPU"},
     {"stubs", NULL, "only kernels that look like stubs"},
+    {"smaller-blocks", NULL, "only kernels whose largest block is larger on another GPU"},
     {"mangled", NULL, "show mangled names"},
     {"wide", NULL, "do not shorten names to the terminal's width"},
     {"deep", NULL, "decode every image whole, not only its table of names"},

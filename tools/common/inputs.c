@@ -11,6 +11,7 @@
 const struct option_spec gpu_options[] = {
     {"gpu", "LIST", "GPUs by capability or name: sm_90,\"RTX 4090\",T4@535, or all", 'g'},
     {"driver", "VERSION", "judge with this driver: 535.104.05, 570 or 12.4"},
+    {"fleet", "FILE", "GPUs and drivers from nvidia-smi --query-gpu=name,driver_version"},
     {"device", "N", "local GPU number N, or all"},
     {"force-jit", NULL, "judge as under CUDA_FORCE_PTX_JIT=1", .section = HELP_RARE},
     {"disable-jit", NULL, "judge as under CUDA_DISABLE_PTX_JIT=1", .section = HELP_RARE},
@@ -273,6 +274,21 @@ static void add_local(const char *which, void *data)
     }
 }
 
+static void add_fleet(const char *path, const struct adding *adding)
+{
+    fatinspect_error *error = NULL;
+    fatinspect_fleet *fleet =
+        fatinspect_fleet_open(same_text(path, "-") ? "/dev/stdin" : path, &error);
+    die_on(error);
+    for (size_t i = 0; fatinspect_fleet_device(fleet, i); i++) {
+        fatinspect_device *device =
+            fatinspect_device_copy(fatinspect_fleet_device(fleet, i), &error);
+        die_on(error);
+        gpus_add(adding->gpus, device, adding->args);
+    }
+    fatinspect_fleet_free(fleet);
+}
+
 struct gpus gpus_from(const struct args *args, enum gpu_default fallback)
 {
     struct gpus gpus = {0};
@@ -283,6 +299,8 @@ struct gpus gpus_from(const struct args *args, enum gpu_default fallback)
         const struct given *given = &args->given[i];
         bool named = strcmp(given->name, "gpu") == 0;
         size_t before = gpus.count;
+        if (strcmp(given->name, "fleet") == 0)
+            add_fleet(given->value, &adding);
         if (!named && strcmp(given->name, "device") != 0)
             continue;
         split_list(given->value, named ? add_named : add_local, &adding);

@@ -11,6 +11,8 @@ void json_device(struct json *json, const fatinspect_device *device)
     json_add_version(json, "driver", fatinspect_device_driver(device));
     json_add_bool(json, "jit_forced", jit & FATINSPECT_JIT_FORCED);
     json_add_bool(json, "jit_disabled", jit & FATINSPECT_JIT_DISABLED);
+    if (fatinspect_device_fleet_count(device))
+        json_add_number(json, "fleet_count", fatinspect_device_fleet_count(device));
 }
 
 void json_status(struct json *json, const fatinspect_file *file, const fatinspect_error *late_error)

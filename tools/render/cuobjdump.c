@@ -59,3 +59,22 @@ void print_cuobjdump_ptx(struct page *page, char *text, size_t size)
             text[i] = '?';
     print_line(page, text);
 }
+
+bool print_cuobjdump_resources(const fatinspect_resources *it, void *page)
+{
+    if (it->function) {
+        print(page, " Function %s:\n  REG:%" PRIu64 " STACK:", plain(page, it->function),
+              it->registers);
+        print(page, "%s SHARED:%" PRIu64 " LOCAL:%" PRIu64,
+              it->stack < 0 ? "UNKNOWN" : label_of("%" PRId64, it->stack).s, it->shared, it->local);
+    } else {
+        print(page, "\nResource usage:\n Common:\n  GLOBAL:%" PRIu64, it->global);
+    }
+    for (size_t i = 0; i < it->bank_count; i++)
+        print(page, " CONSTANT[%u]:%" PRIu64, it->bank_numbers[i], it->bank_sizes[i]);
+    if (it->function)
+        print(page, " TEXTURE:%" PRIu64 " SURFACE:%" PRIu64 " SAMPLER:%" PRIu64, it->textures,
+              it->surfaces, it->samplers);
+    print(page, "\n");
+    return true;
+}

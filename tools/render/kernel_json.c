@@ -54,6 +54,8 @@ static void json_kernel(struct json *json, const fatinspect_kernel *kernel, cons
         json_open_inline_object(json);
         json_verdict(json, fatinspect_kernel_answer(kernel, i), gpus->items[i]);
         json_add_bool(json, "counts", fatinspect_kernel_counts(kernel, i));
+        json_add_optional(json, "max_threads", fatinspect_kernel_max_threads(kernel, i));
+        json_add_optional(json, "blocks_per_sm", fatinspect_kernel_blocks_per_sm(kernel, i));
         json_close(json);
     }
     json_close(json);

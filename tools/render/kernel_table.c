@@ -6,14 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void print_property(struct page *page, const fatinspect_kernel *kernel,
-                           fatinspect_property property, int width)
+static int print_number(struct page *page, int64_t value, int width)
 {
-    int64_t value = fatinspect_kernel_property(kernel, property);
-    if (value < 0)
-        print(page, "%*s", width, "-");
-    else
-        print(page, "%*" PRId64, width, value);
+    return value < 0 ? print(page, "%*s", width, "-") : print(page, "%*" PRId64, width, value);
 }
 
 static int print_shape(struct page *page, const char *what, const fatinspect_kernel *kernel,
@@ -66,8 +61,8 @@ static void print_heading(struct page *page, const fatinspect_file *file, const 
     print(page, "\n%s%s%s", style(page, STYLE_DIM), gpus->count > 1 ? "GPU     " : "",
           gpus->count ? "Runs    " : "");
     print(page,
-          "Fatbin Target           Code Regs Shared Local Stack Const Params Threads  Kernel%s\n",
-          style(page, STYLE_PLAIN));
+          "Fatbin Target           Code Regs Shared Local Stack Const Params Threads%s  Kernel%s\n",
+          gpus->count ? " Block Fit" : "", style(page, STYLE_PLAIN));
 }
 
 static void print_kernel(struct page *page, struct kernel_table *table,
@@ -92,9 +87,19 @@ static void print_kernel(struct page *page, struct kernel_table *table,
     }
     used += print(page, "%6zu %-12s", fatinspect_fatbin_index(fatinspect_image_fatbin(image)),
                   fatinspect_image_target(image));
-    for (fatinspect_property i = 0; i < COUNT_OF(widths); used += widths[i++])
-        print_property(page, kernel, i, widths[i]);
+    for (fatinspect_property i = 0; i < COUNT_OF(widths); i++)
+        used += print_number(page, fatinspect_kernel_property(kernel, i), widths[i]);
+    if (answer) {
+        used += print_number(page, fatinspect_kernel_max_threads(kernel, gpu), 6);
+        used += print_number(page, fatinspect_kernel_blocks_per_sm(kernel, gpu), 4);
+    }
     used += print(page, "  ");
+    size_t roomiest = roomiest_gpu(kernel, gpu, gpus->count);
+    if (roomiest != gpu) {
+        used += print(page, "[%" PRId64 " on %s] ", fatinspect_kernel_max_threads(kernel, roomiest),
+                      fatinspect_device_target(gpus->items[roomiest]));
+        table->counts[gpu].smaller_blocks++;
+    }
     print_name(page, table, neighbours, kernel, used + print_remarks(page, kernel, answer));
     table->counts[gpu].kernels++;
     table->counts[gpu].stubs += fatinspect_kernel_is_stub(kernel);
@@ -151,10 +156,18 @@ void print_kernel_totals(struct page *page, const struct kernel_table *table,
             if (counts->verdicts[verdict])
                 print(page, ", %zu %s", counts->verdicts[verdict],
                       fatinspect_verdict_name((fatinspect_verdict)verdict));
+        if (counts->smaller_blocks)
+            print(page, ", %zu with a smaller block than on another GPU", counts->smaller_blocks);
         print(page, "%s\n",
               counts->stubs ? label_of(", %s", count_text(counts->stubs, "stub").s).s : "");
         stubs += counts->stubs;
     }
+    if (gpus->count && table->latest_file)
+        print_wrapped(
+            page, "",
+            "Threads is the launch bound, Block the largest block on that GPU, and Fit how "
+            "many of those fit on a multiprocessor. The block size and the dynamic shared "
+            "memory that the host code chooses are not seen.");
     if (stubs)
         print_wrapped(page, "",
                       "[stub] is a heuristic: the body writes nothing, and either always traps or "

@@ -20,7 +20,7 @@ void json_kernels_finish(struct json *json, const fatinspect_scan *scan,
                          struct unread_counts unread);
 
 struct kernel_counts {
-    size_t kernels, stubs;
+    size_t kernels, stubs, smaller_blocks;
     size_t verdicts[FATINSPECT_VERDICT_NATIVE + 1];
 };
 
