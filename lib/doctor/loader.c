@@ -18,23 +18,48 @@ struct search {
     struct hit hit;
 };
 
-/* From 1 to 4. The loader prefers a library that is built for the highest that this CPU has. */
+#if defined(__x86_64__)
+
+#include <cpuid.h>
+
+static bool has_all(unsigned bits, unsigned wanted)
+{
+    return (bits & wanted) == wanted;
+}
+
+/* From 1 to 4. The loader prefers a library that is built for the highest that this CPU has.
+ * The wheel's compiler cannot link __builtin_cpu_supports(). */
 static unsigned x86_level(void)
 {
-#if defined(__x86_64__)
-    if (!__builtin_cpu_supports("sse4.2") || !__builtin_cpu_supports("popcnt"))
+    enum {
+        AVX_REGISTERS = 0x06,
+        AVX512_REGISTERS = 0xe0
+    };
+    unsigned unused;
+    unsigned basic = 0;
+    unsigned extended = 0;
+    unsigned saved = 0; /* the registers that the kernel lets programs use */
+    __get_cpuid(1, &unused, &unused, &basic, &unused);
+    __get_cpuid_count(7, 0, &unused, &extended, &unused, &unused);
+    if (basic & bit_OSXSAVE)
+        __asm__ volatile("xgetbv" : "=a"(saved) : "c"(0) : "edx");
+    if (!has_all(basic, bit_SSE4_2 | bit_POPCNT))
         return 1;
-    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2") ||
-        !__builtin_cpu_supports("fma"))
+    if (!has_all(saved, AVX_REGISTERS) || !has_all(extended, bit_AVX2 | bit_BMI2) ||
+        !has_all(basic, bit_FMA))
         return 2;
-    return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd") &&
-                   __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")
-               ? 4
-               : 3;
-#else
-    return 1;
-#endif
+    unsigned avx512 = bit_AVX512BW | bit_AVX512CD | bit_AVX512DQ | (unsigned)bit_AVX512VL;
+    return has_all(saved, AVX512_REGISTERS) && has_all(extended, avx512) ? 4 : 3;
 }
+
+#else
+
+static unsigned x86_level(void)
+{
+    return 1;
+}
+
+#endif
 
 /* The loader passes over libraries for other processors. */
 static bool try_file(struct search *search, const char *path, const char *through)
