@@ -287,7 +287,7 @@ endif
 # And so is ISA-L, which inflates several times as fast as zlib. Where it is absent, zlib serves.
 isal = dependency('libisal', required: get_option('isal'))
 lib_args += '-DHAVE_ISAL=@0@'.format(isal.found().to_int())
-lib_args += '-DLINK_ISAL=0'
+lib_args += for_wheel ? [] : ['-DLINK_ISAL=0']
 header_only += isal.found() ? [isal] : []
 
 foreach dep : header_only

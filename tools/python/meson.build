@@ -19,9 +19,8 @@ wheel_python.install_sources(
   pure: false,
   subdir: 'fatinspect')
 
-# auditwheel would replace a command that needs a grafted library with a Python script, so the
-# commands link static libraries. Those are not position-independent, so the module's library links
-# shared ones, which auditwheel grafts.
+# The commands link static libraries. A system's are not position-independent, so the module's
+# library links shared ones where there are any. build-wheel offers only static ones of its own.
 shared_deps = lib_deps
 static_deps = system_deps
 foreach name : lib_packages
@@ -52,9 +51,20 @@ if libarchive.found()
   endif
 endif
 
+# Debian has no libisal.a. Without one, ISA-L too is loaded at run time.
+link_isal = false
+if isal.found()
+  isal_static = cc.find_library('isal', dirs: isal.get_variable('libdir'), static: true,
+    required: false)
+  link_isal = isal_static.found()
+  static_deps += isal_static
+  shared_deps += link_isal ? [isal] : []
+endif
+
 # Compiled once, and linked twice.
-header_deps = [declare_dependency(
-  compile_args: '-DLINK_LIBARCHIVE=@0@'.format(link_libarchive.to_int()))]
+header_deps = [declare_dependency(compile_args: [
+  '-DLINK_LIBARCHIVE=@0@'.format(link_libarchive.to_int()),
+  '-DLINK_ISAL=@0@'.format(link_isal.to_int())])]
 foreach dep : lib_deps
   header_deps += dep.partial_dependency(compile_args: true, includes: true)
 endforeach
