@@ -10,8 +10,9 @@ from harness import ROOT, ToolTest, cubin, fatbin, ptx
 
 
 def run(*command, **options):
+    options.setdefault("timeout", 600)
     done = subprocess.run(
-        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=600, **options
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options
     )
     if done.returncode != 0:
         raise AssertionError(f"{command} ended with {done.returncode}:\n{done.stdout}")

@@ -1,14 +1,22 @@
-"""Installs with pip, from the repaired wheel and from a git URL, into clean virtualenvs."""
+"""Installs with pip, from the wheel and from a git URL, into clean virtualenvs."""
 
+import platform
 import re
 import shutil
 import sys
 import tarfile
 import zipfile
-from pathlib import Path
 
+import old_system
 from harness import ROOT
 from outside import OutsideTest, run
+
+GLIBC_PARTS = {"libc", "libdl", "libm", "libpthread"}
+
+
+def needed(path):
+    """The libraries that a binary names, other than the loader."""
+    return set(re.findall(r"NEEDED +(?!ld-)([^.\s]+)", run("objdump", "-p", path)))
 
 
 class Cases:
@@ -28,8 +36,7 @@ class Cases:
 
     def test_the_commands_need_only_the_c_library(self):
         for name in ("fatinspect", "fatinspect-smoke"):
-            needed = re.findall(r"NEEDED +(\S+)", run("objdump", "-p", self.bin / name))
-            self.assertEqual([n for n in needed if not re.match(r"lib[cm]\.so|ld-", n)], [])
+            self.assertLessEqual(needed(self.bin / name), GLIBC_PARTS)
 
     def read_packages(self):
         """Checks three packages with the command and with the module. Returns the loader's log."""
@@ -64,29 +71,41 @@ class Wheel(Cases, OutsideTest):
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
-        cls.wheel = Path(run(ROOT / "tools/python/build-wheel", cls.work).splitlines()[-1])
+        cls.wheel = old_system.built_wheel(platform.machine())
         cls.install("--no-index", cls.wheel)
 
-    def test_packages_are_read_without_loading_libarchive(self):
+    def test_packages_are_read_without_loading_other_libraries(self):
         loaded = self.read_packages()
         self.assertIn("libfatinspect.so", loaded)
-        self.assertNotRegex(loaded, "libarchive|libxml2|libicu")
+        self.assertNotRegex(loaded, "libarchive|libisal")
 
     def test_it_suits_any_python(self):
-        self.assertRegex(self.wheel.name, r"^fatinspect-[\d.]+-py3-none-manylinux_\w+\.whl$")
+        self.assertRegex(self.wheel.name, r"^fatinspect-[\d.]+-py3-none-manylinux_2_28_\w+\.whl$")
 
-    def test_the_library_needs_nothing_that_manylinux_lacks(self):
-        found = re.findall(r"=> (\S+)", run("ldd", self.package / "libfatinspect.so"))
-        outside = {Path(path).name.split(".")[0] for path in found if "fatinspect.libs" not in path}
-        self.assertEqual(outside - {"libz", "libm"}, {"libc"})
+    def test_the_library_needs_only_the_c_library(self):
+        self.assertLessEqual(needed(self.package / "libfatinspect.so"), GLIBC_PARTS)
+
+    def test_the_audit_module_brings_no_second_libpthread(self):
+        self.assertEqual(needed(self.package / "fatinspect-audit.so"), {"libc"})
+
+    def test_the_library_exports_nothing_that_it_bundles(self):
+        symbols = run("nm", "-D", "--defined-only", "-j", self.package / "libfatinspect.so").split()
+        self.assertEqual(
+            [name for name in symbols if not name.lower().startswith("fatinspect")], []
+        )
 
     def test_it_carries_the_notices_of_what_it_bundles(self):
         notices = self.package / "third-party-notices"
-        listed = (notices / "README").read_text()
-        for source in ("elfutils", "libzstd", "lz4", "zlib", "libarchive", "bzip2", "xz-utils"):
-            (package,) = re.findall(rf"(?m)^(\S+-dev): {source}=", listed)
-            self.assertIn("opyright", (notices / f"{package}.copyright").read_text())
+        listed = re.findall(r"(?m)^(\S+)=\d\S+$", (notices / "README").read_text())
+        self.assertLessEqual({"elfutils", "libarchive", "libisal", "nettle", "zlib"}, set(listed))
+        for name in (*listed, "zig", "glibc"):
+            self.assertIn("opyright", (notices / f"{name}.copyright").read_text())
         self.assertIn("LESSER GENERAL PUBLIC LICENSE", (notices / "LGPL-3").read_text())
+
+    def test_it_holds_no_lzo_which_is_under_the_gpl(self):
+        symbols = run("nm", self.package / "libfatinspect.so")
+        self.assertIn("isal_inflate", symbols)
+        self.assertNotIn("lzo1x", symbols)
 
     def test_a_policy_fails_readably_in_pytest(self):
         shutil.copy(ROOT / "docs/examples/test_gpu_code.py", self.folder)
@@ -95,6 +114,10 @@ class Wheel(Cases, OutsideTest):
         said = self.tool("test_gpu_code.py", program="pytest", status=1).stdout
         self.assertRegex(said, r"E +error \[\S+\] dist/libfoo.so, sm_80")
         self.assertNotIn("_reports.py", said)
+
+
+class OldSystem(old_system.OnOldSystem):
+    arch = platform.machine()
 
 
 class FromGit(Cases, OutsideTest):
