@@ -43,7 +43,9 @@
 
 #include "fatinspect/answer.h"
 #include "fatinspect/base.h"
+#include "fatinspect/change.h"
 #include "fatinspect/check.h"
+#include "fatinspect/config.h"
 #include "fatinspect/device.h"
 #include "fatinspect/diagnosis.h"
 #include "fatinspect/error.h"

@@ -114,6 +114,7 @@ lib_sources = files(
   'kernel/catalog.c',
   'kernel/allow.c',
   'kernel/census.c',
+  'kernel/debug_info.c',
   'kernel/signs.c',
   'kernel/traits.c',
   'kernel/gaps.c',
@@ -123,15 +124,19 @@ lib_sources = files(
   'kernel/known_libraries.c',
   'kernel/label.c',
   'kernel/launch.c',
+  'kernel/rules.c',
   'kernel/seek.c',
   'kernel/stub.c',
   'kernel/troubles.c',
   'kernel/walk.c',
+  'report/acceptance.c',
   'report/baseline.c',
   'report/baseline_file.c',
   'report/diff.c',
   'report/diff_kernels.c',
+  'report/figures.c',
   'report/file_pairs.c',
+  'report/growth.c',
   'report/kernel_changes.c',
   'report/kernel_fates.c',
   'report/losses.c',
@@ -139,7 +144,10 @@ lib_sources = files(
   'report/origins.c',
   'report/pairing.c',
   'report/policy.c',
+  'report/policy_budgets.c',
+  'report/policy_debug.c',
   'report/policy_devices.c',
+  'report/policy_rules.c',
   'report/policy_targets.c',
   'report/report.c',
   'report/sizes.c',
@@ -201,6 +209,11 @@ lib_sources = files(
   'trace/open.c',
   'trace/recorder.c',
   'trace/silent_troubles.c',
+  'config/config.c',
+  'config/first_policy.c',
+  'config/gate.c',
+  'config/keys.c',
+  'config/survey.c',
   'slim/archive.c',
   'slim/binary.c',
   'slim/compress.c',
@@ -282,6 +295,17 @@ if squashfs.found()
   lib_sources += files('container/squashfs.c', 'container/squashfs_blocks.c')
 else
   lib_sources += files('container/squashfs_none.c')
+endif
+
+# So is libyaml, for a policy file.
+yaml = dependency('yaml-0.1', required: get_option('yaml'))
+if yaml.found()
+  header_only += yaml
+  lib_args += '-DLINK_YAML=@0@'.format(for_wheel.to_int())
+  lib_packages += for_wheel ? ['yaml-0.1'] : []
+  lib_sources += files('config/yaml_tree.c')
+else
+  lib_sources += files('config/yaml_tree_none.c')
 endif
 
 # And so is ISA-L, which inflates several times as fast as zlib. Where it is absent, zlib serves.

@@ -35,7 +35,10 @@ typedef enum fatinspect_evidence {
     FATINSPECT_EVIDENCE_ESSENTIAL_KERNELS = 13,
     FATINSPECT_EVIDENCE_BLOCKED = 14,
     FATINSPECT_EVIDENCE_REACHED = 15,
-    FATINSPECT_EVIDENCE_SLIMMED = 16
+    FATINSPECT_EVIDENCE_SLIMMED = 16,
+    /* What a rule of a policy says: */
+    FATINSPECT_EVIDENCE_RULE_EXCUSES = 17,
+    FATINSPECT_EVIDENCE_RULE_DEMANDS = 18
 } fatinspect_evidence;
 
 /** A stable name, such as "undecided"; NULL for FATINSPECT_INTENT_NO_GAP. */

@@ -34,7 +34,7 @@ FATINSPECT_API const fatinspect_finding *fatinspect_report_finding(const fatinsp
 FATINSPECT_API const char *fatinspect_finding_code(const fatinspect_finding *finding);
 /** How serious it is. */
 FATINSPECT_API fatinspect_severity fatinspect_finding_severity(const fatinspect_finding *finding);
-/** Whether the policy's `allow` list or its baseline covers it. */
+/** Whether the policy's `allow` list, its rules or its baseline covers it. */
 FATINSPECT_API bool fatinspect_finding_is_accepted(const fatinspect_finding *finding);
 /**
  * The file that it is about: one of the scan that was checked or compared, or one that a diagnosis
@@ -45,6 +45,9 @@ FATINSPECT_API const fatinspect_file *fatinspect_finding_file(const fatinspect_f
 FATINSPECT_API const char *fatinspect_finding_path(const fatinspect_finding *finding);
 /** The GPU, target or library that it is about, such as "sm_80", or NULL. */
 FATINSPECT_API const char *fatinspect_finding_subject(const fatinspect_finding *finding);
+/** In a check or diff: whether it is about the device with this index. Since 1.1. */
+FATINSPECT_API bool fatinspect_finding_is_on_device(const fatinspect_finding *finding,
+                                                    size_t device);
 /** The installed package that owns the file, with its version, or NULL. */
 FATINSPECT_API const char *fatinspect_finding_package(const fatinspect_finding *finding);
 /** What was found, in a few sentences. */

@@ -46,6 +46,8 @@ FATINSPECT_API const fatinspect_error *fatinspect_sizes_error(const fatinspect_s
  * Writes a size as the library's messages do, such as "1.5 MB", cut to `size`. Returns `buffer`.
  */
 FATINSPECT_API char *fatinspect_size_in_words(uint64_t bytes, char *buffer, size_t size);
+/** Reads a size such as "0", "500MB" or "1.5 GiB". False if it is none. Since 1.1. */
+FATINSPECT_API bool fatinspect_size_from_words(const char *text, uint64_t *bytes);
 /** What the row is about: a target, a kind, a file, a fatbin or a kernel. */
 FATINSPECT_API const char *fatinspect_size_row_label(const fatinspect_size_row *row);
 /** More about the row, as fatinspect_table describes; or NULL. */

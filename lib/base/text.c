@@ -91,3 +91,42 @@ uint64_t fatinspect_hash(const void *data, size_t size)
         hash = (hash ^ ((const uint8_t *)data)[i]) * UINT64_C(0x100000001b3);
     return hash | 1;
 }
+
+static double read_decimal(const char **text)
+{
+    double number = 0;
+    double scale = 1;
+    for (; is_digit(**text); ++*text)
+        number = 10 * number + (**text - '0');
+    if (**text == '.')
+        for (++*text; is_digit(**text); ++*text)
+            number += (scale /= 10) * (**text - '0');
+    *text += strspn(*text, " ");
+    return number;
+}
+
+bool fatinspect_size_from_words(const char *text, uint64_t *bytes)
+{
+    static const char prefixes[] = "kmgt";
+    if (!is_digit(*text))
+        return false;
+    double size = read_decimal(&text);
+    const char *prefix = *text ? strchr(prefixes, lower(*text)) : NULL;
+    if (prefix) {
+        bool is_binary = lower(*++text) == 'i';
+        text += is_binary;
+        for (const char *step = prefixes; step <= prefix; step++)
+            size *= is_binary ? 1024 : 1000;
+    }
+    if (text[lower(*text) == 'b'] || size > 1e18)
+        return false;
+    *bytes = (uint64_t)(size + 0.5);
+    return true;
+}
+
+bool fatinspect_read_percentage(const char *text, double *percent)
+{
+    bool has_digit = is_digit(*text);
+    *percent = read_decimal(&text);
+    return has_digit && equal(text, "%") && *percent < 1e6;
+}

@@ -35,6 +35,9 @@ struct label fatinspect_size_text(uint64_t bytes);
 /* Such as "1 kernel" or "88 kernels". */
 struct label fatinspect_count_text(uint64_t count, const char *noun);
 
+/* Reads one such as "2.5%". */
+bool fatinspect_read_percentage(const char *text, double *percent);
+
 /* Never 0. */
 uint64_t fatinspect_hash(const void *data, size_t size);
 

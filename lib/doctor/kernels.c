@@ -48,12 +48,13 @@ static bool search(struct diagnosis *diagnosis, const struct binary *binary,
 {
     struct troubles troubles;
     fatinspect_error *cause = NULL;
-    if (!fatinspect_find_troubles(answer, diagnosis->request.flags & FATINSPECT_DEEP,
+    if (!fatinspect_find_troubles(answer, diagnosis->request.flags & FATINSPECT_DEEP, NULL,
                                   &diagnosis->report->arena, &troubles, &cause))
         return fatinspect_diagnosis_failure(diagnosis, binary->shown, binary, cause);
     for (enum trouble trouble = IS_MISSING; trouble < TROUBLE_COUNT; trouble++)
-        if (troubles.kernels[trouble] &&
-            !report(diagnosis, binary, answer->device, trouble, troubles.kernels[trouble]))
+        if (troubles.kernels[NO_RULING][trouble] &&
+            !report(diagnosis, binary, answer->device, trouble,
+                    troubles.kernels[NO_RULING][trouble]))
             return false;
     return (!troubles.uncompared || answer->damage ||
             fatinspect_diagnosis_unchecked(

@@ -99,7 +99,7 @@ bool fatinspect_judge_stubs(struct diagnosis *diagnosis, struct binary *binary, 
     bool ok = !*diagnosis->error;
     for (enum stub_kind kind = 0; kind < STUB_KINDS; kind++) {
         ok = ok && report(&search, binary, kind);
-        free(search.lists[kind].names.items);
+        fatinspect_kernel_list_release(&search.lists[kind]);
     }
     if (search.damage)
         fatinspect_error_pass(&cause, search.damage);

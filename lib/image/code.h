@@ -50,8 +50,8 @@ struct code {
     struct target target;
     unsigned ptx_version, toolkit;
     unsigned source_arch; /* of the PTX that a cubin was compiled from; 0 if it does not say */
-    enum debug_info debug_info; /* as the sections of a cubin show it, */
-    uint64_t debug_bytes;       /* and their size */
+    enum debug_info debug_info;
+    uint64_t debug_bytes; /* that it takes up */
     bool relocatable;
     bool has_unresolved;              /* anything in it needs a symbol that it lacks */
     ARRAY(fatinspect_kernel) kernels; /* by name, once the parser has returned */

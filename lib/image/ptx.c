@@ -248,8 +248,12 @@ static bool read_module(struct parser *parser, fatinspect_error **error)
             if (!read_entry(parser, error))
                 return false;
         } else if (token_is(lexer, ".address_size") || token_is(lexer, ".file")) {
+            if (token_is(lexer, ".file"))
+                parser->code->debug_info = MAX(parser->code->debug_info, LINE_INFO);
             lexer->at = end_of_line(lexer->at); /* these end with their line */
             continue;
+        } else if (token_is(lexer, ".debug_info")) {
+            parser->code->debug_info = FULL_DEBUG_INFO;
         } else if (token_is(lexer, "}") ||
                    (token_is(lexer, "{") && !fatinspect_lexer_skip_block(lexer))) {
             return malformed(parser, "has a stray }", error);
@@ -259,11 +263,22 @@ static bool read_module(struct parser *parser, fatinspect_error **error)
     return !open || malformed(parser, "is cut short", error);
 }
 
+/* Compilers write the sections of debug information last. */
+static uint64_t count_debug_bytes(const char *text)
+{
+    const char *sections = strstr(text, "\t.section\t.debug_");
+    uint64_t bytes = sections ? strlen(sections) : 0;
+    for (const char *at = text; (at = strstr(at, "\t.loc\t")); at = end_of_line(at))
+        bytes += (uint64_t)(end_of_line(at) - at) + 1;
+    return bytes;
+}
+
 bool fatinspect_ptx_parse(const char *text, const fatinspect_options *limits, struct code *code,
                           fatinspect_error **error)
 {
     struct parser parser = {.lexer = lexer_of(text), .text = text, .limits = limits, .code = code};
     bool ok = read_header(&parser, error) && read_module(&parser, error);
+    code->debug_bytes = code->debug_info ? count_debug_bytes(text) : 0;
     free(parser.parameters.items);
     fatinspect_code_sort(code);
     return ok;

@@ -58,6 +58,12 @@ static inline bool is_object(const fatinspect_file *file)
     return is_object_format(file->format);
 }
 
+/* Whether it is only what a device link was made from, which the linked file has kept. */
+static inline bool is_link_input(const fatinspect_fatbin *fatbin)
+{
+    return fatbin->role == FATINSPECT_ROLE_RELOCATABLE && !is_object(fatbin->file);
+}
+
 /* As opposed to code that is only embedded in data, or only input for a linker. */
 static inline bool has_registered_code(const fatinspect_file *file)
 {

@@ -33,7 +33,8 @@ bool fatinspect_gap_is_allowed(const fatinspect_answer *file, const fatinspect_a
     bool is_harmless = is_intended(part) || reason == FATINSPECT_REASON_NO_KERNELS;
     bool is_undecided =
         part->intent == FATINSPECT_INTENT_UNDECIDED && part->verdict != FATINSPECT_VERDICT_UNKNOWN;
-    return (is_harmless &&
+    return is_excused(part) ||
+           (is_harmless &&
             (fatinspect_list_has(allow, SPECIALISED) || fatinspect_list_has(allow, "intended"))) ||
            (is_undecided && fatinspect_list_has(allow, "undecided")) ||
            fatinspect_list_has(allow, fatinspect_reason_name(reason)) ||

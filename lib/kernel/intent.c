@@ -1,4 +1,5 @@
-/* The one decision, for every command, on whether a gap matters: see docs/verdicts.md. */
+#include "kernel/intent.h"
+
 #include "image/instructions.h"
 #include "index/fatbin_kernels.h"
 #include "index/target_set.h"
@@ -264,19 +265,21 @@ static bool gather_failures(struct hearing *hearing, fatinspect_error **error)
     return true;
 }
 
-/* The file's answer takes after its worst gap that has kernels. */
-static bool sum_up(struct hearing *hearing, fatinspect_error **error)
+static int gravity(const fatinspect_answer *answer)
 {
-    fatinspect_answer *file = hearing->answer;
-    const fatinspect_answer *worst = NULL;
-    const fatinspect_answer *example = &file->whole->fatbins[fatinspect_fatbin_index(file->fatbin)];
-    if (example->intent)
-        worst = example;
-    FOR_EACH (failure, hearing->failures) {
-        const fatinspect_answer *answer = failure->answer;
-        bool counts = !worst || answer->intent > worst->intent;
-        if (counts &&
-            !fatinspect_fatbin_has_kernels(answer->fatbin, &hearing->decoder, &counts, error))
+    return 2 * (int)answer->intent - is_excused(answer);
+}
+
+bool fatinspect_intent_sum_up(fatinspect_answer *file, struct decoder *decoder,
+                              fatinspect_error **error)
+{
+    const struct file_answer *whole = file->whole;
+    const fatinspect_answer *example = &whole->fatbins[fatinspect_fatbin_index(file->fatbin)];
+    const fatinspect_answer *worst = example->intent ? example : NULL;
+    for (size_t i = 0; i < whole->file->fatbins.count; i++) {
+        const fatinspect_answer *answer = &whole->fatbins[i];
+        bool counts = answer->intent && (!worst || gravity(answer) > gravity(worst));
+        if (counts && !fatinspect_fatbin_has_kernels(answer->fatbin, decoder, &counts, error))
             return false;
         worst = counts ? answer : worst;
     }
@@ -321,7 +324,7 @@ static bool decide_intent(fatinspect_answer *answer, fatinspect_error **error)
         (library ? hear_nvidia_library(&hearing, library, error) : hear_own_code(&hearing, error));
     if (ok && file->slim_mark)
         heed_slim_mark(&hearing);
-    ok = ok && sum_up(&hearing, error);
+    ok = ok && fatinspect_intent_sum_up(answer, &hearing.decoder, error);
     if (!file->bundle)
         free(census);
     free(hearing.failures.items);

@@ -5,14 +5,41 @@
 
 #include <stdlib.h>
 
+static bool add_source(struct kernel_list *kernels, const char *source, fatinspect_error **error)
+{
+    size_t count = kernels->sources.count;
+    kernels->has_unnamed_source |= !source;
+    return !source || (count && kernels->sources.items[count - 1] == source) ||
+           PUSH(kernels->sources, source, error);
+}
+
 bool fatinspect_kernel_list_add(struct kernel_list *kernels, struct arena *arena,
                                 const fatinspect_kernel *kernel, fatinspect_error **error)
 {
+    const fatinspect_fatbin *fatbin = kernel->image->fatbin;
+    const char *source = NULL;
+    if (kernels->last != fatbin) {
+        kernels->fatbin_count++;
+        kernels->last = fatbin;
+        if (!fatinspect_fatbin_source(fatbin, 0, &source, error) ||
+            !add_source(kernels, source, error))
+            return false;
+    }
     struct kernel_name copy = {fatinspect_arena_copy(arena, kernel->name, error),
                                fatinspect_arena_copy(arena, kernel->family, error)};
-    kernels->fatbin_count += kernels->last != kernel->image->fatbin;
-    kernels->last = kernel->image->fatbin;
     return copy.name && copy.family && PUSH(kernels->names, copy, error);
+}
+
+bool fatinspect_kernel_list_add_name(struct kernel_list *kernels, struct kernel_name name,
+                                     const char *source, fatinspect_error **error)
+{
+    return PUSH(kernels->names, name, error) && add_source(kernels, source, error);
+}
+
+void fatinspect_kernel_list_release(struct kernel_list *kernels)
+{
+    free(kernels->names.items);
+    free(kernels->sources.items);
 }
 
 static bool write_short_list(fatinspect_gap *gap, struct arena *arena, fatinspect_error **error)
@@ -95,9 +122,9 @@ const fatinspect_gap *fatinspect_gaps_merged(const fatinspect_answer *answer,
     struct kernel_list kernels = {0};
     bool ok = true;
     FOR_EACH (gap, answer->whole->gaps)
-        ok = ok && (gap->answer->intent < least || add_gap(&kernels, gap, arena, error));
+        if (ok && gap->answer->intent >= least && (is_excused(answer) || !is_excused(gap->answer)))
+            ok = add_gap(&kernels, gap, arena, error);
     const fatinspect_gap *merged = ok ? fatinspect_kernel_list_group(&kernels, arena, error) : NULL;
-    free(kernels.names.items);
-    free(kernels.sources.items);
+    fatinspect_kernel_list_release(&kernels);
     return merged;
 }

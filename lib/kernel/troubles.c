@@ -2,13 +2,12 @@
 
 #include "kernel/catalog.h"
 
-#include <stdlib.h>
-
 struct search {
     const fatinspect_answer *answer;
     uint64_t flags;
     struct arena *arena;
-    struct kernel_list lists[TROUBLE_COUNT];
+    struct ruler ruler;
+    struct kernel_list lists[RULING_COUNT][TROUBLE_COUNT];
     size_t uncompared;
     fatinspect_error *cause;
 };
@@ -41,13 +40,27 @@ static bool has_trouble(const struct search *search, const fatinspect_kernel *ke
     return answer->reason == reasons[trouble];
 }
 
+const char *fatinspect_trouble_code(enum trouble trouble)
+{
+    if (trouble < IS_MISSING)
+        return trouble == NEEDS_JIT ? "jit" : "stub";
+    return fatinspect_reason_name(reasons[trouble]);
+}
+
 static bool note_kernel(struct search *search, const fatinspect_kernel *kernel)
 {
-    for (enum trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++)
-        if (has_trouble(search, kernel, trouble) &&
-            !fatinspect_kernel_list_add(&search->lists[trouble], search->arena, kernel,
+    for (enum trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++) {
+        if (!has_trouble(search, kernel, trouble))
+            continue;
+        enum ruling ruling = fatinspect_ruling_on(
+            &search->ruler, fatinspect_ruled_code(&search->ruler, kernel->image->fatbin, kernel),
+            fatinspect_trouble_code(trouble), search->answer->device->arch);
+        if (ruling == DEMANDED && !may_be_meant(trouble))
+            ruling = NO_RULING; /* it fails anyway */
+        if (!fatinspect_kernel_list_add(&search->lists[ruling][trouble], search->arena, kernel,
                                         &search->cause))
             return false;
+    }
     return true;
 }
 
@@ -65,7 +78,8 @@ static bool note_catalog(const fatinspect_catalog *catalog, void *data)
     return true;
 }
 
-bool fatinspect_find_troubles(const fatinspect_answer *answer, uint64_t flags, struct arena *arena,
+bool fatinspect_find_troubles(const fatinspect_answer *answer, uint64_t flags,
+                              const fatinspect_rules *rules, struct arena *arena,
                               struct troubles *troubles, fatinspect_error **error)
 {
     bool seeks_jit =
@@ -73,17 +87,20 @@ bool fatinspect_find_troubles(const fatinspect_answer *answer, uint64_t flags, s
     bool needs_all = seeks_jit || (flags & FATINSPECT_POLICY_NO_STUBS);
     unsigned walk_flags =
         (flags & FATINSPECT_DEEP) | (needs_all ? 0 : FATINSPECT_ONLY_FAILING | CHOSEN_IMAGE_ONLY);
-    struct search search = {answer, flags, arena};
+    struct search search = {answer, flags, arena, {rules}};
     bool ok = fatinspect_walk_wanted(answer->whole->file, answer->device, walk_flags, loads,
                                      note_catalog, &search, &search.cause) ||
               PASS_ON(error, search.cause);
+    ok = fatinspect_ruler_finish(&search.ruler, error) && ok;
     *troubles = (struct troubles){.uncompared = search.uncompared};
-    for (enum trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++) {
-        struct kernel_list *list = &search.lists[trouble];
-        if (ok && list->names.count)
-            ok = (troubles->kernels[trouble] = fatinspect_kernel_list_group(list, arena, error)) !=
-                 NULL;
-        free(list->names.items);
+    for (enum ruling ruling = 0; ruling < RULING_COUNT; ruling++) {
+        for (enum trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++) {
+            struct kernel_list *list = &search.lists[ruling][trouble];
+            if (ok && list->names.count)
+                ok = (troubles->kernels[ruling][trouble] =
+                          fatinspect_kernel_list_group(list, arena, error)) != NULL;
+            fatinspect_kernel_list_release(list);
+        }
     }
     return ok;
 }

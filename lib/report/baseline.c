@@ -146,9 +146,9 @@ static const char *family_of(struct naming *naming, const fatinspect_file *file,
 {
     char buffer[PATH_MAX];
     struct text text = text_in(buffer, sizeof buffer);
-    if (file)
-        fatinspect_origin_family(
-            naming->origins.paths.items[fatinspect_origin_index(&naming->origins, file)], &text);
+    size_t origin = file ? fatinspect_origin_index(&naming->origins, file) : SIZE_MAX;
+    if (origin < naming->origins.paths.count)
+        fatinspect_origin_family(naming->origins.paths.items[origin], &text);
     return fatinspect_arena_copy(&naming->arena, buffer, error);
 }
 

@@ -1,8 +1,11 @@
 /* What one release lost or gained against another. */
 #include "base/options.h"
 #include "index/target_set.h"
+#include "kernel/rules.h"
+#include "report/acceptance.h"
 #include "report/diff_kernels.h"
 #include "report/file_pairs.h"
+#include "report/growth.h"
 #include "scan/scan.h"
 
 #include <stdlib.h>
@@ -12,18 +15,22 @@ struct diff {
     const fatinspect_device *devices[MOST_COMPARED_GPUS];
     fatinspect_device known[MOST_COMPARED_GPUS];
     size_t device_count;
-    unsigned flags;
+    fatinspect_policy policy;
+    struct growth max_growth;
     file_pairs pairs;
 };
 
 static bool compare_verdicts(struct diff *diff, const fatinspect_answer *before,
-                             const fatinspect_answer *after, fatinspect_error **error)
+                             const fatinspect_answer *after, size_t index, fatinspect_error **error)
 {
     bool is_named = !equal(after->device->name, after->device->target.s);
-    fatinspect_finding unmet = {
-        "wrong-host", FATINSPECT_SEVERITY_WARNING, .subject = after->device->target.s,
-        .remedy = "Compare builds for aarch64, or name the capability alone.",
-        .file = after->whole->file};
+    fatinspect_finding unmet = {"wrong-host",
+                                FATINSPECT_SEVERITY_WARNING,
+                                .subject = after->device->target.s,
+                                .remedy =
+                                    "Compare builds for aarch64, or name the capability alone.",
+                                .file = after->whole->file,
+                                .devices = UINT64_C(1) << index};
     if (is_named && (before->blockers & after->blockers & BLOCKER(WRONG_HOST)))
         return fatinspect_report_add(diff->report, unmet, error,
                                      "Neither release runs on %s, which has an Arm processor.",
@@ -35,11 +42,13 @@ static bool compare_verdicts(struct diff *diff, const fatinspect_answer *before,
     bool worse = after->verdict < before->verdict;
     fatinspect_finding finding = {
         worse ? "gpu-lost" : "gpu-gained",
-        worse ? FATINSPECT_SEVERITY_ERROR : FATINSPECT_SEVERITY_NOTE, .subject = device->target.s,
+        worse ? FATINSPECT_SEVERITY_ERROR : FATINSPECT_SEVERITY_NOTE,
+        .subject = device->target.s,
         .remedy = worse ? "If that is not meant, `fatinspect check --gpu` on the new file says "
                           "why, and what to add to the build."
                         : NULL,
-        .file = after->whole->file};
+        .file = after->whole->file,
+        .devices = UINT64_C(1) << index};
     if (runs(before->verdict) && runs(after->verdict))
         finding.code = worse ? "native-to-jit" : "jit-to-native";
     if (worse && after->verdict == FATINSPECT_VERDICT_PARTIAL &&
@@ -47,6 +56,7 @@ static bool compare_verdicts(struct diff *diff, const fatinspect_answer *before,
         finding.code = "gap-added";
         finding.severity = FATINSPECT_SEVERITY_WARNING;
     }
+    finding.allowed = is_excused(after);
     const char *examples = fatinspect_device_examples(device);
     return fatinspect_report_add(
         diff->report, finding, error, "%s went from %s to %s.", examples ? examples : device->name,
@@ -63,11 +73,14 @@ static bool compare_gpus(struct diff *diff, struct file_pair *pair, bool report,
     for (size_t i = 0; ok && i < diff->device_count; i++) {
         fatinspect_answer *before =
             fatinspect_file_verdict(pair->before, diff->devices[i], 0, error);
-        bool needs_intent = report && before && runs(before->verdict);
+        bool needs_intent =
+            report && before && (runs(before->verdict) || has_rules(diff->policy.rules));
         fatinspect_answer *after =
             (needs_intent ? fatinspect_file_answer
                           : fatinspect_file_verdict)(pair->after, diff->devices[i], 0, error);
-        ok = before && after && (!report || compare_verdicts(diff, before, after, error));
+        ok = before && after &&
+             (!report || (fatinspect_rules_settle_gaps(diff->policy.rules, after, error) &&
+                          compare_verdicts(diff, before, after, i, error)));
         if (ok && before->verdict >= FATINSPECT_VERDICT_PARTIAL &&
             after->verdict >= FATINSPECT_VERDICT_PARTIAL)
             pair->compared |= UINT64_C(1) << i;
@@ -161,7 +174,7 @@ static bool report_pair(struct diff *diff, struct file_pair *pair, fatinspect_er
                                      before ? "new" : "old");
     }
     if (!cause && compare_gpus(diff, pair, true, &cause) && compare_drivers(diff, pair, &cause) &&
-        fatinspect_report_kernel_changes(diff->report, pair, &cause) &&
+        fatinspect_report_kernel_changes(diff->report, pair, diff->policy.rules, &cause) &&
         compare_sizes(diff, pair, &cause))
         return true;
     bool in_old = before && fatinspect_error_after_path(cause, before->path);
@@ -180,8 +193,9 @@ static void find_changes(struct diff *diff, struct file_pair *pair)
 {
     bool has_both = pair->before && pair->after;
     if ((has_both && !compare_gpus(diff, pair, false, &pair->error)) ||
-        !fatinspect_find_kernel_changes(pair, diff->flags, &diff->report->arena, &pair->error))
-        pair->changes.count = 0;
+        !fatinspect_find_kernel_changes(pair, diff->policy.flags & FATINSPECT_DEEP,
+                                        &diff->report->arena, &pair->error))
+        pair->changes.count = pair->rebuilt.count = 0;
 }
 
 /* A kernel may have moved to any file, so all are read before any is reported. */
@@ -239,24 +253,52 @@ static bool choose_devices(struct diff *diff, const fatinspect_device *const *de
     return true;
 }
 
-fatinspect_report *fatinspect_diff(const fatinspect_scan *before, const fatinspect_scan *after,
-                                   const fatinspect_device *const *devices, size_t device_count,
-                                   unsigned flags, fatinspect_error **error)
+static bool compare_scans(struct diff *diff, const fatinspect_scan *before,
+                          const fatinspect_scan *after, fatinspect_error **error)
 {
-    struct diff diff = {.flags = flags};
-    bool ok =
-        given(before && after, error) && fatinspect_flags_check(flags, FATINSPECT_DEEP, error) &&
-        choose_devices(&diff, devices, device_count, error) &&
-        (diff.report = fatinspect_report_new(error)) &&
-        report_failures(diff.report, before, error) && report_failures(diff.report, after, error) &&
-        fatinspect_pair_files(before, after, &diff.pairs, error) && compare_pairs(&diff, error);
+    diff->report->checked = after;
+    return report_failures(diff->report, before, error) &&
+           report_failures(diff->report, after, error) &&
+           fatinspect_pair_files(before, after, &diff->pairs, error) &&
+           compare_pairs(diff, error) &&
+           fatinspect_report_growth(diff->report, before, after, diff->max_growth, error);
+}
+
+fatinspect_report *fatinspect_diff_with_policy(const fatinspect_scan *before,
+                                               const fatinspect_scan *after,
+                                               const fatinspect_policy *policy,
+                                               fatinspect_error **error)
+{
+    struct diff diff = {0};
+    struct baseline baseline = {0};
+    bool ok = given(before && after, error) &&
+              fatinspect_sized_copy(&diff.policy, sizeof diff.policy, policy, "fatinspect_policy",
+                                    error) &&
+              fatinspect_growth_parse(diff.policy.max_growth, &diff.max_growth, error) &&
+              choose_devices(&diff, diff.policy.devices, diff.policy.device_count, error) &&
+              fatinspect_acceptance_start(&diff.policy, &baseline, error) &&
+              (diff.report = fatinspect_report_new(error)) &&
+              compare_scans(&diff, before, after, error) &&
+              fatinspect_acceptance_apply(&diff.policy, &baseline, diff.report, error);
     FOR_EACH (pair, diff.pairs) {
         free(pair->changes.items);
+        free(pair->rebuilt.items);
         fatinspect_error_free(pair->error);
     }
     free(diff.pairs.items);
+    fatinspect_baseline_release(&baseline);
     if (ok)
         return diff.report;
     fatinspect_report_free(diff.report);
     return NULL;
+}
+
+fatinspect_report *fatinspect_diff(const fatinspect_scan *before, const fatinspect_scan *after,
+                                   const fatinspect_device *const *devices, size_t device_count,
+                                   unsigned flags, fatinspect_error **error)
+{
+    fatinspect_policy policy = {sizeof policy, flags, devices, device_count};
+    return fatinspect_flags_check(flags, FATINSPECT_DEEP, error)
+               ? fatinspect_diff_with_policy(before, after, &policy, error)
+               : NULL;
 }

@@ -1,27 +1,54 @@
 #include "report/diff_kernels.h"
 
-#include <stdlib.h>
+#include "kernel/rules.h"
 
-/* The kernels with one fate. */
+static const fatinspect_finding findings[] = {
+    [LOST] = {"kernels-lost", FATINSPECT_SEVERITY_ERROR,
+              .remedy =
+                  "If that is not meant, compare the sources and arch flags of the two builds."},
+    [GAINED] = {"kernels-gained", FATINSPECT_SEVERITY_NOTE},
+    [CHANGED] = {"kernels-changed", FATINSPECT_SEVERITY_WARNING,
+                 .remedy = "Nothing, unless other code looks these kernels up by their names."},
+    [MOVED] = {"kernels-moved", FATINSPECT_SEVERITY_NOTE},
+};
+
+/* The kernels of one finding. */
 struct group {
     struct kernel_list kernels;
     uint64_t devices;
     const fatinspect_file *moved_to;
     bool moved_to_several;
+    const fatinspect_change *worst;
 };
 
-static bool gather(const struct file_pair *pair, enum fate fate, struct group *group,
-                   fatinspect_error **error)
+/* Whether the rules accept a finding about a kernel on each of some devices. */
+static bool is_excused_on(struct ruler *ruler, const struct file_pair *pair,
+                          struct ruled_code kernel, const char *code, uint64_t devices)
+{
+    for (size_t i = 0; i < pair->device_count; i++)
+        if ((devices >> i & 1) &&
+            fatinspect_ruling_on(ruler, kernel, code, pair->devices[i]->arch) != EXCUSED)
+            return false;
+    return devices || fatinspect_ruling_on(ruler, kernel, code, 0) == EXCUSED;
+}
+
+/* Into the second group go those that a rule excuses. */
+static bool gather(struct ruler *ruler, const struct file_pair *pair, enum fate fate,
+                   struct group groups[2], fatinspect_error **error)
 {
     FOR_EACH (change, pair->changes) {
         /* A move is told where the kernel came from. */
         if (change->fate != fate || (fate == MOVED && !change->moved_to))
             continue;
+        struct ruled_code kernel = {pair->after, change->source, change->name, change->family};
+        struct group *group = &groups[is_excused_on(ruler, pair, kernel, findings[fate].code,
+                                                    fate == LOST ? change->devices : 0)];
         group->devices |= change->devices;
         group->moved_to_several |= group->moved_to && group->moved_to != change->moved_to;
         group->moved_to = group->moved_to ? group->moved_to : change->moved_to;
-        if (!PUSH(group->kernels.names, ((struct kernel_name){change->name, change->family}),
-                  error))
+        if (!fatinspect_kernel_list_add_name(&group->kernels,
+                                             (struct kernel_name){change->name, change->family},
+                                             change->source, error))
             return false;
     }
     return true;
@@ -56,39 +83,119 @@ static void describe(const struct file_pair *pair, enum fate fate, const struct 
     fatinspect_text_add(text, ".");
 }
 
-static bool report_fate(fatinspect_report *report, const struct file_pair *pair, enum fate fate,
-                        fatinspect_error **error)
+/* Releases the group. `message` is of no account if that is empty. */
+static bool report_group(fatinspect_report *report, fatinspect_finding finding, struct group *group,
+                         const char *message, fatinspect_error **error)
 {
-    static const fatinspect_finding findings[] = {
-        [LOST] =
-            {"kernels-lost", FATINSPECT_SEVERITY_ERROR,
-             .remedy =
-                 "If that is not meant, compare the sources and arch flags of the two builds."},
-        [GAINED] = {"kernels-gained", FATINSPECT_SEVERITY_NOTE},
-        [CHANGED] = {"kernels-changed", FATINSPECT_SEVERITY_WARNING,
-                     .remedy = "Nothing, unless other code looks these kernels up by their names."},
-        [MOVED] = {"kernels-moved", FATINSPECT_SEVERITY_NOTE},
-    };
-    struct group group = {0};
-    bool ok = gather(pair, fate, &group, error);
-    if (ok && group.kernels.names.count) {
+    finding.devices = group->devices;
+    bool ok =
+        !group->kernels.names.count ||
+        ((finding.kernels = fatinspect_kernel_list_group(&group->kernels, &report->arena, error)) &&
+         fatinspect_report_add(report, finding, error, "%s", message));
+    fatinspect_kernel_list_release(&group->kernels);
+    return ok;
+}
+
+static bool report_fate(fatinspect_report *report, struct ruler *ruler,
+                        const struct file_pair *pair, enum fate fate, fatinspect_error **error)
+{
+    struct group groups[2] = {0};
+    bool ok = gather(ruler, pair, fate, groups, error);
+    for (size_t allowed = 0; allowed < 2; allowed++) {
         char message[FATINSPECT_TEXT_SIZE];
         struct text text = text_in(message, sizeof message);
-        describe(pair, fate, &group, &text);
         fatinspect_finding finding = findings[fate];
         finding.file = pair->after;
-        finding.kernels = fatinspect_kernel_list_group(&group.kernels, &report->arena, error);
-        ok = finding.kernels && fatinspect_report_add(report, finding, error, "%s", message);
+        finding.allowed = allowed;
+        if (groups[allowed].kernels.names.count)
+            describe(pair, fate, &groups[allowed], &text);
+        ok = report_group(report, finding, &groups[allowed], message, error) && ok;
     }
-    free(group.kernels.names.items);
+    return ok;
+}
+
+/* A kernel whose source bounds its block was changed on purpose. */
+static uint32_t loss_of(const fatinspect_change *change, fatinspect_figure figure)
+{
+    uint32_t before = (uint32_t)change->sides[BEFORE].values[figure];
+    uint32_t after = (uint32_t)change->sides[AFTER].values[figure]; /* -1 is the largest */
+    if (figure == FATINSPECT_FIGURE_STACK)
+        return after > before ? after - before : 0;
+    return before <= INT32_MAX && after < before && !change->sides[AFTER].is_bounded
+               ? before - after
+               : 0;
+}
+
+static void describe_loss(const struct group *group, fatinspect_figure figure, struct text *text)
+{
+    const fatinspect_change *worst = group->worst;
+    int before = worst->sides[BEFORE].values[figure];
+    int after = worst->sides[AFTER].values[figure];
+    fatinspect_text_add(
+        text, "%s%s, %.200s%s ", group->kernels.names.count > 1 ? "At worst, on " : "On ",
+        worst->targets[AFTER], worst->demangled, strlen(worst->demangled) > 200 ? "..." : "");
+    if (figure == FATINSPECT_FIGURE_MAX_THREADS)
+        fatinspect_text_add(
+            text, "went from %d registers to %d, and so from %d threads in a block to %d.",
+            worst->sides[BEFORE].values[FATINSPECT_FIGURE_REGISTERS],
+            worst->sides[AFTER].values[FATINSPECT_FIGURE_REGISTERS], before, after);
+    else if (after < 0)
+        fatinspect_text_add(text, "now recurses, so its stack has no bound.");
+    else
+        fatinspect_text_add(text, "went from %d bytes of stack to %d.", before, after);
+}
+
+static bool report_loss(fatinspect_report *report, struct ruler *ruler,
+                        const struct file_pair *pair, fatinspect_figure figure,
+                        fatinspect_error **error)
+{
+    static const fatinspect_finding fell = {
+        "block-limit-fell", FATINSPECT_SEVERITY_WARNING,
+        .remedy = "If the host launches larger blocks, they now fail with \"too many resources "
+                  "requested for launch\": declare their size with __launch_bounds__."};
+    static const fatinspect_finding grew = {
+        "stack-grew", FATINSPECT_SEVERITY_WARNING,
+        .remedy = "Look for a new register spill, which nvcc -Xptxas -v shows; it can be slow."};
+    fatinspect_finding finding = figure == FATINSPECT_FIGURE_STACK ? grew : fell;
+    struct group groups[2] = {0};
+    bool ok = true;
+    FOR_EACH (change, pair->rebuilt) {
+        if (!ok || !loss_of(change, figure))
+            continue;
+        struct ruled_code kernel = {pair->after, change->source, change->kernel, change->family};
+        struct group *group =
+            &groups[is_excused_on(ruler, pair, kernel, finding.code, change->devices)];
+        size_t count = group->kernels.names.count;
+        group->devices |= change->devices;
+        if (!group->worst || loss_of(change, figure) > loss_of(group->worst, figure))
+            group->worst = change;
+        if (!count || group->kernels.names.items[count - 1].name != change->kernel)
+            ok = fatinspect_kernel_list_add_name(
+                &group->kernels, (struct kernel_name){change->kernel, change->family},
+                change->source, error);
+    }
+    for (size_t allowed = 0; allowed < 2; allowed++) {
+        char message[FATINSPECT_TEXT_SIZE];
+        struct text text = text_in(message, sizeof message);
+        finding.file = pair->after;
+        finding.allowed = allowed;
+        if (groups[allowed].worst)
+            describe_loss(&groups[allowed], figure, &text);
+        ok = report_group(report, finding, &groups[allowed], message, error) && ok;
+    }
     return ok;
 }
 
 bool fatinspect_report_kernel_changes(fatinspect_report *report, const struct file_pair *pair,
-                                      fatinspect_error **error)
+                                      const fatinspect_rules *rules, fatinspect_error **error)
 {
-    for (enum fate fate = LOST; fate <= MOVED; fate++)
-        if (!report_fate(report, pair, fate, error))
-            return false;
-    return true;
+    struct ruler ruler = {rules};
+    bool ok = true;
+    for (enum fate fate = LOST; ok && fate <= MOVED; fate++)
+        ok = report_fate(report, &ruler, pair, fate, error);
+    ok = ok && report_loss(report, &ruler, pair, FATINSPECT_FIGURE_MAX_THREADS, error) &&
+         report_loss(report, &ruler, pair, FATINSPECT_FIGURE_STACK, error);
+    FOR_EACH (change, pair->rebuilt)
+        ok = ok && PUSH(report->changes, *change, error);
+    return fatinspect_ruler_finish(&ruler, error) && ok;
 }

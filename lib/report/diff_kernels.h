@@ -6,4 +6,4 @@
 
 /* For a pair of two files, whose changes have their fates. */
 bool fatinspect_report_kernel_changes(fatinspect_report *report, const struct file_pair *pair,
-                                      fatinspect_error **error);
+                                      const fatinspect_rules *rules, fatinspect_error **error);

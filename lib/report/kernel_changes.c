@@ -59,24 +59,47 @@ static void note_presence(struct presence *presence, const fatinspect_kernel *ke
     }
 }
 
+static bool note_build(struct comparison *comparison, struct presence *presence,
+                       const fatinspect_kernel *kernel, const struct code *code)
+{
+    const struct file_pair *pair = comparison->pair;
+    struct kernel_build build = {kernel->image->target};
+    for (size_t device = 0; device < pair->device_count; device++)
+        if (kernel->catalog->by_device[device].fatbin.image == kernel->image)
+            build.devices |= UINT64_C(1) << device & pair->compared;
+    if (!build.devices || build.target.kind != FATINSPECT_KIND_CUBIN)
+        return true;
+    build.figures =
+        fatinspect_figures_of(kernel, code, pair->devices[__builtin_ctzll(build.devices)]->arch);
+    return fatinspect_builds_add(&presence->builds, build, &comparison->arena, comparison->error);
+}
+
 static bool count_catalog(const fatinspect_catalog *catalog, void *data)
 {
     struct comparison *comparison = data;
     const fatinspect_fatbin *fatbin = catalog->fatbin;
     /* An input of a link also has the kernels that nvlink removed as unused, which are no loss. */
-    bool is_input = fatbin->role == FATINSPECT_ROLE_RELOCATABLE && !is_object(fatbin->file);
+    bool is_input = is_link_input(fatbin);
     if (is_input && !is_linked_again(catalog))
         return true;
+    const char *source = NULL;
+    if (!fatinspect_fatbin_source(fatbin, 0, &source, comparison->error))
+        return false;
     for (size_t i = 0; i < fatbin->image_count; i++) {
+        const struct code *code = &catalog->readings[i].code;
         if (fatinspect_catalog_error(catalog, i))
             return PASS_ON(comparison->error,
                            fatinspect_error_copy(fatinspect_catalog_error(catalog, i)));
-        FOR_EACH (kernel, catalog->readings[i].code.kernels) {
+        FOR_EACH (kernel, code->kernels) {
             struct kernel_change *known = find_or_add(comparison, kernel);
             if (!known)
                 return false;
-            known->sides[comparison->side].is_there |= !is_input;
-            note_presence(&known->sides[comparison->side], kernel);
+            struct presence *presence = &known->sides[comparison->side];
+            known->source = source ? source : known->source;
+            presence->is_there |= !is_input;
+            note_presence(presence, kernel);
+            if (!is_input && kernel->image && !note_build(comparison, presence, kernel, code))
+                return false;
         }
     }
     return true;
@@ -87,8 +110,8 @@ static bool count_side(struct comparison *comparison, enum side side, unsigned f
     const struct file_pair *pair = comparison->pair;
     const fatinspect_file *file = side == BEFORE ? pair->before : pair->after;
     comparison->side = side;
-    return !file || fatinspect_file_walk_kernels(file, pair->devices, pair->device_count, flags,
-                                                 count_catalog, comparison, comparison->error);
+    return !file || fatinspect_walk_all(file, pair->devices, pair->device_count, flags | HASH_CODE,
+                                        count_catalog, comparison, comparison->error);
 }
 
 static int compare_by_family(const void *first, const void *second)
@@ -100,13 +123,45 @@ static int compare_by_family(const void *first, const void *second)
     return order ? order : strcmp(a->name, b->name);
 }
 
-static void merge(struct kernel_change *into, const struct kernel_change *copy)
+static bool merge(struct comparison *comparison, struct kernel_change *into,
+                  const struct kernel_change *copy)
 {
+    into->source = into->source ? into->source : copy->source;
+    into->name =
+        copy->sides[AFTER].is_there && !into->sides[AFTER].is_there ? copy->name : into->name;
     for (enum side side = BEFORE; side <= AFTER; side++) {
         into->sides[side].is_there |= copy->sides[side].is_there;
         into->sides[side].loads_on |= copy->sides[side].loads_on;
         into->sides[side].works_on |= copy->sides[side].works_on;
+        for (const struct kernel_build *build = copy->sides[side].builds; build;
+             build = build->next)
+            if (!fatinspect_builds_add(&into->sides[side].builds, *build, &comparison->arena,
+                                       comparison->error))
+                return false;
     }
+    return true;
+}
+
+static bool keep_if_rebuilt(struct file_pair *pair, const struct kernel_change *kernel,
+                            struct arena *arena, fatinspect_error **error)
+{
+    fatinspect_change change = {pair->after, .source = kernel->source};
+    for (const struct kernel_build *after = kernel->sides[AFTER].builds; after;
+         after = after->next) {
+        for (const struct kernel_build *before = kernel->sides[BEFORE].builds; before;
+             before = before->next) {
+            if (!fatinspect_builds_differ(before, after, &change))
+                continue;
+            bool has_names =
+                change.kernel ||
+                ((change.kernel = fatinspect_arena_copy(arena, kernel->name, error)) &&
+                 (change.family = fatinspect_arena_copy(arena, kernel->family, error)) &&
+                 (change.demangled = fatinspect_name_to_show(change.kernel, arena, error)));
+            if (!has_names || !PUSH(pair->rebuilt, change, error))
+                return false;
+        }
+    }
+    return true;
 }
 
 static bool keep_if_changed(struct file_pair *pair, struct kernel_change kernel,
@@ -133,11 +188,12 @@ bool fatinspect_find_kernel_changes(struct file_pair *pair, unsigned flags, stru
     struct kernel_change *const *kernels = comparison.kernels.items;
     for (size_t start = 0, end = 0; ok && start < comparison.kernels.count; start = end) {
         struct kernel_change kernel = *kernels[start];
-        for (;
-             end < comparison.kernels.count && equal(kernel.stable_name, kernels[end]->stable_name);
+        for (end++; ok && end < comparison.kernels.count &&
+                    equal(kernel.stable_name, kernels[end]->stable_name);
              end++)
-            merge(&kernel, kernels[end]);
-        ok = keep_if_changed(pair, kernel, arena, error);
+            ok = merge(&comparison, &kernel, kernels[end]);
+        ok = ok && keep_if_rebuilt(pair, &kernel, arena, error) &&
+             keep_if_changed(pair, kernel, arena, error);
     }
     tdestroy(comparison.by_name, fatinspect_arena_keep);
     free(comparison.kernels.items);

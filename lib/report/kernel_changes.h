@@ -2,14 +2,10 @@
 #pragma once
 
 #include "kernel/catalog.h"
+#include "report/figures.h"
 
 enum {
     MOST_COMPARED_GPUS = 64
-};
-
-enum side {
-    BEFORE,
-    AFTER
 };
 
 enum fate {
@@ -24,11 +20,12 @@ enum fate {
 struct presence {
     bool is_there;
     uint64_t loads_on, works_on; /* a bit for each device */
+    struct kernel_build *builds; /* only while its file is being read */
 };
 
 struct kernel_change {
     const char *stable_name; /* it comes first, so that these can be ordered as strings are */
-    const char *name, *family;
+    const char *name, *family, *source;
     struct presence sides[2];
     enum fate fate;
     uint64_t devices; /* on which it has that fate */
@@ -44,10 +41,11 @@ struct file_pair {
     size_t origin;     /* a number for the package or folder, within which kernels can move */
     uint64_t compared; /* a bit for each device that both files serve */
     ARRAY(struct kernel_change) changes;
-    fatinspect_error *error; /* what kept them from being compared */
+    ARRAY(fatinspect_change) rebuilt; /* the kernels that both have, with other machine code */
+    fatinspect_error *error;          /* what kept them from being compared */
 };
 
-/* Fills in `changes`, with names in the arena, and no fates yet. */
+/* Fills in `rebuilt`, and `changes` with no fates yet. Their names are in the arena. */
 bool fatinspect_find_kernel_changes(struct file_pair *pair, unsigned flags, struct arena *arena,
                                     fatinspect_error **error);
 /* Gives each change of each pair its fate. */

@@ -71,7 +71,7 @@ size_t fatinspect_origin_index(const struct origins *origins, const fatinspect_f
     struct bytes key = {(const uint8_t *)file->path, origin_length(file)};
     const char **found = bsearch(&key, origins->paths.items, origins->paths.count,
                                  sizeof(const char *), compare_with_path);
-    return (size_t)(found - origins->paths.items);
+    return found ? (size_t)(found - origins->paths.items) : origins->paths.count;
 }
 
 size_t fatinspect_origins_common_length(const struct origins *origins)

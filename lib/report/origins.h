@@ -15,7 +15,7 @@ struct origins {
 /* Of the files that have GPU code or an error. The paths live in the arena. */
 bool fatinspect_origins_of(const fatinspect_scan *scan, struct arena *arena,
                            struct origins *origins, fatinspect_error **error);
-/* The index of the origin of one of those files. */
+/* The index of a file's origin; their count if it is none of them. */
 size_t fatinspect_origin_index(const struct origins *origins, const fatinspect_file *file);
 /* The length of the folders that all origins lie in. */
 size_t fatinspect_origins_common_length(const struct origins *origins);

@@ -1,8 +1,7 @@
 #include "report/policy.h"
 
 #include "base/options.h"
-#include "kernel/allow.h"
-#include "report/baseline.h"
+#include "report/acceptance.h"
 #include "target/driver_text.h"
 
 #include <inttypes.h>
@@ -11,40 +10,10 @@
 #define DEVICE_FLAGS (FATINSPECT_POLICY_NO_JIT | FATINSPECT_POLICY_NO_STUBS)
 #define ARCHS_FLAGS (FATINSPECT_POLICY_NO_SURPLUS | FATINSPECT_POLICY_TOGETHER)
 
-static bool is_known_code(const char *code)
-{
-    static const char *const others[] = {"partial",
-                                         "unknown",
-                                         SPECIALISED,
-                                         "intended",
-                                         "undecided",
-                                         "jit",
-                                         "stub",
-                                         "not-compared",
-                                         "used-kernel-fails",
-                                         "used-stub",
-                                         "arch-missing",
-                                         "arch-surplus",
-                                         "ptx-missing",
-                                         "floor-too-high",
-                                         "floor-too-low",
-                                         "needs-newer-driver",
-                                         "size-over-budget",
-                                         "code-over-budget"};
-    for (fatinspect_reason reason = FATINSPECT_REASON_NO_IMAGE; fatinspect_reason_name(reason);
-         reason++)
-        if (fatinspect_spells_code(code, fatinspect_reason_name(reason)))
-            return reason != FATINSPECT_REASON_NO_GPU_CODE &&
-                   reason != FATINSPECT_REASON_FILE_NOT_READ;
-    for (size_t i = 0; i < COUNT_OF(others); i++)
-        if (fatinspect_spells_code(code, others[i]))
-            return true;
-    return false;
-}
-
 static bool makes_sense(const fatinspect_policy *policy, fatinspect_error **error)
 {
-    uint64_t known = FATINSPECT_DEEP | DEVICE_FLAGS | ARCHS_FLAGS | FATINSPECT_POLICY_NEWEST_PTX;
+    uint64_t known = FATINSPECT_DEEP | DEVICE_FLAGS | ARCHS_FLAGS | FATINSPECT_POLICY_NEWEST_PTX |
+                     FATINSPECT_POLICY_NO_DEBUG | FATINSPECT_POLICY_NO_LINEINFO;
     if (policy->flags & ~known)
         return FAIL(error, FATINSPECT_INVALID_ARGUMENT, "the policy has flags that are not known");
     for (size_t i = 0; i < policy->device_count; i++)
@@ -59,13 +28,6 @@ static bool makes_sense(const fatinspect_policy *policy, fatinspect_error **erro
     if (((policy->flags & ARCHS_FLAGS) || policy->dialect) && !policy->archs)
         return FAIL(error, FATINSPECT_INVALID_ARGUMENT,
                     "the policy has a rule about its arch list, but no list");
-    for (const char *const *code = policy->allow; code && *code; code++)
-        if (!is_known_code(*code))
-            return FAIL(
-                error, FATINSPECT_INVALID_ARGUMENT,
-                "'%s' cannot be allowed: name a finding's code, such as specialised, or the "
-                "verdict partial or unknown",
-                *code);
     return true;
 }
 
@@ -77,13 +39,31 @@ static bool read_floor(const char *text, unsigned *floor, fatinspect_error **err
     return *floor != 0;
 }
 
+static bool read_budget(const char *name, const char *text, struct limit *limit,
+                        fatinspect_error **error)
+{
+    limit->is_set = text != NULL;
+    return !text || fatinspect_size_from_words(text, &limit->value) ||
+           FAIL(error, FATINSPECT_INVALID_ARGUMENT,
+                "%s takes a size such as 0, 64 or 48KiB, not '%s'", name, text);
+}
+
+static bool read_budgets(const fatinspect_policy *policy, struct limit *budgets,
+                         fatinspect_error **error)
+{
+    budgets[REGISTER_BUDGET] = (struct limit){policy->max_registers != 0, policy->max_registers};
+    budgets[BLOCK_BUDGET] = (struct limit){policy->min_block != 0, policy->min_block};
+    return read_budget("max-stack", policy->max_stack, &budgets[STACK_BUDGET], error) &&
+           read_budget("max-shared", policy->max_shared, &budgets[SHARED_BUDGET], error);
+}
+
 static bool read_policy(struct check *check, const fatinspect_policy *theirs,
                         fatinspect_error **error)
 {
     const fatinspect_policy *policy = &check->policy;
     return fatinspect_sized_copy(&check->policy, sizeof check->policy, theirs, "fatinspect_policy",
                                  error) &&
-           makes_sense(policy, error) &&
+           makes_sense(policy, error) && read_budgets(policy, check->budgets, error) &&
            (!policy->archs ||
             fatinspect_arch_list_parse(policy->archs, policy->dialect, &check->archs, error)) &&
            (!policy->floor || read_floor(policy->floor, &check->floor, error)) &&
@@ -153,7 +133,7 @@ static bool check_scan(struct check *check, fatinspect_error **error)
         .remedy =
             "Check that CUDA was enabled in the build, and that no pattern leaves the code out."};
     return any_code
-               ? fatinspect_check_targets(check, error)
+               ? fatinspect_check_targets(check, error) && fatinspect_check_rules(check, error)
                : fatinspect_report_add(check->report, none, error, "%s",
                                        any_amd_code ? "No input holds CUDA code. There is code for "
                                                       "AMD GPUs, which fatinspect does not judge."
@@ -166,13 +146,12 @@ fatinspect_report *fatinspect_check(const fatinspect_scan *scan, const fatinspec
     struct check check = {.scan = scan};
     struct baseline baseline = {0};
     bool ok = given(scan, error) && read_policy(&check, policy, error) &&
-              (!check.policy.baseline ||
-               fatinspect_baseline_load(check.policy.baseline, &baseline, error)) &&
+              fatinspect_acceptance_start(&check.policy, &baseline, error) &&
               (check.report = fatinspect_report_new(error));
     if (ok)
         check.report->checked = scan;
     ok = ok && find_used_files(&check, error) && check_scan(&check, error) &&
-         fatinspect_baseline_apply(&baseline, check.report, error);
+         fatinspect_acceptance_apply(&check.policy, &baseline, check.report, error);
     fatinspect_baseline_release(&baseline);
     free(check.used.pairs.items);
     if (!ok) {
@@ -180,8 +159,5 @@ fatinspect_report *fatinspect_check(const fatinspect_scan *scan, const fatinspec
         return NULL;
     }
     check.report->device_count = check.policy.device_count;
-    FOR_EACH (finding, check.report->findings)
-        if (!finding->gap_reason && !finding->error)
-            finding->allowed = fatinspect_list_has(check.policy.allow, finding->code);
     return check.report;
 }

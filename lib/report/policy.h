@@ -1,6 +1,7 @@
 /* The parts of a check. */
 #pragma once
 
+#include "kernel/rules.h"
 #include "report/used.h"
 #include "target/arch_list.h"
 
@@ -11,6 +12,7 @@ struct check {
     struct arch_list archs;
     unsigned floor;
     struct driver max_driver;
+    struct limit budgets[BUDGET_COUNT];
     struct used_files used;
     fatinspect_report *report;
 };
@@ -20,3 +22,11 @@ bool fatinspect_check_devices(struct check *check, const fatinspect_file *file,
                               fatinspect_error **error);
 /* Whether the files were built for the right targets. */
 bool fatinspect_check_targets(struct check *check, fatinspect_error **error);
+/* Whether its kernels keep to their budgets. */
+bool fatinspect_check_budgets(struct check *check, const fatinspect_file *file,
+                              fatinspect_error **error);
+/* Whether it was built with -G or -lineinfo. */
+bool fatinspect_check_debug_info(struct check *check, const fatinspect_file *file,
+                                 fatinspect_error **error);
+/* Whether each rule selects anything. */
+bool fatinspect_check_rules(struct check *check, fatinspect_error **error);

@@ -55,58 +55,59 @@ static bool report_gaps(struct check *check, const fatinspect_answer *answer,
     return true;
 }
 
-static bool report_jit(struct check *check, const fatinspect_answer *answer,
-                       const fatinspect_gap *kernels, fatinspect_error **error)
+/* `finding` has the kernels, and says whether a rule accepts them. */
+static bool report_trouble(struct check *check, const fatinspect_answer *answer,
+                           enum trouble trouble, fatinspect_finding finding,
+                           fatinspect_error **error)
 {
-    /* A file needs JIT even if its PTX holds no kernel. */
-    if (!kernels && !(answer->verdict == FATINSPECT_VERDICT_JIT &&
-                      (check->policy.flags & FATINSPECT_POLICY_NO_JIT)))
-        return true;
-    static const struct kernel_list none;
-    fatinspect_finding finding = {
-        "jit",
-        FATINSPECT_SEVERITY_ERROR,
-        .subject = answer->device->target.s,
-        .remedy = "Add this GPU's arch to the build, and to its device link if it has one.",
-        .kernels =
-            kernels ? kernels : fatinspect_kernel_list_group(&none, &check->report->arena, error),
-        .file = answer->whole->file};
-    return finding.kernels &&
-           fatinspect_report_add(check->report, finding, error,
-                                 "These kernels have no finished machine code for this GPU, so the "
-                                 "driver must compile or link them.");
-}
-
-static bool report_stubs(struct check *check, const fatinspect_answer *answer,
-                         const fatinspect_gap *kernels, fatinspect_error **error)
-{
-    fatinspect_finding finding = {
-        "stub",
-        FATINSPECT_SEVERITY_ERROR,
-        .subject = answer->device->target.s,
-        .remedy =
-            "If they should work on this GPU, build them for its own arch, or the `a` form of it.",
-        .kernels = kernels,
-        .file = answer->whole->file};
-    return !kernels ||
-           fatinspect_report_add(check->report, finding, error,
-                                 "These kernels look like stubs (a heuristic): here they write "
-                                 "nothing, and either always trap or are real for another arch.");
-}
-
-/* The host code often knows which kernels an image lacks, so that fails only a deep check. */
-static bool report_failing(struct check *check, const fatinspect_answer *answer,
-                           const struct troubles *troubles, fatinspect_error **error)
-{
-    for (enum trouble trouble = IS_MISSING; trouble < TROUBLE_COUNT; trouble++) {
-        bool fails = trouble >= HAS_LARGE_PARAMETERS || (check->policy.flags & FATINSPECT_DEEP);
+    static const struct {
+        const char *message, *remedy;
+    } words[] = {
+        [NEEDS_JIT] = {"These kernels have no finished machine code for this GPU, so the driver "
+                       "must compile or link them.",
+                       "Add this GPU's arch to the build, and to its device link if it has one."},
+        [IS_STUB] = {"These kernels look like stubs (a heuristic): here they write nothing, and "
+                     "either always trap or are real for another arch.",
+                     "If they should work on this GPU, build them for its own arch, or the `a` "
+                     "form of it."},
+    };
+    finding.file = answer->whole->file;
+    if (trouble >= IS_MISSING) {
         fatinspect_answer failing = fatinspect_trouble_answer(trouble, answer->device);
-        fatinspect_finding finding = {.severity = fails ? FATINSPECT_SEVERITY_ERROR
-                                                        : FATINSPECT_SEVERITY_WARNING,
-                                      .kernels = troubles->kernels[trouble],
-                                      .file = answer->whole->file};
-        if (finding.kernels && !add_answer(check, finding, &failing, error))
-            return false;
+        return add_answer(check, finding, &failing, error);
+    }
+    finding.code = fatinspect_trouble_code(trouble);
+    finding.subject = answer->device->target.s;
+    finding.remedy = words[trouble].remedy;
+    return fatinspect_report_add(check->report, finding, error, "%s", words[trouble].message);
+}
+
+/* A file needs JIT even if its PTX holds no kernel. */
+static bool note_jit_without_kernels(struct check *check, const fatinspect_answer *answer,
+                                     struct troubles *troubles, fatinspect_error **error)
+{
+    static const struct kernel_list none;
+    const fatinspect_gap **kernels = &troubles->kernels[NO_RULING][NEEDS_JIT];
+    return *kernels || troubles->kernels[EXCUSED][NEEDS_JIT] ||
+           answer->verdict != FATINSPECT_VERDICT_JIT ||
+           !(check->policy.flags & FATINSPECT_POLICY_NO_JIT) ||
+           (*kernels = fatinspect_kernel_list_group(&none, &check->report->arena, error));
+}
+
+static bool report_troubles(struct check *check, const fatinspect_answer *answer,
+                            const struct troubles *troubles, fatinspect_error **error)
+{
+    for (enum trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++) {
+        for (enum ruling ruling = 0; ruling < RULING_COUNT; ruling++) {
+            bool fails = !may_be_meant(trouble) || ruling == DEMANDED ||
+                         (check->policy.flags & FATINSPECT_DEEP);
+            fatinspect_finding finding = {.severity = fails ? FATINSPECT_SEVERITY_ERROR
+                                                            : FATINSPECT_SEVERITY_WARNING,
+                                          .allowed = ruling == EXCUSED,
+                                          .kernels = troubles->kernels[ruling][trouble]};
+            if (finding.kernels && !report_trouble(check, answer, trouble, finding, error))
+                return false;
+        }
     }
     return true;
 }
@@ -131,11 +132,10 @@ static bool check_kernels(struct check *check, const fatinspect_answer *answer,
     fatinspect_finding uncompared = {
         "not-compared", FATINSPECT_SEVERITY_WARNING, .subject = answer->device->target.s,
         .file = answer->whole->file, .remedy = "`fatinspect list --deep` names a damaged image."};
-    return fatinspect_find_troubles(answer, check->policy.flags, &check->report->arena, &troubles,
-                                    error) &&
-           report_jit(check, answer, troubles.kernels[NEEDS_JIT], error) &&
-           report_stubs(check, answer, troubles.kernels[IS_STUB], error) &&
-           report_failing(check, answer, &troubles, error) &&
+    return fatinspect_find_troubles(answer, check->policy.flags, check->policy.rules,
+                                    &check->report->arena, &troubles, error) &&
+           note_jit_without_kernels(check, answer, &troubles, error) &&
+           report_troubles(check, answer, &troubles, error) &&
            report_slimmed(check, answer, error) &&
            (!troubles.uncompared || answer->damage ||
             fatinspect_report_add(check->report, uncompared, error,
@@ -149,7 +149,8 @@ static bool check_answer(struct check *check, fatinspect_answer *answer, fatinsp
 {
     if (!answer->whole->file->fatbins.count)
         return true;
-    return fatinspect_weigh_use(&check->used, answer, NULL, &check->report->arena,
+    return fatinspect_rules_settle_gaps(check->policy.rules, answer, error) &&
+           fatinspect_weigh_use(&check->used, answer, NULL, &check->report->arena,
                                 fatinspect_add_used_finding, check->report, error) &&
            (runs(answer->verdict) ||
             (fatinspect_answer_name_gaps(answer, error) && report_gaps(check, answer, error))) &&
@@ -256,8 +257,13 @@ bool fatinspect_check_devices(struct check *check, const fatinspect_file *file,
         fatinspect_error *trouble = NULL;
         fatinspect_answer *answer =
             fatinspect_file_answer(file, policy->devices[i], deep, &trouble);
+        size_t next = check->report->findings.count;
         if (fatinspect_report_keep(check->report, answer, &trouble) && answer)
             check_answer(check, answer, &trouble);
+        for (; next < check->report->findings.count; next++) {
+            check->report->findings.items[next].first_device = i;
+            check->report->findings.items[next].devices = 1;
+        }
         if (trouble && fatinspect_error_code(trouble) == FATINSPECT_NO_MEMORY) {
             fatinspect_error_free(cause);
             return PASS_ON(error, trouble);
@@ -268,7 +274,8 @@ bool fatinspect_check_devices(struct check *check, const fatinspect_file *file,
         fatinspect_file_verify(file, &cause);
     if (!cause && !policy->device_count)
         check_loading(check, file, &cause);
-    if (!cause)
-        check_driver(check, file, &cause);
+    if (!cause && check_driver(check, file, &cause) &&
+        fatinspect_check_budgets(check, file, &cause))
+        fatinspect_check_debug_info(check, file, &cause);
     return !cause || fatinspect_report_failure(check->report, file, cause, error);
 }

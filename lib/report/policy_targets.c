@@ -48,8 +48,9 @@ static bool report_missing(struct check *check, const fatinspect_file *file,
     fatinspect_target_set_write(set, &list);
     fatinspect_text_add(&advice, "Add it to the build: -gencode arch=compute_%s,code=%s.",
                         strchr(name.s, '_') + 1, name.s);
-    fatinspect_finding finding = {code, FATINSPECT_SEVERITY_ERROR, .subject = name.s,
-                                  .remedy = remedy, .file = file};
+    fatinspect_finding finding = {
+        code,         FATINSPECT_SEVERITY_ERROR, .subject = name.s, .remedy = remedy,
+        .file = file, .lacked_arch = target.arch};
     return fatinspect_report_add(check->report, finding, error, "%s is missing; there is only %s.",
                                  name.s, set->count ? found : "an empty fatbin");
 }
@@ -105,8 +106,11 @@ static bool report_floor(struct check *check, const fatinspect_file *file, unsig
     struct label found =
         fatinspect_target_text((struct target){FATINSPECT_KIND_CUBIN, lowest, '\0'});
     fatinspect_finding finding = {
-        file ? "floor-too-high" : "floor-too-low", FATINSPECT_SEVERITY_ERROR, .subject = found.s,
+        file ? "floor-too-high" : "floor-too-low",
+        FATINSPECT_SEVERITY_ERROR,
+        .subject = found.s,
         .file = file,
+        .lacked_arch = check->floor,
         .remedy = file ? "Add the floor's arch to the build, or declare a higher floor."
                        : "Declare the lower floor, or take the older archs out of the build."};
     return fatinspect_report_add(

@@ -21,6 +21,7 @@ void fatinspect_report_free(fatinspect_report *report)
     free(report->answers.items);
     free(report->errors.items);
     free(report->findings.items);
+    free(report->changes.items);
     fatinspect_arena_release(&report->arena);
     free(report);
 }
@@ -110,6 +111,19 @@ const fatinspect_finding *fatinspect_report_finding(const fatinspect_report *rep
     return index < report->findings.count ? &report->findings.items[index] : NULL;
 }
 
+const fatinspect_change *fatinspect_report_change(const fatinspect_report *report, size_t index)
+{
+    return index < report->changes.count ? &report->changes.items[index] : NULL;
+}
+
+bool fatinspect_report_code_sizes(const fatinspect_report *report, uint64_t *before,
+                                  uint64_t *after)
+{
+    *before = report->code_sizes[BEFORE];
+    *after = report->code_sizes[AFTER];
+    return report->has_code_sizes;
+}
+
 const char *fatinspect_finding_code(const fatinspect_finding *finding)
 {
     return finding->code;
@@ -138,6 +152,12 @@ const fatinspect_file *fatinspect_finding_file(const fatinspect_finding *finding
 const char *fatinspect_finding_subject(const fatinspect_finding *finding)
 {
     return finding->subject;
+}
+
+bool fatinspect_finding_is_on_device(const fatinspect_finding *finding, size_t device)
+{
+    return device - finding->first_device < 64 &&
+           (finding->devices >> (device - finding->first_device) & 1);
 }
 
 const char *fatinspect_finding_package(const fatinspect_finding *finding)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel/kernel_list.h"
+#include "report/figures.h"
 
 struct fatinspect_finding {
     const char *code; /* a literal */
@@ -19,7 +20,10 @@ struct fatinspect_finding {
     fatinspect_evidence evidence;
     /* For a gap in a check: its reason, which is also its code unless it is intended. Else NULL. */
     const char *gap_reason;
-    size_t root_number; /* in a diagnosis: 1 + the index of the one whose cause it shares; or 0 */
+    unsigned lacked_arch; /* if it says that its whole file lacks code for an arch */
+    size_t first_device;  /* in a check or diff: it is about this one and those after it, */
+    uint64_t devices;     /* by these bits */
+    size_t root_number;   /* in a diagnosis: 1 + the index of the one whose cause it shares; or 0 */
 };
 
 struct fatinspect_report {
@@ -27,7 +31,10 @@ struct fatinspect_report {
     ARRAY(fatinspect_answer *) answers; /* owned; for a check, by file and then by device */
     ARRAY(fatinspect_error *) errors;   /* owned */
     fatinspect_scan *own_scan;          /* of a diagnosis, whose findings point to its files */
-    const fatinspect_scan *checked;     /* of a check; else NULL */
+    const fatinspect_scan *checked;     /* of a check, or the new one of a diff; else NULL */
+    ARRAY(fatinspect_change) changes;   /* of a diff, as are the sizes */
+    bool has_code_sizes;
+    uint64_t code_sizes[2];
     size_t device_count;
     struct arena arena;
 };

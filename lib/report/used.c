@@ -238,12 +238,10 @@ static bool note_fate(struct weighing *weighing, size_t index)
         weighing->error)};
     const char *source =
         traced->source ? fatinspect_arena_copy(weighing->arena, traced->source, weighing->error)
-                       : "";
-    list->has_unnamed_source |= !traced->source;
-    return name.name && source &&
+                       : NULL;
+    return name.name && (source || !traced->source) &&
            (name.family = fatinspect_name_family(name.name, weighing->arena, weighing->error)) &&
-           PUSH(list->names, name, weighing->error) &&
-           (!*source || PUSH(list->sources, source, weighing->error));
+           fatinspect_kernel_list_add_name(list, name, source, weighing->error);
 }
 
 static bool hand_over(struct weighing *weighing, enum fate fate, used_finding_fn receive,
@@ -300,8 +298,7 @@ bool fatinspect_weigh_use(const struct used_files *used, fatinspect_answer *answ
         ok = note_fate(&weighing, i);
     for (enum fate fate = 0; fate < FATE_COUNT; fate++) {
         ok = ok && (!weighing.examples[fate] || hand_over(&weighing, fate, receive, data));
-        free(weighing.lists[fate].names.items);
-        free(weighing.lists[fate].sources.items);
+        fatinspect_kernel_list_release(&weighing.lists[fate]);
     }
     free(weighing.sought.items);
     free(weighing.traced.items);

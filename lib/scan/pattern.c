@@ -54,6 +54,11 @@ static bool matches_any(const char *const *patterns, const char *path, size_t ab
     return false;
 }
 
+bool fatinspect_path_matches(const char *const *patterns, const char *path)
+{
+    return matches_any(patterns, path, 0);
+}
+
 bool fatinspect_path_is_included(const fatinspect_options *options, const char *path)
 {
     return !has_patterns(options->include) || matches_any(options->include, path, 0);

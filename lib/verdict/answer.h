@@ -39,6 +39,11 @@ static inline bool decides(const struct file_answer *whole, const fatinspect_fat
     return answer->link_part != LINK_REPEATS && (whole->roles >> counted_role(answer) & 1);
 }
 
+static inline bool is_excused(const fatinspect_answer *answer)
+{
+    return answer->evidence == FATINSPECT_EVIDENCE_RULE_EXCUSES;
+}
+
 /* The roles of the code that a file brings along for the driver, as opposed to embedded code. */
 static inline unsigned own_roles(const fatinspect_file *file)
 {

@@ -40,6 +40,9 @@ static const struct {
     ROW(BLOCKED, FAULT, "blocked", NULL),
     ROW(REACHED, FAULT, "reached", "That is a fault: a traced run called that code on this GPU."),
     ROW(SLIMMED, FAULT, "slimmed", NULL),
+    ROW(RULE_EXCUSES, INTENDED, "rule-excuses", "That is intended, by a rule of the policy."),
+    ROW(RULE_DEMANDS, FAULT, "rule-demands",
+        "That is a fault: by a rule of the policy, the code must run on this GPU."),
 };
 
 fatinspect_intent fatinspect_intent_of(fatinspect_evidence evidence)

@@ -1,6 +1,6 @@
 /* `fatinspect doctor` */
 #include "cli/commands.h"
-#include "cli/reports.h"
+#include "common/inputs.h"
 #include "render/diagnosis.h"
 
 #include <errno.h>

@@ -1,5 +1,7 @@
 /* `fatinspect size` */
 #include "cli/commands.h"
+#include "cli/page_file.h"
+#include "common/report_file.h"
 #include "render/sizes.h"
 
 #include <stdlib.h>
@@ -36,6 +38,7 @@ static void report_trouble(const fatinspect_sizes *sizes, size_t file_count)
 
 static int run(const struct args *args, struct page *page)
 {
+    bool is_quiet = check_report_files(args);
     fatinspect_scan *scan =
         scan_paths(args, args->operands, args->operand_count, FATINSPECT_READ_HIDDEN);
     size_t count;
@@ -53,8 +56,9 @@ static int run(const struct args *args, struct page *page)
     if (args_has(args, "json"))
         write_sizes_json(stdout, scan, sizes, tables,
                          (size_t)args_number(args, "top", 0, SIZE_MAX, 0));
-    else
+    else if (!is_quiet)
         print_sizes(page, scan, sizes, tables, (size_t)args_number(args, "top", 0, SIZE_MAX, 10));
+    write_page_file(args, scan, &(struct gpus){0}, NULL);
     fatinspect_sizes_free(sizes);
     free(files);
     fatinspect_scan_free(scan);
@@ -77,6 +81,6 @@ const struct command size_command = {
         "  fatinspect size libtorch_cuda.so --by arch,template\n",
     .least_operands = 1,
     .most_operands = SIZE_MAX,
-    .options = {options, input_options},
+    .options = {options, html_option, input_options},
     .run = run,
 };

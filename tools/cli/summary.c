@@ -1,7 +1,10 @@
 /* `fatinspect PATH...` */
 #include "render/summary.h"
 #include "cli/commands.h"
+#include "cli/page_file.h"
+#include "common/report_file.h"
 #include "render/file_json.h"
+#include "render/matrix_text.h"
 #include "render/packages.h"
 
 #include <stdlib.h>
@@ -88,6 +91,30 @@ static void summarise_many(struct page *page, const fatinspect_file *const *file
     file_table_finish(page, &table);
 }
 
+/* A column for each machine of a fleet would not fit, so those get only the matrix. */
+static void summarise_as_text(struct page *page, const struct args *args,
+                              const fatinspect_scan *scan, const struct request *request)
+{
+    struct request shown = *request;
+    shown.gpus.count = args_has(args, "fleet") ? 0 : shown.gpus.count;
+    size_t count;
+    const fatinspect_file **files = files_with_code(scan, &count);
+    if (count == 1)
+        summarise_one(page, files[0], &shown);
+    else if (count)
+        summarise_many(page, files, count, &shown);
+    print_other_files(page, scan, count);
+    free(files);
+    if (!is_fleet(&request->gpus)) {
+        summarise_packages(scan, request, NULL, page);
+    } else if (count) {
+        struct matrix matrix = matrix_new(args, scan, &request->gpus, NULL);
+        print_matrix(page, &matrix);
+        print_line(page, "`fatinspect check` gives the reasons, and compares single kernels too.");
+        matrix_release(&matrix);
+    }
+}
+
 static int run(const struct args *args, struct page *page)
 {
     struct request request = {gpus_from(args, LOCAL_GPUS_IF_ANY),
@@ -98,20 +125,13 @@ static int run(const struct args *args, struct page *page)
         request.settings = settings_from(args);
         request.known = known_gpus(args);
     }
+    bool is_quiet = check_report_files(args);
     fatinspect_scan *scan = scan_operands(args);
-    if (args_has(args, "json")) {
+    if (args_has(args, "json"))
         summarise_as_json(scan, &request);
-    } else {
-        size_t count;
-        const fatinspect_file **files = files_with_code(scan, &count);
-        if (count == 1)
-            summarise_one(page, files[0], &request);
-        else if (count)
-            summarise_many(page, files, count, &request);
-        print_other_files(page, scan, count);
-        summarise_packages(scan, &request, NULL, page);
-        free(files);
-    }
+    else if (!is_quiet)
+        summarise_as_text(page, args, scan, &request);
+    write_page_file(args, scan, &request.gpus, NULL);
     fatinspect_scan_free(scan);
     fatinspect_device_free(request.settings);
     gpus_release(&request.gpus);
@@ -131,6 +151,6 @@ const struct command summary_command = {
                "4 no GPU code to check, 5 no GPU or driver.\n",
     .least_operands = 1,
     .most_operands = SIZE_MAX,
-    .options = {gpu_options, deep_option, input_options},
+    .options = {gpu_options, html_option, deep_option, input_options},
     .run = run,
 };

@@ -6,7 +6,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #define LIST_SEPARATORS ",;\r\n\"'"
 #define WORD_SEPARATORS " \t"
@@ -98,20 +97,36 @@ static const struct option_spec *next_option(const struct parser *parser, int ar
         found == ':' ? "needs a value" : "is not an option here", parser->title.s);
 }
 
+static struct label title_of(const char *program, const struct command *command)
+{
+    return label_of("%s%s%s", program, *command->name ? " " : "", command->name);
+}
+
+void die_of_usage(const char *program, const struct command *command)
+{
+    struct label title = title_of(program, command);
+    die(EXIT_USAGE, "usage: %s [OPTION]... %s; see '%s --help'", title.s, command->operands,
+        title.s);
+}
+
+void args_add(struct args *args, const struct option_spec *spec, const char *value)
+{
+    args->given = grow(args->given, args->given_count, sizeof *args->given);
+    args->given[args->given_count++] = (struct given){spec->name, value, spec->section};
+}
+
 struct args args_parse(const char *program, const struct command *command, int argc, char **argv,
                        void (*more_help)(void))
 {
-    struct parser parser = {label_of("%s%s%s", program, *command->name ? " " : "", command->name),
+    struct parser parser = {title_of(program, command),
                             .stops_at_operand = command->options_come_first};
     for (const struct option_spec *const *list = command->options; *list; list++)
         add_options(&parser, *list);
     add_options(&parser, everywhere);
 
     struct args args = {command};
-    for (const struct option_spec *spec; (spec = next_option(&parser, argc, argv));) {
-        args.given = grow(args.given, args.given_count, sizeof *args.given);
-        args.given[args.given_count++] = (struct given){spec->name, optarg, spec->section};
-    }
+    for (const struct option_spec *spec; (spec = next_option(&parser, argc, argv));)
+        args_add(&args, spec, optarg);
     args.operands = (const char *const *)argv + optind;
     args.operand_count = (size_t)(argc - optind);
     if (args_has(&args, "help") || args_has(&args, "version")) {
@@ -123,8 +138,7 @@ struct args args_parse(const char *program, const struct command *command, int a
         exit(program_finish(EXIT_PASSED));
     }
     if (args.operand_count < command->least_operands || args.operand_count > command->most_operands)
-        die(EXIT_USAGE, "usage: %s [OPTION]... %s; see '%s --help'", parser.title.s,
-            command->operands, parser.title.s);
+        die_of_usage(program, command);
     return args;
 }
 
@@ -188,21 +202,10 @@ uint64_t args_number(const struct args *args, const char *name, uint64_t least, 
 
 uint64_t parse_size(const char *name, const char *text)
 {
-    static const char prefixes[] = "kmgt";
-    char *unit;
-    double size = strtod(text, &unit);
-    unit += strspn(unit, " ");
-    const char *prefix = *unit ? strchr(prefixes, tolower((unsigned char)*unit)) : NULL;
-    if (prefix) {
-        bool binary = tolower((unsigned char)*++unit) == 'i';
-        unit += binary;
-        for (const char *step = prefixes; step <= prefix; step++)
-            size *= binary ? 1024 : 1000;
-    }
-    if (!isdigit((unsigned char)*text) || (*unit && strcasecmp(unit, "b") != 0) || size < 1 ||
-        size > 1e18)
+    uint64_t size = 0;
+    if (!fatinspect_size_from_words(text, &size) || !size)
         die(EXIT_USAGE, "--%s takes a size such as 500MB or 2GiB, not '%s'", name, text);
-    return (uint64_t)(size + 0.5);
+    return size;
 }
 
 uint64_t args_size(const struct args *args, const char *name, uint64_t fallback)

@@ -29,7 +29,7 @@ struct command {
     size_t least_operands, most_operands;
     bool options_come_first; /* since the operands are another program's command line */
     /* Lists of options that each end with a zeroed entry; NULL ends the lists. */
-    const struct option_spec *options[6];
+    const struct option_spec *options[8];
     int (*run)(const struct args *args, struct page *page); /* `page` is standard output */
 };
 
@@ -47,7 +47,11 @@ struct args {
 /* Exits on --help, --version and wrong usage. `more_help` may be NULL. */
 struct args args_parse(const char *program, const struct command *command, int argc, char **argv,
                        void (*more_help)(void));
+/* Adds an option as if it had been typed last. */
+void args_add(struct args *args, const struct option_spec *spec, const char *value);
 void args_release(struct args *args);
+/* Exits, and says how the command is used. */
+_Noreturn void die_of_usage(const char *program, const struct command *command);
 
 bool args_has(const struct args *args, const char *name);
 /* The value, or NULL. Of a limit or the like the last one counts; else two that differ are wrong

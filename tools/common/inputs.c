@@ -147,6 +147,16 @@ fatinspect_scan *scan_operands(const struct args *args)
     return scan_paths(args, args->operands, args->operand_count, 0);
 }
 
+void report_late_errors(const fatinspect_report *report)
+{
+    const fatinspect_finding *finding;
+    for (size_t i = 0; (finding = fatinspect_report_finding(report, i)); i++) {
+        const fatinspect_file *file = fatinspect_finding_file(finding);
+        if (fatinspect_finding_error(finding) && !(file && fatinspect_file_error(file)))
+            report_input(fatinspect_finding_error(finding));
+    }
+}
+
 const fatinspect_file **files_with_code(const fatinspect_scan *scan, size_t *count)
 {
     const fatinspect_file **files =
@@ -341,6 +351,15 @@ fatinspect_trace *used_from(const struct args *args, struct gpus *gpus)
         gpus_add(gpus, device, args);
     }
     return trace;
+}
+
+bool is_fleet(const struct gpus *gpus)
+{
+    for (size_t i = 0; i < gpus->count; i++)
+        if (fatinspect_device_fleet_count(gpus->items[i]) ||
+            fatinspect_device_driver(gpus->items[i]) != fatinspect_device_driver(gpus->items[0]))
+            return true;
+    return false;
 }
 
 void gpus_release(struct gpus *gpus)

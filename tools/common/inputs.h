@@ -16,6 +16,8 @@ fatinspect_scan *scan_paths(const struct args *args, const char *const *paths, s
                             unsigned flags);
 /* The same for all operands. */
 fatinspect_scan *scan_operands(const struct args *args);
+/* Reports the trouble with inputs that scan_paths() has not: what showed only in decoding. */
+void report_late_errors(const fatinspect_report *report);
 /* Tells on standard error the first few things that were skipped. */
 void print_warnings(const char *(*warning_at)(const void *owner, size_t index), const void *owner);
 /* The files that hold GPU code. Free the array. */
@@ -40,6 +42,8 @@ struct gpus gpus_from(const struct args *args, enum gpu_default fallback);
 struct gpus known_gpus(const struct args *args);
 /* The record that --used names, or NULL. If `gpus` is empty, it gets those of the record. */
 fatinspect_trace *used_from(const struct args *args, struct gpus *gpus);
+/* Whether they come from --fleet, or differ in their drivers. */
+bool is_fleet(const struct gpus *gpus);
 void gpus_release(struct gpus *gpus);
 /* A device to free, whose only meaning is the driver and the JIT switches that were given. */
 fatinspect_device *settings_from(const struct args *args);

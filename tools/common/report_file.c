@@ -69,7 +69,11 @@ static void refuse_to_replace_input(const struct args *args, const char *option,
 {
     bool is_input =
         !same_text(option, "write-baseline") && is_same_file(path, args_value(args, "baseline"));
-    is_input |= is_same_file(path, args_value(args, "used"));
+    is_input |= is_same_file(path, args_value(args, "used")) ||
+                is_same_file(path, args_value(args, "config"));
+    for (size_t i = 0; i < args->given_count; i++)
+        is_input |=
+            same_text(args->given[i].name, "fleet") && is_same_file(path, args->given[i].value);
     for (size_t i = 0; i < args->operand_count; i++)
         is_input |= is_same_inode(path, args->operands[i]);
     if (is_input)
@@ -79,7 +83,8 @@ static void refuse_to_replace_input(const struct args *args, const char *option,
 
 bool check_report_files(const struct args *args)
 {
-    static const char *const options[] = {"junit", "markdown", "write-baseline", "output"};
+    static const char *const options[] = {"junit",          "markdown",     "html",
+                                          "write-baseline", "write-config", "output"};
     int on_stdout = args_has(args, "json");
     for (size_t i = 0; i < COUNT_OF(options); i++) {
         const char *path = args_value(args, options[i]);

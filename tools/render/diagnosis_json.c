@@ -45,7 +45,7 @@ void write_diagnosis_json(FILE *out, const fatinspect_report *report,
     json_add_string(&json, "conclusion", fatinspect_survey_conclusion(survey));
     json_add_optional(&json, "cause_count",
                       has_error_text ? (int64_t)fatinspect_survey_cause_count(survey) : -1);
-    json_findings(&json, report);
+    json_findings(&json, report, 0);
     json_open_array(&json, "facts");
     for (size_t i = 0; fatinspect_survey_fact(survey, i); i++)
         json_fact(&json, survey, fatinspect_survey_fact(survey, i));

@@ -1,7 +1,8 @@
 #include "render/findings.h"
 
+#include "common/finding_groups.h"
 #include "common/finding_index.h"
-#include "common/plain_text.h"
+#include "common/program.h"
 #include "render/answer_json.h"
 #include "render/answer_text.h"
 #include "render/junit.h"
@@ -21,23 +22,16 @@ static const char *or_empty(const char *text)
     return text ? text : "";
 }
 
-static bool fails(const fatinspect_finding *finding)
+static void json_gpu_indexes(struct json *json, const fatinspect_finding *finding, size_t gpu_count)
 {
-    return fatinspect_finding_severity(finding) == FATINSPECT_SEVERITY_ERROR &&
-           !fatinspect_finding_is_accepted(finding);
+    json_open_array(json, "gpus");
+    for (size_t gpu = 0; gpu < gpu_count; gpu++)
+        if (fatinspect_finding_is_on_device(finding, gpu))
+            json_add_number(json, NULL, gpu);
+    json_close(json);
 }
 
-/* Such as "NCCL, 88 kernels", or "". */
-static struct label kernels_text(const fatinspect_finding *finding)
-{
-    const fatinspect_gap *gap = fatinspect_finding_kernels(finding);
-    if (!gap || !fatinspect_gap_kernel_count(gap))
-        return (struct label){""};
-    return label_of("%.150s, %s", fatinspect_gap_label(gap),
-                    count_text(fatinspect_gap_kernel_count(gap), "kernel").s);
-}
-
-void json_findings(struct json *json, const fatinspect_report *report)
+void json_findings(struct json *json, const fatinspect_report *report, size_t gpu_count)
 {
     json_add_bool(json, "passed", fatinspect_report_passed(report));
     json_open_array(json, "findings");
@@ -56,6 +50,8 @@ void json_findings(struct json *json, const fatinspect_report *report)
         json_add_string(json, "subject", fatinspect_finding_subject(finding));
         json_add_string(json, "message", fatinspect_finding_message(finding));
         json_add_string(json, "remedy", fatinspect_finding_remedy(finding));
+        if (gpu_count)
+            json_gpu_indexes(json, finding, gpu_count);
         if (fatinspect_finding_root(finding) >= 0)
             json_add_number(json, "root", (uint64_t)fatinspect_finding_root(finding));
         if (fatinspect_finding_intent(finding))
@@ -81,51 +77,45 @@ static bool is_repeated(struct recent_texts *recent, const char *text)
     return false;
 }
 
-static void print_finding(struct page *page, const fatinspect_finding *finding,
+static void print_finding(struct page *page, const struct finding_group *group,
                           struct recent_texts *recent)
 {
-    const char *subject = fatinspect_finding_subject(finding);
+    const fatinspect_finding *finding = group->first;
+    const char *subject = group->subjects.s;
     const char *message = fatinspect_finding_message(finding);
     const char *remedy = fatinspect_finding_remedy(finding);
     struct label kernels = kernels_text(finding);
     bool brief = !*kernels.s && strlen(message) < 64;
     print_severity(page, fatinspect_finding_severity(finding));
-    print(page, "%s%s%s%s%s\n", fatinspect_finding_code(finding), subject ? " " : "",
-          plain(page, or_empty(subject)), *kernels.s || brief ? ": " : "",
+    print(page, "%s%s%s%s%s\n", fatinspect_finding_code(finding), *subject ? " " : "",
+          plain(page, subject), *kernels.s || brief ? ": " : "",
           plain(page, brief ? message : kernels.s));
     if (!brief && !is_repeated(recent, message))
         print_wrapped(page, "          ", message);
     print_short_list(page, fatinspect_finding_kernels(finding), "          ");
+    if (*sources_text(finding).s)
+        print_wrapped(page, "          Source: ", sources_text(finding).s);
     if (*remedy && !is_repeated(recent, remedy))
         print_wrapped(page, "          Do: ", remedy);
 }
 
-static const fatinspect_finding *next_shown(const fatinspect_report *report, size_t *index)
-{
-    const fatinspect_finding *finding;
-    while ((finding = fatinspect_report_finding(report, (*index)++)) &&
-           fatinspect_finding_is_accepted(finding))
-        continue;
-    return finding;
-}
-
-/* A gap that was let through is worth a look, unless it is NVIDIA's. */
-static void print_accepted_gaps(struct page *page, const fatinspect_report *report)
+/* A gap that was let through is worth a look, unless it is NVIDIA's or a rule names it. */
+static void print_accepted_gaps(struct page *page, const struct finding_groups *groups)
 {
     enum {
         MOST_SHOWN = 20
     };
     size_t count = 0;
-    const fatinspect_finding *finding;
-    for (size_t i = 0; (finding = fatinspect_report_finding(report, i)); i++) {
+    for (size_t i = 0; i < groups->count; i++) {
+        const fatinspect_finding *finding = groups->items[i].first;
         const fatinspect_gap *gap = fatinspect_finding_kernels(finding);
         fatinspect_evidence evidence = fatinspect_finding_evidence(finding);
         if (!gap || !fatinspect_finding_is_accepted(finding) ||
             !fatinspect_finding_intent(finding) || evidence == FATINSPECT_EVIDENCE_NVIDIA_LIBRARY ||
-            count++ >= MOST_SHOWN)
+            evidence == FATINSPECT_EVIDENCE_RULE_EXCUSES || count++ >= MOST_SHOWN)
             continue;
         print(page, "  %s", plain(page, fatinspect_finding_path(finding)));
-        print(page, " on %s: %s, %s (%s)\n", fatinspect_finding_subject(finding),
+        print(page, " on %s: %s, %s (%s)\n", groups->items[i].subjects.s,
               plain(page, gap_name(gap)), count_text(fatinspect_gap_kernel_count(gap), "kernel").s,
               evidence ? fatinspect_evidence_name(evidence) : "undecided");
     }
@@ -135,11 +125,13 @@ static void print_accepted_gaps(struct page *page, const fatinspect_report *repo
 
 void print_findings(struct page *page, const fatinspect_report *report)
 {
-    size_t index = 0;
-    size_t shown = 0;
+    struct finding_groups groups = finding_groups_of(report);
     struct recent_texts recent = {0};
     const char *path = NULL;
-    for (const fatinspect_finding *finding; (finding = next_shown(report, &index));) {
+    for (size_t i = 0, shown = 0; i < groups.count; i++) {
+        const fatinspect_finding *finding = groups.items[i].first;
+        if (fatinspect_finding_is_accepted(finding))
+            continue;
         if (!shown++ || !same_text(path, fatinspect_finding_path(finding))) {
             path = fatinspect_finding_path(finding);
             print(page, "%s%s%s", style(page, STYLE_BOLD), path ? plain(page, path) : "Overall",
@@ -147,12 +139,15 @@ void print_findings(struct page *page, const fatinspect_report *report)
             print_from_layer(page, fatinspect_finding_layer(finding));
             print(page, "\n");
         }
-        print_finding(page, finding, &recent);
+        print_finding(page, &groups.items[i], &recent);
     }
-    size_t accepted = index - 1 - shown;
+    size_t accepted = 0;
+    for (size_t i = 0; fatinspect_report_finding(report, i); i++)
+        accepted += fatinspect_finding_is_accepted(fatinspect_report_finding(report, i));
     if (accepted)
         print(page, "Accepted: %s, which --json lists.\n", count_text(accepted, "finding").s);
-    print_accepted_gaps(page, report);
+    print_accepted_gaps(page, &groups);
+    free(groups.items);
 }
 
 static void junit_finding(struct junit *junit, const fatinspect_finding *finding)
@@ -162,16 +157,22 @@ static void junit_finding(struct junit *junit, const fatinspect_finding *finding
     struct label name =
         label_of("%s %s %s", fatinspect_finding_code(finding),
                  or_empty(fatinspect_finding_subject(finding)), kernels_text(finding).s);
+    struct label sources = sources_text(finding);
     for (size_t end = strlen(name.s); name.s[end - 1] == ' ';)
         name.s[--end] = '\0';
     struct junit_case test = {path ? path : "overall",          name.s,  JUNIT_PASSED,
                               fatinspect_finding_code(finding), message, message};
     if (fatinspect_finding_severity(finding) == FATINSPECT_SEVERITY_ERROR) {
         test.outcome = fatinspect_finding_error(finding) ? JUNIT_ERROR : JUNIT_FAILED;
-        test.outcome = fails(finding) ? test.outcome : JUNIT_SKIPPED;
+        test.outcome = finding_fails(finding) ? test.outcome : JUNIT_SKIPPED;
         test.details = fatinspect_finding_remedy(finding);
     }
+    char *longer = NULL;
+    if (*sources.s && asprintf(&longer, "%s Source: %s", message, sources.s) < 0)
+        die_without_memory();
+    test.message = longer ? longer : message;
     junit_add(junit, test);
+    free(longer);
 }
 
 void write_findings_junit(FILE *out, const char *command, const fatinspect_report *report,
@@ -179,7 +180,7 @@ void write_findings_junit(FILE *out, const char *command, const fatinspect_repor
 {
     struct junit junit;
     junit_start(&junit);
-    struct finding_index failing = finding_index_of(report, fails);
+    struct finding_index failing = finding_index_of(report, finding_fails);
     const fatinspect_file *file;
     for (size_t i = 0; (file = fatinspect_scan_file(scan, i)); i++)
         if (fatinspect_file_status(file) == FATINSPECT_OK && !finding_on(&failing, file))
@@ -188,43 +189,4 @@ void write_findings_junit(FILE *out, const char *command, const fatinspect_repor
         junit_finding(&junit, fatinspect_report_finding(report, i));
     free(failing.items);
     junit_finish(&junit, label_of("fatinspect %s", command).s, out);
-}
-
-/* Whatever could start markup, a link or a mention becomes a character reference. */
-static void put_cell(FILE *out, const char *text)
-{
-    char *escaped = plain_copy(or_empty(text));
-    fputc(' ', out);
-    for (text = escaped; *text; text++) {
-        bool links = strncmp(text, "://", 3) == 0 || strncmp(text, "www.", 4) == 0;
-        if (links || strchr("\\`*_[]<>&|~@#$", *text))
-            fprintf(out, "&#%d;", *text);
-        else
-            fputc(*text, out);
-    }
-    fputs(" |", out);
-    free(escaped);
-}
-
-void write_findings_markdown(FILE *out, const char *command, const fatinspect_report *report)
-{
-    fprintf(out, "### fatinspect %s: %s\n\n", command,
-            fatinspect_report_passed(report) ? "passed" : "failed");
-    fputs("| Severity | Code | File | Subject | Kernels | Finding | Remedy "
-          "|\n|---|---|---|---|---|---|---|\n",
-          out);
-    const fatinspect_finding *finding;
-    for (size_t i = 0; (finding = fatinspect_report_finding(report, i)); i++) {
-        fputc('|', out);
-        put_cell(out, fatinspect_finding_is_accepted(finding)
-                          ? "accepted"
-                          : fatinspect_severity_name(fatinspect_finding_severity(finding)));
-        put_cell(out, fatinspect_finding_code(finding));
-        put_cell(out, fatinspect_finding_path(finding));
-        put_cell(out, fatinspect_finding_subject(finding));
-        put_cell(out, kernels_text(finding).s);
-        put_cell(out, fatinspect_finding_message(finding));
-        put_cell(out, fatinspect_finding_remedy(finding));
-        fputc('\n', out);
-    }
 }

@@ -1,4 +1,4 @@
-/* A report's findings as text, JSON, JUnit XML and Markdown. */
+/* A report's findings as text, JSON and JUnit XML. */
 #pragma once
 
 #include "render/json.h"
@@ -6,9 +6,8 @@
 
 /* Prints the findings, file by file, and counts those that are accepted. */
 void print_findings(struct page *page, const fatinspect_report *report);
-/* Writes the members "passed" and "findings". */
-void json_findings(struct json *json, const fatinspect_report *report);
+/* Writes the members "passed" and "findings". `gpu_count` is 0 but for a check or diff. */
+void json_findings(struct json *json, const fatinspect_report *report, size_t gpu_count);
 /* Each file of `scan` with no error is a passed test. `command` is such as "check". */
 void write_findings_junit(FILE *out, const char *command, const fatinspect_report *report,
                           const fatinspect_scan *scan);
-void write_findings_markdown(FILE *out, const char *command, const fatinspect_report *report);

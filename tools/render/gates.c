@@ -2,7 +2,9 @@
 
 #include "render/answer_json.h"
 #include "render/answer_text.h"
+#include "render/changes.h"
 #include "render/findings.h"
+#include "render/matrix_text.h"
 
 static void print_verdicts(struct page *page, const fatinspect_scan *scan, const struct gpus *gpus,
                            const fatinspect_report *report)
@@ -18,29 +20,52 @@ static void print_verdicts(struct page *page, const fatinspect_scan *scan, const
     }
 }
 
-void print_check(struct page *page, const fatinspect_scan *scan, const struct gpus *gpus,
-                 const fatinspect_report *report)
+void print_check(struct page *page, const struct args *args, const fatinspect_scan *scan,
+                 const struct gpus *gpus, const fatinspect_report *report)
 {
     size_t count = count_files_with_code(scan);
     print_findings(page, report);
-    if (count)
+    if (count && is_fleet(gpus)) {
+        struct matrix matrix = matrix_new(args, scan, gpus, report);
+        print_matrix(page, &matrix);
+        matrix_release(&matrix);
+    } else if (count) {
         print_verdicts(page, scan, gpus, report);
+    }
     bool passed = fatinspect_report_passed(report);
     print_styled(page, passed ? STYLE_GOOD : STYLE_BAD, passed ? "Passed" : "Failed", 0);
     print(page, ": checked %s with GPU code.\n", count_text(count, "file").s);
 }
 
-void print_diff(struct page *page, const fatinspect_report *report, bool is_complete)
+static bool has_loss(const fatinspect_report *report, bool is_accepted)
 {
+    static const char *const losses[] = {"gpu-lost", "native-to-jit", "kernels-lost",
+                                         "driver-raised", "file-lost"};
+    const fatinspect_finding *finding;
+    for (size_t i = 0; (finding = fatinspect_report_finding(report, i)); i++)
+        for (size_t loss = 0; loss < COUNT_OF(losses); loss++)
+            if (fatinspect_finding_is_accepted(finding) == is_accepted &&
+                same_text(fatinspect_finding_code(finding), losses[loss]))
+                return true;
+    return false;
+}
+
+void print_diff(struct page *page, const fatinspect_report *report, bool is_complete, size_t top)
+{
+    bool has_findings = fatinspect_report_finding(report, 0) != NULL;
+    bool differs = has_findings || fatinspect_report_change(report, 0);
     print_findings(page, report);
+    if (differs)
+        print_changes(page, report, top);
     if (!is_complete)
         print_styled(page, STYLE_BAD, "The comparison is not complete.", 0);
     else if (!fatinspect_report_passed(report))
-        print_styled(page, STYLE_BAD, "Support shrank.", 0);
+        print_styled(page, STYLE_BAD,
+                     has_loss(report, false) ? "Support shrank." : "The policy is not met.", 0);
+    else if (has_loss(report, true))
+        print_styled(page, STYLE_GOOD, "All that was lost is accepted.", 0);
     else
-        print_styled(page, STYLE_GOOD,
-                     fatinspect_report_finding(report, 0) ? "Nothing was lost." : "No difference.",
-                     0);
+        print_styled(page, STYLE_GOOD, differs ? "Nothing was lost." : "No difference.", 0);
     print(page, "\n");
 }
 
@@ -68,6 +93,7 @@ void write_diff_json(FILE *out, const fatinspect_scan *before, const fatinspect_
     json_gpus(&json, gpus);
     json_side(&json, "old", before);
     json_side(&json, "new", after);
-    json_findings(&json, report);
+    json_findings(&json, report, gpus->count);
+    json_changes(&json, report);
     json_close(&json);
 }

@@ -4,9 +4,9 @@
 #include "common/inputs.h"
 #include "render/page.h"
 
-void print_check(struct page *page, const fatinspect_scan *scan, const struct gpus *gpus,
-                 const fatinspect_report *report);
-/* `is_complete` is false if an input could not be read. */
-void print_diff(struct page *page, const fatinspect_report *report, bool is_complete);
+void print_check(struct page *page, const struct args *args, const fatinspect_scan *scan,
+                 const struct gpus *gpus, const fatinspect_report *report);
+/* `is_complete` is false if an input could not be read. `top` is as for print_changes(). */
+void print_diff(struct page *page, const fatinspect_report *report, bool is_complete, size_t top);
 void write_diff_json(FILE *out, const fatinspect_scan *before, const fatinspect_scan *after,
                      const struct gpus *gpus, const fatinspect_report *report);

@@ -1,0 +1,10 @@
+version: 1
+paths: build/libkernels.so
+gpu: [T4, A100, RTX 4090, H100]
+no-jit: true
+no-stubs: true
+no-debug: true
+max-stack: 0
+rules:
+  - source: wgmma.cu
+    runs-on: sm_90a

@@ -1,0 +1,208 @@
+#include "config/survey.h"
+
+#include "kernel/catalog.h"
+#include "kernel/known_libraries.h"
+#include "report/report.h"
+
+#include <stdlib.h>
+
+static bool is_own(const fatinspect_file *file)
+{
+    return file && file->fatbins.count && !fatinspect_nvidia_library(file);
+}
+
+static bool has_target(const char *targets, unsigned arch)
+{
+    for (struct target target; (targets = strchr(targets, '_'));) {
+        targets++;
+        if (fatinspect_target_read(&targets, &target) && target.arch == arch)
+            return true;
+    }
+    return false;
+}
+
+static bool choose_gpus(struct build_survey *survey, fatinspect_error **error)
+{
+    uint64_t wanted = 0; /* by known product */
+    const struct arch_facts *facts;
+    FOR_EACH (file, survey->scan->found.files) {
+        char targets[FATINSPECT_TEXT_SIZE] = "";
+        if (is_own(*file) && !fatinspect_file_main_targets(*file, targets, sizeof targets, error))
+            return false;
+        for (size_t i = 0; (facts = fatinspect_arch_of_product(i)); i++)
+            wanted |= (uint64_t)has_target(targets, facts->arch) << i;
+    }
+    for (size_t i = 0; (facts = fatinspect_arch_of_product(i)); i++) {
+        survey->own_gpus[i] = fatinspect_device_of_arch(facts->arch, NULL);
+        if (wanted >> i & 1)
+            survey->gpus[survey->gpu_count++] = &survey->own_gpus[i];
+    }
+    return survey->gpu_count || FAIL(error, FATINSPECT_INVALID_ARGUMENT,
+                                     "the inputs have no code of their own for a known GPU; name "
+                                     "the GPUs for the policy");
+}
+
+static struct exception *exception_for(struct build_survey *survey, enum selector selector,
+                                       const char *name, fatinspect_error **error)
+{
+    void **slot = fatinspect_map_slot(&survey->by_name[selector], name, error);
+    if (!slot || *slot)
+        return slot ? *slot : NULL;
+    struct exception *made = fatinspect_arena_alloc(&survey->arena, 1, sizeof *made, error);
+    if (!made || !(made->name = fatinspect_arena_copy(&survey->arena, name, error)) ||
+        !PUSH(survey->exceptions, made, error))
+        return NULL;
+    made->selector = selector;
+    return *slot = made;
+}
+
+static bool note_lack(struct build_survey *survey, enum selector selector, const char *name,
+                      const fatinspect_finding *finding, fatinspect_error **error)
+{
+    struct exception *exception = exception_for(survey, selector, name, error);
+    if (!exception)
+        return false;
+    exception->lacks |= UINT64_C(1) << finding->first_device;
+    exception->is_for_particular_gpus |= finding->evidence == FATINSPECT_EVIDENCE_SPECIFIC_TARGETS;
+    exception->has_stub |= equal(finding->code, "stub");
+    exception->is_undecided |= finding->intent != FATINSPECT_INTENT_INTENDED;
+    return true;
+}
+
+/* A fault gets no rule, so that it goes on failing. */
+static bool is_excusable(const fatinspect_finding *finding)
+{
+    return is_own(finding->file) &&
+           (finding->gap_reason
+                ? finding->intent != FATINSPECT_INTENT_FAULT &&
+                      finding->evidence != FATINSPECT_EVIDENCE_BLOCKED
+                : equal(finding->code, "stub") || equal(finding->code, "kernel-missing"));
+}
+
+static bool note_finding(struct build_survey *survey, const fatinspect_finding *finding,
+                         fatinspect_error **error)
+{
+    const fatinspect_gap *gap = finding->kernels;
+    survey->needs_jit |= is_own(finding->file) && equal(finding->code, "jit");
+    survey->has_line_info |= equal(finding->code, "line-info");
+    if (finding->error)
+        return PASS_ON(error, fatinspect_error_copy(finding->error));
+    if (!is_excusable(finding))
+        return true;
+    if (!gap || !gap->kernel_count)
+        return note_lack(survey, BY_FILE, base_name(finding->file->inner_path), finding, error);
+    bool by_source = finding->gap_reason && !gap->has_unnamed_source;
+    for (size_t i = 0; i < (by_source ? gap->source_count : gap->kernel_count); i++)
+        if (!note_lack(survey, by_source ? BY_SOURCE : BY_KERNEL,
+                       by_source ? gap->sources[i] : gap->families[i], finding, error))
+            return false;
+    return true;
+}
+
+/* The rule for a kernel outweighs that for its source, so it must know of that one's gaps too. */
+static void spread_to_kernels(struct build_survey *survey, const fatinspect_finding *finding)
+{
+    for (size_t i = 0;
+         finding->kernels && is_excusable(finding) && i < finding->kernels->kernel_count; i++) {
+        struct exception *exception =
+            fatinspect_map_find(&survey->by_name[BY_KERNEL], finding->kernels->families[i]);
+        if (exception)
+            exception->lacks |= UINT64_C(1) << finding->first_device;
+    }
+}
+
+static bool find_gaps(struct build_survey *survey, fatinspect_error **error)
+{
+    fatinspect_policy strict = {sizeof strict,
+                                FATINSPECT_POLICY_NO_JIT | FATINSPECT_POLICY_NO_STUBS |
+                                    FATINSPECT_POLICY_NO_LINEINFO,
+                                survey->gpus, survey->gpu_count};
+    fatinspect_report *report = fatinspect_check(survey->scan, &strict, error);
+    if (!report)
+        return false;
+    bool ok = true;
+    FOR_EACH (finding, report->findings)
+        ok = ok && note_finding(survey, finding, error);
+    FOR_EACH (finding, report->findings)
+        spread_to_kernels(survey, finding);
+    fatinspect_report_free(report);
+    return ok;
+}
+
+struct measuring {
+    struct build_survey *survey;
+    fatinspect_error **error;
+};
+
+static bool note_stack(struct measuring *measuring, const fatinspect_kernel *kernel, uint32_t stack)
+{
+    const char *source = NULL;
+    if (!fatinspect_fatbin_source(kernel->image->fatbin, 0, &source, measuring->error))
+        return false;
+    struct exception *exception = exception_for(measuring->survey, source ? BY_SOURCE : BY_KERNEL,
+                                                source ? source : kernel->family, measuring->error);
+    if (exception)
+        exception->stack = MAX(exception->stack, stack);
+    /* A rule for its family may have come from another fatbin, and would outweigh this one. */
+    struct exception *family =
+        fatinspect_map_find(&measuring->survey->by_name[BY_KERNEL], kernel->family);
+    if (family && family->stack)
+        family->stack = MAX(family->stack, stack);
+    return exception != NULL;
+}
+
+static bool measure_catalog(const fatinspect_catalog *catalog, void *data)
+{
+    struct measuring *measuring = data;
+    struct build_survey *survey = measuring->survey;
+    for (size_t i = 0; !is_link_input(catalog->fatbin) && i < catalog->device_count; i++) {
+        const struct code *code = chosen_code(catalog, i);
+        for (size_t k = 0;
+             code && code->target.kind == FATINSPECT_KIND_CUBIN && k < code->kernels.count; k++) {
+            const fatinspect_kernel *kernel = &code->kernels.items[k];
+            struct figures figures = fatinspect_figures_of(kernel, code, survey->gpus[i]->arch);
+            uint32_t stack = (uint32_t)figures.values[FATINSPECT_FIGURE_STACK];
+            survey->registers = MAX(survey->registers, figures.values[FATINSPECT_FIGURE_REGISTERS]);
+            survey->shared = MAX(survey->shared, figures.values[FATINSPECT_FIGURE_SHARED]);
+            if (stack && !note_stack(measuring, kernel, stack))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool measure_file(struct build_survey *survey, const fatinspect_file *file,
+                         fatinspect_error **error)
+{
+    for (size_t i = 0; file->fatbins.count && i < survey->gpu_count; i++) {
+        unsigned needed = 0;
+        if (!fatinspect_driver_needed_on(file, survey->gpus[i]->arch, &needed, error))
+            return false;
+        survey->driver = MAX(survey->driver, needed);
+    }
+    return !is_own(file) ||
+           fatinspect_walk_all(file, survey->gpus, survey->gpu_count, CHOSEN_IMAGE_ONLY,
+                               measure_catalog, &(struct measuring){survey, error}, error);
+}
+
+bool fatinspect_build_survey(struct build_survey *survey, const fatinspect_device *const *devices,
+                             size_t device_count, fatinspect_error **error)
+{
+    if (device_count > MOST_SURVEYED_GPUS)
+        return FAIL(error, FATINSPECT_INVALID_ARGUMENT, "a first policy names at most %d GPUs",
+                    MOST_SURVEYED_GPUS);
+    for (; survey->gpu_count < device_count; survey->gpu_count++)
+        survey->gpus[survey->gpu_count] = devices[survey->gpu_count];
+    bool ok = (device_count || choose_gpus(survey, error)) && find_gaps(survey, error);
+    FOR_EACH (file, survey->scan->found.files)
+        ok = ok && measure_file(survey, *file, error);
+    return ok;
+}
+
+void fatinspect_build_survey_release(struct build_survey *survey)
+{
+    for (enum selector selector = BY_KERNEL; selector <= BY_FILE; selector++)
+        fatinspect_map_release(&survey->by_name[selector]);
+    free(survey->exceptions.items);
+    fatinspect_arena_release(&survey->arena);
+}

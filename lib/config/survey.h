@@ -1,0 +1,44 @@
+/* What a build does today, as a first policy needs to know it. */
+#pragma once
+
+#include "base/map.h"
+#include "scan/scan.h"
+#include "target/device.h"
+
+enum {
+    MOST_SURVEYED_GPUS = 64
+};
+
+/* In the order in which their rules must stand. */
+enum selector {
+    BY_KERNEL,
+    BY_SOURCE,
+    BY_FILE
+};
+
+/* Some code that does not run on all the GPUs, or that has a stack. */
+struct exception {
+    enum selector selector;
+    const char *name;
+    uint64_t lacks; /* a bit for each GPU */
+    bool is_for_particular_gpus, has_stub, is_undecided;
+    uint32_t stack; /* UINT32_MAX where it has no bound */
+};
+
+struct build_survey {
+    const fatinspect_scan *scan;
+    const fatinspect_device *gpus[MOST_SURVEYED_GPUS];
+    fatinspect_device own_gpus[MOST_SURVEYED_GPUS];
+    size_t gpu_count;
+    unsigned driver; /* the CUDA version that it needs */
+    bool needs_jit, has_line_info;
+    int32_t registers, shared; /* the most in any kernel */
+    ARRAY(struct exception *) exceptions;
+    struct map by_name[BY_FILE + 1];
+    struct arena arena;
+};
+
+/* Of all but NVIDIA's libraries. Set `scan` and leave the rest zero; release it either way. */
+bool fatinspect_build_survey(struct build_survey *survey, const fatinspect_device *const *devices,
+                             size_t device_count, fatinspect_error **error);
+void fatinspect_build_survey_release(struct build_survey *survey);

@@ -1,0 +1,15 @@
+/* Whether a fatbin was built with nvcc -G or -lineinfo, and what that costs. */
+#pragma once
+
+#include "index/decode.h"
+
+struct debug_use {
+    enum debug_info level;
+    uint64_t stored;  /* an estimate of the bytes that the information takes in the file */
+    struct code code; /* of one image, for its kernels; release it */
+};
+
+/* Without `decodes`, it looks only into a fatbin whose headers tell of -G. */
+bool fatinspect_find_debug_info(const fatinspect_fatbin *fatbin, bool decodes,
+                                struct decoder *decoder, struct debug_use *use,
+                                fatinspect_error **error);

@@ -1,0 +1,177 @@
+#include "kernel/rules.h"
+
+#include "image/name.h"
+#include "index/fatbin_kernels.h"
+#include "kernel/allow.h"
+#include "kernel/intent.h"
+#include "kernel/known_libraries.h"
+#include "kernel/traits.h"
+#include "scan/pattern.h"
+#include "verdict/evidence.h"
+
+#include <fnmatch.h>
+
+#define WHOLE_FILE_BLOCKERS (HOST_BLOCKERS | BLOCKER(STARTUP_FAILS))
+
+bool fatinspect_ruler_finish(struct ruler *ruler, fatinspect_error **error)
+{
+    fatinspect_decoder_release(&ruler->decoder);
+    return !ruler->cause || PASS_ON(error, ruler->cause);
+}
+
+struct ruled_code fatinspect_ruled_code(struct ruler *ruler, const fatinspect_fatbin *fatbin,
+                                        const fatinspect_kernel *kernel)
+{
+    if (has_rules(ruler->rules) && ruler->fatbin != fatbin) {
+        ruler->fatbin = fatbin;
+        ruler->source = NULL;
+        fatinspect_fatbin_find_source(fatbin, &ruler->decoder, &ruler->source, &ruler->cause);
+    }
+    return (struct ruled_code){fatbin->file, ruler->source, kernel ? kernel->name : NULL,
+                               kernel ? kernel->family : NULL};
+}
+
+/* Most patterns are plain names, and differ at once. */
+static bool matches(const char *pattern, const char *name)
+{
+    return (*pattern == *name || !is_letter(*pattern)) && fnmatch(pattern, name, 0) == 0;
+}
+
+/* A binary keeps no folders of its sources. */
+static bool matches_source(const char *const *patterns, const char *source)
+{
+    for (; source && *patterns; patterns++)
+        if (matches(base_name(*patterns), base_name(source)))
+            return true;
+    return false;
+}
+
+/* The namespaces in front may be left out. */
+static bool matches_name(const char *pattern, const char *name)
+{
+    for (const char *end = name + strcspn(name, "<"); !matches(pattern, name); name += 2)
+        if (!(name = strstr(name, "::")) || name > end)
+            return false;
+    return true;
+}
+
+/* The parameters at the end may be left out too. */
+static bool matches_demangled(struct ruler *ruler, const char *pattern, const char *kernel)
+{
+    struct arena arena = {0};
+    const char *name = fatinspect_name_to_show(kernel, &arena, &ruler->cause);
+    const char *longer = fatinspect_arena_printf(&arena, &ruler->cause, "%s(*)", pattern);
+    bool fits = name && longer && (matches_name(pattern, name) || matches_name(longer, name));
+    fatinspect_arena_release(&arena);
+    return fits;
+}
+
+static bool matches_kernel(struct ruler *ruler, const char *const *patterns, struct ruled_code code)
+{
+    for (; code.kernel && *patterns; patterns++)
+        if (strpbrk(*patterns, "<(")
+                ? matches_demangled(ruler, *patterns, code.kernel)
+                : matches_name(*patterns, code.family) ||
+                      (starts_with(*patterns, "_Z") && matches(*patterns, code.kernel)))
+            return true;
+    return false;
+}
+
+bool fatinspect_rule_selects(struct ruler *ruler, const struct rule *rule, struct ruled_code code)
+{
+    return (!rule->sources || matches_source(rule->sources, code.source)) &&
+           (!rule->kernels || matches_kernel(ruler, rule->kernels, code)) &&
+           (!rule->files || fatinspect_path_matches(rule->files, code.file->path));
+}
+
+static enum ruling by_gpus(const struct rule *rule, unsigned arch)
+{
+    for (size_t i = 0; i < rule->runs_on_count; i++)
+        if (rule->runs_on[i].first <= arch && arch <= rule->runs_on[i].last)
+            return DEMANDED;
+    return rule->runs_on && arch ? EXCUSED : NO_RULING;
+}
+
+enum ruling fatinspect_ruling_on(struct ruler *ruler, struct ruled_code code, const char *finding,
+                                 unsigned arch)
+{
+    for (size_t i = 0; ruler->rules && i < ruler->rules->list.count; i++) {
+        const struct rule *rule = &ruler->rules->list.items[i];
+        enum ruling ruling =
+            fatinspect_list_has(rule->allow, finding) ? EXCUSED : by_gpus(rule, arch);
+        if (ruling && fatinspect_rule_selects(ruler, rule, code))
+            return ruling;
+    }
+    return NO_RULING;
+}
+
+static enum ruling ruling_on_gap(struct ruler *ruler, struct ruled_code code,
+                                 const fatinspect_answer *file, const fatinspect_answer *part)
+{
+    FOR_EACH (rule, ruler->rules->list) {
+        enum ruling ruling = fatinspect_gap_is_allowed(file, part, part->reason, rule->allow)
+                                 ? EXCUSED
+                                 : by_gpus(rule, file->device->arch);
+        if (ruling && fatinspect_rule_selects(ruler, rule, code))
+            return ruling;
+    }
+    return NO_RULING;
+}
+
+/* A fatbin fails as a whole, so one kernel that must run outweighs all that need not. */
+static enum ruling ruling_on_fatbin(struct ruler *ruler, const fatinspect_answer *file,
+                                    const fatinspect_answer *part)
+{
+    struct code names = {0};
+    size_t counts[RULING_COUNT] = {0};
+    bool goes_by_kernels = false;
+    FOR_EACH (rule, ruler->rules->list)
+        goes_by_kernels |= rule->kernels != NULL;
+    if (goes_by_kernels)
+        fatinspect_fatbin_name_kernels(part->fatbin, &ruler->decoder, &names, &ruler->cause);
+    FOR_EACH (kernel, names.kernels)
+        if (!fatinspect_is_empty_by_design(kernel->family))
+            counts[ruling_on_gap(ruler, fatinspect_ruled_code(ruler, part->fatbin, kernel), file,
+                                 part)]++;
+    fatinspect_code_release(&names);
+    if (counts[DEMANDED] || counts[NO_RULING])
+        return counts[DEMANDED] ? DEMANDED : NO_RULING;
+    return counts[EXCUSED]
+               ? EXCUSED
+               : ruling_on_gap(ruler, fatinspect_ruled_code(ruler, part->fatbin, NULL), file, part);
+}
+
+static void settle(fatinspect_answer *answer, enum ruling ruling)
+{
+    bool is_sure = answer->verdict != FATINSPECT_VERDICT_UNKNOWN &&
+                   answer->evidence != FATINSPECT_EVIDENCE_NO_KERNELS;
+    if (ruling == EXCUSED)
+        answer->evidence = FATINSPECT_EVIDENCE_RULE_EXCUSES;
+    if (ruling == DEMANDED && is_sure && answer->evidence != FATINSPECT_EVIDENCE_BLOCKED)
+        answer->evidence = FATINSPECT_EVIDENCE_RULE_DEMANDS;
+    answer->intent = fatinspect_intent_of(answer->evidence);
+}
+
+bool fatinspect_rules_settle_gaps(const fatinspect_rules *rules, fatinspect_answer *answer,
+                                  fatinspect_error **error)
+{
+    const struct file_answer *whole = answer->whole;
+    struct ruler ruler = {rules};
+    if (!has_rules(rules) || !answer->intent)
+        return true;
+    /* Where the file fails as a whole, only a rule for the whole file can excuse it. */
+    if (!whole->has_kernels || !answer->fatbin || (answer->blockers & WHOLE_FILE_BLOCKERS)) {
+        enum ruling ruling =
+            ruling_on_gap(&ruler, (struct ruled_code){whole->file}, answer, answer);
+        for (size_t i = 0; i < whole->file->fatbins.count; i++)
+            if (whole->fatbins[i].intent)
+                settle(&whole->fatbins[i], ruling);
+        settle(answer, ruling);
+        return fatinspect_ruler_finish(&ruler, error);
+    }
+    for (size_t i = 0; i < whole->file->fatbins.count; i++)
+        if (whole->fatbins[i].intent)
+            settle(&whole->fatbins[i], ruling_on_fatbin(&ruler, answer, &whole->fatbins[i]));
+    fatinspect_intent_sum_up(answer, &ruler.decoder, &ruler.cause);
+    return fatinspect_ruler_finish(&ruler, error);
+}

@@ -1,0 +1,227 @@
+/* The part of a check that is about what each kernel uses: registers, stack and shared memory. */
+#include "image/name.h"
+#include "kernel/allow.h"
+#include "kernel/catalog.h"
+#include "report/policy.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static const struct budget_kind {
+    const char *code, *what, *remedy;
+    fatinspect_figure figure;
+} kinds[BUDGET_COUNT] = {
+    {"registers-over-budget", "registers",
+     "Give the kernels __launch_bounds__ or __maxnreg__, or have them keep fewer values at once.",
+     FATINSPECT_FIGURE_REGISTERS},
+    {"stack-over-budget", "bytes of stack",
+     "Look for a register spill, a local array with a changing index, or a call that is not "
+     "inlined; nvcc -Xptxas -v shows the spills.",
+     FATINSPECT_FIGURE_STACK},
+    {"shared-over-budget", "bytes of static shared memory",
+     "Make the __shared__ arrays smaller, or have the launch ask for them.",
+     FATINSPECT_FIGURE_SHARED},
+    {"block-too-small", "threads in a block",
+     "Declare the block that the host launches with __launch_bounds__. A larger one fails with "
+     "\"too many resources requested for launch\".",
+     FATINSPECT_FIGURE_MAX_THREADS},
+};
+
+/* The kernels that miss one budget on one device; or with no devices, in one target. */
+struct misses {
+    enum budget budget; /* BUDGET_COUNT for those that have no machine code to measure */
+    size_t device;
+    struct label target;
+    struct kernel_list kernels;
+    const char *worst;
+    int64_t found; /* for that one */
+    uint64_t limit, excess;
+};
+
+struct audit {
+    struct check *check;
+    struct ruler ruler;
+    ARRAY(struct misses) all;
+    fatinspect_error *cause;
+};
+
+static struct limit limit_for(struct audit *audit, const fatinspect_kernel *kernel,
+                              enum budget budget)
+{
+    const fatinspect_rules *rules = audit->ruler.rules;
+    for (size_t i = 0; rules && i < rules->list.count; i++) {
+        const struct rule *rule = &rules->list.items[i];
+        bool is_lifted = fatinspect_list_has(rule->allow, kinds[budget].code);
+        if ((is_lifted || rule->budgets[budget].is_set) &&
+            fatinspect_rule_selects(
+                &audit->ruler, rule,
+                fatinspect_ruled_code(&audit->ruler, kernel->image->fatbin, kernel)))
+            return is_lifted ? (struct limit){false} : rule->budgets[budget];
+    }
+    return audit->check->budgets[budget];
+}
+
+static struct misses *add_miss(struct audit *audit, struct misses key,
+                               const fatinspect_kernel *kernel)
+{
+    struct misses *misses = NULL;
+    FOR_EACH (other, audit->all)
+        if (other->budget == key.budget && other->device == key.device &&
+            equal(other->target.s, key.target.s))
+            misses = other;
+    if (!misses && PUSH(audit->all, key, &audit->cause))
+        misses = &audit->all.items[audit->all.count - 1];
+    struct arena *arena = &audit->check->report->arena;
+    return misses && fatinspect_kernel_list_add(&misses->kernels, arena, kernel, &audit->cause) &&
+                   fatinspect_file_may_keep(kernel->image->fatbin->file, arena->total / 4,
+                                            &audit->cause)
+               ? misses
+               : NULL;
+}
+
+static uint64_t excess_of(struct figures figures, enum budget budget, uint64_t limit)
+{
+    int64_t found = figures.values[kinds[budget].figure];
+    if (budget == BLOCK_BUDGET)
+        return found >= 0 && !figures.is_bounded && (uint64_t)found < limit
+                   ? limit - (uint64_t)found
+                   : 0;
+    return (uint64_t)found > limit ? (uint64_t)found - limit
+                                   : 0; /* so an open stack is the worst */
+}
+
+static bool measure(struct audit *audit, const fatinspect_kernel *kernel, const struct code *code,
+                    struct misses key, unsigned arch)
+{
+    struct figures figures = fatinspect_figures_of(kernel, code, arch);
+    for (enum budget budget = 0; budget < BUDGET_COUNT; budget++) {
+        struct limit limit = limit_for(audit, kernel, budget);
+        key.budget = code->target.kind == FATINSPECT_KIND_CUBIN ? budget : BUDGET_COUNT;
+        if (limit.is_set && key.budget == BUDGET_COUNT)
+            return add_miss(audit, key, kernel) != NULL;
+        uint64_t excess = limit.is_set ? excess_of(figures, budget, limit.value) : 0;
+        struct misses *misses = excess ? add_miss(audit, key, kernel) : NULL;
+        if (excess && !misses)
+            return false;
+        if (excess && excess > misses->excess) {
+            misses->worst = misses->kernels.names.items[misses->kernels.names.count - 1].name;
+            misses->found = figures.values[kinds[budget].figure];
+            misses->limit = limit.value;
+            misses->excess = excess;
+        }
+    }
+    return true;
+}
+
+static bool measure_image(struct audit *audit, const fatinspect_catalog *catalog, size_t index,
+                          size_t device)
+{
+    const struct reading *reading = &catalog->readings[index];
+    const fatinspect_device *gpu =
+        catalog->device_count ? audit->check->policy.devices[device] : NULL;
+    struct target target = catalog->fatbin->images[index].target;
+    struct misses key = {.device = device,
+                         .target = gpu ? gpu->target : fatinspect_target_text(target)};
+    if (reading->error)
+        return PASS_ON(&audit->cause, fatinspect_error_copy(reading->error));
+    FOR_EACH (kernel, reading->code.kernels)
+        if (reading->listed &&
+            !measure(audit, kernel, &reading->code, key, gpu ? gpu->arch : target.arch))
+            return false;
+    return true;
+}
+
+static bool measure_catalog(const fatinspect_catalog *catalog, void *audit)
+{
+    const fatinspect_fatbin *fatbin = catalog->fatbin;
+    if (is_link_input(fatbin))
+        return true;
+    for (size_t i = 0; i < catalog->device_count; i++) {
+        const fatinspect_answer *answer = &catalog->by_device[i].fatbin;
+        if (answer->image && runs(answer->verdict) &&
+            !measure_image(audit, catalog, fatinspect_image_index(answer->image), i))
+            return false;
+    }
+    bool has_cubin = false;
+    for (size_t i = 0; i < fatbin->image_count; i++)
+        has_cubin |= fatbin->images[i].target.kind == FATINSPECT_KIND_CUBIN;
+    for (size_t i = 0; !catalog->device_count && i < fatbin->image_count; i++)
+        if ((!has_cubin || fatbin->images[i].target.kind == FATINSPECT_KIND_CUBIN) &&
+            !measure_image(audit, catalog, i, 0))
+            return false;
+    return true;
+}
+
+static bool report_misses(struct check *check, const fatinspect_file *file,
+                          const struct misses *misses, fatinspect_error **error)
+{
+    fatinspect_report *report = check->report;
+    fatinspect_finding finding = {
+        "not-measured",
+        FATINSPECT_SEVERITY_WARNING,
+        .subject = misses->target.s,
+        .remedy = "Add this arch to the build, or allow not-measured.",
+        .kernels = fatinspect_kernel_list_group(&misses->kernels, &report->arena, error),
+        .file = file,
+        .first_device = misses->device,
+        .devices = check->policy.device_count != 0};
+    if (!finding.kernels || misses->budget == BUDGET_COUNT)
+        return finding.kernels &&
+               fatinspect_report_add(report, finding, error,
+                                     "These kernels are only PTX here. The driver settles their "
+                                     "resources, so no budget was held against them.");
+    const struct budget_kind *kind = &kinds[misses->budget];
+    const char *name = fatinspect_name_to_show(misses->worst, &report->arena, error);
+    const char *cut = name && strlen(name) > 200 ? "..." : "";
+    const char *lead = misses->kernels.names.count > 1 ? "The worst of these, " : "";
+    finding.code = kind->code;
+    finding.severity = FATINSPECT_SEVERITY_ERROR;
+    finding.remedy = kind->remedy;
+    if (!name || misses->found < 0)
+        return name &&
+               fatinspect_report_add(
+                   report, finding, error,
+                   "%s%.200s%s%s recurses, so its stack has no bound; the budget is %" PRIu64
+                   " bytes.",
+                   lead, name, cut, *lead ? "," : "", misses->limit);
+    finding.has_sizes = true;
+    finding.expected_size = misses->limit;
+    finding.found_size = (uint64_t)misses->found;
+    bool is_floor = misses->budget == BLOCK_BUDGET;
+    return fatinspect_report_add(
+        report, finding, error, "%s%.200s%s%s %s %" PRId64 " %s; the %s is %" PRIu64 ".", lead,
+        name, cut, *lead ? "," : "", is_floor ? "has registers for only" : "uses", misses->found,
+        kind->what, is_floor ? "least allowed" : "budget", misses->limit);
+}
+
+static bool has_budgets(const struct check *check)
+{
+    const fatinspect_rules *rules = check->policy.rules;
+    bool has = false;
+    for (enum budget budget = 0; budget < BUDGET_COUNT; budget++) {
+        has |= check->budgets[budget].is_set;
+        for (size_t i = 0; rules && i < rules->list.count; i++)
+            has |= rules->list.items[i].budgets[budget].is_set;
+    }
+    return has;
+}
+
+bool fatinspect_check_budgets(struct check *check, const fatinspect_file *file,
+                              fatinspect_error **error)
+{
+    const fatinspect_policy *policy = &check->policy;
+    if (!file->fatbins.count || !has_budgets(check))
+        return true;
+    struct audit audit = {check, {policy->rules}};
+    bool ok = fatinspect_walk_all(file, policy->devices, policy->device_count,
+                                  policy->device_count ? CHOSEN_IMAGE_ONLY : 0, measure_catalog,
+                                  &audit, &audit.cause) ||
+              PASS_ON(error, audit.cause);
+    ok = fatinspect_ruler_finish(&audit.ruler, error) && ok;
+    FOR_EACH (misses, audit.all) {
+        ok = ok && report_misses(check, file, misses, error);
+        fatinspect_kernel_list_release(&misses->kernels);
+    }
+    free(audit.all.items);
+    return ok;
+}

@@ -1,0 +1,10 @@
+/* --html */
+#pragma once
+
+#include "common/inputs.h"
+
+extern const struct option_spec html_option[];
+
+/* Does nothing without that option. `report` may be NULL. */
+void write_page_file(const struct args *args, const fatinspect_scan *scan, const struct gpus *gpus,
+                     const fatinspect_report *report);

@@ -1,0 +1,111 @@
+// The treemap. It draws one node's children as buttons, and theirs within them.
+
+// The largest, and one node for all the rest, which opens like any other.
+function largestChildren(node, most) {
+  const all = node.children.filter((child) => child.size > 0).sort((a, b) => b.size - a.size);
+  if (all.length <= most) return all;
+  const children = all.splice(most - 1);
+  const size = children.reduce((sum, child) => sum + child.size, 0);
+  return [...all, { name: `${children.length.toLocaleString("en")} smaller ones`, size, children }];
+}
+
+// Lays the nodes out in strips along the shorter side, each as long as that makes its tiles squarer.
+function layOut(nodes, { x, y, width, height }) {
+  const placed = [];
+  let left = nodes.reduce((sum, node) => sum + node.size, 0);
+  for (let start = 0; start < nodes.length;) {
+    const side = Math.min(width, height);
+    const scale = (width * height) / left;
+    let sum = 0;
+    let end = start;
+    for (let best = Infinity; end < nodes.length; sum += nodes[end++].size) {
+      const depth = ((sum + nodes[end].size) * scale) / side;
+      const shapes = [nodes[start], nodes[end]].map((node) => (node.size * scale) / (depth * depth));
+      const worst = Math.max(...shapes.map((shape) => Math.max(shape, 1 / shape)));
+      if (worst > best) break;
+      best = worst;
+    }
+    const depth = (sum * scale) / side;
+    const isColumn = width >= height;
+    for (let along = 0; start < end; start++) {
+      const length = (side * nodes[start].size) / sum;
+      placed.push([nodes[start], isColumn ? { x, y: y + along, width: depth, height: length }
+        : { x: x + along, y, width: length, height: depth }]);
+      along += length;
+    }
+    [x, y, width, height] = isColumn ? [x + depth, y, width - depth, height] : [x, y + depth, width, height - depth];
+    left -= sum;
+  }
+  return placed;
+}
+
+function placeAt(tile, { x, y, width, height }) {
+  Object.assign(tile.style, { left: `${x}px`, top: `${y}px`, width: `${width}px`, height: `${height}px` });
+  return tile;
+}
+
+function tileText(node, box) {
+  const name = node.targets === undefined ? node.name.slice(node.name.lastIndexOf("/") + 1) : node.name;
+  return box.width > 40 && box.height > 18 ? name.slice(0, 200) : "";
+}
+
+function makeTile(node, box, index, total) {
+  const text = tileText(node, box);
+  const tile = placeAt(element("button", "tile", element("span", "caption", text && `${sizeText(node.size)} ${text}`)), box);
+  tile.title = `${node.name.slice(0, 500)}: ${sizeText(node.size)}, ${((100 * node.size) / total).toFixed(1)}%`;
+  tile.setAttribute("aria-label", tile.title);
+  tile.style.setProperty("--hue", (210 + index * 47) % 360);
+  tile.tabIndex = index ? -1 : 0;
+  const room = { x: 2, y: 20, width: box.width - 6, height: box.height - 24 };
+  const most = Math.min(150, Math.floor((room.width * room.height) / 600));
+  if (node.children && room.height > 20 && most > 1)
+    for (const [child, part] of layOut(largestChildren(node, most), room))
+      tile.append(placeAt(element("span", "inner", tileText(child, part)), part));
+  return tile;
+}
+
+function showTreemap(root, lookUp) {
+  const map = byId("treemap");
+  let trail = root.children.length === 1 ? [root.children[0]] : [root];
+  function focusTile(index) {
+    const tiles = [...map.children];
+    const chosen = tiles[Math.max(0, Math.min(index, tiles.length - 1))];
+    for (const tile of tiles) tile.tabIndex = tile === chosen ? 0 : -1;
+    chosen?.focus();
+  }
+  function go(nodes) {
+    trail = nodes;
+    draw();
+    focusTile(0);
+  }
+  function drawTrail() {
+    byId("trail").replaceChildren(...trail.flatMap((node, depth) => {
+      if (depth === trail.length - 1) return [element("b", "", node.name), ` (${sizeText(node.size)})`];
+      const link = element("button", "", node.name);
+      link.addEventListener("click", () => go(trail.slice(0, depth + 1)));
+      return [link, " / "];
+    }));
+  }
+  function draw() {
+    const here = trail[trail.length - 1];
+    const whole = { x: 0, y: 0, width: Math.max(map.clientWidth, 1), height: map.clientHeight };
+    map.replaceChildren(...layOut(largestChildren(here, 200), whole).map(([node, box], index) => {
+      const tile = makeTile(node, box, index, here.size);
+      tile.addEventListener("click", () => {
+        if (node.children) go([...trail, node]);
+        else if (node.targets !== undefined) lookUp(node);
+      });
+      return tile;
+    }));
+    drawTrail();
+  }
+  map.addEventListener("keydown", (event) => {
+    const step = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1, Home: -Infinity, End: Infinity }[event.key];
+    if (step) focusTile([...map.children].indexOf(event.target) + step);
+    else if (event.key === "Escape" && trail.length > 1) go(trail.slice(0, -1));
+    else return;
+    event.preventDefault();
+  });
+  window.addEventListener("resize", draw);
+  draw();
+}
