@@ -93,8 +93,10 @@ static bool make_rule(struct reader *reader, const settings *list, size_t line)
                                                       "min-block"};
     struct rule rule = {fatinspect_arena_printf(&reader->config->arena, reader->error,
                                                 "%s: line %zu", reader->path, line),
-                        values_in(list, "file"), values_in(list, "source"),
-                        values_in(list, "kernel"), .allow = values_in(list, "allow")};
+                        values_in(list, "file"), .allow = values_in(list, "allow")};
+    FOR_EACH (setting, *list) /* or else it would select everything */
+        if (setting->key->kind == PATTERNS && !*setting->values)
+            return WRONG_AT(reader->error, setting->line, "%s names nothing", setting->key->name);
     const char *const *gpus = values_in(list, "runs-on");
     bool says_anything = gpus || rule.allow;
     for (enum budget budget = 0; budget < BUDGET_COUNT; budget++) {
@@ -106,8 +108,12 @@ static bool make_rule(struct reader *reader, const settings *list, size_t line)
     if (!says_anything)
         return WRONG_AT(reader->error, line, "%s",
                         "this rule says nothing; give it runs-on, allow or a budget");
+    fatinspect_rules *rules = &reader->config->rules;
     return rule.place && (!gpus || read_gpus_of_rule(reader, gpus, &rule)) &&
-           PUSH(reader->config->rules.list, rule, reader->error);
+           PUSH(rules->list, rule, reader->error) &&
+           fatinspect_rule_select_by(&rules->list.items[rules->list.count - 1],
+                                     values_in(list, "source"), values_in(list, "kernel"),
+                                     reader->error);
 }
 
 static bool read_rules(struct reader *reader, const struct node *rules)
@@ -222,7 +228,7 @@ void fatinspect_config_free(fatinspect_config *config)
     }
     free(config->top.items);
     free(config->diff.items);
-    free(config->rules.list.items);
+    fatinspect_rules_release(&config->rules);
     fatinspect_arena_release(&config->arena);
     free(config);
 }

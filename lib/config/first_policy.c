@@ -87,6 +87,10 @@ static void put_gpus(FILE *out, const struct build_survey *survey)
                             .s);
         fprintf(out, "%s%s\n", remark ? "  # " : "", remark ? remark : "");
     }
+    for (size_t i = 0; i < MOST_SURVEYED_GPUS; i++)
+        if (survey->left_out >> i & 1)
+            fprintf(out, "  # - \"%s\"  # it has code for this GPU too, but would not pass\n",
+                    survey->own_gpus[i].target.s);
 }
 
 static void put_line(FILE *out, bool is_on, const char *setting, const char *remark)
@@ -179,8 +183,8 @@ static void put_runs_on(FILE *out, const struct build_survey *survey,
 static int compare_settings(const struct exception *a, const struct exception *b)
 {
     const uint64_t sides[2][6] = {
-        {a->selector, a->lacks, a->has_stub, a->is_undecided, a->is_for_particular_gpus, a->stack},
-        {b->selector, b->lacks, b->has_stub, b->is_undecided, b->is_for_particular_gpus, b->stack}};
+        {a->selector, a->lacks, a->causes, a->is_undecided, a->is_for_particular_gpus, a->stack},
+        {b->selector, b->lacks, b->causes, b->is_undecided, b->is_for_particular_gpus, b->stack}};
     for (size_t i = 0; i < COUNT_OF(sides[0]); i++)
         if (sides[0][i] != sides[1][i])
             return ORDER(sides[0][i], sides[1][i]);
@@ -199,20 +203,32 @@ static void put_rule(FILE *out, const struct build_survey *survey, struct except
 {
     static const char *const selectors[] = {"kernel", "source", "file"};
     const struct exception *first = *group;
+    /* Where each GPU lacks another of a template's kernels, no list of GPUs says that. */
+    bool is_by_code =
+        !(first->causes & HAS_GAP) && first->lacks == UINT64_MAX >> (64 - survey->gpu_count);
     if (first->lacks && first->is_undecided)
-        fprintf(out, "  # Is this meant? On the other GPUs, today's build has %s here.\n",
-                first->has_stub ? "a stub" : "no code");
+        fprintf(out, "  # Is this meant? On %s GPUs, today's build has %s here.\n",
+                is_by_code ? "some" : "the other", first->causes & HAS_STUB ? "a stub" : "no code");
     fprintf(out, "  - %s:", selectors[first->selector]);
     for (size_t i = 0; i < count; i++) {
         fputs(count > 1 ? "\n      - " : " ", out);
         put_pattern(out, group[i]->name);
     }
     fputc('\n', out);
-    if (first->lacks)
-        put_runs_on(out, survey, first);
+    char allowed[64];
+    struct text codes = text_in(allowed, sizeof allowed);
+    if (is_by_code && (first->causes & HAS_STUB))
+        fatinspect_text_join(&codes, ", ", "stub");
+    if (is_by_code && (first->causes & HAS_MISSING_KERNEL))
+        fatinspect_text_join(&codes, ", ", "kernel-missing");
     if (first->stack == UINT32_MAX)
-        put_line(out, true, "    allow: [stack-over-budget]", "it recurses");
-    else if (first->stack)
+        fatinspect_text_join(&codes, ", ", "stack-over-budget");
+    if (*allowed)
+        fprintf(out, "    allow: [%s]%s\n", allowed,
+                first->stack == UINT32_MAX ? "  # it recurses" : "");
+    if (first->lacks && !is_by_code)
+        put_runs_on(out, survey, first);
+    if (first->stack && first->stack != UINT32_MAX)
         fprintf(out, "    max-stack: %u\n", first->stack);
 }
 

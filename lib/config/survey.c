@@ -11,6 +11,12 @@ static bool is_own(const fatinspect_file *file)
     return file && file->fatbins.count && !fatinspect_nvidia_library(file);
 }
 
+/* A fault gets no rule, so that it goes on failing. */
+static bool may_get_rule(fatinspect_intent intent, fatinspect_evidence evidence)
+{
+    return intent != FATINSPECT_INTENT_FAULT && evidence != FATINSPECT_EVIDENCE_BLOCKED;
+}
+
 static bool has_target(const char *targets, unsigned arch)
 {
     for (struct target target; (targets = strchr(targets, '_'));) {
@@ -21,6 +27,24 @@ static bool has_target(const char *targets, unsigned arch)
     return false;
 }
 
+/* Whether an own file has a gap there that no rule should excuse, or nobody knows what loads. */
+static bool find_fault(const struct build_survey *survey, const fatinspect_device *gpu,
+                       bool *has_fault, fatinspect_error **error)
+{
+    FOR_EACH (file, survey->scan->found.files) {
+        if (*has_fault || !is_own(*file))
+            continue;
+        fatinspect_answer *answer = fatinspect_file_answer(*file, gpu, FATINSPECT_QUICK, error);
+        if (!answer)
+            return false;
+        *has_fault = !may_get_rule(answer->intent, answer->evidence) ||
+                     answer->reason == FATINSPECT_REASON_RULE_UNSETTLED;
+        fatinspect_answer_free(answer);
+    }
+    return true;
+}
+
+/* Those that some file is mainly built for; but if only some of them have a fault, the others. */
 static bool choose_gpus(struct build_survey *survey, fatinspect_error **error)
 {
     uint64_t wanted = 0; /* by known product */
@@ -33,10 +57,16 @@ static bool choose_gpus(struct build_survey *survey, fatinspect_error **error)
             wanted |= (uint64_t)has_target(targets, facts->arch) << i;
     }
     for (size_t i = 0; (facts = fatinspect_arch_of_product(i)); i++) {
+        bool has_fault = false;
         survey->own_gpus[i] = fatinspect_device_of_arch(facts->arch, NULL);
-        if (wanted >> i & 1)
-            survey->gpus[survey->gpu_count++] = &survey->own_gpus[i];
+        if ((wanted >> i & 1) && !find_fault(survey, &survey->own_gpus[i], &has_fault, error))
+            return false;
+        survey->left_out |= (uint64_t)has_fault << i;
     }
+    survey->left_out = survey->left_out == wanted ? 0 : survey->left_out;
+    for (size_t i = 0; i < MOST_SURVEYED_GPUS; i++)
+        if ((wanted & ~survey->left_out) >> i & 1)
+            survey->gpus[survey->gpu_count++] = &survey->own_gpus[i];
     return survey->gpu_count || FAIL(error, FATINSPECT_INVALID_ARGUMENT,
                                      "the inputs have no code of their own for a known GPU; name "
                                      "the GPUs for the policy");
@@ -64,18 +94,18 @@ static bool note_lack(struct build_survey *survey, enum selector selector, const
         return false;
     exception->lacks |= UINT64_C(1) << finding->first_device;
     exception->is_for_particular_gpus |= finding->evidence == FATINSPECT_EVIDENCE_SPECIFIC_TARGETS;
-    exception->has_stub |= equal(finding->code, "stub");
+    exception->causes |= finding->gap_reason            ? HAS_GAP
+                         : equal(finding->code, "stub") ? HAS_STUB
+                                                        : HAS_MISSING_KERNEL;
     exception->is_undecided |= finding->intent != FATINSPECT_INTENT_INTENDED;
     return true;
 }
 
-/* A fault gets no rule, so that it goes on failing. */
 static bool is_excusable(const fatinspect_finding *finding)
 {
     return is_own(finding->file) &&
            (finding->gap_reason
-                ? finding->intent != FATINSPECT_INTENT_FAULT &&
-                      finding->evidence != FATINSPECT_EVIDENCE_BLOCKED
+                ? may_get_rule(finding->intent, finding->evidence)
                 : equal(finding->code, "stub") || equal(finding->code, "kernel-missing"));
 }
 
@@ -106,7 +136,7 @@ static void spread_to_kernels(struct build_survey *survey, const fatinspect_find
          finding->kernels && is_excusable(finding) && i < finding->kernels->kernel_count; i++) {
         struct exception *exception =
             fatinspect_map_find(&survey->by_name[BY_KERNEL], finding->kernels->families[i]);
-        if (exception)
+        if (exception && exception->lacks)
             exception->lacks |= UINT64_C(1) << finding->first_device;
     }
 }

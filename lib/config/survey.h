@@ -21,7 +21,12 @@ struct exception {
     enum selector selector;
     const char *name;
     uint64_t lacks; /* a bit for each GPU */
-    bool is_for_particular_gpus, has_stub, is_undecided;
+    enum {
+        HAS_GAP = 1,
+        HAS_STUB = 2,
+        HAS_MISSING_KERNEL = 4
+    } causes;
+    bool is_for_particular_gpus, is_undecided;
     uint32_t stack; /* UINT32_MAX where it has no bound */
 };
 
@@ -30,6 +35,8 @@ struct build_survey {
     const fatinspect_device *gpus[MOST_SURVEYED_GPUS];
     fatinspect_device own_gpus[MOST_SURVEYED_GPUS];
     size_t gpu_count;
+    uint64_t
+        left_out;    /* a bit for each of `own_gpus` that the build has both code and a fault for */
     unsigned driver; /* the CUDA version that it needs */
     bool needs_jit, has_line_info;
     int32_t registers, shared; /* the most in any kernel */

@@ -10,8 +10,42 @@
 #include "verdict/evidence.h"
 
 #include <fnmatch.h>
+#include <stdlib.h>
 
 #define WHOLE_FILE_BLOCKERS (HOST_BLOCKERS | BLOCKER(STARTUP_FAILS))
+
+static bool add_pattern(struct patterns *patterns, const char *pattern, fatinspect_error **error)
+{
+    if (strpbrk(pattern, "*?[\\<("))
+        return PUSH(patterns->others, pattern, error);
+    void **slot = fatinspect_map_slot(&patterns->plain, pattern, error);
+    return slot && (*slot = (void *)pattern);
+}
+
+bool fatinspect_rule_select_by(struct rule *rule, const char *const *sources,
+                               const char *const *kernels, fatinspect_error **error)
+{
+    rule->sources.first = sources ? *sources : NULL;
+    rule->kernels.first = kernels ? *kernels : NULL;
+    for (; sources && *sources; sources++) /* a binary keeps no folders of its sources */
+        if (!add_pattern(&rule->sources, base_name(*sources), error))
+            return false;
+    for (; kernels && *kernels; kernels++)
+        if (!add_pattern(&rule->kernels, *kernels, error))
+            return false;
+    return true;
+}
+
+void fatinspect_rules_release(fatinspect_rules *rules)
+{
+    FOR_EACH (rule, rules->list) {
+        fatinspect_map_release(&rule->sources.plain);
+        fatinspect_map_release(&rule->kernels.plain);
+        free(rule->sources.others.items);
+        free(rule->kernels.others.items);
+    }
+    free(rules->list.items);
+}
 
 bool fatinspect_ruler_finish(struct ruler *ruler, fatinspect_error **error)
 {
@@ -31,28 +65,27 @@ struct ruled_code fatinspect_ruled_code(struct ruler *ruler, const fatinspect_fa
                                kernel ? kernel->family : NULL};
 }
 
-/* Most patterns are plain names, and differ at once. */
-static bool matches(const char *pattern, const char *name)
+static bool matches_source(const struct patterns *patterns, const char *source)
 {
-    return (*pattern == *name || !is_letter(*pattern)) && fnmatch(pattern, name, 0) == 0;
+    FOR_EACH (pattern, patterns->others)
+        if (fnmatch(*pattern, source, 0) == 0)
+            return true;
+    return fatinspect_map_find(&patterns->plain, source) != NULL;
 }
 
-/* A binary keeps no folders of its sources. */
-static bool matches_source(const char *const *patterns, const char *source)
+/* NULL if it is in no namespace. */
+static const char *without_outer_namespace(const char *name)
 {
-    for (; source && *patterns; patterns++)
-        if (matches(base_name(*patterns), base_name(source)))
-            return true;
-    return false;
+    const char *colons = strstr(name, "::");
+    return colons && colons < name + strcspn(name, "<") ? colons + strlen("::") : NULL;
 }
 
 /* The namespaces in front may be left out. */
 static bool matches_name(const char *pattern, const char *name)
 {
-    for (const char *end = name + strcspn(name, "<"); !matches(pattern, name); name += 2)
-        if (!(name = strstr(name, "::")) || name > end)
-            return false;
-    return true;
+    while (name && fnmatch(pattern, name, 0) != 0)
+        name = without_outer_namespace(name);
+    return name != NULL;
 }
 
 /* The parameters at the end may be left out too. */
@@ -66,21 +99,26 @@ static bool matches_demangled(struct ruler *ruler, const char *pattern, const ch
     return fits;
 }
 
-static bool matches_kernel(struct ruler *ruler, const char *const *patterns, struct ruled_code code)
+static bool matches_kernel(struct ruler *ruler, const struct patterns *patterns,
+                           struct ruled_code code)
 {
-    for (; code.kernel && *patterns; patterns++)
-        if (strpbrk(*patterns, "<(")
-                ? matches_demangled(ruler, *patterns, code.kernel)
-                : matches_name(*patterns, code.family) ||
-                      (starts_with(*patterns, "_Z") && matches(*patterns, code.kernel)))
+    for (const char *name = code.family; name; name = without_outer_namespace(name))
+        if (fatinspect_map_find(&patterns->plain, name))
             return true;
-    return false;
+    FOR_EACH (pattern, patterns->others)
+        if (strpbrk(*pattern, "<(")
+                ? matches_demangled(ruler, *pattern, code.kernel)
+                : matches_name(*pattern, code.family) ||
+                      (starts_with(*pattern, "_Z") && fnmatch(*pattern, code.kernel, 0) == 0))
+            return true;
+    return fatinspect_map_find(&patterns->plain, code.kernel) != NULL;
 }
 
 bool fatinspect_rule_selects(struct ruler *ruler, const struct rule *rule, struct ruled_code code)
 {
-    return (!rule->sources || matches_source(rule->sources, code.source)) &&
-           (!rule->kernels || matches_kernel(ruler, rule->kernels, code)) &&
+    return (!rule->sources.first ||
+            (code.source && matches_source(&rule->sources, base_name(code.source)))) &&
+           (!rule->kernels.first || (code.kernel && matches_kernel(ruler, &rule->kernels, code))) &&
            (!rule->files || fatinspect_path_matches(rule->files, code.file->path));
 }
 
@@ -126,7 +164,7 @@ static enum ruling ruling_on_fatbin(struct ruler *ruler, const fatinspect_answer
     size_t counts[RULING_COUNT] = {0};
     bool goes_by_kernels = false;
     FOR_EACH (rule, ruler->rules->list)
-        goes_by_kernels |= rule->kernels != NULL;
+        goes_by_kernels |= rule->kernels.first != NULL;
     if (goes_by_kernels)
         fatinspect_fatbin_name_kernels(part->fatbin, &ruler->decoder, &names, &ruler->cause);
     FOR_EACH (kernel, names.kernels)

@@ -1,6 +1,7 @@
 /* What a policy says of particular files, sources and kernels. */
 #pragma once
 
+#include "base/map.h"
 #include "verdict/answer.h"
 
 enum budget {
@@ -20,10 +21,18 @@ struct arch_span {
     unsigned first, last;
 };
 
+/* A rule may list thousands of names, so the plain ones are looked up and not tried in turn. */
+struct patterns {
+    const char *first; /* as it was written; NULL if the rule does not select by these */
+    struct map plain;
+    ARRAY(const char *) others;
+};
+
 struct rule {
     const char *place; /* such as ".fatinspect.yaml: line 12" */
-    /* NULL-ended lists of shell patterns. It selects what matches each list that is not NULL. */
-    const char *const *files, *const *sources, *const *kernels;
+    /* Shell patterns. It selects what matches each list that it has. */
+    const char *const *files;
+    struct patterns sources, kernels;
     const struct arch_span *runs_on; /* NULL if it does not say */
     size_t runs_on_count;
     const char *const *allow;
@@ -61,6 +70,11 @@ static inline bool has_rules(const fatinspect_rules *rules)
 {
     return rules && rules->list.count;
 }
+
+/* Each is a NULL-ended list that outlives the rule, or NULL. */
+bool fatinspect_rule_select_by(struct rule *rule, const char *const *sources,
+                               const char *const *kernels, fatinspect_error **error);
+void fatinspect_rules_release(fatinspect_rules *rules);
 
 /* Releases it, and fails if any of its work did. */
 bool fatinspect_ruler_finish(struct ruler *ruler, fatinspect_error **error);

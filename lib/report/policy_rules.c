@@ -28,7 +28,7 @@ static bool needs_kernels(const struct search *search, const fatinspect_file *fi
     const fatinspect_rules *rules = search->ruler.rules;
     for (size_t i = 0; i < rules->list.count; i++) {
         const struct rule *rule = &rules->list.items[i];
-        if (!search->is_used[i] && rule->kernels &&
+        if (!search->is_used[i] && rule->kernels.first &&
             (!rule->files || fatinspect_path_matches(rule->files, file->path)))
             return true;
     }
@@ -52,13 +52,13 @@ static void search_fatbin(struct search *search, const fatinspect_fatbin *fatbin
 static bool report_unused(struct check *check, const struct rule *rule, size_t without_source,
                           fatinspect_error **error)
 {
-    const char *const *patterns = rule->sources ? rule->sources : rule->files;
-    patterns = rule->kernels ? rule->kernels : patterns;
+    const char *pattern = rule->kernels.first ? rule->kernels.first : rule->sources.first;
+    pattern = !pattern && rule->files ? *rule->files : pattern;
     fatinspect_finding finding = {
-        "rule-unused", FATINSPECT_SEVERITY_WARNING, .subject = patterns ? *patterns : NULL,
+        "rule-unused", FATINSPECT_SEVERITY_WARNING, .subject = pattern,
         .remedy = "Correct or delete the rule. `fatinspect size --by file,source,template` lists "
                   "the names that there are."};
-    if (rule->sources && without_source)
+    if (rule->sources.first && without_source)
         return fatinspect_report_add(
             check->report, finding, error,
             "%s: this rule selects nothing. The source of %s is not known, as after stripping or a "

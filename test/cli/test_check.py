@@ -106,7 +106,7 @@ class Policies(CheckTest):
         self.library("good.so", fatbin(cubin(60)))
         args = ("check", "lib.so", "good.so", "absent", "-g", "P100", "--junit", "out.xml")
         table = self.tool(*args, "--markdown", "-", status=3).stdout
-        self.assertIn("| error | no-image | lib.so | sm&#95;60 | probe, 1 kernel |", table)
+        self.assertIn("- **no-image** sm_60 in <code>lib.so</code> (probe, 1 kernel): ", table)
         suite = ElementTree.parse(self.folder / "out.xml").getroot()[0]
         found = [(case.get("classname"), [child.tag for child in case]) for case in suite]
         self.assertEqual(found, [("good.so", []), ("lib.so", ["failure"]), ("absent", ["error"])])

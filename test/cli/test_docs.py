@@ -103,6 +103,8 @@ class Manual(ToolTest):
             ),
             ("extract", ["extract", "d", "-o", "out"], 3),
             ("diff", ["diff", "d/lib.so", IMAGES / "cubin_90.fatbin"], 1),
+            ("diff", ["diff", *sorted(IMAGES.parents[1].glob("images/budget_*[yn].fatbin"))], 0),
+            ("files", ["check", "--fleet", ROOT / "test/fuzz/seeds/fleet.plain", *mixed], 3),
             ("devices", ["devices"], 0),
             ("smoke", ["smoke", *mixed], 3),
             ("smoke", ["smoke", IMAGES / "cubin_90.fatbin", *launch], 0),

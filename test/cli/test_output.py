@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import signal
 from xml.etree import ElementTree
 
@@ -40,9 +41,10 @@ class Names(ToolTest):
         check = ("check", "d", "--gpu", "H100")
         suite = ElementTree.fromstring(self.tool(*check, "--junit", "-", status=3).stdout)[0]
         self.assertEqual(suite[0].get("classname"), "d/" + ESCAPED)
-        rows = self.tool(*check, "--markdown", "-", status=3).stdout.splitlines()[4:]
-        self.assertEqual([row.count("|") for row in rows], [8, 8])
-        self.assertNotRegex("".join(rows), "[<>`*\\\\\x1b]")
+        text = self.tool(*check, "--markdown", "-", status=3).stdout
+        self.assertEqual([row.count("|") for row in text.splitlines() if "|" in row], [3] * 4)
+        without_markup = re.sub(r"</?code>|\*\*[\w:-]+\*\*|\n> ", "", text)
+        self.assertNotRegex(without_markup, "[<>`*\\\\\x1b]")
 
 
 class Destinations(ToolTest):

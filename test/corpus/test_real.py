@@ -14,6 +14,7 @@ and, in xgboost176, PyPI's unpacked wheel of xgboost 1.7.6.
 
 import csv
 import hashlib
+import lzma
 import os
 from pathlib import Path
 
@@ -24,12 +25,15 @@ TOOLKIT = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "lib64"
 
 
 class RecordedLibraries(ToolTest):
-    def check(self, name):
+    def kernels_on_h200(self, name):
         path = TOOLKIT / name
         digest = hashlib.sha256(path.read_bytes()).hexdigest() if path.exists() else None
         if f"{digest}  {name}" not in (RECORDS / "SHA256SUMS").read_text():
             self.skipTest(f"the recorded build of {name} is not installed")
-        file = self.json("kernels", path, "--gpu", "H200", "--driver", "580.178.04")["files"][0]
+        return self.json("kernels", path, "--gpu", "H200", "--driver", "580.178.04")["files"][0]
+
+    def check(self, name):
+        file = self.kernels_on_h200(name)
         found = []
         for fatbin in file["fatbins"]:
             verdict = fatbin["verdicts"][0]
@@ -51,6 +55,23 @@ class RecordedLibraries(ToolTest):
 
     def test_cublas(self):
         self.check("libcublas.so.13")
+
+    def test_launch_limits_of_cublas(self):
+        found = {
+            (
+                str(fatbin["offset"]),
+                kernel["name"],
+                str(limits["max_threads"]),
+                str(limits["blocks_per_sm"]),
+            )
+            for fatbin in self.kernels_on_h200("libcublas.so.13")["fatbins"]
+            if fatbin["role"] == "registered" and fatbin["verdicts"][0]["image"] is not None
+            for kernel in fatbin["images"][fatbin["verdicts"][0]["image"]]["kernels"]
+            for limits in kernel["verdicts"]
+        }
+        with lzma.open(RECORDS / "libcublas.so.13.limits.tsv.xz", "rt") as table:
+            expected = {(*row[:2], *row[4:]) for row in csv.reader(table, delimiter="\t")}
+        self.assertEqual((len(expected), expected - found), (4137, set()))
 
     def test_curand(self):
         self.check("libcurand.so.10")

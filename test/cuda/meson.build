@@ -7,6 +7,9 @@ test('driver declarations',
   executable('driver_api_check', 'driver_api_check.c', c_args: cuda_headers,
              include_directories: lib_include),
   protocol: 'tap', suite: 'cuda')
+test('occupancy',
+  executable('occupancy_check', 'occupancy_check.c', c_args: cuda_headers, dependencies: support_dep),
+  protocol: 'tap', suite: 'cuda', timeout: 300)
 
 # The tests link these as libcuda.so.1 in a folder of their own.
 fake_drivers = [

@@ -7,14 +7,15 @@
 #include <stdlib.h>
 
 struct result {
-    enum front_result kernels, notes;
+    enum front_result kernels, notes, demands;
+    bool may_be_demanding;
     size_t kernel_count;
     unsigned toolkit, source_arch;
 };
 
 static struct result read_in_steps(const uint8_t *data, size_t size, size_t step)
 {
-    struct result result = {FRONT_TOO_SHORT, FRONT_TOO_SHORT};
+    struct result result = {FRONT_TOO_SHORT, FRONT_TOO_SHORT, FRONT_TOO_SHORT};
     struct front_reader names = {0};
     struct front_reader notes = {0};
     struct code code = {0};
@@ -23,14 +24,20 @@ static struct result read_in_steps(const uint8_t *data, size_t size, size_t step
         if (result.kernels == FRONT_TOO_SHORT)
             result.kernels =
                 fatinspect_front_kernels(&names, (struct bytes){data, seen}, &small_limits);
+        if (result.kernels == FRONT_DONE && result.demands == FRONT_TOO_SHORT)
+            result.demands = fatinspect_front_demands(&names, (struct bytes){data, seen});
         if (result.notes == FRONT_TOO_SHORT)
             result.notes = fatinspect_front_notes(&notes, (struct bytes){data, seen}, &code);
     }
     FOR_EACH (name, names.kernels)
         REQUIRE((const uint8_t *)*name + strlen(*name) < data + size);
     free(names.kernels.items);
-    return (struct result){result.kernels, result.notes,
-                           result.kernels == FRONT_DONE ? names.kernels.count : 0, code.toolkit,
+    return (struct result){result.kernels,
+                           result.notes,
+                           result.demands,
+                           names.may_be_demanding,
+                           result.kernels == FRONT_DONE ? names.kernels.count : 0,
+                           code.toolkit,
                            code.source_arch};
 }
 
@@ -58,6 +65,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct result whole = read_in_steps(data, size, size);
     struct result stepped = read_in_steps(data, size, 37);
     REQUIRE(whole.kernels == stepped.kernels && whole.kernel_count == stepped.kernel_count);
+    REQUIRE(whole.demands == stepped.demands && whole.may_be_demanding == stepped.may_be_demanding);
     REQUIRE(whole.notes == stepped.notes && whole.toolkit == stepped.toolkit &&
             whole.source_arch == stepped.source_arch);
 

@@ -16,6 +16,7 @@ endif
 
 if can_load
   names = ['declarations', 'images', 'lifetimes', 'module', 'reports', 'slim']
+  names += yaml.found() ? ['gates'] : []
   foreach name : names + (can_trace and jansson.found() ? ['trace'] : [])
     test('python-' + name, python, args: [tap_runner, files('test_' + name + '.py')],
       env: module_env, protocol: 'tap', suite: 'python', timeout: 120,

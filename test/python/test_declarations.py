@@ -19,6 +19,8 @@ TYPES = {
     "int64_t": c.c_int64,
     "uint64_t": c.c_uint64,
     "fatinspect_read_fn": c.CFUNCTYPE(c.c_int, c.c_uint64, c.c_void_p, c.c_size_t, c.c_void_p),
+    "fatinspect_resources_fn": c.CFUNCTYPE(c.c_bool, c.POINTER(_native.Resources), c.c_void_p),
+    "uint64_t *": c.POINTER(c.c_uint64),
     "char *": c.c_char_p,
     "char **": c.POINTER(c.c_char_p),
     "size_t *": c.POINTER(c.c_size_t),
@@ -63,7 +65,13 @@ class Declarations(ToolTest):
         self.assert_in_c(f"FATINSPECT_{name} == {value}" for name, value in values.items())
 
     def test_struct_layouts(self):
-        for struct in (_native.Options, _native.Policy, _native.Diagnosis, _native.Slimming):
+        for struct in (
+            _native.Options,
+            _native.Policy,
+            _native.Diagnosis,
+            _native.Slimming,
+            _native.Resources,
+        ):
             name = f"fatinspect_{struct.__name__.lower()}"
             claims = [f"sizeof({name}) == {c.sizeof(struct)}"]
             for field, _ in struct._fields_:

@@ -152,7 +152,10 @@ static void note_kernel(struct run *run, const fatinspect_kernel *kernel)
         note(run, fatinspect_answer_reason(answer));
         note(run, fatinspect_kernel_is_primary(kernel, i));
         note(run, fatinspect_kernel_counts(kernel, i));
+        REQUIRE(fatinspect_kernel_max_threads(kernel, i) <= 1024);
+        note(run, (uint64_t)fatinspect_kernel_blocks_per_sm(kernel, i));
     }
+    note(run, fatinspect_kernel_stored_size(kernel));
 }
 
 static bool note_catalog(const fatinspect_catalog *catalog, void *run)
@@ -182,6 +185,14 @@ static bool note_payload(const fatinspect_image *image, const void *payload, siz
     return true;
 }
 
+static bool note_resources(const fatinspect_resources *resources, void *run)
+{
+    note_text(run, resources->function);
+    for (size_t i = 0; i < resources->bank_count; i++)
+        note(run, resources->bank_numbers[i] + resources->bank_sizes[i]);
+    return true;
+}
+
 static void note_image(struct run *run, const fatinspect_image *image)
 {
     note_text(run, fatinspect_kind_name(fatinspect_image_kind(image)));
@@ -196,6 +207,9 @@ static void note_image(struct run *run, const fatinspect_image *image)
     note(run, fatinspect_image_is_extractable(image));
     for (fatinspect_field field = 0; field <= FATINSPECT_FIELD_CONCAT_OFFSET; field++)
         note(run, fatinspect_image_field(image, field));
+    if (!run->only_reading && fatinspect_image_kind(image) == FATINSPECT_KIND_CUBIN &&
+        fatinspect_image_index(image) < MOST_SINGLY)
+        worked(run, fatinspect_image_walk_resources(image, note_resources, run, &run->error));
 }
 
 static void use_singly(struct run *run, const fatinspect_fatbin *fatbin)
@@ -392,6 +406,12 @@ static void take_report(struct run *run, fatinspect_report *report, bool may_pas
         if (fatinspect_finding_kernels(finding))
             note_gap(run, fatinspect_finding_kernels(finding));
     }
+    const fatinspect_change *change;
+    for (size_t i = 0; (change = fatinspect_report_change(report, i)); i++) {
+        note_text(run, fatinspect_change_demangled(change));
+        note_text(run, fatinspect_change_source(change));
+        note(run, (uint64_t)fatinspect_change_new(change, FATINSPECT_FIGURE_REGISTERS));
+    }
     if (fatinspect_report_answer(report, 0, 0))
         note_answer(run, fatinspect_report_answer(report, 0, 0));
     fatinspect_report_free(report);
@@ -404,7 +424,8 @@ static void check_scan(struct run *run, const fatinspect_scan *scan)
     const fatinspect_policy strict = {
         sizeof strict,
         FATINSPECT_POLICY_NO_JIT | FATINSPECT_POLICY_NO_STUBS | FATINSPECT_POLICY_NO_SURPLUS |
-            FATINSPECT_POLICY_NEWEST_PTX,
+            FATINSPECT_POLICY_NEWEST_PTX | FATINSPECT_POLICY_NO_DEBUG |
+            FATINSPECT_POLICY_NO_LINEINFO,
         run->devices + 1,
         2,
         .archs = "8.0;8.6",
@@ -412,6 +433,9 @@ static void check_scan(struct run *run, const fatinspect_scan *scan)
         .max_driver = "470",
         .max_size = 1,
         .max_code_size = 1,
+        .max_registers = 1,
+        .max_stack = "0",
+        .min_block = 1024,
     };
     bool all_read = true;
     for (size_t i = 0; i < fatinspect_scan_file_count(scan); i++)

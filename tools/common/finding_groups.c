@@ -88,5 +88,5 @@ struct label sources_text(const fatinspect_finding *finding)
     size_t rest = 0;
     for (size_t i = 0; gap && fatinspect_gap_source(gap, i); i++)
         rest += rest || !add_subject(&list, fatinspect_gap_source(gap, i));
-    return rest ? label_of("%.160s and %zu more", list.s, rest) : list;
+    return rest ? label_of("%s and %zu more", list.s, rest) : list;
 }

@@ -161,6 +161,19 @@ static void fold_columns(struct matrix *matrix)
     }
 }
 
+static size_t measure_common_folder(const struct matrix *matrix)
+{
+    const char *first = matrix->row_count > 1 ? matrix->rows->name : "";
+    size_t length = strlen(first);
+    for (size_t row = 0; row < matrix->row_count; row++) {
+        const char *name = matrix->rows[row].name;
+        while (length &&
+               (first[length - 1] != '/' || strncmp(name, first, length) != 0 || !name[length]))
+            length--;
+    }
+    return length;
+}
+
 struct matrix matrix_new(const struct args *args, const fatinspect_scan *scan,
                          const struct gpus *gpus, const fatinspect_report *report)
 {
@@ -188,6 +201,7 @@ struct matrix matrix_new(const struct args *args, const fatinspect_scan *scan,
         mark_error(&builder, fatinspect_report_finding(report, i));
     free(builder.files);
     fold_columns(&builder.matrix);
+    builder.matrix.common_folder = measure_common_folder(&builder.matrix);
     return builder.matrix;
 }
 

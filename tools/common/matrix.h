@@ -30,8 +30,9 @@ struct matrix {
     bool is_gate;   /* so a failure that no finding marks was accepted */
     struct matrix_row *rows;
     size_t row_count;
-    size_t *first_gpus; /* by column */
-    size_t *columns;    /* by GPU */
+    size_t common_folder; /* the length of what the names of several rows all start with, or 0 */
+    size_t *first_gpus;   /* by column */
+    size_t *columns;      /* by GPU */
     size_t column_count;
 };
 

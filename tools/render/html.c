@@ -26,7 +26,7 @@ static void json_matrix(struct json *json, const struct matrix *matrix)
     json_open_array(json, "rows");
     for (size_t row = 0; row < matrix->row_count; row++) {
         json_open_object(json, NULL);
-        json_add_string(json, "name", matrix->rows[row].name);
+        json_add_string(json, "name", matrix->rows[row].name + matrix->common_folder);
         json_open_array(json, "cells");
         for (size_t column = 0; column < matrix->column_count; column++) {
             json_open_array(json, NULL);

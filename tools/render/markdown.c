@@ -57,6 +57,13 @@ static void put_code(FILE *out, const char *text)
     fputs("</code>", out);
 }
 
+/* The folder that all rows lie in need not be repeated with each. */
+static const char *without_common_folder(const struct matrix *matrix, const char *path)
+{
+    size_t length = matrix->common_folder;
+    return length && strncmp(path, matrix->rows->name, length) == 0 ? path + length : path;
+}
+
 static bool has_mood(const struct matrix *matrix, size_t row, enum mood mood)
 {
     for (size_t column = 0; column < matrix->column_count; column++)
@@ -88,7 +95,7 @@ static void put_row(FILE *out, const struct matrix *matrix, size_t row, const si
     static const char *const marks[] = {
         ":white_check_mark:", ":heavy_minus_sign:", ":warning:", ":x:"};
     fputs("| ", out);
-    put_code(out, matrix->rows[row].name);
+    put_code(out, without_common_folder(matrix, matrix->rows[row].name));
     for (size_t i = 0; i < count; i++) {
         struct cell_words words = cell_words(matrix, row, columns[i]);
         fprintf(out, " | %s ", marks[words.mood]);
@@ -101,7 +108,10 @@ static void put_matrix(FILE *out, const struct matrix *matrix)
 {
     size_t columns[MOST_COLUMNS];
     size_t count = choose_columns(matrix, columns);
-    fputs("| |", out);
+    fputs("| ", out);
+    if (matrix->common_folder)
+        put_code(out, label_of("%.*s", (int)matrix->common_folder, matrix->rows->name).s);
+    fputs(" |", out);
     for (size_t i = 0; i < count; i++) {
         fputc(' ', out);
         put_text(out, column_title(matrix, columns[i], 16).s, LONGEST_NAME);
@@ -129,11 +139,14 @@ static void put_matrix(FILE *out, const struct matrix *matrix)
         fprintf(out, "\n\\%s\n", matrix_footnote(matrix));
 }
 
-static void put_finding(FILE *out, const struct finding_group *group)
+static void put_finding(FILE *out, const struct finding_group *group, const struct matrix *matrix)
 {
     const fatinspect_finding *finding = group->first;
     const char *path = fatinspect_finding_path(finding);
+    const char *message = fatinspect_finding_message(finding);
     struct label sources = sources_text(finding);
+    if (strncmp(message, sources.s, strcspn(sources.s, ",")) == 0) /* it starts with them */
+        *sources.s = '\0';
     fprintf(out, "- **%s**%s", fatinspect_finding_code(finding), *group->subjects.s ? " " : "");
     put_text(out, group->subjects.s, LONGEST_NAME);
     if (*sources.s) {
@@ -142,6 +155,7 @@ static void put_finding(FILE *out, const struct finding_group *group)
     }
     if (path) {
         fputs(*sources.s ? " of " : " in ", out);
+        path = without_common_folder(matrix, path);
         put_code(out, strlen(path) > LONGEST_NAME / 2 ? basename(path) : path);
     }
     if (*kernels_text(finding).s) {
@@ -150,12 +164,13 @@ static void put_finding(FILE *out, const struct finding_group *group)
         fputc(')', out);
     }
     fputs(": ", out);
-    put_text(out, fatinspect_finding_message(finding), LONGEST_TEXT);
+    put_text(out, message, LONGEST_TEXT);
     fputc('\n', out);
 }
 
 struct writer {
     FILE *out;
+    const struct matrix *matrix;
     struct finding_groups groups;
     bool *is_done;         /* by group */
     const char **remedies; /* that were given */
@@ -220,7 +235,7 @@ static void put_alike(struct writer *writer, size_t first, long mark)
             continue;
         if (part == ERRORS && shown == SHOWN_UNFOLDED)
             fprintf(out, "\n<details><summary>%zu more of this kind</summary>\n\n", count - shown);
-        put_finding(out, group);
+        put_finding(out, group, writer->matrix);
         shown++;
     }
     if (shown < count)
@@ -280,7 +295,7 @@ void write_markdown(FILE *out, const char *command, const fatinspect_report *rep
 {
     struct memory_stream text; /* since a pipe cannot tell its position */
     memory_stream_open(&text);
-    struct writer writer = {text.out, finding_groups_of(report)};
+    struct writer writer = {text.out, matrix, finding_groups_of(report)};
     writer.is_done = allocate(writer.groups.count, sizeof(bool));
     fprintf(text.out, "### fatinspect %s: %s\n\n", command,
             fatinspect_report_passed(report) ? "passed" : "failed");

@@ -35,7 +35,7 @@ void print_matrix(struct page *page, const struct matrix *matrix)
     int *widths = allocate(matrix->column_count, sizeof *widths);
     int name_width = (int)strlen("Machines");
     for (size_t row = 0; row < matrix->row_count; row++) {
-        size_t length = strlen(plain(page, matrix->rows[row].name));
+        size_t length = strlen(plain(page, matrix->rows[row].name + matrix->common_folder));
         name_width =
             length > (size_t)name_width && length <= WIDEST_NAME ? (int)length : name_width;
     }
@@ -46,7 +46,8 @@ void print_matrix(struct page *page, const struct matrix *matrix)
     }
     print(page, "%s\n", style(page, STYLE_PLAIN));
     for (size_t row = 0; row < matrix->row_count; row++) {
-        if (print(page, "%-*s  ", name_width, plain(page, matrix->rows[row].name)) > name_width + 2)
+        if (print(page, "%-*s  ", name_width,
+                  plain(page, matrix->rows[row].name + matrix->common_folder)) > name_width + 2)
             print(page, "\n%*s", name_width + 2, "");
         for (size_t column = 0; column < matrix->column_count; column++) {
             struct cell_words words = cell_words(matrix, row, column);

@@ -8,7 +8,7 @@ released with its last reference, so there is nothing to close.
 """
 
 from ._answers import Answer, FileAnswer, Gap
-from ._devices import Device, local_devices
+from ._devices import Device, local_devices, open_fleet
 from ._doctor import Diagnosis, Fact, doctor
 from ._enums import Intent, Severity, SlimOutcome, Status, Verdict
 from ._files import (
@@ -25,11 +25,13 @@ from ._files import (
     open_stream,
     scan,
 )
+from ._gates import check, diff, write_config
 from ._handle import Error
 from ._handle import version as _version
 from ._layers import Layer
 from ._options import Options, default_jobs
-from ._reports import Finding, Report, check, diff
+from ._reports import Change, Finding, Report
+from ._resources import Resources
 from ._slim import Slimmed, slim
 from ._summary import GpuGroup, Summary
 from ._trace import Trace, TracedFile, TracedKernel, open_trace, trace
@@ -38,6 +40,7 @@ __version__ = _version()
 __all__ = [
     "Answer",
     "Bundle",
+    "Change",
     "Comparison",
     "Device",
     "Diagnosis",
@@ -56,6 +59,7 @@ __all__ = [
     "Options",
     "Package",
     "Report",
+    "Resources",
     "Scan",
     "Severity",
     "SlimOutcome",
@@ -73,9 +77,11 @@ __all__ = [
     "local_devices",
     "open",
     "open_bytes",
+    "open_fleet",
     "open_stream",
     "open_trace",
     "scan",
     "slim",
     "trace",
+    "write_config",
 ]

@@ -8,10 +8,12 @@ from . import _native
 from ._handle import (
     Getter,
     Handle,
+    StrPath,
     c_flags,
     c_string,
     c_unsigned,
     call,
+    each,
     known,
     text,
     text_or_none,
@@ -54,6 +56,7 @@ class Device(Handle):
     machine = Getter(lib.device_machine, text_or_none)
     driver_cuda = Getter(lib.device_driver, version_or_none)
     number = Getter(lib.device_number, known)
+    fleet_count = Getter(lib.device_fleet_count, int)
 
     def __repr__(self) -> str:
         return f"<Device {self.name!r} {self.target}>"
@@ -62,6 +65,15 @@ class Device(Handle):
 def local_devices() -> list[Device]:
     """All GPUs of this machine. With none, raises an Error that says what to do."""
     return [Device.local(number) for number in range(call(lib.device_local_count))]
+
+
+def open_fleet(path: StrPath) -> list[Device]:
+    """The GPUs in what `nvidia-smi --query-gpu=name,driver_version --format=csv` printed.
+
+    Equal ones are folded, and `fleet_count` says how many each stands for.
+    """
+    fleet = Handle._owned(call(lib.fleet_open, c_string(path)), lib.fleet_free)
+    return [Device._borrowed(pointer, fleet) for pointer in each(lib.fleet_device, fleet)]
 
 
 def as_device(gpu: Device | str) -> Device:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO, NamedTuple
 
 from . import _native
@@ -33,6 +33,7 @@ from ._handle import (
 from ._layers import layer_or_none
 from ._native import lib
 from ._options import Options, c_options
+from ._resources import Resources, resources_of
 from ._streams import StreamReader
 from ._summary import Summary
 
@@ -59,6 +60,10 @@ class Kernel(Handle):
     stack = Getter(lib.kernel_property, known, _native.KERNEL_STACK)
     constant = Getter(lib.kernel_property, known, _native.KERNEL_CONSTANT)
     max_threads = Getter(lib.kernel_property, known, _native.KERNEL_MAX_THREADS)
+    stored_size = Getter(lib.kernel_stored_size, int)
+    # On the GPU that kernels() was given; `max_threads` above is only the launch bound.
+    largest_block = Getter(lib.kernel_max_threads, known, 0)
+    blocks_per_sm = Getter(lib.kernel_blocks_per_sm, known, 0)
 
     @property
     def image(self) -> Image:
@@ -100,6 +105,10 @@ class Image(Handle):
             return (ctypes.c_char * size.value).from_address(data).raw
         finally:
             _native.free(data)
+
+    def resources(self) -> list[Resources]:
+        """For a cubin: what it has in common, and then what each function uses."""
+        return resources_of(self)
 
     def answer(self, gpu: Device | str, *, deep: bool = False) -> Answer:
         """Judges the image as if its fatbin held no other."""
@@ -373,8 +382,12 @@ def scan(*sources: StrPath | BinaryIO, options: Options | None = None) -> Scan:
 
     Each source is a path, or a file object as for open_stream().
     """
+    return scan_under(c_options(options), sources)
+
+
+def scan_under(options: _native.Options | None, sources: Iterable[StrPath | BinaryIO]) -> Scan:
     readers: list[StreamReader] = []
-    result = Scan._owned(call(lib.scan_new, c_options(options)), lib.scan_free, readers)
+    result = Scan._owned(call(lib.scan_new, options), lib.scan_free, readers)
     for are_paths, group in itertools.groupby(sources, _is_path):
         items: list[Any] = list(group)
         if are_paths:

@@ -25,6 +25,10 @@ POLICY_NO_STUBS = 1 << 9
 POLICY_NO_SURPLUS = 1 << 10
 POLICY_NEWEST_PTX = 1 << 11
 POLICY_TOGETHER = 1 << 12
+POLICY_NO_DEBUG = 1 << 13
+POLICY_NO_LINEINFO = 1 << 14
+GATE_CHECK = 0
+GATE_DIFF = 1
 SLIM_IN_PLACE = 1 << 16
 SLIM_DRY_RUN = 1 << 17
 SLIM_COMPRESS = 1 << 18
@@ -81,7 +85,34 @@ class Policy(ctypes.Structure):
         ("allow", strings),
         ("baseline", c_char_p),
         ("used", handle),
+        ("rules", handle),
+        ("deny", strings),
+        ("max_registers", c_uint64),
+        ("max_stack", c_char_p),
+        ("max_shared", c_char_p),
+        ("min_block", c_uint64),
+        ("max_growth", c_char_p),
     )
+
+
+class Resources(ctypes.Structure):
+    _fields_ = (
+        ("function", c_char_p),
+        ("registers", c_uint64),
+        ("shared", c_uint64),
+        ("local", c_uint64),
+        ("global", c_uint64),
+        ("stack", c_int64),
+        ("textures", c_uint64),
+        ("surfaces", c_uint64),
+        ("samplers", c_uint64),
+        ("bank_count", c_size_t),
+        ("bank_numbers", POINTER(c_uint)),
+        ("bank_sizes", POINTER(c_uint64)),
+    )
+
+
+ResourcesFunction = ctypes.CFUNCTYPE(c_bool, POINTER(Resources), handle)
 
 
 class Diagnosis(ctypes.Structure):
@@ -304,7 +335,33 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "fact_verdict": (c_int, handle, c_size_t),
     "check": (handle, handle, POINTER(Policy), error),
     "report_write_baseline": (c_bool, handle, c_char_p, error),
-    "diff": (handle, handle, handle, handles, c_size_t, c_uint, error),
+    "diff_with_policy": (handle, handle, handle, POINTER(Policy), error),
+    "finding_is_on_device": (c_bool, handle, c_size_t),
+    "figure_name": (c_char_p, c_int),
+    "report_change": (handle, handle, c_size_t),
+    "report_code_sizes": (c_bool, handle, POINTER(c_uint64), POINTER(c_uint64)),
+    "change_file": (handle, handle),
+    "change_kernel": (c_char_p, handle),
+    "change_demangled": (c_char_p, handle),
+    "change_source": (c_char_p, handle),
+    "change_old_target": (c_char_p, handle),
+    "change_new_target": (c_char_p, handle),
+    "change_old": (c_int64, handle, c_int),
+    "change_new": (c_int64, handle, c_int),
+    "config_open": (handle, c_char_p, error),
+    "config_free": (None, handle),
+    "config_value": (c_char_p, handle, c_int, c_char_p, c_size_t),
+    "config_options": (POINTER(Options), handle, c_int),
+    "config_policy": (POINTER(Policy), handle, c_int, error),
+    "config_write_first": (c_bool, handle, handles, c_size_t, c_char_p, error),
+    "fleet_open": (handle, c_char_p, error),
+    "fleet_free": (None, handle),
+    "fleet_device": (handle, handle, c_size_t),
+    "device_fleet_count": (c_size_t, handle),
+    "kernel_max_threads": (c_int64, handle, c_size_t),
+    "kernel_blocks_per_sm": (c_int64, handle, c_size_t),
+    "kernel_stored_size": (c_uint64, handle),
+    "image_walk_resources": (c_bool, handle, ResourcesFunction, handle, error),
     "save": (c_bool, c_char_p, handle, c_size_t, c_uint, error),
     "recorder_new": (handle, strings, error),
     "recorder_variable": (c_char_p, handle, c_size_t),

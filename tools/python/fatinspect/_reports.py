@@ -1,25 +1,17 @@
-"""Policies and diffs."""
+"""Findings, and the kernels that changed."""
 
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
-from . import _native
 from ._answers import Gap
-from ._devices import Device, as_devices
 from ._enums import Severity
-from ._files import File, Scan, scan
+from ._files import File
 from ._handle import (
     Getter,
     Handle,
     StrPath,
-    c_flags,
-    c_handles,
     c_string,
-    c_string_or_null,
-    c_strings,
     c_unsigned,
     call,
     each,
@@ -33,10 +25,6 @@ from ._handle import (
 )
 from ._layers import layer_or_none
 from ._native import lib
-from ._options import Options
-
-if TYPE_CHECKING:
-    from ._trace import Trace
 
 
 class Finding(Handle):
@@ -72,6 +60,10 @@ class Finding(Handle):
         pointer = lib.finding_kernels(self)
         return Gap._borrowed(pointer, self) if pointer else None
 
+    def is_on_gpu(self, index: int) -> bool:
+        """In a check or diff: whether it is about this one of the GPUs that were given."""
+        return bool(lib.finding_is_on_device(self, c_unsigned("index", index, least=0)))
+
     def __str__(self) -> str:
         about = ", ".join(filter(None, (self.path, self.subject)))
         title = f"{'accepted' if self.accepted else self.severity} [{self.code}] {about}"
@@ -80,6 +72,32 @@ class Finding(Handle):
 
     def __repr__(self) -> str:
         return f"<Finding {self.severity} {self.code} {self.path!r} {self.subject!r}>"
+
+
+class Change(Handle):
+    """A kernel whose machine code differs between two releases, for the GPUs of one target."""
+
+    name = Getter(lib.change_kernel, text)
+    demangled = Getter(lib.change_demangled, text)
+    source = Getter(lib.change_source, text_or_none)
+    old_target = Getter(lib.change_old_target, text)
+    new_target = Getter(lib.change_new_target, text)
+
+    @property
+    def file(self) -> File:
+        """The file of the new release that holds it."""
+        return File._borrowed(lib.change_file(self), self)
+
+    @property
+    def figures(self) -> dict[str, tuple[int | None, int | None]]:
+        """The old and the new value of "registers", "stack", "max_threads" and so on."""
+        return {
+            text(name): (known(lib.change_old(self, figure)), known(lib.change_new(self, figure)))
+            for figure, name in enumerate(each(lib.figure_name))
+        }
+
+    def __repr__(self) -> str:
+        return f"<Change {self.demangled!r} {self.new_target}>"
 
 
 class Report(Handle):
@@ -91,6 +109,17 @@ class Report(Handle):
     def findings(self) -> list[Finding]:
         return [Finding._borrowed(pointer, self) for pointer in each(lib.report_finding, self)]
 
+    @property
+    def changes(self) -> list[Change]:
+        return [Change._borrowed(pointer, self) for pointer in each(lib.report_change, self)]
+
+    @property
+    def code_sizes(self) -> tuple[int, int] | None:
+        """For a diff: the stored bytes of all GPU code, before and after."""
+        before, after = ctypes.c_uint64(), ctypes.c_uint64()
+        is_diff = lib.report_code_sizes(self, ctypes.byref(before), ctypes.byref(after))
+        return (before.value, after.value) if is_diff else None
+
     def assert_passed(self) -> None:
         """For tests: raises an AssertionError that lists the errors which are not accepted."""
         __tracebackhide__ = True  # pytest then points at the caller
@@ -99,7 +128,7 @@ class Report(Handle):
             raise AssertionError("\n".join(["the GPU code did not pass:", *map(str, errors)]))
 
     def write_baseline(self, path: StrPath) -> None:
-        """Records the errors of a check, so that check(baseline=path) accepts them."""
+        """Records its errors, so that a check or diff with baseline=path accepts them."""
         call(lib.report_write_baseline, self, c_string(path))
 
     def __bool__(self) -> bool:
@@ -110,75 +139,3 @@ class Report(Handle):
 
     def __repr__(self) -> str:
         return f"<Report {'passed' if self.passed else 'failed'} {self.findings}>"
-
-
-def _as_scan(source: Scan | StrPath, deep: bool) -> Scan:
-    options = Options(check_records=deep, search_compressed=deep)
-    return source if isinstance(source, Scan) else scan(source, options=options)
-
-
-def check(
-    source: Scan | StrPath,
-    *,
-    gpus: Device | str | Iterable[Device | str] = (),
-    archs: str | None = None,
-    dialect: str | None = None,
-    floor: str | None = None,
-    max_driver: str | None = None,
-    max_size: int | None = None,
-    max_code_size: int | None = None,
-    allow: Iterable[str] = (),
-    baseline: StrPath | None = None,
-    deep: bool = False,
-    no_jit: bool = False,
-    no_stubs: bool = False,
-    no_surplus: bool = False,
-    newest_ptx: bool = False,
-    together: bool = False,
-    used: Trace | StrPath | None = None,
-) -> Report:
-    """Holds a path or a scan against a policy: see fatinspect_policy in fatinspect.h."""
-    from ._trace import as_trace  # which imports this module
-
-    used = as_trace(used)
-    devices = as_devices(gpus) or ([] if used is None else used.gpus)
-    policy = _native.Policy(
-        size=ctypes.sizeof(_native.Policy),
-        flags=c_flags(
-            (_native.DEEP, deep),
-            (_native.POLICY_NO_JIT, no_jit),
-            (_native.POLICY_NO_STUBS, no_stubs),
-            (_native.POLICY_NO_SURPLUS, no_surplus),
-            (_native.POLICY_NEWEST_PTX, newest_ptx),
-            (_native.POLICY_TOGETHER, together),
-        ),
-        devices=c_handles(devices),
-        device_count=len(devices),
-        archs=c_string_or_null(archs),
-        dialect=c_string_or_null(dialect),
-        floor=c_string_or_null(floor),
-        max_driver=c_string_or_null(max_driver),
-        max_size=c_unsigned("max_size", max_size),
-        max_code_size=c_unsigned("max_code_size", max_code_size),
-        allow=c_strings(allow),
-        baseline=c_string_or_null(baseline),
-        used=None if used is None else used._as_parameter_,
-    )
-    files = _as_scan(source, deep)
-    pointer = call(lib.check, files, policy)
-    return Report._owned(pointer, lib.report_free, files, policy, devices, used)
-
-
-def diff(
-    before: Scan | StrPath,
-    after: Scan | StrPath,
-    *,
-    gpus: Device | str | Iterable[Device | str] = (),
-    deep: bool = False,
-) -> Report:
-    """Compares two releases, on all known GPUs unless some are given. Lost support fails."""
-    devices = as_devices(gpus)
-    old, new = _as_scan(before, deep), _as_scan(after, deep)
-    flags = c_flags((_native.DEEP, deep))
-    pointer = call(lib.diff, old, new, c_handles(devices), len(devices), flags)
-    return Report._owned(pointer, lib.report_free, old, new, devices)

@@ -1,7 +1,12 @@
 // The tree of files, sources and kernels, and the search in it.
+function commonStart(names) {
+  let common = names[0] || "";
+  for (const name of names) while (!name.startsWith(common)) common = common.slice(0, -1);
+  return common;
+}
+
 function folderLength(paths) {
-  let common = paths[0] || "";
-  for (const path of paths) while (!path.startsWith(common)) common = common.slice(0, -1);
+  const common = commonStart(paths);
   return Math.max(common.lastIndexOf("/"), common.lastIndexOf("!")) + 1;
 }
 
@@ -14,7 +19,7 @@ function readFiles(files) {
   let name = "";
   let targets = "";
   for (const { path, fatbins } of files) {
-    const file = { name: path.slice(skipped), size: 0, children: [] };
+    const file = { name: path.slice(skipped), isFile: true, size: 0, children: [] };
     const sources = new Map();
     for (const fatbin of fatbins) {
       if (!sources.has(fatbin.source))

@@ -1,18 +1,38 @@
 // The treemap. It draws one node's children as buttons, and theirs within them.
 
+const sumOf = (nodes) => nodes.reduce((sum, node) => sum + node.size, 0);
+
+// Too many to show are put in groups, by the first folder or word in which their names differ.
+function grouped(nodes) {
+  const most = 100;
+  if (nodes.length <= most) return nodes;
+  const shared = commonStart(nodes.map((node) => node.name)).length;
+  const groups = new Map();
+  for (const node of nodes) {
+    const rest = node.name.slice(shared);
+    const word = (node.isFile && /^[^/]*\//.exec(rest)) || /^.?[^_<,(]*.?/s.exec(rest);
+    const start = node.name.slice(0, shared) + word[0];
+    if (!groups.has(start)) groups.set(start, []);
+    groups.get(start).push(node);
+  }
+  if (groups.size === 1) return nodes;
+  return [...groups.values()].map((children) => (children.length === 1 ? children[0]
+    : { name: `${commonStart(children.map((node) => node.name))}*`, size: sumOf(children), children }));
+}
+
 // The largest, and one node for all the rest, which opens like any other.
 function largestChildren(node, most) {
-  const all = node.children.filter((child) => child.size > 0).sort((a, b) => b.size - a.size);
+  node.tiles ??= grouped(node.children.filter((child) => child.size > 0)).sort((a, b) => b.size - a.size);
+  const all = [...node.tiles];
   if (all.length <= most) return all;
   const children = all.splice(most - 1);
-  const size = children.reduce((sum, child) => sum + child.size, 0);
-  return [...all, { name: `${children.length.toLocaleString("en")} smaller ones`, size, children }];
+  return [...all, { name: `${children.length.toLocaleString("en")} smaller ones`, size: sumOf(children), children, tiles: children }];
 }
 
 // Lays the nodes out in strips along the shorter side, each as long as that makes its tiles squarer.
 function layOut(nodes, { x, y, width, height }) {
   const placed = [];
-  let left = nodes.reduce((sum, node) => sum + node.size, 0);
+  let left = sumOf(nodes);
   for (let start = 0; start < nodes.length;) {
     const side = Math.min(width, height);
     const scale = (width * height) / left;
@@ -44,15 +64,18 @@ function placeAt(tile, { x, y, width, height }) {
   return tile;
 }
 
-function tileText(node, box) {
-  const name = node.targets === undefined ? node.name.slice(node.name.lastIndexOf("/") + 1) : node.name;
+// Without what the group around it has said, and without the folders.
+function tileText(node, box, parent) {
+  const said = parent.name.endsWith("*") && node.name.startsWith(parent.name.slice(0, -1))
+    ? parent.name.search(/[^_<,(/]*$/) : 0;
+  const name = node.name.slice(Math.max(said, node.targets ? 0 : node.name.slice(0, -2).lastIndexOf("/") + 1));
   return box.width > 40 && box.height > 18 ? name.slice(0, 200) : "";
 }
 
-function makeTile(node, box, index, total) {
-  const text = tileText(node, box);
+function makeTile(node, box, index, parent) {
+  const text = tileText(node, box, parent);
   const tile = placeAt(element("button", "tile", element("span", "caption", text && `${sizeText(node.size)} ${text}`)), box);
-  tile.title = `${node.name.slice(0, 500)}: ${sizeText(node.size)}, ${((100 * node.size) / total).toFixed(1)}%`;
+  tile.title = `${node.name.slice(0, 500)}: ${sizeText(node.size)}, ${((100 * node.size) / parent.size).toFixed(1)}%`;
   tile.setAttribute("aria-label", tile.title);
   tile.style.setProperty("--hue", (210 + index * 47) % 360);
   tile.tabIndex = index ? -1 : 0;
@@ -60,7 +83,7 @@ function makeTile(node, box, index, total) {
   const most = Math.min(150, Math.floor((room.width * room.height) / 600));
   if (node.children && room.height > 20 && most > 1)
     for (const [child, part] of layOut(largestChildren(node, most), room))
-      tile.append(placeAt(element("span", "inner", tileText(child, part)), part));
+      tile.append(placeAt(element("span", "inner", tileText(child, part, node)), part));
   return tile;
 }
 
@@ -90,7 +113,7 @@ function showTreemap(root, lookUp) {
     const here = trail[trail.length - 1];
     const whole = { x: 0, y: 0, width: Math.max(map.clientWidth, 1), height: map.clientHeight };
     map.replaceChildren(...layOut(largestChildren(here, 200), whole).map(([node, box], index) => {
-      const tile = makeTile(node, box, index, here.size);
+      const tile = makeTile(node, box, index, here);
       tile.addEventListener("click", () => {
         if (node.children) go([...trail, node]);
         else if (node.targets !== undefined) lookUp(node);
