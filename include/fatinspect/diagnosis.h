@@ -25,6 +25,8 @@ typedef struct fatinspect_diagnosis {
     const fatinspect_options *options;
     /** The record of a run, as in fatinspect_policy. Since 1.1. */
     const fatinspect_trace *used;
+    /** The interpreter whose packages count: one in the image `prefix`, or ours. Since 1.1. */
+    const char *python;
 } fatinspect_diagnosis;
 
 /**

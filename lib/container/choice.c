@@ -74,21 +74,27 @@ static bool choose(struct container *container, struct image_plans *plans, fatin
     char others[FATINSPECT_TEXT_SIZE / 2];
     struct text other_list = text_in(others, sizeof others);
     if (!plans->all.count && *plans->names)
-        return FAIL(error, FATINSPECT_UNSUPPORTED, "it holds no image called '%.200s', only %s",
+        return FAIL(error, FATINSPECT_UNSUPPORTED,
+                    "it holds no image called '%.200s'; choose one with --tag: %s",
                     container->request.image, plans->names);
     if (!plans->all.count)
         return FAIL(error, FATINSPECT_UNSUPPORTED, "its index lists no container image");
     bool has_platform = keep_platform(plans, asked ? asked : OUR_PLATFORM, &other_list);
     if (asked && !has_platform)
-        return FAIL(error, FATINSPECT_UNSUPPORTED, "it holds no image for '%.200s', only for %s",
-                    asked, others);
+        return FAIL(error, FATINSPECT_UNSUPPORTED,
+                    "it holds no image for '%.200s'; choose one with --platform: %s", asked,
+                    others);
     if (!are_all_one(plans))
         return ask_for_a_choice(plans, error);
     if (plans->all.items[0].refusal)
         return FAIL(error, FATINSPECT_UNSUPPORTED, "%s", plans->all.items[0].refusal);
-    struct path skipped = fatinspect_path("%s, and read %s; --platform chooses", others,
-                                          plans->all.items[0].settings.platform);
-    return asked || !has_platform || !*others || note_skipped(container, skipped.s, error);
+    const char *chosen = plans->all.items[0].settings.platform;
+    struct path skipped =
+        has_platform
+            ? fatinspect_path("%s, and read %s; --platform chooses", others, chosen)
+            : fatinspect_path("the platforms that it lists but does not hold, and read %s", chosen);
+    bool has_skipped = has_platform ? *others != '\0' : plans->lacks_some;
+    return asked || !has_skipped || note_skipped(container, skipped.s, error);
 }
 
 bool fatinspect_choose_image(struct container *container, const struct root *parts,

@@ -34,8 +34,8 @@ struct image_settings {
     const char *platform;   /* such as "linux/amd64" */
     const char **variables; /* "NAME=VALUE" */
     size_t variable_count;
-    const char *folder, *program; /* or NULL */
-    bool has_entrypoint;
+    const char *folder, *user; /* or NULL */
+    const char **command;      /* the words of its entrypoint and command; NULL after the last */
 };
 
 struct container {

@@ -19,7 +19,8 @@ struct stored_file {
     uint64_t size;
     const char *target;  /* of a symbolic link; else NULL */
     struct store *store; /* of a regular file */
-    bool is_plain_data;  /* it is known to be neither a binary nor a package */
+    bool is_no_binary;   /* that is known, */
+    bool is_plain_data;  /* and also that it is no package */
     int fd;              /* these two are the store's business */
     uint64_t offset;
 };

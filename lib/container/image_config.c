@@ -10,6 +10,27 @@ static bool copy_text(const char *text, const char **copy, struct arena *arena,
     return *copy || !text || !*text;
 }
 
+static bool read_command(const struct jansson *json, const json_t *run,
+                         struct image_settings *settings, struct arena *arena,
+                         fatinspect_error **error)
+{
+    enum {
+        MOST_WORDS = 256
+    };
+    const json_t *parts[] = {json->object_get(run, "Entrypoint"), json->object_get(run, "Cmd")};
+    size_t most = MIN(json->array_size(parts[0]) + json->array_size(parts[1]), (size_t)MOST_WORDS);
+    size_t count = 0;
+    settings->command = fatinspect_arena_alloc(arena, most + 1, sizeof(char *), error);
+    bool ok = settings->command != NULL;
+    for (size_t part = 0; part < COUNT_OF(parts); part++)
+        for (size_t i = 0; ok && count < most && i < json->array_size(parts[part]); i++) {
+            const char **slot = &settings->command[count];
+            ok = copy_text(json->string_value(json->array_get(parts[part], i)), slot, arena, error);
+            count += *slot != NULL;
+        }
+    return ok;
+}
+
 static bool read_settings(const struct jansson *json, const json_t *config,
                           struct image_settings *settings, struct arena *arena,
                           fatinspect_error **error)
@@ -19,10 +40,6 @@ static bool read_settings(const struct jansson *json, const json_t *config,
     const char *variant = json_text_at(json, config, "variant");
     const json_t *run = json->object_get(config, "config");
     const json_t *variables = json->object_get(run, "Env");
-    const json_t *entrypoint = json->array_get(json->object_get(run, "Entrypoint"), 0);
-    const json_t *first =
-        entrypoint ? entrypoint : json->array_get(json->object_get(run, "Cmd"), 0);
-    settings->has_entrypoint = entrypoint != NULL;
     settings->platform = fatinspect_arena_printf(
         arena, error, "%.30s/%.30s%s%.30s", system ? system : "linux",
         processor ? processor : "unknown", variant && *variant ? "/" : "", variant ? variant : "");
@@ -30,7 +47,8 @@ static bool read_settings(const struct jansson *json, const json_t *config,
         fatinspect_arena_alloc(arena, json->array_size(variables) + 1, sizeof(char *), error);
     bool ok = settings->platform && settings->variables &&
               copy_text(json_text_at(json, run, "WorkingDir"), &settings->folder, arena, error) &&
-              copy_text(json->string_value(first), &settings->program, arena, error);
+              copy_text(json_text_at(json, run, "User"), &settings->user, arena, error) &&
+              read_command(json, run, settings, arena, error);
     for (size_t i = 0; ok && i < json->array_size(variables); i++) {
         const char **slot = &settings->variables[settings->variable_count];
         ok = copy_text(json->string_value(json->array_get(variables, i)), slot, arena, error);

@@ -59,6 +59,7 @@ static bool look_at_file(struct pass *pass, const char *path, struct stored_file
     if (!PUSH(self->files, file, error) ||
         !fatinspect_sniff_stream(contents, &content, &bytes, error))
         return false;
+    file->is_no_binary = !is_binary(content);
     if (!self->is_compressed && file->offset != NO_OFFSET)
         return true;
     file->offset = NO_OFFSET;

@@ -218,9 +218,11 @@ static bool read_manifest_or_index(struct reading *reading, const json_t *docume
     for (size_t i = 0; (entry = reading->json->array_get(entries, i)); i++) {
         struct stat status;
         const char *path = blob_path(reading, entry);
-        if (!path || !may_spend(reading, 0, reading->error) ||
-            (fatinspect_root_stat(reading->parts, path, &status) &&
-             !read_descriptor(reading, entry, name, depth + 1)))
+        if (!path || !may_spend(reading, 0, reading->error))
+            return false;
+        if (!fatinspect_root_stat(reading->parts, path, &status))
+            reading->plans->lacks_some = true;
+        else if (!read_descriptor(reading, entry, name, depth + 1))
             return false;
     }
     return true;

@@ -29,6 +29,7 @@ struct image_plan {
 struct image_plans {
     ARRAY(struct image_plan) all;
     char names[FATINSPECT_TEXT_SIZE / 2]; /* of those that were not asked for */
+    bool lacks_some; /* an index lists a platform whose manifest is not there */
 };
 
 /* Lists the images that go by the name asked for. Free `all` whatever this returns. */

@@ -129,7 +129,10 @@ static void describe_state(const struct diagnosis *diagnosis, const struct tally
     SENTENCE(text, "%s.", list.length ? counts : "No findings");
     if (!tally->binaries)
         SENTENCE(text, "No GPU code was found%s.",
-                 diagnosis->request.pid ? " among what is loaded" : "");
+                 diagnosis->request.pid ? " among what is loaded"
+                 : diagnosis->request.prefix && !diagnosis->is_image
+                     ? ", but archives and images within a folder are left to `fatinspect check`"
+                     : "");
     else if (!diagnosis->devices.count)
         SENTENCE(text, "Without a GPU, the GPU code was not judged.");
     else if (runs(tally->worst) && !diagnosis->unread && !tally->single_kernels_fail)

@@ -129,11 +129,11 @@ static bool note_other_major(struct resolver *resolver, struct dependency *depen
     return slot != NULL;
 }
 
-/* An image holds much that nothing loads, such as a toolkit that is on no path. */
-static bool may_be_loaded_by_path(const struct diagnosis *diagnosis, const struct binary *library)
+static bool belongs_to_python(const struct diagnosis *diagnosis, const struct binary *binary)
 {
-    return !diagnosis->knows_variables || fatinspect_python_package_length(library->path) ||
-           (diagnosis->prefix && starts_with(library->path, diagnosis->prefix));
+    const char *name = base_name(binary->path);
+    return fatinspect_python_package_length(binary->path) || is_python_module(name) ||
+           (diagnosis->prefix && starts_with(binary->path, diagnosis->prefix));
 }
 
 /* Python packages load each other's libraries by path, and the loader then reuses them by name. */
@@ -159,7 +159,11 @@ static bool resolve(struct resolver *resolver, struct dependency dependency)
                 (struct dependency){user, dependency.name, installed, bundled, "an earlier load"};
         return !installed || PUSH(diagnosis->dependencies, dependency, diagnosis->error);
     }
-    if (!bundled && installed && !may_be_loaded_by_path(diagnosis, installed)) {
+    /* An image holds much that nothing loads, such as a toolkit that is on no path. */
+    if (!bundled && installed && diagnosis->knows_variables &&
+        !(belongs_to_python(diagnosis, installed) && belongs_to_python(diagnosis, user))) {
+        dependency.may_come_from_python = belongs_to_python(diagnosis, installed) &&
+                                          fatinspect_is_library_name(base_name(user->path));
         dependency.off_path = installed;
         installed = NULL;
     }

@@ -17,9 +17,9 @@ static bool begin(struct diagnosis *diagnosis, const fatinspect_diagnosis *their
                                 diagnosis->error) ||
         !fatinspect_options_resolve(&diagnosis->options, request->options, diagnosis->error))
         return false;
-    if (request->prefix && request->pid)
+    if ((request->prefix || request->python) && request->pid)
         return FAIL(diagnosis->error, FATINSPECT_INVALID_ARGUMENT,
-                    "name a folder or a process, but not both");
+                    "name a %s or a process, but not both", request->prefix ? "folder" : "Python");
     /* The patterns apply to paths within the root, which the scan does not know. */
     fatinspect_options options = diagnosis->options;
     options.include = options.exclude = NULL;

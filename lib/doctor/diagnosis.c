@@ -1,6 +1,6 @@
 #include "doctor/diagnosis.h"
 
-#include "doctor/shell_variables.h"
+#include "doctor/variables.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -38,6 +38,12 @@ struct path fatinspect_diagnosis_which(const struct diagnosis *diagnosis, const 
             return path;
     }
     return (struct path){""};
+}
+
+struct path fatinspect_diagnosis_locate(const struct diagnosis *diagnosis, const char *command)
+{
+    return strchr(command, '/') ? fatinspect_diagnosis_absolute(diagnosis, command)
+                                : fatinspect_diagnosis_which(diagnosis, command);
 }
 
 bool fatinspect_script_path(const char **text, struct path *path)

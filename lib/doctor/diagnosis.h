@@ -85,6 +85,7 @@ struct dependency {
     const struct binary *off_path;    /* a copy in an image that the loader does not look for */
     const struct binary *other_major; /* if none is found: what is there instead, or NULL */
     const char *lacks;                /* a symbol or version that `found` does not have, or NULL */
+    bool may_come_from_python;        /* which can have loaded `off_path` by its path */
     bool is_part;                     /* of the same library as `user`, which opens it by name */
 };
 
@@ -155,7 +156,8 @@ struct diagnosis {
     bool is_image;             /* a container that does not run, packed or not */
     bool knows_variables;      /* of that container */
     struct contents variables; /* of the process or container, each with a NUL after it */
-    bool may_activate;         /* it runs a script as it starts, which may change them */
+    bool may_activate;         /* a script that it starts may change them in unknown ways, */
+    bool may_set_library_path; /* and among them LD_LIBRARY_PATH */
     bool has_own_python;       /* an image's; the walk then only lists the folders of others */
     ARRAY(const char *) other_pythons;
 
@@ -196,6 +198,8 @@ const char *fatinspect_diagnosis_lookup(const char *name, const void *diagnosis)
 struct path fatinspect_diagnosis_absolute(const struct diagnosis *diagnosis, const char *path);
 /* The first executable of this name on PATH. */
 struct path fatinspect_diagnosis_which(const struct diagnosis *diagnosis, const char *name);
+/* The same for a name, and the absolute form of a path. */
+struct path fatinspect_diagnosis_locate(const struct diagnosis *diagnosis, const char *command);
 enum {
     LONGEST_SCRIPT = 16384 /* no more of one is read */
 };
@@ -361,11 +365,20 @@ static inline bool needs_jit_beside_gaps(const struct binary *binary,
            fatinspect_answer_counts_role(answer, FATINSPECT_ROLE_REGISTERED);
 }
 
+static inline bool is_python_module(const char *name)
+{
+    return strstr(name, ".cpython-") || strstr(name, ".abi3.");
+}
+
 /* Packages have such modules for the optional libraries that they can work with. */
 static inline bool is_optional_module(const struct binary *binary)
 {
-    const char *name = base_name(binary->path);
-    return !has_own_code(binary) && (strstr(name, ".cpython-") || strstr(name, ".abi3."));
+    return !has_own_code(binary) && is_python_module(base_name(binary->path));
+}
+
+static inline bool is_sif(const struct diagnosis *diagnosis)
+{
+    return diagnosis->container && diagnosis->container->kind == CONTAINER_SIF;
 }
 
 static inline bool is_site(const char *folder)

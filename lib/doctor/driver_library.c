@@ -42,6 +42,17 @@ static bool find_spare_compat(struct diagnosis *diagnosis)
     return ok;
 }
 
+static bool use_compat(struct diagnosis *diagnosis, fatinspect_device *device, struct driver compat)
+{
+    struct path note = fatinspect_path(
+        "On %s, the forward-compatibility %s takes the place of the host's %s",
+        fatinspect_device_text(device).s, fatinspect_driver_text(compat.cuda).s,
+        device->driver.cuda ? fatinspect_driver_text(device->driver.cuda).s : "driver");
+    device->driver = compat;
+    return fatinspect_diagnosis_add_fact(
+        diagnosis, (fatinspect_fact){FATINSPECT_TOPIC_REQUIREMENT, .note = note.s});
+}
+
 bool fatinspect_apply_compat_driver(struct diagnosis *diagnosis)
 {
     struct path real = real_driver(diagnosis);
@@ -56,8 +67,8 @@ bool fatinspect_apply_compat_driver(struct diagnosis *diagnosis)
     FOR_EACH (device, diagnosis->devices) {
         diagnosis->host_drivers[device - diagnosis->devices.items] = device->driver;
         if (device->compat == COMPAT_SUPPORTED && compat.cuda > device->driver.cuda &&
-            (device->driver.cuda || is_compat(real.s)))
-            device->driver = compat;
+            (device->driver.cuda || is_compat(real.s)) && !use_compat(diagnosis, device, compat))
+            return false;
     }
     return true;
 }
@@ -132,6 +143,8 @@ static bool report_compat(struct diagnosis *diagnosis, struct finding_details de
                           struct driver compat)
 {
     const char *trouble = NULL;
+    const char *doubt = "works only on data-centre GPUs and a few others, over an older driver "
+                        "that it supports";
     bool is_supported = diagnosis->devices.count > 0;
     FOR_EACH (device, diagnosis->devices) {
         /* An image also goes to hosts whose driver is newer. */
@@ -143,6 +156,10 @@ static bool report_compat(struct diagnosis *diagnosis, struct finding_details de
         else if (device->compat == COMPAT_REFUSED)
             trouble = DIAGNOSIS_TEXT(diagnosis, "fails on %s with error 804",
                                      *device->name ? device->name : device->target.s);
+        if (compat.cuda == device->driver.cuda && compat.number < device->driver.number) {
+            doubt = "is an earlier release of the real one's branch, and may fail with error 803";
+            is_supported = false;
+        }
     }
     trouble = is_seen_to_work(diagnosis) ? NULL : trouble;
     details.code = "compat-driver";
@@ -153,10 +170,25 @@ static bool report_compat(struct diagnosis *diagnosis, struct finding_details de
     details.only_if_cause = !trouble && (is_supported || is_seen_to_work(diagnosis));
     return fatinspect_diagnosis_add_finding(
         diagnosis, details, "Through %s, programs get a forward-compatibility driver, which %s.",
-        diagnosis->driver_through,
-        trouble ? trouble
-                : "works only on data-centre GPUs and a few others, over an older driver that it "
-                  "supports");
+        diagnosis->driver_through, trouble ? trouble : doubt);
+}
+
+/*
+ * People copy the stub to make a build link, and in an image its size gives it away. In the
+ * system's folders that does no harm, since the runtime puts the host's driver there.
+ */
+static bool is_stub(const struct diagnosis *diagnosis, const char *path)
+{
+    enum {
+        SMALLEST_DRIVER = 1 << 20
+    };
+    struct stat status;
+    bool is_in_system = ends_with(fatinspect_path_folder(path).s, "-linux-gnu") ||
+                        starts_with(path, "/usr/lib64/libcuda.");
+    return strstr(path, "/stubs/") ||
+           (diagnosis->knows_variables && !is_compat(path) && !is_in_system &&
+            fatinspect_root_stat(diagnosis->root, path, &status) &&
+            status.st_size < SMALLEST_DRIVER);
 }
 
 bool fatinspect_judge_driver(struct diagnosis *diagnosis)
@@ -184,7 +216,7 @@ bool fatinspect_judge_driver(struct diagnosis *diagnosis)
         .note = DIAGNOSIS_TEXT(diagnosis, "libcuda.so.1, through %s", diagnosis->driver_through)};
     if (!fatinspect_diagnosis_add_fact(diagnosis, fact))
         return false;
-    if (strstr(real.s, "/stubs/"))
+    if (is_stub(diagnosis, real.s))
         return fatinspect_diagnosis_add_finding(
             diagnosis, details,
             "Through %s, programs get the toolkit's stub, which is only "

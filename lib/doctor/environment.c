@@ -36,16 +36,19 @@ static bool gather_prefix(struct diagnosis *diagnosis, const char *path, const c
         return fatinspect_diagnosis_note_environment(diagnosis, real.s, "an unpacked container") &&
                fatinspect_gather_container(diagnosis);
     }
+    if (diagnosis->request.prefix && diagnosis->request.python)
+        return FAIL(diagnosis->error, FATINSPECT_INVALID_ARGUMENT,
+                    "%s is no container image, so name either it or a Python", path);
     return fatinspect_diagnosis_note_environment(diagnosis, real.s, how) &&
            (is_site(real.s) ? fatinspect_gather_site(diagnosis, real.s)
                             : fatinspect_gather_pythons(diagnosis, real.s)) &&
            fatinspect_gather_folder(diagnosis, real.s);
 }
 
-static bool gather_python(struct diagnosis *diagnosis, const char *start)
+static bool gather_python(struct diagnosis *diagnosis, const char *start, const char *which)
 {
     struct path python = fatinspect_path("%s", start);
-    struct path how = fatinspect_path("the python3 on PATH, %s", start);
+    struct path how = fatinspect_path("%s, %s", which, start);
     enum python_kind kind = fatinspect_follow_python(diagnosis, &python);
     if (kind == PYTHON_ENVIRONMENT)
         return gather_prefix(diagnosis, python.s, how.s);
@@ -58,6 +61,16 @@ static bool gather_python(struct diagnosis *diagnosis, const char *start)
                 start);
 }
 
+static bool gather_chosen_python(struct diagnosis *diagnosis, const char *chosen)
+{
+    struct stat status;
+    struct path python = fatinspect_diagnosis_locate(diagnosis, chosen);
+    return stat(python.s, &status) == 0 && S_ISREG(status.st_mode)
+               ? gather_python(diagnosis, python.s, "the Python that was named")
+               : FAIL(diagnosis->error, FATINSPECT_INVALID_ARGUMENT,
+                      "there is no Python at '%.500s'", chosen);
+}
+
 bool fatinspect_examine_environment(struct diagnosis *diagnosis)
 {
     static const char *const variables[] = {"VIRTUAL_ENV", "CONDA_PREFIX"};
@@ -68,17 +81,22 @@ bool fatinspect_examine_environment(struct diagnosis *diagnosis)
     const char *named = diagnosis->request.prefix;
     if (named && !*named)
         return FAIL(diagnosis->error, FATINSPECT_INVALID_ARGUMENT, "the prefix is empty");
+    if (named && equal(named, "-"))
+        return FAIL(diagnosis->error, FATINSPECT_INVALID_ARGUMENT,
+                    "an image cannot come through a pipe here; save it to a file, and name that");
     if (named)
         return fatinspect_open_image(diagnosis, named) &&
                (diagnosis->container ? fatinspect_gather_container(diagnosis)
                                      : gather_prefix(diagnosis, named, "as given"));
+    if (diagnosis->request.python)
+        return gather_chosen_python(diagnosis, diagnosis->request.python);
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
         const char *prefix = fatinspect_diagnosis_variable(diagnosis, variables[i]);
         if (prefix)
             return gather_prefix(diagnosis, prefix, fatinspect_path("from %s", variables[i]).s);
     }
     struct path python = fatinspect_diagnosis_which(diagnosis, "python3");
-    return *python.s ? gather_python(diagnosis, python.s)
+    return *python.s ? gather_python(diagnosis, python.s, "the python3 on PATH")
                      : FAIL(diagnosis->error, FATINSPECT_INVALID_ARGUMENT,
                             "no environment is active, and PATH has no python3; name a folder or "
                             "a process");

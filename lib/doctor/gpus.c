@@ -105,6 +105,22 @@ static bool add_local(struct diagnosis *diagnosis)
     return !cause || report_no_gpu(diagnosis, cause);
 }
 
+/* People set it so to build an image without a GPU, and then leave it in. */
+static bool check_image_shows_gpus(struct diagnosis *diagnosis)
+{
+    const char *list = fatinspect_diagnosis_lookup(VISIBLE, diagnosis);
+    struct finding_details details = {"no-device",
+                                      FATINSPECT_SEVERITY_WARNING,
+                                      .path = diagnosis->container->request.path,
+                                      .remedy = "Take it out of the image, or set it with `-e`.",
+                                      .symptoms = SYMPTOM_NO_DRIVER,
+                                      .error_if_cause = true};
+    return !list || !is_numeric(list) || listed_at(list, 0) >= 0 ||
+           fatinspect_diagnosis_add_finding(
+               diagnosis, details, "The image sets " VISIBLE " to '%.200s', which hides all GPUs.",
+               list);
+}
+
 bool fatinspect_choose_gpus(struct diagnosis *diagnosis)
 {
     const fatinspect_diagnosis *request = &diagnosis->request;
@@ -118,7 +134,7 @@ bool fatinspect_choose_gpus(struct diagnosis *diagnosis)
         FOR_EACH (device, diagnosis->devices)
             device->jit = (request->device_count ? device->jit : 0) |
                           fatinspect_jit_switches(fatinspect_diagnosis_lookup, diagnosis);
-    return true;
+    return !diagnosis->knows_variables || check_image_shows_gpus(diagnosis);
 }
 
 size_t fatinspect_first_alike(const struct diagnosis *diagnosis, size_t device)

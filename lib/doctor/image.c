@@ -1,20 +1,17 @@
 #include "doctor/image.h"
 
 #include "doctor/python.h"
-#include "doctor/shell_variables.h"
+#include "doctor/startup.h"
 #include "scan/scan.h"
-
-#include <stdlib.h>
-
-#define USUAL_PATH "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-#define SIF_SCRIPTS "/.singularity.d/env"
 
 /* What a diagnosis reads. A miss costs time, and changes no answer. */
 static bool will_open(const char *path, enum content content)
 {
     static const char *const endings[] = {"/RECORD", "/METADATA", "/INSTALLER", ".pth",
-                                          ".cfg",    "/cuda.h",   "/version",   ".python-version"};
-    static const char *const parts[] = {"bin/", "shims/", "conda-meta/", "etc/ld.so", "editable"};
+                                          ".cfg",    "/cuda.h",   "/version",   ".python-version",
+                                          ".sh",     "etc/passwd"};
+    static const char *const parts[] = {"bin/",      "shims/",   "conda-meta/",
+                                        "etc/ld.so", "editable", "entrypoint"};
     const char *name = base_name(path);
     bool will = is_binary(content) || fatinspect_is_library_name(name) ||
                 fatinspect_is_gpu_code_name(name) || fatinspect_is_windows_name(name);
@@ -74,69 +71,31 @@ bool fatinspect_open_image(struct diagnosis *diagnosis, const char *path)
     return note_image(diagnosis, diagnosis->container);
 }
 
-/* Apptainer runs these scripts in turn. Those from 95 on are its own, and set up the shell. */
-static bool read_sif_variables(struct diagnosis *diagnosis)
-{
-    struct folder folder;
-    bool ok = fatinspect_root_list(diagnosis->root, SIF_SCRIPTS, &folder, diagnosis->error);
-    FOR_EACH (entry, folder.entries) {
-        bool is_apptainers =
-            ends_with(entry->name, "-base.sh") || starts_with(entry->name, "95-apps") ||
-            starts_with(entry->name, "94-appsbase") || starts_with(entry->name, "99-runtimevars");
-        if (!ok || is_apptainers || !ends_with(entry->name, ".sh"))
-            continue;
-        struct path path = fatinspect_path(SIF_SCRIPTS "/%s", entry->name);
-        struct contents script;
-        bool is_understood = false;
-        ok = fatinspect_root_read(diagnosis->root, path.s, &script, diagnosis->error) &&
-             (!script.data || fatinspect_run_assignments(script.data, &diagnosis->variables,
-                                                         &is_understood, diagnosis->error)) &&
-             (is_understood ||
-              fatinspect_diagnosis_unchecked(diagnosis, ALL_SYMPTOMS,
-                                             "What %s does, beyond setting variables.", path.s));
-        diagnosis->may_activate |= !is_understood;
-        free(script.data);
-    }
-    fatinspect_folder_release(&folder);
-    return ok;
-}
-
-static bool read_variables(struct diagnosis *diagnosis)
+static bool start_container(struct diagnosis *diagnosis, struct startup *startup)
 {
     const struct container *container = diagnosis->container;
+    const char *chosen = diagnosis->request.python;
     diagnosis->folder = "";
     diagnosis->knows_variables = container && container->kind != CONTAINER_SQUASHFS;
-    if (!diagnosis->knows_variables)
-        return fatinspect_diagnosis_unchecked(
-            diagnosis, LIBRARY_SYMPTOMS | SYMPTOM_NO_DRIVER,
-            "The container's variables, such as LD_LIBRARY_PATH, which its files do not hold.");
-    const struct image_settings *settings = &container->settings;
-    struct contents *variables = &diagnosis->variables;
-    diagnosis->folder = settings->folder ? settings->folder : "";
-    diagnosis->may_activate = settings->has_entrypoint;
-    bool ok = fatinspect_set_variable(variables, USUAL_PATH, diagnosis->error) &&
-              fatinspect_set_variable(variables, "HOME=/root", diagnosis->error);
-    for (size_t i = 0; ok && i < settings->variable_count; i++)
-        ok = fatinspect_set_variable(variables, settings->variables[i], diagnosis->error);
-    return ok && (container->kind != CONTAINER_SIF || read_sif_variables(diagnosis));
-}
-
-/* The one that the image starts, else the one on its PATH. */
-static struct path python_command(const struct diagnosis *diagnosis)
-{
-    const char *program = diagnosis->container->settings.program;
-    struct path found = {""};
-    if (program && starts_with(base_name(program), "python"))
-        found = strchr(program, '/') ? fatinspect_diagnosis_absolute(diagnosis, program)
-                                     : fatinspect_diagnosis_which(diagnosis, program);
-    found = *found.s ? found : fatinspect_diagnosis_which(diagnosis, "python3");
-    return *found.s ? found : fatinspect_diagnosis_which(diagnosis, "python");
+    bool ok = diagnosis->knows_variables
+                  ? fatinspect_follow_startup(diagnosis, startup)
+                  : fatinspect_diagnosis_unchecked(diagnosis, LIBRARY_SYMPTOMS | SYMPTOM_NO_DRIVER,
+                                                   "The container's variables, such as "
+                                                   "LD_LIBRARY_PATH, which its files do not hold.");
+    if (!ok || !chosen)
+        return ok;
+    struct stat status;
+    *startup = (struct startup){fatinspect_diagnosis_locate(diagnosis, chosen)};
+    return (fatinspect_root_stat(diagnosis->root, startup->python.s, &status) &&
+            S_ISREG(status.st_mode)) ||
+           FAIL(diagnosis->error, FATINSPECT_INVALID_ARGUMENT,
+                "%s holds no Python at '%.500s'; name the interpreter by its path in there",
+                diagnosis->request.prefix, chosen);
 }
 
 /* Sets `*has_code` if that Python can import any GPU code. */
-static bool gather_own_python(struct diagnosis *diagnosis, bool *has_code)
+static bool gather_own_python(struct diagnosis *diagnosis, struct path command, bool *has_code)
 {
-    struct path command = python_command(diagnosis);
     struct path python = command;
     enum python_kind kind = fatinspect_follow_python(diagnosis, &python);
     if (kind == PYTHON_NOT_KNOWN)
@@ -165,23 +124,27 @@ static bool note_other_pythons(struct diagnosis *diagnosis)
     return !list.length ||
            fatinspect_diagnosis_unchecked(
                diagnosis, diagnosis->may_activate ? ALL_SYMPTOMS : 0,
-               "The packages of other Pythons, which `fatinspect check` reads too: %s.", folders);
+               "The packages of other Pythons, which --python chooses: %s.", folders);
 }
 
 bool fatinspect_gather_container(struct diagnosis *diagnosis)
 {
+    struct startup startup = {.may_be_another = false};
     bool has_code = false;
     diagnosis->is_image = true;
-    if (!read_variables(diagnosis) ||
-        (diagnosis->knows_variables && !gather_own_python(diagnosis, &has_code)) ||
+    if (!start_container(diagnosis, &startup) ||
+        !gather_own_python(diagnosis, startup.python, &has_code) ||
         !fatinspect_gather_folder(diagnosis, "/"))
         return false;
-    if (has_code)
+    if ((has_code && !startup.may_be_another) || diagnosis->request.python)
         return note_other_pythons(diagnosis);
-    /* Then the GPU code is in an environment that something activates. */
+    /* Then the program may run in an environment that something activates. */
     diagnosis->has_own_python = false;
     FOR_EACH (folder, diagnosis->other_pythons)
         if (!fatinspect_gather_folder(diagnosis, *folder))
             return false;
-    return true;
+    return !has_code || !diagnosis->other_pythons.count ||
+           fatinspect_diagnosis_unchecked(diagnosis, 0,
+                                          "Which Python it starts, so all were examined; --python "
+                                          "chooses one.");
 }

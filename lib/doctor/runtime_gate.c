@@ -1,8 +1,9 @@
 /* What an image asks of the host before NVIDIA's container runtime starts it, and what it needs. */
 #include "doctor/diagnosis.h"
 #include "doctor/requirement.h"
-#include "doctor/shell_variables.h"
+#include "doctor/variables.h"
 
+#include <stdlib.h>
 #include <strings.h>
 
 #define REQUIRE "NVIDIA_REQUIRE_"
@@ -102,12 +103,13 @@ static bool compare_with_code(struct diagnosis *diagnosis, struct requirement re
     const struct binary *neediest = NULL;
     unsigned admitted = 0;
     unsigned needed = 0;
-    for (size_t i = 0; i < diagnosis->devices.count && needed <= admitted; i++) {
+    bool is_too_low = false;
+    for (size_t i = 0; i < diagnosis->devices.count && !is_too_low; i++) {
         const fatinspect_device *device = &diagnosis->devices.items[i];
         needed = fatinspect_driver_for_code(diagnosis, i, &neediest);
         admitted = oldest_admitted(requirement.text, device->arch);
-        if (admitted && device->facts && needed <= device->facts->first_driver)
-            needed = MIN(needed, admitted); /* no host has this GPU and an older driver */
+        /* No host has a driver that is older than its GPU. */
+        is_too_low = needed > MAX(admitted, device->facts ? device->facts->first_driver : 0);
     }
     if (!admitted || !needed)
         return true;
@@ -121,7 +123,7 @@ static bool compare_with_code(struct diagnosis *diagnosis, struct requirement re
     return fatinspect_diagnosis_add_fact(diagnosis,
                                          (fatinspect_fact){FATINSPECT_TOPIC_REQUIREMENT,
                                                            .note = note.s, .toolkit = admitted}) &&
-           (needed <= admitted ||
+           (!is_too_low ||
             fatinspect_diagnosis_add_finding(
                 diagnosis, details,
                 "The image starts on %s, but %s needs %s, so it fails only once it runs.",
@@ -146,17 +148,16 @@ static bool judge(struct diagnosis *diagnosis, struct requirement requirement)
     return !strstr(requirement.name, "CUDA") || compare_with_code(diagnosis, requirement);
 }
 
-static bool is_switched_off(const struct diagnosis *diagnosis)
+static const char *value_in(const struct contents *variables, const char *name)
 {
-    const char *value = fatinspect_diagnosis_variable(diagnosis, "NVIDIA_DISABLE_REQUIRE");
-    return value && (equal(value, "1") || !strcasecmp(value, "t") || !strcasecmp(value, "true"));
+    const char *value = fatinspect_find_variable(variables, name);
+    return value && *value ? value : NULL;
 }
 
-bool fatinspect_judge_runtime_gate(struct diagnosis *diagnosis)
+static bool judge_all(struct diagnosis *diagnosis, const struct contents *all)
 {
-    const struct contents *all = &diagnosis->variables;
-    if (!diagnosis->container || diagnosis->container->kind != CONTAINER_IMAGE ||
-        is_switched_off(diagnosis))
+    const char *is_off = value_in(all, "NVIDIA_DISABLE_REQUIRE");
+    if (is_off && (equal(is_off, "1") || !strcasecmp(is_off, "t") || !strcasecmp(is_off, "true")))
         return true;
     size_t count = 0;
     for (size_t at = 0; at < all->size; at += strlen(all->data + at) + 1) {
@@ -174,12 +175,27 @@ bool fatinspect_judge_runtime_gate(struct diagnosis *diagnosis)
             return false;
     }
     /* For an image without the variable, the runtime goes by CUDA_VERSION. */
-    const char *version = fatinspect_diagnosis_variable(diagnosis, "CUDA_VERSION");
+    const char *version = value_in(all, "CUDA_VERSION");
     unsigned parts[2] = {0};
-    if (!version || fatinspect_diagnosis_variable(diagnosis, REQUIRE "CUDA") ||
-        !fatinspect_read_dotted(&version, parts, 2))
+    if (!version || value_in(all, REQUIRE "CUDA") || !fatinspect_read_dotted(&version, parts, 2))
         return true;
     return judge(
         diagnosis,
         (struct requirement){"CUDA_VERSION", fatinspect_path("cuda>=%u.%u", parts[0], parts[1]).s});
+}
+
+/* The runtime reads the image's configuration, before any script has changed a variable. */
+bool fatinspect_judge_runtime_gate(struct diagnosis *diagnosis)
+{
+    const struct container *container = diagnosis->container;
+    if (!container || container->kind != CONTAINER_IMAGE)
+        return true;
+    struct contents variables = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < container->settings.variable_count; i++)
+        ok =
+            fatinspect_set_variable(&variables, container->settings.variables[i], diagnosis->error);
+    ok = ok && judge_all(diagnosis, &variables);
+    free(variables.data);
+    return ok;
 }

@@ -65,10 +65,11 @@ bool fatinspect_system_libraries_read(struct system_libraries *system, struct di
 {
     *system = (struct system_libraries){0};
     struct configs configs = {0};
-    /* A container's cache is made anew when it starts with a GPU, so its sources count too. */
+    /* NVIDIA's runtime makes a container's cache anew, so its sources count. Apptainer does not. */
+    bool is_made_anew = diagnosis->is_image && !is_sif(diagnosis);
     bool ok = fatinspect_root_read(diagnosis->root, "/etc/ld.so.cache", &system->cache,
                                    diagnosis->error) &&
-              (!diagnosis->is_image || read_config(system, diagnosis, "/etc/ld.so.conf", &configs));
+              (!is_made_anew || read_config(system, diagnosis, "/etc/ld.so.conf", &configs));
     for (size_t i = 0; ok && i < configs.paths.count; i++)
         ok = read_config(system, diagnosis, configs.paths.items[i], &configs);
     free(configs.paths.items);

@@ -123,16 +123,23 @@ bool fatinspect_report_missing(struct diagnosis *diagnosis, const struct depende
     if (it->off_path) {
         struct path folder = fatinspect_path_folder(it->off_path->path);
         SENTENCE(&text, "The image has one in %s, which is on none of its paths.", folder.s);
-        SENTENCE(&advice, "Put %s on LD_LIBRARY_PATH, with ENV in the Dockerfile.", folder.s);
+        if (it->may_come_from_python)
+            SENTENCE(&text, "So it loads only into a Python that has loaded that one already.");
+        else if (diagnosis->may_set_library_path)
+            SENTENCE(&text, "A script that starts the container may add it.");
+        SENTENCE(&advice, "Put %s on LD_LIBRARY_PATH, %s.", folder.s,
+                 is_sif(diagnosis) ? "in %environment" : "with ENV in the Dockerfile");
     } else {
         describe_other_major(diagnosis, it, &text);
         advise_on_missing(it, &advice);
     }
     bool is_vital =
         !it->user || has_own_code(it->user) || fatinspect_runtime_version(it->name) || it->is_part;
+    bool may_be_found =
+        it->off_path && (it->may_come_from_python || diagnosis->may_set_library_path);
     struct finding_details details = {
         "missing-library",
-        is_vital ? FATINSPECT_SEVERITY_ERROR : FATINSPECT_SEVERITY_WARNING,
+        is_vital && !may_be_found ? FATINSPECT_SEVERITY_ERROR : FATINSPECT_SEVERITY_WARNING,
         it->user,
         .subject = it->name,
         .remedy = remedy,

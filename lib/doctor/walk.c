@@ -1,5 +1,6 @@
 /* Going through the folders of an installation for its libraries and programs. */
 #include "doctor/diagnosis.h"
+#include "scan/bundle.h"
 #include "scan/pattern.h"
 
 #include <dirent.h>
@@ -97,10 +98,31 @@ static bool is_candidate(const struct diagnosis *diagnosis, const char *parent,
            (ends_with(entry->name, ".ptx") && (diagnosis->told.symptoms & SYMPTOM_PTX));
 }
 
+/*
+ * A program or plug-in may lie anywhere, under any name. Outside an image, and among the many files
+ * of Python's packages, only likely names are tried, and the tests that packages ship are not.
+ */
+static bool is_other_host_code(const struct walk *walk, const char *parent,
+                               const struct folder_entry *entry)
+{
+    const struct diagnosis *diagnosis = walk->diagnosis;
+    if (entry->type != DT_REG || walk->is_source_tree)
+        return false;
+    struct path path = fatinspect_path("%s/%s", parent, entry->name);
+    size_t package_length = fatinspect_python_package_length(path.s);
+    bool is_likely = !strchr(entry->name, '.') || ends_with(entry->name, ".node");
+    if (package_length ? !is_likely || strstr(path.s + package_length, "/test")
+                       : !is_likely && !diagnosis->is_image)
+        return false;
+    const struct stored_file *stored = fatinspect_root_stored(diagnosis->root, path.s);
+    return !(stored && stored->is_no_binary) && fatinspect_elf_machine(diagnosis->root, path.s);
+}
+
 static bool visit(struct walk *walk, const char *parent, const struct folder_entry *entry)
 {
     struct diagnosis *diagnosis = walk->diagnosis;
-    bool may_be_binary = is_candidate(diagnosis, parent, entry);
+    bool may_be_binary =
+        is_candidate(diagnosis, parent, entry) || is_other_host_code(walk, parent, entry);
     bool may_be_package =
         entry->type == DT_LNK &&
         (is_site(parent) || (walk->is_source_tree && parent == walk->folders.items[0]));

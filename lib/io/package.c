@@ -165,10 +165,12 @@ static struct member member_of(struct reader *reader, struct archive_entry *entr
                                           : (uint64_t)lib.filter_bytes(reader->archive, 0)};
     /* In a cpio, the last name of a file has its bytes. */
     bool is_early_name = format == CPIO && !member.size && lib.entry_nlink(entry) > 1;
-    if (member.is_hard_link && member.size) /* as pax allows too */
+    if (member.is_hard_link && member.size) { /* as pax allows too */
         member.is_hard_link = false;
-    else if (member.is_hard_link || is_early_name || lib.entry_filetype(entry) != AE_IFREG)
+        member.first_name = lib.entry_hardlink(entry);
+    } else if (member.is_hard_link || is_early_name || lib.entry_filetype(entry) != AE_IFREG) {
         member.contents = NULL;
+    }
     member.link_target = member.is_hard_link ? lib.entry_hardlink(entry) : lib.entry_symlink(entry);
     return member;
 }

@@ -13,6 +13,7 @@ struct member {
     struct stream *contents; /* NULL for a link or another special file */
     const char *link_target; /* or NULL */
     bool is_hard_link;
+    const char *first_name; /* of a hard link that brings the bytes, as in a cpio; else NULL */
     mode_t mode;
     uint64_t offset; /* of its contents in a tar; NO_OFFSET if they are not in one piece */
 };

@@ -21,6 +21,7 @@ struct releases {
         SAME_PATH,
         SAME_NAME,
         SAME_NAME_IN_NEW_FOLDER,
+        MOVED_IN_IMAGE,
         SAME_NAME_ELSEWHERE
     } round;
     struct arena arena;
@@ -82,6 +83,13 @@ static bool key_of(const void *data, int side, size_t index, struct text *key)
         /* An added package does not make up for what one that is still there has lost. */
         fatinspect_text_add(key, "%s", named->name);
         return side == AFTER || releases->origin_pairs.partners[BEFORE][named->origin] == UNPAIRED;
+    }
+    if (releases->round == MOVED_IN_IMAGE) {
+        /* A new base image brings another Python or toolkit, in another folder. */
+        const char *in_site = strstr(named->name, "-packages/");
+        fatinspect_text_add(key, "%zu %s", named->origin,
+                            in_site ? in_site : base_name(named->name));
+        return named->file->layer != NULL;
     }
     if (releases->round == SAME_NAME_IN_NEW_FOLDER) {
         struct top_folder top = fatinspect_versioned_top_folder(named->name);

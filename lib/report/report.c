@@ -70,8 +70,10 @@ bool fatinspect_report_failure(fatinspect_report *report, const fatinspect_file 
         return PASS_ON(error, cause);
     const char *message = fatinspect_error_after_path(cause, file->path);
     message = message ? message : fatinspect_error_message(cause);
+    bool names_its_remedy = status == FATINSPECT_UNSUPPORTED && strstr(message, " with --");
     fatinspect_finding finding = {fatinspect_status_name(status), FATINSPECT_SEVERITY_ERROR,
-                                  .remedy = remedies[status], .error = cause, .file = file};
+                                  .remedy = names_its_remedy ? NULL : remedies[status],
+                                  .error = cause, .file = file};
     return fatinspect_report_add(report, finding, error, "%s", message);
 }
 

@@ -162,7 +162,12 @@ static bool unpack_listed(const struct batch *batch, struct unpacker *unpacker,
         failure = ENOENT;
     }
     fatinspect_error *cause = NULL;
-    fatinspect_error_set_errno(&cause, FATINSPECT_UNREADABLE, failure, "cannot open");
+    bool may_name_image = failure == ENOENT && listed->named && !listed->image &&
+                          strchr(listed->path, ':') && !strstr(listed->path, "://");
+    fatinspect_error_set_errno(&cause, FATINSPECT_UNREADABLE, failure, "cannot open%s",
+                               may_name_image ? " (an image is named by the file or folder that "
+                                                "`docker save` or skopeo wrote)"
+                                              : "");
     return add_failure(unpacker, unpacked, place, cause, error);
 }
 

@@ -149,6 +149,26 @@ static bool take_tar_link(const struct visit *tar, const struct visit *link,
     return !tar->has_links || fatinspect_visit_add_link(link, member->link_target, error);
 }
 
+/* The bytes go by the first name of a file where the last, which brings them, is not asked for. */
+static bool take_under_name(struct visit *tar, struct visit *last, const struct member *member,
+                            fatinspect_error **error)
+{
+    bool takes_first = member->first_name && (!last->place.is_included || is_excluded(last)) &&
+                       !fatinspect_path_is_excluded(options_of(tar), member->first_name, 0);
+    if (!takes_first)
+        return !should_read(last, member->size, error) ||
+               take_member(member->contents, last, error);
+    struct visit first;
+    fatinspect_error *cause = NULL;
+    if ((tar->has_links && !fatinspect_visit_add_link(last, member->first_name, error)) ||
+        !fatinspect_visit_enter(tar, member->first_name, &first, error))
+        return false;
+    if (should_read(&first, member->size, &cause))
+        take_member(member->contents, &first, &cause);
+    first.is_provisional &= !member->contents->has_failed;
+    return fatinspect_visit_leave(&first, cause, error);
+}
+
 static bool take_tar_member(const struct member *member, void *data, fatinspect_error **error)
 {
     struct visit *tar = data;
@@ -159,8 +179,8 @@ static bool take_tar_member(const struct member *member, void *data, fatinspect_
     inner.threads = tar->threads;
     if (member->link_target)
         take_tar_link(tar, &inner, member, &cause);
-    else if (member->contents && should_read(&inner, member->size, &cause))
-        take_member(member->contents, &inner, &cause);
+    else if (member->contents)
+        take_under_name(tar, &inner, member, &cause);
     inner.is_provisional &= !member->contents || !member->contents->has_failed;
     return fatinspect_visit_leave(&inner, cause, error);
 }

@@ -12,8 +12,7 @@ NVIDIAS = " ".join(
 )
 
 
-@IMAGES
-class Doctor(ToolTest):
+class ImageTest(ToolTest):
     def code(self, *archs, toolkit=124, needs=None):
         flags = ["-shared"]
         if needs:
@@ -50,6 +49,9 @@ class Doctor(ToolTest):
     def notes(self, topic):
         return [fact["note"] for fact in self.report["facts"] if fact["topic"] == topic]
 
+
+@IMAGES
+class Doctor(ImageTest):
     def test_a_saved_image_is_taken_as_it_is(self):
         self.assertEqual(
             self.found({"usr/lib/libk.so": self.code(75)}, status=1), ["error cannot-run"]
@@ -162,3 +164,149 @@ class Doctor(ToolTest):
             found = self.found(members, gpu, Env=variables, status=int(expected == "error"))
             self.assertEqual(found, [f"{expected} compat-driver"])
             self.assertIn(words, self.report["findings"][0]["message"])
+
+    def test_a_compat_driver_that_counts_is_named_beside_the_hosts(self):
+        members = {"app/k.so": self.code(80)} | self.with_compat()
+        on_path = ["LD_LIBRARY_PATH=/usr/local/cuda/compat"]
+        self.found(members, "A100@535", Env=on_path)
+        self.assertRegex(self.notes("requirement")[0], "driver 550.* of the host's driver 535")
+        self.assertEqual(self.found(members, "A100@550.54.15", Env=on_path), [])
+        self.assertEqual(
+            self.found(members, "A100@550.90.07", Env=on_path), ["warning compat-driver"]
+        )
+
+    def test_what_the_code_needs_does_not_depend_on_the_requirement(self):
+        members = {"app/k.so": self.code(120, toolkit=128)}
+        self.assertEqual(
+            self.found(members, "RTX 5090", Env=["NVIDIA_REQUIRE_CUDA=cuda>=11.8"]), []
+        )
+        self.assertIn("needs driver 570", self.notes("requirement")[0])
+
+    def test_a_program_counts_wherever_it_lies_and_whatever_its_name(self):
+        for name in "app/server", "usr/libexec/run-1.2", "app/model.node", f"{SYSTEM}/x/runner":
+            with self.subTest(name):
+                members = {name: self.code(75), "app/notes": "text"}
+                self.assertEqual(self.found(members, status=1), ["error cannot-run"])
+
+    def test_a_copy_of_the_stub_is_known_unless_the_runtime_replaces_it(self):
+        stub = self.library("stub").read_bytes()
+        for folder, expected in ("opt/lib", ["error stub-driver"]), ("usr/lib64", []):
+            members = {"app/k.so": self.code(80), f"{folder}/libcuda.so.1": stub}
+            found = self.found(members, Env=[f"LD_LIBRARY_PATH=/{folder}"], status=len(expected))
+            self.assertEqual(found, expected)
+
+    def test_pythons_libraries_serve_only_what_python_loads(self):
+        user = self.code(80, needs="libcudart.so.12")
+        members = self.pythons()
+        members[f"{SYSTEM}/nvidia/lib/libcudart.so.12"] = (
+            self.folder / "libcudart.so.12"
+        ).read_bytes()
+        for name, expected in [
+            (f"{SYSTEM}/x/k.so", []),
+            ("app/k.cpython-311-x86_64-linux-gnu.so", []),
+            ("app/libk.so", ["warning missing-library"]),
+            ("app/server", ["error missing-library"]),
+        ]:
+            status = int(name == "app/server")
+            self.assertEqual(self.found(members | {name: user}, status=status), expected)
+
+    def test_an_image_that_hides_all_gpus_is_told_so(self):
+        members = {"app/k.so": self.code(80)}
+        for value, expected in (
+            ("", ["warning no-device"]),
+            ("-1", ["warning no-device"]),
+            ("0", []),
+        ):
+            self.assertEqual(self.found(members, Env=[f"CUDA_VISIBLE_DEVICES={value}"]), expected)
+
+    def test_a_pipe_and_a_folder_of_images_are_explained(self):
+        self.assertIn(
+            "save it to a file", self.tool("doctor", "-", "--gpu", "A100", status=2).stderr
+        )
+        self.write("d/i.tar", image_of({"app/k.so": self.code(75)}))
+        self.assertIn(
+            "left to `fatinspect check`", self.json("doctor", "d", "--gpu", "A100")["conclusion"]
+        )
+
+
+@IMAGES
+class Startup(ImageTest):
+    """Each Python has a package that cannot run, so the findings tell which were examined."""
+
+    def setUp(self):
+        super().setUp()
+        old, conda = self.code(75), "opt/conda/envs/ml"
+        self.members = self.pythons() | {
+            "usr/bin/tini": self.library("tini").read_bytes(),
+            "opt/venv/bin/uvicorn": "#!/opt/venv/bin/python3\n",
+            "opt/conda/conda-meta/history": "",
+            f"{conda}/conda-meta/history": "",
+            f"{conda}/bin/python3": link("/usr/bin/python3"),
+            "etc/passwd": "root:x:0:0::/root:/bin/sh\napp:x:1000:1000::/home/app:/bin/sh\n",
+        }
+        for name, site in [
+            ("system", SYSTEM),
+            ("venv", VENV),
+            ("conda", f"{conda}/lib/python3.11/site-packages"),
+            ("user", "home/app/.local/lib/python3.11/site-packages"),
+        ]:
+            self.members |= self.package(site, name, old)
+
+    def examined(self, *args, script="", **settings):
+        self.found(
+            self.members | {"start.sh": "#!/bin/bash\n" + script},
+            "A100",
+            *args,
+            status=1,
+            **settings,
+        )
+        return " ".join(sorted(it["package"].split()[0] for it in self.report["findings"]))
+
+    def test_the_command_is_followed_to_its_python(self):
+        for expected, *command in [
+            ("system", "python3", "app.py"),
+            ("venv", "/opt/venv/bin/uvicorn", "app:app"),
+            ("venv", "tini", "--", "/opt/venv/bin/python3"),
+            ("venv", "env", "PATH=/opt/venv/bin", "python3"),
+            ("venv", "/bin/sh", "-c", "cd /opt && exec venv/bin/python3 app.py >log 2>&1"),
+            ("venv", "bash", "-o", "pipefail", "-lc", ". /opt/venv/bin/activate && python3"),
+            ("system", "sh", "-c", "echo /opt/venv/bin/python3"),
+            ("conda", "conda", "run", "--no-capture-output", "-n", "ml", "python3"),
+            ("conda", "bash", "-c", "source activate ml; python3"),
+        ]:
+            with self.subTest(command):
+                self.assertEqual(self.examined(Cmd=command), expected)
+
+    def test_an_entrypoint_script_is_read(self):
+        everything = "conda system user venv"
+        for expected, script in [
+            ("system", 'exec "$@"'),
+            ("venv", 'V=/opt/venv\nexport PATH="$V/bin:$PATH"\nexec "$@"'),
+            ("conda", 'eval "$(conda shell.bash hook)"\nconda activate ml\nexec "$@"'),
+            (everything, 'if [ "$GPU" ]; then . /opt/venv/bin/activate; fi\nexec "$@"'),
+            (everything, "case $1 in\n serve) exec /opt/venv/bin/uvicorn;;\nesac"),
+            ("system", "/start.sh; /start.sh; . /start.sh"),
+        ]:
+            with self.subTest(script):
+                found = self.examined(script=script, Entrypoint=["/start.sh"], Cmd=["python3"])
+                self.assertEqual(found, expected)
+
+    def test_its_user_has_packages_at_home(self):
+        for user in "app", "1000:1000":
+            self.assertEqual(self.examined(User=user), "system user")
+
+    def test_a_python_can_be_chosen(self):
+        self.assertEqual(self.examined("--python", "/opt/venv/bin/python3"), "venv")
+        wrong = self.tool("doctor", "i.tar", "--gpu", "A100", "--python", "/no", status=2)
+        self.assertIn("i.tar holds no Python at '/no'", wrong.stderr)
+
+    def test_a_python_can_be_chosen_without_an_image(self):
+        self.write("env/pyvenv.cfg", "home = /usr/bin\n")
+        self.write("env/bin/python3", self.members["usr/bin/python3.11"])
+        for name, data in self.package(
+            "env/lib/python3.11/site-packages", "x", self.code(75)
+        ).items():
+            self.write(name, data)
+        report = self.json("doctor", "--python", "env/bin/python3", "--gpu", "A100", status=1)
+        self.assertEqual(report["findings"][0]["package"], "x 1.0")
+        self.tool("doctor", "env", "--python", "env/bin/python3", "--gpu", "A100", status=2)

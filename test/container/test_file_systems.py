@@ -76,6 +76,15 @@ class Packages(FileSystemTest):
         self.write("spoilt.cpio", whole[:at] + b"x" + whole[at + 1 :])
         self.assertIn(("spoilt.cpio", "damaged"), self.statuses("spoilt.cpio", status=3))
 
+    @needs("cpio")
+    def test_a_file_of_a_cpio_is_found_by_any_of_its_names(self):
+        self.write("d/a.so", self.code)
+        self.shell("cd d; ln a.so m.so; ln a.so z.so; ls | cpio -o -H newc > ../k.cpio")
+        for name in "a.so", "m.so", "z.so":
+            self.assertEqual(len(self.json("list", "k.cpio", "--include", name)["files"]), 1)
+        (file,) = self.json("list", "k.cpio", "--exclude", "z.so")["files"]  # which has the bytes
+        self.assertNotIn("z.so", file["path"])
+
 
 @SQUASHFS
 @needs("mksquashfs")
@@ -148,11 +157,27 @@ class Squashfs(FileSystemTest):
             self.sif((1, 2))
             report = self.json("doctor", "k.sif", "--gpu", "A100", status=1)
             notes = [fact["note"] or "" for fact in report["facts"]]
-            is_missing = "missing-library" in [finding["code"] for finding in report["findings"]]
-            return is_missing, any("90-environment.sh" in note for note in notes)
+            found = [it["severity"] for it in report["findings"] if it["code"] == "missing-library"]
+            return found, any("only running them" in note for note in notes)
 
-        self.assertEqual(missing("#!/bin/sh\n"), (True, False))
-        self.assertEqual(missing(" export LD_LIBRARY_PATH=$TOP${X:+:$X} # x\n"), (False, False))
-        self.assertEqual(missing("A='$TOP'; LD_LIBRARY_PATH=\"$A\"\n"), (True, False))
-        self.assertEqual(missing("export LD_LIBRARY_PATH=$(touch ran)\n"), (True, True))
+        self.write("root/etc/ld.so.conf", "/cuda\n")  # which nothing reads, without ldconfig
+        fails, works, may_work = (["error"], False), ([], False), (["warning"], True)
+        for script, expected in [
+            ("#!/bin/sh\n", fails),
+            (" export LD_LIBRARY_PATH=$TOP${X:+:$X} # x\n", works),
+            ("A='$TOP'; export LD_LIBRARY_PATH=\"$A\"\n", fails),
+            ("LD_LIBRARY_PATH=/cuda", fails),
+            ("LD_LIBRARY_PATH=/cuda; export LD_LIBRARY_PATH", works),
+            ("set -a\nLD_LIBRARY_PATH=/cuda", works),
+            ("export LD_LIBRARY_PATH=/cuda\nunset LD_LIBRARY_PATH", fails),
+            ("cat <<END >/x\nexport LD_LIBRARY_PATH=/cuda\nEND\n", fails),
+            ("cat <<END\ndon't\nEND\nexport LD_LIBRARY_PATH=/cuda", works),
+            ('if [ "$(id)" ]; then echo; fi; export LD_LIBRARY_PATH=/cuda', works),
+            ('if [ -n "$X" ]; then\n export LD_LIBRARY_PATH=/cuda\nfi', may_work),
+            ("[ -d /x ] && export LD_LIBRARY_PATH=/cuda", may_work),
+            ("f() { export LD_LIBRARY_PATH=/cuda; }", may_work),
+            ("export LD_LIBRARY_PATH=$(touch ran)\n", may_work),
+        ]:
+            with self.subTest(script):
+                self.assertEqual(missing(script), expected)
         self.assertFalse((self.folder / "ran").exists())

@@ -150,9 +150,16 @@ class Formats(InputTest):
         for name in f"linux/{OTHER}", {"arm64": "aarch64", "amd64": "x86_64"}[OTHER]:
             self.assertEqual(self.paths("i.tar", "--platform", name), ["/other.so"])
         stderr = self.tool("list", "i.tar", "--platform", "linux/arm", status=3).stderr
-        self.assertIn(f"only for linux/{OTHER}, linux/{OURS}", stderr)
+        self.assertIn(f"--platform: linux/{OTHER}, linux/{OURS}", stderr)
         self.write("one.tar", image_of({"k.so": self.code}, architecture=OTHER))
         self.assertEqual(self.paths("one.tar"), ["/k.so"])
+        check = self.json("check", "one.tar", "--gpu", "A100", "--tag", "no", status=3)
+        self.assertEqual(check["findings"][0]["remedy"], "")
+        layout = Layout()
+        index = layout.index(absent, layout.manifest({"k.so": self.code}, architecture=OTHER))
+        self.write("half.tar", layer_of(layout.add(index).files()))
+        self.assertIn("does not hold", self.json("list", "half.tar")["warnings"][0])
+        self.assertIn("docker save", self.tool("list", "app:1", status=3).stderr)
 
     def test_indexes_that_multiply_meet_a_limit(self):
         layout = Layout()

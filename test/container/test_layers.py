@@ -130,6 +130,18 @@ class Layers(InputTest):
         self.assertRegex(report["warnings"][0], "bad.so.*layer 3 hides it")
         self.assertIn("Hidden by later layers", self.tool("size", "i.tar").stdout)
 
+    def test_a_diff_follows_files_to_another_python_or_toolkit(self):
+        def image(site, cuda, package="b"):
+            names = f"{site}/a/k.so", f"{site}/{package}/k.so", f"usr/local/{cuda}/libx.so"
+            return image_of(dict.fromkeys(names, self.code))
+
+        self.write("old.tar", image("usr/lib/python3.10/dist-packages", "cuda-12.1"))
+        self.write("new.tar", image("venv/lib/python3.11/site-packages", "cuda-12.4"))
+        self.assertEqual(self.json("diff", "old.tar", "new.tar")["findings"], [])
+        self.write("new.tar", image("venv/lib/python3.11/site-packages", "cuda-12.4", "c"))
+        findings = self.json("diff", "old.tar", "new.tar", status=1)["findings"]
+        self.assertEqual(sorted(it["code"] for it in findings), ["file-gained", "file-lost"])
+
     def test_a_baseline_and_a_diff_outlast_new_layers(self):
         self.write("v1/app.tar", image_of({"opt/k.so": self.old}))
         self.write("v2/app.tar", image_of({"etc/a": b"x"}, {"opt/k.so": self.old}))

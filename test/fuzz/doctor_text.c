@@ -4,7 +4,7 @@
 
 #include "doctor/python_text.h"
 #include "doctor/requirement.h"
-#include "doctor/shell_variables.h"
+#include "doctor/shell.h"
 #include "doctor/system_libraries.h"
 
 #include <stdlib.h>
@@ -31,13 +31,21 @@ static void read_as_python(char *text)
     }
 }
 
+static bool check_command(struct shell *shell, const char *const *words, bool certain)
+{
+    (void)certain;
+    REQUIRE(shell->commands <= MOST_COMMANDS && *words && !is_assignment(*words));
+    return true;
+}
+
 static void read_as_variables(const char *text)
 {
     struct contents variables = {0};
-    bool is_understood;
-    fatinspect_run_assignments(text, &variables, &is_understood, NULL);
+    struct shell shell = {&variables, check_command};
+    fatinspect_shell_read(&shell, text, true);
+    fatinspect_shell_release(&shell);
     for (size_t at = 0; at < variables.size; at += strlen(variables.data + at) + 1)
-        REQUIRE(strchr(variables.data + at, '='));
+        REQUIRE(is_assignment(variables.data + at) && is_known_word(variables.data + at));
     free(variables.data);
     /* Knowing less of the driver never turns an answer round. */
     struct gpu_host exact = {{VERSION(12, 2), 535104005}, 80, "tesla"};

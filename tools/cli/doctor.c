@@ -17,6 +17,7 @@ enum {
 
 static const struct option_spec doctor_options[] = {
     {"pid", "N", "examine what running process N has loaded", 'p'},
+    {"python", "FILE", "examine the packages of this interpreter, in the image if one is named"},
     {"error", "TEXT", "explain this error message; - reads a log from standard input", 'e'},
     {"used", "FILE", "take the record of `fatinspect trace` in FILE as evidence"},
     {"all", NULL, "print every finding in full", 'a'},
@@ -74,8 +75,10 @@ static int run(const struct args *args, struct page *page)
         .device_count = gpus.count,
         .options = &options,
         .used = used,
+        .python = args_value(args, "python"),
     };
-    char *log = same_text(text, "-") || (!text && log_is_waiting()) ? read_log() : NULL;
+    bool may_have_log = !text && !same_text(diagnosis.prefix, "-");
+    char *log = same_text(text, "-") || (may_have_log && log_is_waiting()) ? read_log() : NULL;
     diagnosis.error_text = log && (*log || text) ? log : text;
 
     fatinspect_error *error = NULL;

@@ -93,9 +93,10 @@ def doctor(
     deep: bool = False,
     options: Options | None = None,
     used: Trace | StrPath | None = None,
+    python: StrPath | None = None,
 ) -> Diagnosis:
     """Examines an environment, folder, container image or process; by default, this Python's."""
-    if prefix is None and pid is None:
+    if prefix is None and pid is None and python is None:
         prefix = sys.prefix
     if isinstance(error, BaseException):
         error = f"{type(error).__name__}: {error}"
@@ -112,6 +113,7 @@ def doctor(
         error_text=None if error is None else error.replace("\0", " ").encode(errors="replace"),
         options=None if settings is None else ctypes.pointer(settings),
         used=None if used is None else used._as_parameter_,
+        python=c_string_or_null(python),
     )
     survey = ctypes.c_void_p()
     result = Diagnosis._owned(call(lib.diagnose, request, ctypes.byref(survey)), lib.report_free)

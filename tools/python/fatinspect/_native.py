@@ -126,6 +126,7 @@ class Diagnosis(ctypes.Structure):
         ("error_text", c_char_p),
         ("options", POINTER(Options)),
         ("used", handle),
+        ("python", c_char_p),
     )
 
 

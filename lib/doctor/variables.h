@@ -1,0 +1,10 @@
+/* Sets of variables: "NAME=VALUE" strings, each with a NUL after it. The first of a name counts. */
+#pragma once
+
+#include "container/root.h"
+
+const char *fatinspect_find_variable(const struct contents *variables, const char *name);
+/* Takes "NAME=VALUE". All of them together may have 1 MiB. */
+bool fatinspect_set_variable(struct contents *variables, const char *assignment,
+                             fatinspect_error **error);
+void fatinspect_unset_variable(struct contents *variables, const char *name);
