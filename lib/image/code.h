@@ -53,7 +53,7 @@ struct code {
     enum debug_info debug_info;
     uint64_t debug_bytes; /* that it takes up */
     bool relocatable;
-    bool has_unresolved;              /* anything in it needs a symbol that it lacks */
+    bool needs_link; /* it is relocatable, and has data to be placed or lacks a symbol */
     ARRAY(fatinspect_kernel) kernels; /* by name, once the parser has returned */
     struct arena arena;
 };

@@ -40,11 +40,11 @@ const fatinspect_answer *fatinspect_kernel_answer(const fatinspect_kernel *kerne
     enum unmet_demand demand = fatinspect_unmet_demand(kernel, chosen, answers->plan->device.arch);
     if (demand)
         return &answers->unmet[demand];
-    if (!chosen->has_unresolved || catalog->fatbin->role == FATINSPECT_ROLE_RELOCATABLE)
+    if (!chosen->needs_link || catalog->fatbin->role == FATINSPECT_ROLE_RELOCATABLE)
         return has_large_parameters(kernel) ? &answers->large_parameters : &answers->fatbin;
     /*
-     * The driver loads some of the other kernels of such a cubin and refuses some, and under eager
-     * loading all. Host code that embeds one may link it first, as cuSPARSE does.
+     * The driver loads some kernels of such a cubin and refuses others, and under eager loading
+     * all. Host code that embeds one may link it first, as cuSPARSE does.
      */
     bool surely_fails = kernel->unresolved && catalog->fatbin->role == FATINSPECT_ROLE_REGISTERED;
     return surely_fails ? &answers->unresolved : &answers->unlinked;

@@ -13,6 +13,7 @@ struct search {
 };
 
 static const fatinspect_reason reasons[TROUBLE_COUNT] = {
+    [IS_UNLINKED] = FATINSPECT_REASON_NEEDS_LINKING,
     [IS_MISSING] = FATINSPECT_REASON_KERNEL_MISSING,
     [IS_UNRESOLVED] = FATINSPECT_REASON_UNRESOLVED_SYMBOL,
     [HAS_LARGE_PARAMETERS] = FATINSPECT_REASON_PARAMETERS_TOO_LARGE,
@@ -37,12 +38,14 @@ static bool has_trouble(const struct search *search, const fatinspect_kernel *ke
     if (trouble == IS_STUB)
         return (search->flags & FATINSPECT_POLICY_NO_STUBS) && runs(answer->verdict) &&
                kernel->is_stub;
+    if (trouble == IS_UNLINKED && kernel->image->fatbin->role == FATINSPECT_ROLE_EMBEDDED)
+        return false; /* the host code loads it in a way of its own */
     return answer->reason == reasons[trouble];
 }
 
 const char *fatinspect_trouble_code(enum trouble trouble)
 {
-    if (trouble < IS_MISSING)
+    if (trouble < IS_UNLINKED)
         return trouble == NEEDS_JIT ? "jit" : "stub";
     return fatinspect_reason_name(reasons[trouble]);
 }

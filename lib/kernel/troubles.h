@@ -7,6 +7,7 @@
 enum trouble {
     NEEDS_JIT,
     IS_STUB,
+    IS_UNLINKED,
     IS_MISSING,
     IS_UNRESOLVED,
     HAS_LARGE_PARAMETERS,
@@ -15,10 +16,10 @@ enum trouble {
     TROUBLE_COUNT
 };
 
-/* The host code often knows which kernels an image lacks. */
+/* The host code often knows which kernels an image lacks, and may link an image first. */
 static inline bool may_be_meant(enum trouble trouble)
 {
-    return trouble == IS_MISSING || trouble == IS_UNRESOLVED;
+    return trouble == IS_UNLINKED || trouble == IS_MISSING || trouble == IS_UNRESOLVED;
 }
 
 struct troubles {

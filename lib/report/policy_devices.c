@@ -70,6 +70,10 @@ static bool report_trouble(struct check *check, const fatinspect_answer *answer,
                      "either always trap or are real for another arch.",
                      "If they should work on this GPU, build them for its own arch, or the `a` "
                      "form of it."},
+        [IS_UNLINKED] = {"These kernels are in a cubin that was built with -rdc and not linked. "
+                         "The driver may refuse them, unless the program links the cubin first.",
+                         "If the program loads it as it is, build it without -rdc, or link it with "
+                         "`nvcc -dlink`."},
     };
     finding.file = answer->whole->file;
     if (trouble >= IS_MISSING) {

@@ -56,6 +56,13 @@ class Policies(CheckTest):
             found = self.findings(IMAGES / f"{name}.fatbin", "--gpu", "H100", "--deep")
             self.assertEqual(found, [(code, "sm_90")])
 
+    def test_an_unlinked_cubin_with_data_is_a_warning(self):
+        calls = IMAGES.parents[1] / "images" / "calls.fatbin"
+        self.assertIn(
+            "built with -rdc and not linked", self.tool("check", calls, "-g", "H100").stdout
+        )
+        self.assertEqual(self.findings(calls, "-g", "H100", "--deep"), [("needs-linking", "sm_90")])
+
     def test_allow_covers_only_what_it_names(self):
         whole = fatbin(cubin(60), cubin(90))
         self.library("meant.so", whole, fatbin(cubin(80)))

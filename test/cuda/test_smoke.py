@@ -115,6 +115,7 @@ class Smoke(ToolTest):
         self.tool("smoke", IMAGES / "cluster_2.fatbin")
         kernel = self.fatbins(IMAGES / "cluster_32.fatbin", status=1)[0]["kernels"][0]
         self.assertEqual((kernel["stage"], kernel["cuda_error"]), ("loaded", 912))
+        self.assertEqual((kernel["outcome"], kernel["disagrees"]), ("gap", False))
 
     def test_the_jit_log_is_shown_as_plain_text(self):
         text = self.tool("smoke", IMAGES / "ptx-broken_80.fatbin", status=1).stdout

@@ -73,6 +73,15 @@ START_TEST(a_missing_symbol_fails_its_users_and_leaves_the_rest_open)
 }
 END_TEST
 
+START_TEST(an_unlinked_cubin_with_data_is_left_open)
+{
+    const fatinspect_file *prints = opened(fixture("images/calls.fatbin"));
+    ck_assert_str_eq(gist_of_kernel(prints, "stub_prints", "H200"), "unknown needs-linking -1");
+    const fatinspect_file *plain = opened(fixture("driver-truth/images/cubin-rdc_90.fatbin"));
+    ck_assert_str_eq(gist_of_kernel(plain, "probe", "H200"), "native cubin-fits 0");
+}
+END_TEST
+
 START_TEST(the_driver_does_not_fall_back_for_a_kernel)
 {
     const fatinspect_file *file = opened(fatbins("compute_80:k=both,old sm_90:k=both sm_70:k=old"));
@@ -230,6 +239,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, finds_stubs_in_compiler_output);
     ADD_ROWS(tests, a_stub_must_be_real_elsewhere, witnesses);
     ADD_ROWS(tests, a_missing_symbol_fails_its_users_and_leaves_the_rest_open, needs);
+    tcase_add_test(tests, an_unlinked_cubin_with_data_is_left_open);
     tcase_add_test(tests, the_driver_does_not_fall_back_for_a_kernel);
     tcase_add_test(tests, a_kernel_that_always_traps_needs_no_witness);
     tcase_add_test(tests, a_kernel_that_works_through_a_call_is_no_stub);

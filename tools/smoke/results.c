@@ -32,6 +32,13 @@ static bool fails_in_runtime(struct prediction predicted)
            predicted.reason == FATINSPECT_REASON_STARTUP_FAILS;
 }
 
+/* Such a kernel loads, and the driver refuses its launch. */
+static bool fails_at_launch(struct prediction predicted)
+{
+    return predicted.reason == FATINSPECT_REASON_BLOCK_TOO_LARGE ||
+           predicted.reason == FATINSPECT_REASON_CLUSTER_TOO_LARGE;
+}
+
 static bool contradicts(const struct fatbin_result *result, struct prediction predicted,
                         int cuda_error)
 {
@@ -50,13 +57,17 @@ bool module_disagrees(const struct fatbin_result *result)
     return result->loaded && contradicts(result, predicted, result->module.cuda_error);
 }
 
-/* Only loading is predicted, and a module that disagrees is counted once, not for each kernel. */
+/* A module that disagrees is counted once, not for each kernel. */
 bool kernel_disagrees(const struct fatbin_result *result, const struct message *kernel)
 {
     if (module_disagrees(result))
         return false;
     if (kernel->is_unforeseen)
         return predicts_run(kernel->predicted);
+    if (fails_at_launch(kernel->predicted)) {
+        bool launch_was_tried = kernel->stage != FATINSPECT_STAGE_LOADED || kernel->cuda_error;
+        return launch_was_tried && contradicts(result, kernel->predicted, kernel->cuda_error);
+    }
     return contradicts(result, kernel->predicted,
                        kernel->stage == FATINSPECT_STAGE_NONE ? kernel->cuda_error : 0);
 }
@@ -75,7 +86,8 @@ static enum outcome gap_outcome(const struct plan *plan, const struct fatbin_res
 enum outcome kernel_outcome(const struct plan *plan, const struct fatbin_result *result,
                             const struct message *kernel)
 {
-    if (kernel->stage == FATINSPECT_STAGE_NONE || fails_in_runtime(kernel->predicted))
+    if (kernel->stage == FATINSPECT_STAGE_NONE || fails_in_runtime(kernel->predicted) ||
+        fails_at_launch(kernel->predicted))
         return gap_outcome(plan, result, kernel->predicted);
     return kernel->cuda_error ? OUTCOME_FAILED : OUTCOME_VERIFIED;
 }
