@@ -100,8 +100,9 @@ typedef enum fatinspect_field {
     FATINSPECT_FIELD_FLAGS = 1,
     FATINSPECT_FIELD_MAJOR = 2,
     FATINSPECT_FIELD_MINOR = 3,
-    FATINSPECT_FIELD_OFFSET = 4,       /**< Where the header lies in the file. */
-    FATINSPECT_FIELD_CONCAT_OFFSET = 5 /**< Where its concatenated entry lies; 0 if in none. */
+    FATINSPECT_FIELD_OFFSET = 4,        /**< Where the header lies in the file. */
+    FATINSPECT_FIELD_CONCAT_OFFSET = 5, /**< Where its concatenated entry lies; 0 if in none. */
+    FATINSPECT_FIELD_OPTIONS_OFFSET = 6 /**< Where in the header its options lie; or 0. */
 } fatinspect_field;
 
 /** One field of its header, or 0 for a field that this version does not know. */

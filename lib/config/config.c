@@ -87,20 +87,56 @@ static bool read_gpus_of_rule(struct reader *reader, const char *const *gpus, st
     return (rule->runs_on = spans) != NULL;
 }
 
+static const char *const budget_keys[BUDGET_COUNT] = {"max-registers", "max-stack", "max-shared",
+                                                      "min-block"};
+
+static bool check_patterns(const struct setting *setting, fatinspect_error **error)
+{
+    if (setting->key->kind == PATTERNS && !*setting->values) /* it would select everything */
+        return WRONG_AT(error, setting->line, "%s names nothing", setting->key->name);
+    for (size_t i = 0; equal(setting->key->name, "source") && setting->values[i]; i++)
+        if (strchr(setting->values[i], '/'))
+            return WRONG_AT(error, setting->line,
+                            "a binary keeps no folders of its sources, so '%.200s' cannot match; "
+                            "give the names of the files alone",
+                            setting->values[i]);
+    return true;
+}
+
+/* The key of a setting of `later` that `earlier` decides for all code; or NULL. */
+static const char *outweighed_key(const struct rule *earlier, const struct rule *later)
+{
+    if (earlier->files || earlier->sources.all || earlier->kernels.all)
+        return NULL;
+    for (enum budget budget = 0; budget < BUDGET_COUNT; budget++)
+        if (earlier->budgets[budget].is_set && later->budgets[budget].is_set)
+            return budget_keys[budget];
+    return earlier->runs_on && later->runs_on ? "runs-on" : NULL;
+}
+
+static bool can_decide(const struct reader *reader, const struct rule *rule, size_t line)
+{
+    FOR_EACH (earlier, reader->config->rules.list)
+        if (outweighed_key(earlier, rule))
+            return WRONG_AT(reader->error, line,
+                            "an earlier rule sets %s for all code, so this one would have no "
+                            "effect; put it first",
+                            outweighed_key(earlier, rule));
+    return true;
+}
+
 static bool make_rule(struct reader *reader, const settings *list, size_t line)
 {
-    static const char *const budgets[BUDGET_COUNT] = {"max-registers", "max-stack", "max-shared",
-                                                      "min-block"};
     struct rule rule = {fatinspect_arena_printf(&reader->config->arena, reader->error,
                                                 "%s: line %zu", reader->path, line),
                         values_in(list, "file"), .allow = values_in(list, "allow")};
-    FOR_EACH (setting, *list) /* or else it would select everything */
-        if (setting->key->kind == PATTERNS && !*setting->values)
-            return WRONG_AT(reader->error, setting->line, "%s names nothing", setting->key->name);
+    FOR_EACH (setting, *list)
+        if (!check_patterns(setting, reader->error))
+            return false;
     const char *const *gpus = values_in(list, "runs-on");
     bool says_anything = gpus || rule.allow;
     for (enum budget budget = 0; budget < BUDGET_COUNT; budget++) {
-        const char *const *limit = values_in(list, budgets[budget]);
+        const char *const *limit = values_in(list, budget_keys[budget]);
         rule.budgets[budget].is_set =
             limit && fatinspect_size_from_words(*limit, &rule.budgets[budget].value);
         says_anything |= limit != NULL;
@@ -110,7 +146,7 @@ static bool make_rule(struct reader *reader, const settings *list, size_t line)
                         "this rule says nothing; give it runs-on, allow or a budget");
     fatinspect_rules *rules = &reader->config->rules;
     return rule.place && (!gpus || read_gpus_of_rule(reader, gpus, &rule)) &&
-           PUSH(rules->list, rule, reader->error) &&
+           can_decide(reader, &rule, line) && PUSH(rules->list, rule, reader->error) &&
            fatinspect_rule_select_by(&rules->list.items[rules->list.count - 1],
                                      values_in(list, "source"), values_in(list, "kernel"),
                                      reader->error);

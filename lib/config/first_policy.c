@@ -29,6 +29,15 @@ static void put_quoted(FILE *out, const char *text)
     fputc('"', out);
 }
 
+/* The name of a wheel changes with each release, after its first dash. */
+static struct path for_any_version(const char *path)
+{
+    const char *dash = strchr(base_name(path), '-');
+    if (!dash || !ends_with(path, ".whl") || strpbrk(path, "*?[\\"))
+        return fatinspect_path("%s", path);
+    return fatinspect_path("%.*s-*%s", (int)(dash - path), path, strchrnul(dash + 1, '-'));
+}
+
 /* Paths in a policy lead from its own folder. */
 static void put_paths(FILE *out, const fatinspect_scan *scan, const char *policy_path)
 {
@@ -46,7 +55,7 @@ static void put_paths(FILE *out, const fatinspect_scan *scan, const char *policy
                        ? whole + strlen(folder) + 1
                        : whole;
         fputs("  - ", out);
-        put_quoted(out, path);
+        put_quoted(out, for_any_version(path).s);
         fputc('\n', out);
     }
 }
@@ -110,6 +119,7 @@ static void put_settings(FILE *out, const struct build_survey *survey, bool allo
                                : "no GPU may have to compile PTX");
     put_line(out, true, "no-stubs: true",
              "no kernel may be empty, or only trap, on one of the GPUs");
+    put_line(out, true, "deny: [kernel-missing]", "nor be left out for one of them");
     put_line(out, true, "no-debug: true", "no nvcc -G");
     put_line(out, !survey->has_line_info, "no-lineinfo: true",
              survey->has_line_info ? "today it has line information" : "no nvcc -lineinfo");
@@ -129,7 +139,7 @@ static void put_settings(FILE *out, const struct build_survey *survey, bool allo
                  "PTX has no stack or registers until it is compiled");
     fputs("\n# For `fatinspect diff OLD NEW`.\ndiff:\n", out);
     put_line(out, true, "  max-growth: 10%", "of all GPU code");
-    put_line(out, true, "  deny: [block-limit-fell]", "a warning that is to fail");
+    put_line(out, true, "  deny: [block-limit-fell, debug-build]", "warnings that are to fail");
 }
 
 static void put_nvidia_rule(FILE *out, const fatinspect_scan *scan)
@@ -188,7 +198,7 @@ static int compare_settings(const struct exception *a, const struct exception *b
     for (size_t i = 0; i < COUNT_OF(sides[0]); i++)
         if (sides[0][i] != sides[1][i])
             return ORDER(sides[0][i], sides[1][i]);
-    return 0;
+    return strcmp(a->file, b->file);
 }
 
 static int compare_exceptions(const void *first, const void *second)
@@ -213,6 +223,10 @@ static void put_rule(FILE *out, const struct build_survey *survey, struct except
     for (size_t i = 0; i < count; i++) {
         fputs(count > 1 ? "\n      - " : " ", out);
         put_pattern(out, group[i]->name);
+    }
+    if (*first->file) {
+        fputs("\n    file: ", out);
+        put_pattern(out, first->file);
     }
     fputc('\n', out);
     char allowed[64];

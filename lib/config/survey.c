@@ -1,5 +1,6 @@
 #include "config/survey.h"
 
+#include "base/path.h"
 #include "kernel/catalog.h"
 #include "kernel/known_libraries.h"
 #include "report/report.h"
@@ -72,14 +73,45 @@ static bool choose_gpus(struct build_survey *survey, fatinspect_error **error)
                                      "the GPUs for the policy");
 }
 
-static struct exception *exception_for(struct build_survey *survey, enum selector selector,
-                                       const char *name, fatinspect_error **error)
+/* It leaves open the versions and hashes that follow the first dot or dash. */
+static struct path pattern_of(const fatinspect_file *file)
 {
-    void **slot = fatinspect_map_slot(&survey->by_name[selector], name, error);
+    const char *name = base_name(file->inner_path);
+    size_t length = strcspn(name, ".-");
+    return name[length] ? fatinspect_path("%.*s*", (int)length + 1, name)
+                        : fatinspect_path("%s", name);
+}
+
+/* What one file lacks is no excuse for another that has the same source or kernel. */
+static struct path scope_of(const struct build_survey *survey, const fatinspect_file *file)
+{
+    return survey->own_file_count > 1 ? pattern_of(file) : (struct path){""};
+}
+
+/* NULL on failure. */
+static void **slot_for(struct build_survey *survey, const fatinspect_file *file,
+                       enum selector selector, const char *name, fatinspect_error **error)
+{
+    struct arena arena = {0};
+    const char *key =
+        fatinspect_arena_printf(&arena, error, "%s/%s", scope_of(survey, file).s, name);
+    void **slot = key ? fatinspect_map_slot(&survey->by_name[selector], key, error) : NULL;
+    fatinspect_arena_release(&arena);
+    return slot;
+}
+
+static struct exception *exception_for(struct build_survey *survey, const fatinspect_file *file,
+                                       enum selector selector, const char *name,
+                                       fatinspect_error **error)
+{
+    name = selector == BY_SOURCE ? base_name(name) : name;
+    void **slot = slot_for(survey, file, selector, name, error);
     if (!slot || *slot)
         return slot ? *slot : NULL;
     struct exception *made = fatinspect_arena_alloc(&survey->arena, 1, sizeof *made, error);
     if (!made || !(made->name = fatinspect_arena_copy(&survey->arena, name, error)) ||
+        !(made->file = fatinspect_arena_copy(
+              &survey->arena, selector == BY_FILE ? "" : scope_of(survey, file).s, error)) ||
         !PUSH(survey->exceptions, made, error))
         return NULL;
     made->selector = selector;
@@ -89,7 +121,7 @@ static struct exception *exception_for(struct build_survey *survey, enum selecto
 static bool note_lack(struct build_survey *survey, enum selector selector, const char *name,
                       const fatinspect_finding *finding, fatinspect_error **error)
 {
-    struct exception *exception = exception_for(survey, selector, name, error);
+    struct exception *exception = exception_for(survey, finding->file, selector, name, error);
     if (!exception)
         return false;
     exception->lacks |= UINT64_C(1) << finding->first_device;
@@ -120,7 +152,7 @@ static bool note_finding(struct build_survey *survey, const fatinspect_finding *
     if (!is_excusable(finding))
         return true;
     if (!gap || !gap->kernel_count)
-        return note_lack(survey, BY_FILE, base_name(finding->file->inner_path), finding, error);
+        return note_lack(survey, BY_FILE, pattern_of(finding->file).s, finding, error);
     bool by_source = finding->gap_reason && !gap->has_unnamed_source;
     for (size_t i = 0; i < (by_source ? gap->source_count : gap->kernel_count); i++)
         if (!note_lack(survey, by_source ? BY_SOURCE : BY_KERNEL,
@@ -130,15 +162,20 @@ static bool note_finding(struct build_survey *survey, const fatinspect_finding *
 }
 
 /* The rule for a kernel outweighs that for its source, so it must know of that one's gaps too. */
-static void spread_to_kernels(struct build_survey *survey, const fatinspect_finding *finding)
+static bool spread_to_kernels(struct build_survey *survey, const fatinspect_finding *finding,
+                              fatinspect_error **error)
 {
     for (size_t i = 0;
          finding->kernels && is_excusable(finding) && i < finding->kernels->kernel_count; i++) {
-        struct exception *exception =
-            fatinspect_map_find(&survey->by_name[BY_KERNEL], finding->kernels->families[i]);
+        void **slot =
+            slot_for(survey, finding->file, BY_KERNEL, finding->kernels->families[i], error);
+        if (!slot)
+            return false;
+        struct exception *exception = *slot;
         if (exception && exception->lacks)
             exception->lacks |= UINT64_C(1) << finding->first_device;
     }
+    return true;
 }
 
 static bool find_gaps(struct build_survey *survey, fatinspect_error **error)
@@ -154,7 +191,7 @@ static bool find_gaps(struct build_survey *survey, fatinspect_error **error)
     FOR_EACH (finding, report->findings)
         ok = ok && note_finding(survey, finding, error);
     FOR_EACH (finding, report->findings)
-        spread_to_kernels(survey, finding);
+        ok = ok && spread_to_kernels(survey, finding, error);
     fatinspect_report_free(report);
     return ok;
 }
@@ -169,16 +206,21 @@ static bool note_stack(struct measuring *measuring, const fatinspect_kernel *ker
     const char *source = NULL;
     if (!fatinspect_fatbin_source(kernel->image->fatbin, 0, &source, measuring->error))
         return false;
-    struct exception *exception = exception_for(measuring->survey, source ? BY_SOURCE : BY_KERNEL,
-                                                source ? source : kernel->family, measuring->error);
-    if (exception)
-        exception->stack = MAX(exception->stack, stack);
+    const fatinspect_file *file = kernel->image->fatbin->file;
+    struct exception *exception =
+        exception_for(measuring->survey, file, source ? BY_SOURCE : BY_KERNEL,
+                      source ? source : kernel->family, measuring->error);
+    void **slot =
+        exception ? slot_for(measuring->survey, file, BY_KERNEL, kernel->family, measuring->error)
+                  : NULL;
+    if (!slot)
+        return false;
+    exception->stack = MAX(exception->stack, stack);
     /* A rule for its family may have come from another fatbin, and would outweigh this one. */
-    struct exception *family =
-        fatinspect_map_find(&measuring->survey->by_name[BY_KERNEL], kernel->family);
+    struct exception *family = *slot;
     if (family && family->stack)
         family->stack = MAX(family->stack, stack);
-    return exception != NULL;
+    return true;
 }
 
 static bool measure_catalog(const fatinspect_catalog *catalog, void *data)
@@ -223,6 +265,8 @@ bool fatinspect_build_survey(struct build_survey *survey, const fatinspect_devic
                     MOST_SURVEYED_GPUS);
     for (; survey->gpu_count < device_count; survey->gpu_count++)
         survey->gpus[survey->gpu_count] = devices[survey->gpu_count];
+    FOR_EACH (file, survey->scan->found.files)
+        survey->own_file_count += is_own(*file);
     bool ok = (device_count || choose_gpus(survey, error)) && find_gaps(survey, error);
     FOR_EACH (file, survey->scan->found.files)
         ok = ok && measure_file(survey, *file, error);

@@ -20,7 +20,8 @@ enum selector {
 struct exception {
     enum selector selector;
     const char *name;
-    uint64_t lacks; /* a bit for each GPU */
+    const char *file; /* the pattern of its file, if the build has several; or "" */
+    uint64_t lacks;   /* a bit for each GPU */
     enum {
         HAS_GAP = 1,
         HAS_STUB = 2,
@@ -41,7 +42,8 @@ struct build_survey {
     bool needs_jit, has_line_info;
     int32_t registers, shared; /* the most in any kernel */
     ARRAY(struct exception *) exceptions;
-    struct map by_name[BY_FILE + 1];
+    struct map by_name[BY_FILE + 1]; /* by file and name */
+    size_t own_file_count;
     struct arena arena;
 };
 

@@ -53,7 +53,9 @@ struct code {
     enum debug_info debug_info;
     uint64_t debug_bytes; /* that it takes up */
     bool relocatable;
-    bool needs_link; /* it is relocatable, and has data to be placed or lacks a symbol */
+    bool has_unresolved; /* anything in it needs a symbol that it lacks */
+    bool
+        has_unplaced_data; /* it is relocatable, and has data that only a linker gives an address */
     ARRAY(fatinspect_kernel) kernels; /* by name, once the parser has returned */
     struct arena arena;
 };

@@ -217,7 +217,7 @@ static bool read_resources(struct reader *reader, fatinspect_error **error)
             return false;
         if (!kernel)
             note_debug_section(reader->code, section);
-        reader->code->needs_link |= reader->code->relocatable && holds_data(section);
+        reader->code->has_unplaced_data |= reader->code->relocatable && holds_data(section);
         int64_t size = (int64_t)MIN(section.size, (uint64_t)UINT32_MAX);
         if (HAS_LITERAL(section.name, 0, ".nv.capmerc.text."))
             kernel = kernel_of_symbol(reader, section.info & 0xffffff);
@@ -244,8 +244,10 @@ static bool find_unresolved(struct reader *reader, fatinspect_error **error)
     bool ok = fatinspect_cubin_read_symbols(&reader->cubin, true, reader->limits, &table, error) &&
               (undefined = fatinspect_symbols_find_undefined(&table, error));
     for (size_t i = 0; ok && i < table.references.count; i++)
-        reader->code->needs_link |= undefined[table.references.items[i].used] != NULL;
+        reader->code->has_unresolved |= undefined[table.references.items[i].used] != NULL;
     for (size_t i = 0; ok && i < reader->symbols.count; i++) {
+        reader->code->has_unplaced_data |=
+            fatinspect_cubin_symbol_is_dynamic_shared(fatinspect_cubin_symbol(&reader->symbols, i));
         if (!table.symbols.items[i].is_kernel || !undefined[i])
             continue;
         const char *name = undefined[i]->name;

@@ -59,13 +59,19 @@ bool fatinspect_cubin_symbol_is_kernel(struct cubin_symbol symbol)
            symbol.section != SHN_UNDEF;
 }
 
+bool fatinspect_cubin_symbol_is_dynamic_shared(struct cubin_symbol symbol)
+{
+    return symbol.section == SHN_UNDEF && ELF64_ST_BIND(symbol.info) == STB_GLOBAL &&
+           (symbol.other & OTHER_MEMORY_SPACE) == OTHER_SHARED;
+}
+
 static enum symbol_scope scope_of(struct cubin_symbol symbol, struct bytes name)
 {
     unsigned binding = ELF64_ST_BIND(symbol.info);
     if (symbol.section != SHN_UNDEF && binding != STB_LOCAL)
         return binding == STB_WEAK ? SCOPE_WEAK : SCOPE_GLOBAL;
-    bool is_dynamic_shared = (symbol.other & OTHER_MEMORY_SPACE) == OTHER_SHARED;
-    return binding == STB_GLOBAL && !is_dynamic_shared && !fatinspect_driver_defines(name)
+    return binding == STB_GLOBAL && !fatinspect_cubin_symbol_is_dynamic_shared(symbol) &&
+                   !fatinspect_driver_defines(name)
                ? SCOPE_UNDEFINED
                : SCOPE_LOCAL;
 }

@@ -145,8 +145,10 @@ static bool add_described(struct bytes header, fatinspect_image image, struct im
     image.flags = u64_at(header, AT_FLAGS);
     image.target =
         (struct target){kind_of(image.raw_kind), u32_at(header, AT_ARCH), suffix_of(header)};
+    uint32_t descriptor = u32_at(header, AT_DESCRIPTOR);
+    image.options_offset = descriptor ? u32_at(header, descriptor) : 0;
     return read_string(header, AT_IDENTIFIER, list, &image.identifier, error) &&
-           read_string(header, u32_at(header, AT_DESCRIPTOR), list, &image.options, error) &&
+           read_string(header, descriptor, list, &image.options, error) &&
            fatinspect_image_list_add(list, image, error);
 }
 
@@ -322,6 +324,7 @@ uint64_t fatinspect_image_field(const fatinspect_image *image, fatinspect_field 
         [FATINSPECT_FIELD_MINOR] = image->minor,
         [FATINSPECT_FIELD_OFFSET] = image->offset,
         [FATINSPECT_FIELD_CONCAT_OFFSET] = image->concat_offset,
+        [FATINSPECT_FIELD_OPTIONS_OFFSET] = image->options_offset,
     };
     return (size_t)field < COUNT_OF(values) ? values[field] : 0;
 }

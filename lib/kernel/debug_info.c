@@ -2,7 +2,7 @@
 
 #include "kernel/catalog.h"
 
-static bool is_flagged(const fatinspect_fatbin *fatbin)
+bool fatinspect_is_flagged_as_debug(const fatinspect_fatbin *fatbin)
 {
     for (size_t i = 0; i < fatbin->image_count; i++)
         if (fatbin->images[i].flags & FLAG_DEBUG)
@@ -15,7 +15,8 @@ bool fatinspect_find_debug_info(const fatinspect_fatbin *fatbin, bool decodes,
                                 struct decoder *decoder, struct debug_use *use,
                                 fatinspect_error **error)
 {
-    *use = (struct debug_use){is_flagged(fatbin) ? FULL_DEBUG_INFO : NO_DEBUG_INFO};
+    *use = (struct debug_use){fatinspect_is_flagged_as_debug(fatbin) ? FULL_DEBUG_INFO
+                                                                     : NO_DEBUG_INFO};
     const fatinspect_image *image =
         decodes || use->level ? fatinspect_next_cheapest(fatbin, NULL) : NULL;
     for (size_t read = 0; image && read < MOST_SIBLINGS; read++) {

@@ -9,6 +9,8 @@ struct debug_use {
     struct code code; /* of one image, for its kernels; release it */
 };
 
+/* Whether its headers tell of -G. */
+bool fatinspect_is_flagged_as_debug(const fatinspect_fatbin *fatbin);
 /* Without `decodes`, it looks only into a fatbin whose headers tell of -G. */
 bool fatinspect_find_debug_info(const fatinspect_fatbin *fatbin, bool decodes,
                                 struct decoder *decoder, struct debug_use *use,

@@ -40,7 +40,8 @@ const fatinspect_answer *fatinspect_kernel_answer(const fatinspect_kernel *kerne
     enum unmet_demand demand = fatinspect_unmet_demand(kernel, chosen, answers->plan->device.arch);
     if (demand)
         return &answers->unmet[demand];
-    if (!chosen->needs_link || catalog->fatbin->role == FATINSPECT_ROLE_RELOCATABLE)
+    bool needs_link = chosen->has_unresolved || chosen->has_unplaced_data;
+    if (!needs_link || catalog->fatbin->role == FATINSPECT_ROLE_RELOCATABLE)
         return has_large_parameters(kernel) ? &answers->large_parameters : &answers->fatbin;
     /*
      * The driver loads some kernels of such a cubin and refuses others, and under eager loading

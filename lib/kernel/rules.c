@@ -25,10 +25,10 @@ static bool add_pattern(struct patterns *patterns, const char *pattern, fatinspe
 bool fatinspect_rule_select_by(struct rule *rule, const char *const *sources,
                                const char *const *kernels, fatinspect_error **error)
 {
-    rule->sources.first = sources ? *sources : NULL;
-    rule->kernels.first = kernels ? *kernels : NULL;
-    for (; sources && *sources; sources++) /* a binary keeps no folders of its sources */
-        if (!add_pattern(&rule->sources, base_name(*sources), error))
+    rule->sources.all = sources;
+    rule->kernels.all = kernels;
+    for (; sources && *sources; sources++)
+        if (!add_pattern(&rule->sources, *sources, error))
             return false;
     for (; kernels && *kernels; kernels++)
         if (!add_pattern(&rule->kernels, *kernels, error))
@@ -65,12 +65,44 @@ struct ruled_code fatinspect_ruled_code(struct ruler *ruler, const fatinspect_fa
                                kernel ? kernel->family : NULL};
 }
 
-static bool matches_source(const struct patterns *patterns, const char *source)
+/* Looks for one pattern that matches; or with `used`, for all, which it stores there. */
+struct match {
+    struct ruler *ruler;
+    struct map *used;
+    bool found;
+};
+
+static bool goes_on(const struct match *match)
 {
+    return !match->found || match->used;
+}
+
+/* `pattern` may be NULL. */
+static void note_match(struct match *match, const char *pattern)
+{
+    void **slot = pattern && match->used
+                      ? fatinspect_map_slot(match->used, pattern, &match->ruler->cause)
+                      : NULL;
+    if (slot)
+        *slot = (void *)pattern;
+    match->found |= pattern != NULL;
+}
+
+static bool matches_source(struct match match, const struct patterns *patterns, const char *source)
+{
+    note_match(&match, fatinspect_map_find(&patterns->plain, source));
     FOR_EACH (pattern, patterns->others)
-        if (fnmatch(*pattern, source, 0) == 0)
-            return true;
-    return fatinspect_map_find(&patterns->plain, source) != NULL;
+        if (goes_on(&match) && fnmatch(*pattern, source, 0) == 0)
+            note_match(&match, *pattern);
+    return match.found;
+}
+
+static bool matches_file(struct match match, const char *const *patterns, const char *path)
+{
+    for (; *patterns && goes_on(&match); patterns++)
+        if (fatinspect_path_matches((const char *const[]){*patterns, NULL}, path))
+            note_match(&match, *patterns);
+    return match.found;
 }
 
 /* NULL if it is in no namespace. */
@@ -99,27 +131,44 @@ static bool matches_demangled(struct ruler *ruler, const char *pattern, const ch
     return fits;
 }
 
-static bool matches_kernel(struct ruler *ruler, const struct patterns *patterns,
+static bool fits_kernel(struct ruler *ruler, const char *pattern, struct ruled_code code)
+{
+    if (strpbrk(pattern, "<("))
+        return matches_demangled(ruler, pattern, code.kernel);
+    return matches_name(pattern, code.family) ||
+           (starts_with(pattern, "_Z") && fnmatch(pattern, code.kernel, 0) == 0);
+}
+
+static bool matches_kernel(struct match match, const struct patterns *patterns,
                            struct ruled_code code)
 {
+    note_match(&match, fatinspect_map_find(&patterns->plain, code.kernel));
     for (const char *name = code.family; name; name = without_outer_namespace(name))
-        if (fatinspect_map_find(&patterns->plain, name))
-            return true;
+        note_match(&match, fatinspect_map_find(&patterns->plain, name));
     FOR_EACH (pattern, patterns->others)
-        if (strpbrk(*pattern, "<(")
-                ? matches_demangled(ruler, *pattern, code.kernel)
-                : matches_name(*pattern, code.family) ||
-                      (starts_with(*pattern, "_Z") && fnmatch(*pattern, code.kernel, 0) == 0))
-            return true;
-    return fatinspect_map_find(&patterns->plain, code.kernel) != NULL;
+        if (goes_on(&match) && fits_kernel(match.ruler, *pattern, code))
+            note_match(&match, *pattern);
+    return match.found;
+}
+
+static bool matches_rule(struct match match, const struct rule *rule, struct ruled_code code)
+{
+    return (!rule->sources.all ||
+            (code.source && matches_source(match, &rule->sources, base_name(code.source)))) &&
+           (!rule->kernels.all || (code.kernel && matches_kernel(match, &rule->kernels, code))) &&
+           (!rule->files || matches_file(match, rule->files, code.file->path));
 }
 
 bool fatinspect_rule_selects(struct ruler *ruler, const struct rule *rule, struct ruled_code code)
 {
-    return (!rule->sources.first ||
-            (code.source && matches_source(&rule->sources, base_name(code.source)))) &&
-           (!rule->kernels.first || (code.kernel && matches_kernel(ruler, &rule->kernels, code))) &&
-           (!rule->files || fatinspect_path_matches(rule->files, code.file->path));
+    return matches_rule((struct match){ruler}, rule, code);
+}
+
+void fatinspect_rule_note_use(struct ruler *ruler, const struct rule *rule, struct ruled_code code,
+                              struct map *used)
+{
+    if (fatinspect_rule_selects(ruler, rule, code))
+        matches_rule((struct match){ruler, used}, rule, code);
 }
 
 static enum ruling by_gpus(const struct rule *rule, unsigned arch)
@@ -164,7 +213,7 @@ static enum ruling ruling_on_fatbin(struct ruler *ruler, const fatinspect_answer
     size_t counts[RULING_COUNT] = {0};
     bool goes_by_kernels = false;
     FOR_EACH (rule, ruler->rules->list)
-        goes_by_kernels |= rule->kernels.first != NULL;
+        goes_by_kernels |= rule->kernels.all != NULL;
     if (goes_by_kernels)
         fatinspect_fatbin_name_kernels(part->fatbin, &ruler->decoder, &names, &ruler->cause);
     FOR_EACH (kernel, names.kernels)

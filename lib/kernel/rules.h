@@ -23,7 +23,7 @@ struct arch_span {
 
 /* A rule may list thousands of names, so the plain ones are looked up and not tried in turn. */
 struct patterns {
-    const char *first; /* as it was written; NULL if the rule does not select by these */
+    const char *const *all; /* as they were written; NULL if the rule does not select by these */
     struct map plain;
     ARRAY(const char *) others;
 };
@@ -82,6 +82,9 @@ bool fatinspect_ruler_finish(struct ruler *ruler, fatinspect_error **error);
 struct ruled_code fatinspect_ruled_code(struct ruler *ruler, const fatinspect_fatbin *fatbin,
                                         const fatinspect_kernel *kernel);
 bool fatinspect_rule_selects(struct ruler *ruler, const struct rule *rule, struct ruled_code code);
+/* If the rule selects the code, stores in `used` each of its patterns that matches that. */
+void fatinspect_rule_note_use(struct ruler *ruler, const struct rule *rule, struct ruled_code code,
+                              struct map *used);
 /* On a finding about that code, on a GPU of `arch`; or with `arch` 0, on none in particular. */
 enum ruling fatinspect_ruling_on(struct ruler *ruler, struct ruled_code code, const char *finding,
                                  unsigned arch);

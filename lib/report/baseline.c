@@ -99,6 +99,9 @@ static bool add_finding(struct baseline *baseline, struct naming *naming,
     struct arena *arena = &baseline->arena;
     const char *name = finding->file ? name_of(naming, finding->file, arena, error) : "-";
     const char *subject = fatinspect_baseline_escape(finding->subject, arena, error);
+    if (subject && finding->driver)
+        subject = fatinspect_arena_printf(arena, error, "%s@%s", subject,
+                                          fatinspect_version_text(finding->driver).s);
     const fatinspect_gap *kernels = finding->whole_file ? NULL : finding->kernels;
     size_t count = kernels ? kernels->kernel_count : 0;
     for (size_t i = 0; i < MAX(count, 1U); i++) {
@@ -152,27 +155,35 @@ static const char *family_of(struct naming *naming, const fatinspect_file *file,
     return fatinspect_arena_copy(&naming->arena, buffer, error);
 }
 
-/* A gap that was accepted stays so if its intent, and with that its code, is judged otherwise. */
+/*
+ * A gap that was accepted stays so if its intent, and with that its code, is judged otherwise. A
+ * line that names no driver holds for all.
+ */
 static bool match_finding(struct matching *matching, fatinspect_finding *finding,
                           fatinspect_error **error)
 {
-    fatinspect_finding rejudged = *finding;
-    if (finding->gap_reason)
-        rejudged.code = equal(finding->code, SPECIALISED) ? finding->gap_reason : SPECIALISED;
-    if (finding->evidence == FATINSPECT_EVIDENCE_BLOCKED)
-        rejudged.code = finding->code; /* no gap of this kind was ever taken to be specialised */
-    struct baseline wanted = {0};
-    struct baseline or_else = {0};
-    struct naming *naming = &matching->naming;
-    const char *family = family_of(naming, finding->file, error);
-    bool ok = family && add_finding(&wanted, naming, finding, error) &&
-              add_finding(&or_else, naming, &rejudged, error);
+    const char *codes[] = {finding->code, finding->code};
+    if (finding->gap_reason && finding->evidence != FATINSPECT_EVIDENCE_BLOCKED)
+        codes[1] = equal(finding->code, SPECIALISED) ? finding->gap_reason : SPECIALISED;
+    struct baseline forms[2 * COUNT_OF(codes)] = {0};
+    size_t form_count = finding->driver ? COUNT_OF(forms) : COUNT_OF(codes);
+    const char *family = family_of(&matching->naming, finding->file, error);
+    bool ok = family != NULL;
+    for (size_t i = 0; ok && i < form_count; i++) {
+        fatinspect_finding form = *finding;
+        form.code = codes[i % COUNT_OF(codes)];
+        form.driver = i < COUNT_OF(codes) ? finding->driver : 0;
+        ok = add_finding(&forms[i], &matching->naming, &form, error);
+    }
     finding->in_baseline = ok;
-    for (size_t i = 0; ok && i < wanted.lines.count; i++)
-        finding->in_baseline &= has_line(matching, wanted.lines.items[i], family) ||
-                                has_line(matching, or_else.lines.items[i], family);
-    fatinspect_baseline_release(&wanted);
-    fatinspect_baseline_release(&or_else);
+    for (size_t line = 0; ok && line < forms[0].lines.count; line++) {
+        size_t i = 0;
+        while (i < form_count && !has_line(matching, forms[i].lines.items[line], family))
+            i++;
+        finding->in_baseline &= i < form_count;
+    }
+    for (size_t i = 0; i < form_count; i++)
+        fatinspect_baseline_release(&forms[i]);
     return ok;
 }
 

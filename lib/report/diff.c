@@ -1,6 +1,7 @@
 /* What one release lost or gained against another. */
 #include "base/options.h"
 #include "index/target_set.h"
+#include "kernel/debug_info.h"
 #include "kernel/rules.h"
 #include "report/acceptance.h"
 #include "report/diff_kernels.h"
@@ -20,35 +21,68 @@ struct diff {
     file_pairs pairs;
 };
 
+/* A capability alone goes by some of its products. */
+static struct label machine_text(const fatinspect_device *device)
+{
+    const char *examples = fatinspect_device_examples(device);
+    bool is_named = !equal(device->name, device->target.s);
+    struct label label;
+    struct text text = text_in(label.s, sizeof label.s);
+    fatinspect_text_add(&text, "%s", is_named || !examples ? device->name : examples);
+    if (device->driver.cuda)
+        fatinspect_text_add(&text, " with %s", fatinspect_driver_text(device->driver.cuda).s);
+    return label;
+}
+
+/* `finding` has its code and severity. */
+static fatinspect_finding about_gpu(const struct diff *diff, fatinspect_finding finding,
+                                    const fatinspect_answer *after, size_t index)
+{
+    finding.subject = after->device->target.s;
+    finding.file = after->whole->file;
+    finding.devices = UINT64_C(1) << index;
+    finding.driver = fatinspect_telling_driver(diff->devices, diff->device_count, after->device);
+    return finding;
+}
+
+/* The verdicts do not show this where a file has a gap, or needed JIT for other kernels before. */
+static bool report_fall_to_jit(struct diff *diff, const struct file_pair *pair,
+                               const fatinspect_answer *before, const fatinspect_answer *after,
+                               size_t index, fatinspect_error **error)
+{
+    fatinspect_finding finding = {
+        "native-to-jit", FATINSPECT_SEVERITY_ERROR,
+        .remedy = "If that is not meant, `fatinspect check --gpu --no-jit` on the new file names "
+                  "the kernels."};
+    bool is_told =
+        before->verdict == FATINSPECT_VERDICT_NATIVE && after->verdict == FATINSPECT_VERDICT_JIT;
+    return is_told || !(pair->fell_to_jit >> index & 1) ||
+           fatinspect_report_add(diff->report, about_gpu(diff, finding, after, index), error,
+                                 "On %s, kernels that had machine code now need JIT.",
+                                 machine_text(after->device).s);
+}
+
 static bool compare_verdicts(struct diff *diff, const fatinspect_answer *before,
                              const fatinspect_answer *after, size_t index, fatinspect_error **error)
 {
     bool is_named = !equal(after->device->name, after->device->target.s);
-    fatinspect_finding unmet = {"wrong-host",
-                                FATINSPECT_SEVERITY_WARNING,
-                                .subject = after->device->target.s,
+    fatinspect_finding unmet = {"wrong-host", FATINSPECT_SEVERITY_WARNING,
                                 .remedy =
-                                    "Compare builds for aarch64, or name the capability alone.",
-                                .file = after->whole->file,
-                                .devices = UINT64_C(1) << index};
+                                    "Compare builds for aarch64, or name the capability alone."};
     if (is_named && (before->blockers & after->blockers & BLOCKER(WRONG_HOST)))
-        return fatinspect_report_add(diff->report, unmet, error,
+        return fatinspect_report_add(diff->report, about_gpu(diff, unmet, after, index), error,
                                      "Neither release runs on %s, which has an Arm processor.",
                                      after->device->name);
     if (before->verdict == after->verdict || (before->verdict < FATINSPECT_VERDICT_PARTIAL &&
                                               after->verdict < FATINSPECT_VERDICT_PARTIAL))
         return true;
-    const fatinspect_device *device = after->device;
     bool worse = after->verdict < before->verdict;
     fatinspect_finding finding = {
         worse ? "gpu-lost" : "gpu-gained",
         worse ? FATINSPECT_SEVERITY_ERROR : FATINSPECT_SEVERITY_NOTE,
-        .subject = device->target.s,
         .remedy = worse ? "If that is not meant, `fatinspect check --gpu` on the new file says "
                           "why, and what to add to the build."
-                        : NULL,
-        .file = after->whole->file,
-        .devices = UINT64_C(1) << index};
+                        : NULL};
     if (runs(before->verdict) && runs(after->verdict))
         finding.code = worse ? "native-to-jit" : "jit-to-native";
     if (worse && after->verdict == FATINSPECT_VERDICT_PARTIAL &&
@@ -57,10 +91,10 @@ static bool compare_verdicts(struct diff *diff, const fatinspect_answer *before,
         finding.severity = FATINSPECT_SEVERITY_WARNING;
     }
     finding.allowed = is_excused(after);
-    const char *examples = fatinspect_device_examples(device);
-    return fatinspect_report_add(
-        diff->report, finding, error, "%s went from %s to %s.", examples ? examples : device->name,
-        fatinspect_verdict_name(before->verdict), fatinspect_verdict_name(after->verdict));
+    return fatinspect_report_add(diff->report, about_gpu(diff, finding, after, index), error,
+                                 "%s went from %s to %s.", machine_text(after->device).s,
+                                 fatinspect_verdict_name(before->verdict),
+                                 fatinspect_verdict_name(after->verdict));
 }
 
 /*
@@ -80,7 +114,8 @@ static bool compare_gpus(struct diff *diff, struct file_pair *pair, bool report,
                           : fatinspect_file_verdict)(pair->after, diff->devices[i], 0, error);
         ok = before && after &&
              (!report || (fatinspect_rules_settle_gaps(diff->policy.rules, after, error) &&
-                          compare_verdicts(diff, before, after, i, error)));
+                          compare_verdicts(diff, before, after, i, error) &&
+                          report_fall_to_jit(diff, pair, before, after, i, error)));
         if (ok && before->verdict >= FATINSPECT_VERDICT_PARTIAL &&
             after->verdict >= FATINSPECT_VERDICT_PARTIAL)
             pair->compared |= UINT64_C(1) << i;
@@ -125,6 +160,24 @@ static bool compare_drivers(struct diff *diff, const struct file_pair *pair,
                                  "On %s it needs %s, where %s was %s.", where->target.s,
                                  fatinspect_driver_text(now).s, fatinspect_driver_text(was).s,
                                  now > was ? "enough" : "needed");
+}
+
+static bool has_debug_build(const fatinspect_file *file)
+{
+    FOR_EACH (fatbin, file->fatbins)
+        if (fatinspect_is_flagged_as_debug(fatbin))
+            return true;
+    return false;
+}
+
+static bool compare_debug_builds(struct diff *diff, const struct file_pair *pair,
+                                 fatinspect_error **error)
+{
+    fatinspect_finding finding = {"debug-build", FATINSPECT_SEVERITY_WARNING, .file = pair->after,
+                                  .remedy = "`fatinspect check --no-debug` names the sources."};
+    return has_debug_build(pair->before) || !has_debug_build(pair->after) ||
+           fatinspect_report_add(diff->report, finding, error,
+                                 "It now has code that was built with nvcc -G.");
 }
 
 static uint64_t stored_for(const fatinspect_file *file, struct target target)
@@ -175,7 +228,7 @@ static bool report_pair(struct diff *diff, struct file_pair *pair, fatinspect_er
     }
     if (!cause && compare_gpus(diff, pair, true, &cause) && compare_drivers(diff, pair, &cause) &&
         fatinspect_report_kernel_changes(diff->report, pair, diff->policy.rules, &cause) &&
-        compare_sizes(diff, pair, &cause))
+        compare_debug_builds(diff, pair, &cause) && compare_sizes(diff, pair, &cause))
         return true;
     bool in_old = before && fatinspect_error_after_path(cause, before->path);
     return fatinspect_report_failure(diff->report, in_old || !after ? before : after, cause, error);

@@ -1,6 +1,7 @@
 #include "report/kernel_changes.h"
 
 #include "image/name.h"
+#include "kernel/known_libraries.h"
 #include "kernel/stub.h"
 
 #include <search.h>
@@ -51,9 +52,12 @@ static void note_presence(struct presence *presence, const fatinspect_kernel *ke
 {
     const fatinspect_catalog *catalog = kernel->catalog;
     for (size_t device = 0; device < catalog->device_count; device++) {
-        if (catalog->by_device[device].fatbin.image != kernel->image || kernel->is_stub ||
-            !runs(fatinspect_kernel_answer(kernel, device)->verdict))
+        if (catalog->by_device[device].fatbin.image != kernel->image || kernel->is_stub)
             continue;
+        fatinspect_verdict verdict = fatinspect_kernel_answer(kernel, device)->verdict;
+        if (!runs(verdict))
+            continue;
+        presence->is_native_on |= (uint64_t)(verdict == FATINSPECT_VERDICT_NATIVE) << device;
         presence->loads_on |= UINT64_C(1) << device;
         presence->works_on |= (uint64_t)fatinspect_kernel_works(kernel) << device;
     }
@@ -91,6 +95,8 @@ static bool count_catalog(const fatinspect_catalog *catalog, void *data)
             return PASS_ON(comparison->error,
                            fatinspect_error_copy(fatinspect_catalog_error(catalog, i)));
         FOR_EACH (kernel, code->kernels) {
+            if (fatinspect_is_empty_by_design(kernel->family))
+                continue;
             struct kernel_change *known = find_or_add(comparison, kernel);
             if (!known)
                 return false;
@@ -132,6 +138,7 @@ static bool merge(struct comparison *comparison, struct kernel_change *into,
     for (enum side side = BEFORE; side <= AFTER; side++) {
         into->sides[side].is_there |= copy->sides[side].is_there;
         into->sides[side].loads_on |= copy->sides[side].loads_on;
+        into->sides[side].is_native_on |= copy->sides[side].is_native_on;
         into->sides[side].works_on |= copy->sides[side].works_on;
         for (const struct kernel_build *build = copy->sides[side].builds; build;
              build = build->next)
@@ -192,6 +199,8 @@ bool fatinspect_find_kernel_changes(struct file_pair *pair, unsigned flags, stru
                     equal(kernel.stable_name, kernels[end]->stable_name);
              end++)
             ok = merge(&comparison, &kernel, kernels[end]);
+        pair->fell_to_jit |= pair->compared & kernel.sides[BEFORE].is_native_on &
+                             kernel.sides[AFTER].loads_on & ~kernel.sides[AFTER].is_native_on;
         ok = ok && keep_if_rebuilt(pair, &kernel, arena, error) &&
              keep_if_changed(pair, kernel, arena, error);
     }

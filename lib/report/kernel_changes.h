@@ -19,8 +19,8 @@ enum fate {
 /* What a build has of a kernel. */
 struct presence {
     bool is_there;
-    uint64_t loads_on, works_on; /* a bit for each device */
-    struct kernel_build *builds; /* only while its file is being read */
+    uint64_t loads_on, works_on, is_native_on; /* a bit for each device */
+    struct kernel_build *builds;               /* only while its file is being read */
 };
 
 struct kernel_change {
@@ -38,8 +38,9 @@ struct file_pair {
     const fatinspect_file *before, *after;
     const fatinspect_device *const *devices;
     size_t device_count;
-    size_t origin;     /* a number for the package or folder, within which kernels can move */
-    uint64_t compared; /* a bit for each device that both files serve */
+    size_t origin;        /* a number for the package or folder, within which kernels can move */
+    uint64_t compared;    /* a bit for each device that both files serve */
+    uint64_t fell_to_jit; /* and for each of those on which a kernel lost its machine code */
     ARRAY(struct kernel_change) changes;
     ARRAY(fatinspect_change) rebuilt; /* the kernels that both have, with other machine code */
     fatinspect_error *error;          /* what kept them from being compared */

@@ -1,6 +1,7 @@
 #include "report/policy.h"
 
 #include "base/options.h"
+#include "kernel/allow.h"
 #include "report/acceptance.h"
 #include "target/driver_text.h"
 
@@ -57,13 +58,29 @@ static bool read_budgets(const fatinspect_policy *policy, struct limit *budgets,
            read_budget("max-shared", policy->max_shared, &budgets[SHARED_BUDGET], error);
 }
 
+/* Some findings are sought only on request, and denying one is such a request. */
+static void seek_denied(fatinspect_policy *policy)
+{
+    static const struct {
+        const char *code;
+        uint64_t flag;
+    } sought[] = {{"jit", FATINSPECT_POLICY_NO_JIT},
+                  {"stub", FATINSPECT_POLICY_NO_STUBS},
+                  {"debug-build", FATINSPECT_POLICY_NO_DEBUG},
+                  {"line-info", FATINSPECT_POLICY_NO_LINEINFO}};
+    for (size_t i = 0; i < COUNT_OF(sought); i++)
+        policy->flags |= fatinspect_list_has(policy->deny, sought[i].code) ? sought[i].flag : 0;
+}
+
 static bool read_policy(struct check *check, const fatinspect_policy *theirs,
                         fatinspect_error **error)
 {
     const fatinspect_policy *policy = &check->policy;
-    return fatinspect_sized_copy(&check->policy, sizeof check->policy, theirs, "fatinspect_policy",
-                                 error) &&
-           makes_sense(policy, error) && read_budgets(policy, check->budgets, error) &&
+    if (!fatinspect_sized_copy(&check->policy, sizeof check->policy, theirs, "fatinspect_policy",
+                               error))
+        return false;
+    seek_denied(&check->policy);
+    return makes_sense(policy, error) && read_budgets(policy, check->budgets, error) &&
            (!policy->archs ||
             fatinspect_arch_list_parse(policy->archs, policy->dialect, &check->archs, error)) &&
            (!policy->floor || read_floor(policy->floor, &check->floor, error)) &&

@@ -27,9 +27,32 @@ static const struct budget_kind {
      FATINSPECT_FIGURE_MAX_THREADS},
 };
 
+/* Why a budget could not be held against a kernel. */
+enum obstacle {
+    NO_OBSTACLE,
+    IS_ONLY_PTX,
+    IS_NOT_LINKED,
+    HAS_NO_SOURCE
+};
+
+static const struct {
+    const char *message, *remedy;
+} obstacles[] = {
+    [IS_ONLY_PTX] = {"These kernels are only PTX here. The driver settles their resources, so no "
+                     "budget was held against them.",
+                     "Add this arch to the build, or allow not-measured."},
+    [IS_NOT_LINKED] = {"These kernels were built with -rdc and are not linked yet. What they call "
+                       "adds to their registers and stack, so they may yet exceed a budget.",
+                       "Check the linked result, or allow not-measured."},
+    [HAS_NO_SOURCE] = {"The source of these kernels is not known, as after stripping or a device "
+                       "link, so no budget of a rule by source was held against them.",
+                       "Check the file before it is stripped, or select them by kernel."},
+};
+
 /* The kernels that miss one budget on one device; or with no devices, in one target. */
 struct misses {
-    enum budget budget; /* BUDGET_COUNT for those that have no machine code to measure */
+    enum budget budget;
+    enum obstacle obstacle; /* in place of a budget */
     size_t device;
     struct label target;
     struct kernel_list kernels;
@@ -45,18 +68,35 @@ struct audit {
     fatinspect_error *cause;
 };
 
-static struct limit limit_for(struct audit *audit, const fatinspect_kernel *kernel,
-                              enum budget budget)
+static bool is_stricter(struct limit limit, struct limit than, enum budget budget)
 {
-    const fatinspect_rules *rules = audit->ruler.rules;
-    for (size_t i = 0; rules && i < rules->list.count; i++) {
-        const struct rule *rule = &rules->list.items[i];
+    return limit.is_set && (!than.is_set || (budget == BLOCK_BUDGET ? limit.value > than.value
+                                                                    : limit.value < than.value));
+}
+
+static bool might_select(struct ruler *ruler, const struct rule *rule, struct ruled_code code)
+{
+    struct rule for_any_source = *rule;
+    for_any_source.sources.all = NULL;
+    return !code.source && fatinspect_rule_selects(ruler, &for_any_source, code);
+}
+
+/* Sets `needs_source` if a stricter rule might select the kernel, were its source known. */
+static struct limit limit_for(struct audit *audit, const fatinspect_kernel *kernel,
+                              enum budget budget, bool *needs_source)
+{
+    struct ruler *ruler = &audit->ruler;
+    for (size_t i = 0; ruler->rules && i < ruler->rules->list.count; i++) {
+        const struct rule *rule = &ruler->rules->list.items[i];
         bool is_lifted = fatinspect_list_has(rule->allow, kinds[budget].code);
-        if ((is_lifted || rule->budgets[budget].is_set) &&
-            fatinspect_rule_selects(
-                &audit->ruler, rule,
-                fatinspect_ruled_code(&audit->ruler, kernel->image->fatbin, kernel)))
+        if (!is_lifted && !rule->budgets[budget].is_set)
+            continue;
+        struct ruled_code code = fatinspect_ruled_code(ruler, kernel->image->fatbin, kernel);
+        if (fatinspect_rule_selects(ruler, rule, code))
             return is_lifted ? (struct limit){false} : rule->budgets[budget];
+        *needs_source |=
+            is_stricter(rule->budgets[budget], audit->check->budgets[budget], budget) &&
+            might_select(ruler, rule, code);
     }
     return audit->check->budgets[budget];
 }
@@ -66,8 +106,8 @@ static struct misses *add_miss(struct audit *audit, struct misses key,
 {
     struct misses *misses = NULL;
     FOR_EACH (other, audit->all)
-        if (other->budget == key.budget && other->device == key.device &&
-            equal(other->target.s, key.target.s))
+        if (other->budget == key.budget && other->obstacle == key.obstacle &&
+            other->device == key.device && equal(other->target.s, key.target.s))
             misses = other;
     if (!misses && PUSH(audit->all, key, &audit->cause))
         misses = &audit->all.items[audit->all.count - 1];
@@ -90,16 +130,34 @@ static uint64_t excess_of(struct figures figures, enum budget budget, uint64_t l
                                    : 0; /* so an open stack is the worst */
 }
 
+static enum obstacle obstacle_to(const struct code *code, bool has_limit, bool needs_source)
+{
+    if (has_limit && code->target.kind != FATINSPECT_KIND_CUBIN)
+        return IS_ONLY_PTX;
+    if (has_limit && code->relocatable)
+        return IS_NOT_LINKED;
+    return needs_source ? HAS_NO_SOURCE : NO_OBSTACLE;
+}
+
+static bool is_excused_from_measuring(struct audit *audit, const fatinspect_kernel *kernel)
+{
+    struct ruled_code code = fatinspect_ruled_code(&audit->ruler, kernel->image->fatbin, kernel);
+    return fatinspect_ruling_on(&audit->ruler, code, "not-measured", 0) == EXCUSED;
+}
+
 static bool measure(struct audit *audit, const fatinspect_kernel *kernel, const struct code *code,
                     struct misses key, unsigned arch)
 {
     struct figures figures = fatinspect_figures_of(kernel, code, arch);
+    bool has_limit = false;
+    bool needs_source = false;
     for (enum budget budget = 0; budget < BUDGET_COUNT; budget++) {
-        struct limit limit = limit_for(audit, kernel, budget);
-        key.budget = code->target.kind == FATINSPECT_KIND_CUBIN ? budget : BUDGET_COUNT;
-        if (limit.is_set && key.budget == BUDGET_COUNT)
-            return add_miss(audit, key, kernel) != NULL;
-        uint64_t excess = limit.is_set ? excess_of(figures, budget, limit.value) : 0;
+        struct limit limit = limit_for(audit, kernel, budget, &needs_source);
+        has_limit |= limit.is_set;
+        key.budget = budget;
+        uint64_t excess = limit.is_set && code->target.kind == FATINSPECT_KIND_CUBIN
+                              ? excess_of(figures, budget, limit.value)
+                              : 0;
         struct misses *misses = excess ? add_miss(audit, key, kernel) : NULL;
         if (excess && !misses)
             return false;
@@ -110,7 +168,9 @@ static bool measure(struct audit *audit, const fatinspect_kernel *kernel, const 
             misses->excess = excess;
         }
     }
-    return true;
+    key.obstacle = obstacle_to(code, has_limit, needs_source);
+    return !key.obstacle || is_excused_from_measuring(audit, kernel) ||
+           add_miss(audit, key, kernel);
 }
 
 static bool measure_image(struct audit *audit, const fatinspect_catalog *catalog, size_t index,
@@ -138,7 +198,7 @@ static bool measure_catalog(const fatinspect_catalog *catalog, void *audit)
         return true;
     for (size_t i = 0; i < catalog->device_count; i++) {
         const fatinspect_answer *answer = &catalog->by_device[i].fatbin;
-        if (answer->image && runs(answer->verdict) &&
+        if (answer->image && answer->verdict != FATINSPECT_VERDICT_NONE &&
             !measure_image(audit, catalog, fatinspect_image_index(answer->image), i))
             return false;
     }
@@ -160,16 +220,14 @@ static bool report_misses(struct check *check, const fatinspect_file *file,
         "not-measured",
         FATINSPECT_SEVERITY_WARNING,
         .subject = misses->target.s,
-        .remedy = "Add this arch to the build, or allow not-measured.",
+        .remedy = obstacles[misses->obstacle].remedy,
         .kernels = fatinspect_kernel_list_group(&misses->kernels, &report->arena, error),
         .file = file,
         .first_device = misses->device,
         .devices = check->policy.device_count != 0};
-    if (!finding.kernels || misses->budget == BUDGET_COUNT)
-        return finding.kernels &&
-               fatinspect_report_add(report, finding, error,
-                                     "These kernels are only PTX here. The driver settles their "
-                                     "resources, so no budget was held against them.");
+    if (!finding.kernels || misses->obstacle)
+        return finding.kernels && fatinspect_report_add(report, finding, error, "%s",
+                                                        obstacles[misses->obstacle].message);
     const struct budget_kind *kind = &kinds[misses->budget];
     const char *name = fatinspect_name_to_show(misses->worst, &report->arena, error);
     const char *cut = name && strlen(name) > 200 ? "..." : "";

@@ -4,16 +4,16 @@
 #include "report/policy.h"
 
 static const struct debug_kind {
-    const char *code, *flag, *effect, *remedy;
+    const char *code, *how, *cost, *remedy;
     uint64_t forbidden_by;
 } kinds[] = {
-    [LINE_INFO] = {"line-info", "-lineinfo", ". Its tables of lines take",
+    [LINE_INFO] = {"line-info", "-lineinfo", "Its tables of lines take",
                    "Take -lineinfo (--generate-line-info) out of nvcc's flags, unless users are to "
                    "profile this code.",
                    FATINSPECT_POLICY_NO_LINEINFO},
-    [FULL_DEBUG_INFO] = {"debug-build", "-G",
-                         ", which turns optimisation off, so it can be many times slower. Its "
-                         "debug information takes",
+    [FULL_DEBUG_INFO] = {"debug-build",
+                         "-G, which turns optimisation off, so it can be many times slower",
+                         "Its debug information takes",
                          "Take -G (--device-debug) out of nvcc's flags.",
                          FATINSPECT_POLICY_NO_DEBUG},
 };
@@ -58,11 +58,15 @@ static bool report_group(struct check *check, fatinspect_finding finding,
                                                                 : FATINSPECT_SEVERITY_WARNING;
     finding.remedy = kind->remedy;
     finding.kernels = fatinspect_kernel_list_group(&group->kernels, &check->report->arena, error);
+    char cost[FATINSPECT_TEXT_SIZE];
+    struct text text = text_in(cost, sizeof cost);
+    if (group->information) /* it is not measured in PTX */
+        fatinspect_text_add(&text, " %s about %s of its %s.", kind->cost,
+                            fatinspect_size_text(group->information).s,
+                            fatinspect_size_text(group->total).s);
     return finding.kernels &&
-           fatinspect_report_add(
-               check->report, finding, error,
-               "This code was built with nvcc %s%s about %s of its %s.", kind->flag, kind->effect,
-               fatinspect_size_text(group->information).s, fatinspect_size_text(group->total).s);
+           fatinspect_report_add(check->report, finding, error,
+                                 "This code was built with nvcc %s.%s", kind->how, cost);
 }
 
 bool fatinspect_check_debug_info(struct check *check, const fatinspect_file *file,
@@ -74,8 +78,7 @@ bool fatinspect_check_debug_info(struct check *check, const fatinspect_file *fil
     bool ok = true;
     for (size_t i = 0; ok && !fatinspect_nvidia_library(file) && i < file->fatbins.count; i++) {
         const fatinspect_fatbin *fatbin = &file->fatbins.items[i];
-        bool decodes = (flags & FATINSPECT_POLICY_NO_LINEINFO) ||
-                       (fatbin->bare && (flags & FATINSPECT_POLICY_NO_DEBUG));
+        bool decodes = flags & (FATINSPECT_POLICY_NO_LINEINFO | FATINSPECT_POLICY_NO_DEBUG);
         struct debug_use use;
         ok = fatinspect_find_debug_info(fatbin, decodes, &ruler.decoder, &use, error);
         if (ok && (use.level == FULL_DEBUG_INFO ||

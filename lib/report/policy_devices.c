@@ -12,6 +12,9 @@ static bool add_answer(struct check *check, fatinspect_finding finding,
     finding.subject = answer->device->arch ? answer->device->target.s : NULL;
     finding.remedy = fatinspect_answer_advice(answer, advice, sizeof advice);
     finding.code = fatinspect_gap_code(answer);
+    if (answer->driver_helps)
+        finding.driver = fatinspect_telling_driver(check->policy.devices,
+                                                   check->policy.device_count, answer->device);
     bool is_one_gap = finding.kernels && finding.kernels->answer == answer;
     return fatinspect_report_add(check->report, finding, error, "%s",
                                  is_one_gap ? fatinspect_gap_why(finding.kernels, why, sizeof why)

@@ -1,26 +1,52 @@
-/* The part of a check that finds the rules which select nothing, as after a typo or a rename. */
+/* The part of a check that finds what selects nothing in the rules, as after a typo or a rename. */
 #include "index/fatbin_kernels.h"
 #include "report/policy.h"
 #include "scan/pattern.h"
 
 #include <stdlib.h>
 
+/* Of one rule. */
+struct use {
+    struct map patterns; /* those that have matched */
+    const char *unused;  /* the first that has not; or NULL */
+};
+
 struct search {
     struct ruler ruler;
-    bool *is_used; /* by rule */
-    size_t unused, without_source;
+    struct use *uses;
+    size_t open_rules; /* that have an unused pattern */
+    size_t without_source;
 };
+
+static const char *first_unused(const struct rule *rule, const struct map *used)
+{
+    const char *const *lists[] = {rule->kernels.all, rule->sources.all, rule->files};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        for (const char *const *pattern = lists[i]; pattern && *pattern; pattern++)
+            if (!fatinspect_map_find(used, *pattern))
+                return *pattern;
+    return NULL;
+}
+
+static void update_uses(struct search *search)
+{
+    const fatinspect_rules *rules = search->ruler.rules;
+    search->open_rules = 0;
+    for (size_t i = 0; i < rules->list.count; i++) {
+        struct use *use = &search->uses[i];
+        if (use->unused && fatinspect_map_find(&use->patterns, use->unused))
+            use->unused = first_unused(&rules->list.items[i], &use->patterns);
+        search->open_rules += use->unused != NULL;
+    }
+}
 
 static void try_rules(struct search *search, struct ruled_code code)
 {
     const fatinspect_rules *rules = search->ruler.rules;
-    for (size_t i = 0; i < rules->list.count; i++) {
-        if (!search->is_used[i] &&
-            fatinspect_rule_selects(&search->ruler, &rules->list.items[i], code)) {
-            search->is_used[i] = true;
-            search->unused--;
-        }
-    }
+    for (size_t i = 0; i < rules->list.count; i++)
+        if (search->uses[i].unused)
+            fatinspect_rule_note_use(&search->ruler, &rules->list.items[i], code,
+                                     &search->uses[i].patterns);
 }
 
 static bool needs_kernels(const struct search *search, const fatinspect_file *file)
@@ -28,7 +54,7 @@ static bool needs_kernels(const struct search *search, const fatinspect_file *fi
     const fatinspect_rules *rules = search->ruler.rules;
     for (size_t i = 0; i < rules->list.count; i++) {
         const struct rule *rule = &rules->list.items[i];
-        if (!search->is_used[i] && rule->kernels.first &&
+        if (search->uses[i].unused && rule->kernels.all &&
             (!rule->files || fatinspect_path_matches(rule->files, file->path)))
             return true;
     }
@@ -47,25 +73,37 @@ static void search_fatbin(struct search *search, const fatinspect_fatbin *fatbin
     FOR_EACH (kernel, names.kernels)
         try_rules(search, fatinspect_ruled_code(ruler, fatbin, kernel));
     fatinspect_code_release(&names);
+    update_uses(search);
 }
 
-static bool report_unused(struct check *check, const struct rule *rule, size_t without_source,
-                          fatinspect_error **error)
+static bool report_unused(struct check *check, const struct rule *rule, const struct use *use,
+                          size_t without_source, fatinspect_error **error)
 {
-    const char *pattern = rule->kernels.first ? rule->kernels.first : rule->sources.first;
-    pattern = !pattern && rule->files ? *rule->files : pattern;
     fatinspect_finding finding = {
-        "rule-unused", FATINSPECT_SEVERITY_WARNING, .subject = pattern,
-        .remedy = "Correct or delete the rule. `fatinspect size --by file,source,template` lists "
-                  "the names that there are."};
-    if (rule->sources.first && without_source)
+        "rule-unused", FATINSPECT_SEVERITY_WARNING, .subject = use->unused,
+        .remedy = "Correct or delete it. `fatinspect size --by file,source,template` lists the "
+                  "names that there are."};
+    const char *what = use->patterns.tree ? "this pattern of the rule" : "this rule";
+    if (rule->sources.all && without_source)
         return fatinspect_report_add(
             check->report, finding, error,
-            "%s: this rule selects nothing. The source of %s is not known, as after stripping or a "
+            "%s: %s selects nothing. The source of %s is not known, as after stripping or a "
             "device link; select such code by its kernels.",
-            rule->place, fatinspect_count_text(without_source, "fatbin").s);
-    return fatinspect_report_add(check->report, finding, error, "%s: this rule selects nothing.",
-                                 rule->place);
+            rule->place, what, fatinspect_count_text(without_source, "fatbin").s);
+    return fatinspect_report_add(check->report, finding, error, "%s: %s selects nothing.",
+                                 rule->place, what);
+}
+
+static bool report_gpus_unjudged(struct check *check, fatinspect_error **error)
+{
+    fatinspect_finding finding = {"rule-unused", FATINSPECT_SEVERITY_WARNING, .subject = "runs-on",
+                                  .remedy = "Name the GPUs with `gpu`."};
+    FOR_EACH (rule, check->policy.rules->list)
+        if (rule->runs_on && !check->policy.device_count)
+            return fatinspect_report_add(check->report, finding, error,
+                                         "%s: no GPU is judged, so runs-on has no effect.",
+                                         rule->place);
+    return true;
 }
 
 bool fatinspect_check_rules(struct check *check, fatinspect_error **error)
@@ -73,19 +111,27 @@ bool fatinspect_check_rules(struct check *check, fatinspect_error **error)
     const fatinspect_rules *rules = check->policy.rules;
     if (!has_rules(rules))
         return true;
-    struct search search = {
-        {rules}, allocated(calloc(rules->list.count, sizeof(bool)), error), rules->list.count};
-    bool ok = search.is_used != NULL;
+    struct search search = {{rules},
+                            allocated(calloc(rules->list.count, sizeof(struct use)), error)};
+    if (!search.uses)
+        return false;
+    for (size_t i = 0; i < rules->list.count; i++)
+        search.uses[i].unused = first_unused(&rules->list.items[i], &search.uses[i].patterns);
+    update_uses(&search);
+    bool ok = report_gpus_unjudged(check, error);
     FOR_EACH (file, check->scan->found.files) {
-        for (size_t i = 0; ok && search.unused && i < (*file)->fatbins.count; i++)
+        for (size_t i = 0; ok && search.open_rules && i < (*file)->fatbins.count; i++)
             search_fatbin(&search, &(*file)->fatbins.items[i]);
         if (search.ruler.cause)
             ok = fatinspect_report_failure(check->report, *file, search.ruler.cause, error);
         search.ruler.cause = NULL;
     }
-    for (size_t i = 0; ok && i < rules->list.count; i++)
-        ok = search.is_used[i] ||
-             report_unused(check, &rules->list.items[i], search.without_source, error);
-    free(search.is_used);
+    for (size_t i = 0; i < rules->list.count; i++) {
+        ok = ok &&
+             (!search.uses[i].unused || report_unused(check, &rules->list.items[i], &search.uses[i],
+                                                      search.without_source, error));
+        fatinspect_map_release(&search.uses[i].patterns);
+    }
+    free(search.uses);
     return fatinspect_ruler_finish(&search.ruler, error) && ok;
 }

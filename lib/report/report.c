@@ -47,6 +47,15 @@ bool fatinspect_report_add(fatinspect_report *report, fatinspect_finding finding
     return PUSH(report->findings, finding, error);
 }
 
+unsigned fatinspect_telling_driver(const fatinspect_device *const *devices, size_t count,
+                                   const fatinspect_device *device)
+{
+    for (size_t i = 0; i < count; i++)
+        if (devices[i]->arch == device->arch && devices[i]->driver.cuda != device->driver.cuda)
+            return device->driver.cuda;
+    return 0;
+}
+
 bool fatinspect_report_keep(fatinspect_report *report, fatinspect_answer *answer,
                             fatinspect_error **error)
 {

@@ -21,6 +21,7 @@ struct fatinspect_finding {
     /* For a gap in a check: its reason, which is also its code unless it is intended. Else NULL. */
     const char *gap_reason;
     unsigned lacked_arch; /* if it says that its whole file lacks code for an arch */
+    unsigned driver;      /* its CUDA version, if the same GPU was judged with another one too */
     size_t first_device;  /* in a check or diff: it is about this one and those after it, */
     uint64_t devices;     /* by these bits */
     size_t root_number;   /* in a diagnosis: 1 + the index of the one whose cause it shares; or 0 */
@@ -44,6 +45,9 @@ fatinspect_report *fatinspect_report_new(fatinspect_error **error);
 PRINTF_LIKE(4, 5)
 bool fatinspect_report_add(fatinspect_report *report, fatinspect_finding finding,
                            fatinspect_error **error, const char *format, ...);
+/* The `driver` of a finding that depends on the driver of `device`, which is among `devices`. */
+unsigned fatinspect_telling_driver(const fatinspect_device *const *devices, size_t count,
+                                   const fatinspect_device *device);
 /* Takes over an answer, which may be NULL, also on failure. */
 bool fatinspect_report_keep(fatinspect_report *report, fatinspect_answer *answer,
                             fatinspect_error **error);

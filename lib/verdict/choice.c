@@ -364,6 +364,10 @@ fatinspect_answer fatinspect_choose_inspected(struct question question,
         answer = choose(question, image, &(struct needs){code->ptx_version, code->toolkit});
         if (fatinspect_target_fit(code->target, question.device->arch, 0) != FIT_YES)
             fatinspect_answer_block(&answer, BLOCKER(HEADER_MISMATCH));
+        /* With a missing symbol, it is each kernel that has an answer of its own. */
+        if (code->has_unplaced_data && !code->has_unresolved &&
+            question.fatbin->role == FATINSPECT_ROLE_REGISTERED)
+            fatinspect_answer_block(&answer, BLOCKER(NEEDS_LINKING));
     }
     bool is_corrupt = answer.reason == FATINSPECT_REASON_IMAGE_DAMAGED ||
                       answer.reason == FATINSPECT_REASON_HEADER_MISMATCH;

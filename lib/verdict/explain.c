@@ -46,7 +46,8 @@ static void explain_no_image(const fatinspect_answer *answer, const fatinspect_g
 {
     struct target_set set = {0};
     bool whole_file = answer->whole && answer->verdict == FATINSPECT_VERDICT_NONE &&
-                      !(answer->blockers & BLOCKER(PTX_TOO_NEW)) && !answer->oldest_driver;
+                      !(answer->blockers & (BLOCKER(PTX_TOO_NEW) | BLOCKER(CUBINS_IGNORED))) &&
+                      !answer->oldest_driver;
     if (answer->whole && !whole_file) {
         SENTENCE(text, "Some of its fatbins have no code for %s.", gpu_of(answer));
         return;

@@ -3,6 +3,7 @@
 import re
 
 from harness import IMAGES, ROOT, ToolTest, cubin, fatbin, ptx
+from inputs import zip_of
 from test_cuobjdump import from_source
 
 BUILT = IMAGES.parents[1] / "images"
@@ -49,6 +50,18 @@ class Keys(PolicyTest):
         gpus = self.json("check", "--max-size=1GB", "--fleet=fleet.csv")["gpus"]
         self.assertEqual([gpu["name"] for gpu in gpus], ["NVIDIA H200"])
 
+    def test_a_flag_outweighs_what_the_file_allows(self):
+        self.policy("paths: out\ngpu: H100\nallow: jit\nno-jit: true\n")
+        self.tool("check")
+        self.tool("check", "--no-jit", status=1)
+        self.tool("check", "--deny=jit", status=1)
+
+    def test_a_misnamed_file_is_not_passed_over(self):
+        self.policy("max-size: 1\n", ".fatinspect.yml")
+        self.assertIn(
+            "rename .fatinspect.yml", self.tool("check", "out", "-gH100", status=2).stderr
+        )
+
     def test_every_long_option_is_a_key(self):
         typed_only = {"help", "version", "config", "no-config", "write-config", "write-baseline"}
         for command, place in (("check", "{}:\n"), ("diff", "diff:\n  {}:\n")):
@@ -70,6 +83,11 @@ class Keys(PolicyTest):
             ("rules:\n  - source: a.cu\n    runs_on: sm_90\n", "line 4: 'runs_on' is no key"),
             ("rules:\n  - source: a.cu\n", "line 3: this rule says nothing"),
             ("rules:\n  - source: []\n    allow: jit\n", "line 3: source names nothing"),
+            ("rules:\n  - source: src/*\n    allow: jit\n", "line 3: a binary keeps no folders"),
+            (
+                "rules:\n  - max-stack: 9\n  - kernel: k\n    max-stack: 0\n",
+                "line 4: an earlier rule sets max-stack for all code",
+            ),
             ("diff:\n  no-jit: true\n", "line 3: no-jit belongs at the top"),
             ("gpu: &a T4\nfloor: *a\n", "line 3: "),
             ("gpu: [T4\n", "line 3: "),
@@ -118,12 +136,12 @@ class Rules(PolicyTest):
     def test_each_way_to_select_excuses_the_gap(self):
         for selector in (
             "source: late.cu",
-            "source: csrc/la*.cu",
+            "source: la*.cu",
             "kernel: fast",
             "kernel: ns::fast",
             "kernel: ns::fast<8>",
             "kernel: _ZN2ns4fast*",
-            "file: lib.so\n    source: [other.cu, late.cu]",
+            "file: lib.so\n    source: ['*te.cu', late.cu]",
         ):
             with self.subTest(selector):
                 self.assertEqual(self.gaps(f"  - {selector}\n    runs-on: sm_90a\n", 0), [])
@@ -135,6 +153,22 @@ class Rules(PolicyTest):
                 codes = [code for code, _ in found]
                 self.assertEqual(codes, ["no-image", "no-image", "rule-unused"])
         self.assertIn(".fatinspect.yaml: line 5", self.tool("check", status=1).stdout)
+
+    def test_each_pattern_of_a_list_must_match(self):
+        found = self.gaps("  - kernel: [fast, fats, 'f*']\n    runs-on: sm_90\n", 0)
+        self.assertEqual(found, [("rule-unused", "fats")])
+
+    def test_runs_on_needs_gpus(self):
+        self.policy("paths: out\nmax-size: 1GB\nrules:\n  - runs-on: all\n")
+        self.assertEqual(self.findings("check", status=0), [("rule-unused", "runs-on")])
+
+    def test_a_budget_by_source_says_where_no_source_is_known(self):
+        self.write("out/stripped.fatbin", (BUILT / "budget_heavy.fatbin").read_bytes())
+        rule = "paths: out/*.fatbin\ngpu: H100\nmax-stack: 1kB\nrules:\n  - source: a.cu\n"
+        self.policy(rule + "    max-stack: 0\n")
+        self.assertIn(("not-measured", "sm_90"), self.findings("check", status=0))
+        self.policy(rule + "    max-stack: 2kB\n")
+        self.assertNotIn(("not-measured", "sm_90"), self.findings("check", status=0))
 
     def test_runs_on_demands_the_gpus_that_it_names(self):
         found = self.gaps("  - source: late.cu\n    runs-on: sm_80+\n", 1, "allow: undecided\n")
@@ -196,6 +230,29 @@ class FirstPolicy(PolicyTest):
         self.library("two/small.so", fatbin(cubin(60), cubin(80)))
         text = self.tool("check", "two", "--write-config", "-").stdout
         self.assertRegex(text, r'gpu:\n  - "sm_80".*\n  # - "sm_60"')
+
+    def test_the_gap_of_one_file_excuses_no_other(self):
+        everywhere, late = source("a.cu", 70, "a", "b", "c"), source("b.cu", 80, "d")
+        self.library("two/libnew.so.1", everywhere, late)
+        self.library("two/libold.so", everywhere, source("b.cu", 70, "d"))
+        self.tool("check", "two", "-g", "T4,A100", "--write-config", ".fatinspect.yaml")
+        (self.folder / "two/libnew.so.1").rename(self.folder / "two/libnew.so.2")
+        self.assertEqual(self.findings("check", status=0), [])
+        self.library("two/libold.so", everywhere, late)
+        self.assertEqual(self.findings("check", status=1), [("no-image", "sm_75")])
+
+    def test_it_fails_a_kernel_that_one_gpu_lacks(self):
+        self.write("k.fatbin", fatbin(ptx(75, kernels=["a"]), ptx(80, kernels=["a"])))
+        self.tool("check", "k.fatbin", "-g", "T4,A100", "--write-config", ".fatinspect.yaml")
+        self.write("k.fatbin", fatbin(ptx(75, kernels=["a"]), ptx(80, kernels=["a", "b"])))
+        self.assertEqual(self.findings("check", status=1), [("kernel-missing", "sm_75")])
+
+    def test_it_finds_the_next_version_of_a_wheel(self):
+        wheel = zip_of({"k/k.fatbin": fatbin(cubin(80))})
+        self.write("k-1.0-py3-none-any.whl", wheel)
+        self.tool("check", "k-1.0-py3-none-any.whl", "--write-config", ".fatinspect.yaml")
+        (self.folder / "k-1.0-py3-none-any.whl").rename(self.folder / "k-1.1-py3-none-any.whl")
+        self.tool("check")
 
     def test_it_replaces_no_file(self):
         self.policy("# mine\n")

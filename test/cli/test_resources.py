@@ -2,7 +2,7 @@
 
 import struct
 
-from harness import IMAGES, ToolTest, fatbin, ptx
+from harness import IMAGES, ToolTest, cubin, fatbin, ptx
 
 BUILT = IMAGES.parents[1] / "images"
 LEAN, HEAVY = BUILT / "budget_lean.fatbin", BUILT / "budget_heavy.fatbin"
@@ -86,6 +86,15 @@ class Budgets(ResourceTest):
         self.assertEqual(self.findings(*check, status=0), {("not-measured", "probe")})
         self.tool(*check, "--deny=not-measured", status=1)
 
+    def test_nor_is_code_that_is_yet_to_be_linked(self):
+        check = ("check", BUILT / "calls.fatbin", "-gH100", "--max-registers=255")
+        self.assertIn("not-measured", dict(self.findings(*check, status=0)))
+
+    def test_to_deny_a_finding_is_to_seek_it(self):
+        self.tool("check", BUILT / "budget_lineinfo.fatbin", "-gH100", "--deny=line-info", status=1)
+        self.tool("check", BUILT / "stubs.fatbin", "-gT4", "--deny=stub", status=1)
+        self.tool("check", BUILT / "stubs.fatbin", "-gH100", "--deny=jit", status=1)
+
     def test_debug_information(self):
         debug, lines = BUILT / "budget_debug.fatbin", BUILT / "budget_lineinfo.fatbin"
         strict = ("--no-debug", "--no-lineinfo")
@@ -132,3 +141,43 @@ class Changes(ResourceTest):
         self.tool("diff", "old", "new", gpus, "--write-baseline=losses")
         self.tool("diff", "old", "new", gpus, "--baseline=losses")
         self.tool("diff", "old", "newer", gpus, "--baseline=losses", status=1)
+
+    def test_a_new_debug_build(self):
+        debug = BUILT / "budget_debug.fatbin"
+        self.assertIn("debug-build", dict(self.findings("diff", LEAN, debug, status=0)))
+        self.assertEqual(self.findings("diff", debug, debug, status=0), set())
+
+    def test_a_gap_hides_no_fall_to_jit(self):
+        hopper = fatbin(ptx(90, (8, 0), ["fast"]))
+        self.library("old.so", fatbin(cubin(80)), hopper)
+        self.library("new.so", fatbin(ptx(80)), hopper)
+        for gpu in ("A100", "H100"):
+            found = self.json("diff", "old.so", "new.so", "-g", gpu, status=gpu == "A100")
+            codes = [finding["code"] for finding in found["findings"]]
+            self.assertEqual("native-to-jit" in codes, gpu == "A100")
+
+    def test_the_empty_kernel_of_cub_is_no_loss(self):
+        self.write("old", fatbin(ptx(80, kernels=["k", "_ZN3cub11EmptyKernelIvEEvv"])))
+        self.write("new", fatbin(ptx(80, kernels=["k", "_ZN3cub6detail11EmptyKernelIvEEvv"])))
+        self.assertEqual(self.findings("diff", "old", "new", status=0), set())
+
+
+class Fleets(ResourceTest):
+    MACHINES = "-gA100@470,A100@535"
+
+    def test_a_baseline_for_one_driver_excuses_no_other(self):
+        self.write("k", fatbin(ptx(80, (8, 0))))
+        self.tool("check", "k", self.MACHINES, "--write-baseline=known")
+        self.assertIn("sm_80@11.4", (self.folder / "known").read_text())
+        self.tool("check", "k", self.MACHINES, "--baseline=known")
+        self.write("k", fatbin(ptx(80, (8, 8))))
+        self.tool("check", "k", self.MACHINES, "--baseline=known", status=1)
+        self.tool("check", "k", "-gA100@535", "--write-baseline=known")
+        self.tool("check", "k", self.MACHINES, "--baseline=known")
+
+    def test_diffs_and_kernels_name_the_driver(self):
+        self.write("old", fatbin(ptx(80, (7, 0))))
+        self.write("new", fatbin(ptx(80, (8, 0))))
+        text = self.tool("diff", "old", "new", self.MACHINES, status=1).stdout
+        self.assertIn("A100 with driver 470 (CUDA 11.4) went from jit to none.", text)
+        self.assertRegex(self.tool("kernels", "new", self.MACHINES).stdout, r"sm_80@535 +jit")

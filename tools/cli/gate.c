@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 
 #define USUAL_CONFIG ".fatinspect.yaml"
+#define MISNAMED_CONFIG ".fatinspect.yml"
 
 const struct option_spec gate_options[] = {
     {"config", "FILE", "the policy file (default: " USUAL_CONFIG ", if it is here)"},
@@ -36,6 +37,23 @@ static bool was_typed(const struct args *typed, const char *option)
             (names_gpus(option) && names_gpus(typed->given[i].name)))
             return true;
     return false;
+}
+
+/* Whether an option that was typed forbids the findings of a code that the file allows. */
+static bool is_forbidden(const struct args *typed, const char *code)
+{
+    static const char *const switches[][2] = {{"jit", "no-jit"},
+                                              {"stub", "no-stubs"},
+                                              {"debug-build", "no-debug"},
+                                              {"line-info", "no-lineinfo"}};
+    bool forbidden = false;
+    for (size_t i = 0; i < COUNT_OF(switches); i++)
+        forbidden |= same_text(code, switches[i][0]) && was_typed(typed, switches[i][1]);
+    char **denied = args_list(typed, "deny");
+    for (size_t i = 0; denied[i]; i++)
+        forbidden |= same_text(code, denied[i]);
+    free_list(denied);
+    return forbidden;
 }
 
 /* A file that merely lay in the folder may be a stranger's, so it writes nowhere else. */
@@ -70,7 +88,8 @@ static void add_settings(struct gate *gate, const struct args *typed, fatinspect
                  !was_typed(typed, spec->name) &&
                  (value = fatinspect_config_value(gate->config, which, spec->name, i));
                  i++)
-                args_add(&gate->args, spec, spec->argument ? value : NULL);
+                if (!same_text(spec->name, "allow") || !is_forbidden(typed, value))
+                    args_add(&gate->args, spec, spec->argument ? value : NULL);
     if (fatinspect_config_value(gate->config, which, json.name, 0))
         args_add(&gate->args, &json, NULL);
     for (size_t i = 0; !args_has(typed, "config") && i < COUNT_OF(reports); i++)
@@ -93,8 +112,14 @@ static const char *config_path(const struct args *typed)
         die(EXIT_USAGE, "--config and --no-config cannot both be given");
     if (path)
         return same_text(path, "-") ? "/dev/stdin" : path;
-    if (args_has(typed, "no-config") || lstat(USUAL_CONFIG, &status) != 0)
+    if (args_has(typed, "no-config"))
         return NULL;
+    if (lstat(USUAL_CONFIG, &status) != 0) {
+        if (lstat(MISNAMED_CONFIG, &status) == 0)
+            die(EXIT_USAGE,
+                "rename " MISNAMED_CONFIG " to " USUAL_CONFIG ", or give --config or --no-config");
+        return NULL;
+    }
     if (stat(USUAL_CONFIG, &status) == 0 && !S_ISREG(status.st_mode))
         die(EXIT_BAD_INPUT, USUAL_CONFIG " is no plain file");
     note("using the policy in " USUAL_CONFIG);

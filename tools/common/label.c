@@ -35,6 +35,12 @@ struct label version_text(unsigned version)
     return label_of("%u.%u", version / 1000, version % 1000 / 10);
 }
 
+struct label branch_text(unsigned cuda_version)
+{
+    unsigned branch = fatinspect_driver_branch(cuda_version);
+    return branch ? label_of("%u", branch) : version_text(cuda_version);
+}
+
 struct label driver_text(unsigned cuda_version)
 {
     unsigned branch = fatinspect_driver_branch(cuda_version);

@@ -14,6 +14,8 @@ PRINTF_LIKE(1, 2) struct label label_of(const char *format, ...);
 struct label size_text(uint64_t bytes);
 struct label count_text(uint64_t count, const char *noun);
 struct label version_text(unsigned version);
+/* Such as "550"; or the CUDA version, where its branch is not known. */
+struct label branch_text(unsigned cuda_version);
 /* Such as "driver 550 (CUDA 12.4)". */
 struct label driver_text(unsigned cuda_version);
 /* Such as "device 0, NVIDIA H100 (sm_90), driver 580 (CUDA 13.0)". */

@@ -233,13 +233,10 @@ const char *matrix_footnote(const struct matrix *matrix)
 struct label machine_text(const fatinspect_device *device)
 {
     unsigned driver = fatinspect_device_driver(device);
-    unsigned branch = fatinspect_driver_branch(driver);
     size_t count = fatinspect_device_fleet_count(device);
     return label_of("%s%.60s%s%s", count > 1 ? label_of("%zu x ", count).s : "",
                     fatinspect_device_name(device), driver ? "@" : "",
-                    branch   ? label_of("%u", branch).s
-                    : driver ? version_text(driver).s
-                             : "");
+                    driver ? branch_text(driver).s : "");
 }
 
 struct label column_title(const struct matrix *matrix, size_t column, size_t most_named)

@@ -48,7 +48,7 @@ void print_cuobjdump_header(struct page *page, const fatinspect_image *image)
         print_line(page, "compressed");
     if (fatinspect_image_identifier(image))
         print(page, "identifier = %s\n", plain(page, fatinspect_image_identifier(image)));
-    if (option_names[kind])
+    if (option_names[kind] && fatinspect_image_field(image, FATINSPECT_FIELD_OPTIONS_OFFSET))
         print(page, "%s = %s\n", option_names[kind], options ? plain(page, options) : "");
 }
 

@@ -55,11 +55,32 @@ static void print_name(struct page *page, const struct kernel_table *table,
         print_line(page, plain(page, shown_name(table, kernel)));
 }
 
+static bool have_drivers_of_their_own(const struct gpus *gpus)
+{
+    for (size_t i = 1; i < gpus->count; i++)
+        if (fatinspect_device_driver(gpus->items[i]) != fatinspect_device_driver(gpus->items[0]))
+            return true;
+    return false;
+}
+
+/* The first column, which only several GPUs need. `device` is NULL for its heading. */
+static int print_gpu(struct page *page, const struct gpus *gpus, const fatinspect_device *device)
+{
+    if (gpus->count < 2)
+        return 0;
+    const char *name = device ? fatinspect_device_target(device) : "GPU";
+    if (!have_drivers_of_their_own(gpus))
+        return print(page, "%-8s", name);
+    unsigned driver = device ? fatinspect_device_driver(device) : 0;
+    return print(page, "%-12s", driver ? label_of("%s@%s", name, branch_text(driver).s).s : name);
+}
+
 static void print_heading(struct page *page, const fatinspect_file *file, const struct gpus *gpus)
 {
     print_styled(page, STYLE_BOLD, plain(page, fatinspect_file_path(file)), 0);
-    print(page, "\n%s%s%s", style(page, STYLE_DIM), gpus->count > 1 ? "GPU     " : "",
-          gpus->count ? "Runs    " : "");
+    print(page, "\n%s", style(page, STYLE_DIM));
+    print_gpu(page, gpus, NULL);
+    print(page, "%s", gpus->count ? "Runs    " : "");
     print(page,
           "Fatbin Target           Code Regs Shared Local Stack Const Params Threads%s  Kernel%s\n",
           gpus->count ? " Block Fit" : "", style(page, STYLE_PLAIN));
@@ -78,8 +99,7 @@ static void print_kernel(struct page *page, struct kernel_table *table,
         print_heading(page, file, gpus);
     table->latest_file = file;
 
-    int used =
-        gpus->count > 1 ? print(page, "%-8s", fatinspect_device_target(gpus->items[gpu])) : 0;
+    int used = print_gpu(page, gpus, gpus->count ? gpus->items[gpu] : NULL);
     if (answer) {
         print_verdict(page, fatinspect_answer_verdict(answer), 8);
         used += 8;
@@ -165,7 +185,8 @@ void print_kernel_totals(struct page *page, const struct kernel_table *table,
     if (gpus->count && table->latest_file)
         print_wrapped(
             page, "",
-            "Threads is the launch bound, Block the largest block on that GPU, and Fit how "
+            "From sm_90 on, Shared includes 1 KiB that the system reserves. Threads is the launch "
+            "bound, Block the largest block on that GPU, and Fit how "
             "many of those fit on a multiprocessor. The block size and the dynamic shared "
             "memory that the host code chooses are not seen.");
     if (stubs)

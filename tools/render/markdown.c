@@ -50,6 +50,20 @@ static void put_text(FILE *out, const char *text, long longest)
     free(escaped);
 }
 
+/* What stands between backticks is shown as code. */
+static void put_text_with_code(FILE *out, const char *text)
+{
+    char *copy = plain_copy(text);
+    char *rest = copy;
+    long end = ftell(out) + LONGEST_TEXT;
+    for (bool is_code = false; rest && ftell(out) < end; is_code = !is_code) {
+        fputs(is_code ? "<code>" : "", out);
+        put_text(out, strsep(&rest, "`"), end - ftell(out));
+        fputs(is_code ? "</code>" : "", out);
+    }
+    free(copy);
+}
+
 static void put_code(FILE *out, const char *text)
 {
     fputs("<code>", out);
@@ -210,7 +224,7 @@ static void put_remedy(struct writer *writer, const char *remedy)
     writer->remedies = grow(writer->remedies, writer->remedy_count, sizeof *writer->remedies);
     writer->remedies[writer->remedy_count++] = remedy;
     fputs("\n> **Do:** ", writer->out);
-    put_text(writer->out, remedy, LONGEST_TEXT);
+    put_text_with_code(writer->out, remedy);
     fputc('\n', writer->out);
 }
 

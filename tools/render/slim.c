@@ -109,9 +109,14 @@ static void print_total(struct page *page, const fatinspect_slimming *request,
           size_text(saving_of(slimmed)).s, 100.0 * (double)saving_of(slimmed) / (double)old_size,
           style(page, STYLE_PLAIN), size_text(old_size).s,
           new_size_text(slimmed, fatinspect_slimmed_new_size(slimmed)).s);
-    for (size_t i = 0; i < request->device_count; i++)
-        print(page, "%s%s", i ? ", " : ", keeping the code for ",
-              fatinspect_device_target(request->devices[i]));
+    for (size_t i = 0; i < request->device_count; i++) {
+        const char *target = fatinspect_device_target(request->devices[i]);
+        size_t first = 0;
+        while (!same_text(fatinspect_device_target(request->devices[first]), target))
+            first++;
+        if (first == i)
+            print(page, "%s%s", i ? ", " : ", keeping the code for ", target);
+    }
     print(page, "%s.\n", request->device_count ? "" : ", keeping every image");
 }
 

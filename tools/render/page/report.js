@@ -22,6 +22,9 @@ function showMatrix(data) {
   if (data.footnote) byId("matrix").append(element("p", "hint", data.footnote));
 }
 
+// What stands between backticks is shown as code.
+const withCode = (text) => text.split("`").map((part, i) => (i % 2 ? element("code", "", part) : part));
+
 function findingTable(findings) {
   const given = new Set();
   const cellsOf = (finding) => {
@@ -31,7 +34,7 @@ function findingTable(findings) {
       element("td", "", element("b", "", finding.code), element("div", "", finding.subject)),
       element("td", "name", element("b", "", finding.sources), element("div", "", finding.path)),
       element("td", "", element("div", "name", finding.kernels), finding.message,
-        isNew ? element("p", "", element("b", "", "Do: "), finding.remedy) : null),
+        isNew ? element("p", "", element("b", "", "Do: "), ...withCode(finding.remedy)) : null),
     ];
   };
   return pagedTable(["Code", "Source and file", "Finding"], findings, cellsOf, 20);
