@@ -214,6 +214,7 @@ lib_sources = files(
   'trace/silent_troubles.c',
   'config/config.c',
   'config/first_policy.c',
+  'config/first_rules.c',
   'config/gate.c',
   'config/keys.c',
   'config/survey.c',

@@ -1,8 +1,7 @@
 /* Writes a first policy file, with comments. */
 #include "base/path.h"
 #include "config/config.h"
-#include "config/survey.h"
-#include "kernel/known_libraries.h"
+#include "config/first_rules.h"
 #include "target/driver_text.h"
 
 #include <stdio.h>
@@ -11,15 +10,6 @@
 enum {
     MOST_NAMED = 300 /* beyond that, the gaps that look intended are allowed as a kind */
 };
-
-/* Whatever is not plain becomes a `*`, which matches it too. */
-static void put_pattern(FILE *out, const char *name)
-{
-    fputc('"', out);
-    for (; *name; name++)
-        fputc(*name < ' ' || *name > '~' || strchr("\"\\?[<(!", *name) ? '*' : *name, out);
-    fputc('"', out);
-}
 
 static void put_quoted(FILE *out, const char *text)
 {
@@ -142,128 +132,6 @@ static void put_settings(FILE *out, const struct build_survey *survey, bool allo
     put_line(out, true, "  deny: [block-limit-fell, debug-build]", "warnings that are to fail");
 }
 
-static void put_nvidia_rule(FILE *out, const fatinspect_scan *scan)
-{
-    bool is_first = true;
-    FOR_EACH (file, scan->found.files) {
-        if (!(*file)->fatbins.count || !fatinspect_nvidia_library(*file))
-            continue;
-        const char *name = base_name((*file)->inner_path);
-        fputs(is_first ? "  # NVIDIA's libraries pick their kernels by GPU.\n  - file:\n      - "
-                       : "      - ",
-              out);
-        put_pattern(out, fatinspect_path("%.*s*", (int)strcspn(name, ".-"), name).s);
-        fputc('\n', out);
-        is_first = false;
-    }
-    if (!is_first)
-        fputs("    allow: [intended, jit, stub, kernel-missing, stack-over-budget, not-measured]\n",
-              out);
-}
-
-static void put_runs_on(FILE *out, const struct build_survey *survey,
-                        const struct exception *exception)
-{
-    unsigned oldest = UINT_MAX;
-    unsigned newest_lacking = 0;
-    for (size_t i = 0; i < survey->gpu_count; i++) {
-        if (exception->lacks >> i & 1)
-            newest_lacking = MAX(newest_lacking, survey->gpus[i]->arch);
-        else
-            oldest = MIN(oldest, survey->gpus[i]->arch);
-    }
-    if (oldest != UINT_MAX && oldest > newest_lacking && !exception->is_for_particular_gpus) {
-        fprintf(out, "    runs-on: sm_%u+\n", oldest);
-        return;
-    }
-    const char *separator = "";
-    fputs("    runs-on: [", out);
-    for (size_t i = 0; i < survey->gpu_count; i++) {
-        bool is_left_out = exception->lacks >> i & 1;
-        for (size_t j = 0; j < i; j++)
-            is_left_out |= survey->gpus[j]->arch == survey->gpus[i]->arch;
-        if (!is_left_out)
-            fprintf(out, "%s%s", separator, survey->gpus[i]->target.s);
-        separator = is_left_out ? separator : ", ";
-    }
-    fputs("]\n", out);
-}
-
-/* Those that compare equal share a rule. */
-static int compare_settings(const struct exception *a, const struct exception *b)
-{
-    const uint64_t sides[2][6] = {
-        {a->selector, a->lacks, a->causes, a->is_undecided, a->is_for_particular_gpus, a->stack},
-        {b->selector, b->lacks, b->causes, b->is_undecided, b->is_for_particular_gpus, b->stack}};
-    for (size_t i = 0; i < COUNT_OF(sides[0]); i++)
-        if (sides[0][i] != sides[1][i])
-            return ORDER(sides[0][i], sides[1][i]);
-    return strcmp(a->file, b->file);
-}
-
-static int compare_exceptions(const void *first, const void *second)
-{
-    const struct exception *a = *(struct exception *const *)first;
-    const struct exception *b = *(struct exception *const *)second;
-    return compare_settings(a, b) ? compare_settings(a, b) : strcmp(a->name, b->name);
-}
-
-static void put_rule(FILE *out, const struct build_survey *survey, struct exception *const *group,
-                     size_t count)
-{
-    static const char *const selectors[] = {"kernel", "source", "file"};
-    const struct exception *first = *group;
-    /* Where each GPU lacks another of a template's kernels, no list of GPUs says that. */
-    bool is_by_code =
-        !(first->causes & HAS_GAP) && first->lacks == UINT64_MAX >> (64 - survey->gpu_count);
-    if (first->lacks && first->is_undecided)
-        fprintf(out, "  # Is this meant? On %s GPUs, today's build has %s here.\n",
-                is_by_code ? "some" : "the other", first->causes & HAS_STUB ? "a stub" : "no code");
-    fprintf(out, "  - %s:", selectors[first->selector]);
-    for (size_t i = 0; i < count; i++) {
-        fputs(count > 1 ? "\n      - " : " ", out);
-        put_pattern(out, group[i]->name);
-    }
-    if (*first->file) {
-        fputs("\n    file: ", out);
-        put_pattern(out, first->file);
-    }
-    fputc('\n', out);
-    char allowed[64];
-    struct text codes = text_in(allowed, sizeof allowed);
-    if (is_by_code && (first->causes & HAS_STUB))
-        fatinspect_text_join(&codes, ", ", "stub");
-    if (is_by_code && (first->causes & HAS_MISSING_KERNEL))
-        fatinspect_text_join(&codes, ", ", "kernel-missing");
-    if (first->stack == UINT32_MAX)
-        fatinspect_text_join(&codes, ", ", "stack-over-budget");
-    if (*allowed)
-        fprintf(out, "    allow: [%s]%s\n", allowed,
-                first->stack == UINT32_MAX ? "  # it recurses" : "");
-    if (first->lacks && !is_by_code)
-        put_runs_on(out, survey, first);
-    if (first->stack && first->stack != UINT32_MAX)
-        fprintf(out, "    max-stack: %u\n", first->stack);
-}
-
-static void put_rules(FILE *out, struct build_survey *survey)
-{
-    fputs("\n# Each rule selects by file, source or kernel. Of those that select some code, the "
-          "first with a\n"
-          "# setting decides. A gap that looks like a fault has been given no rule. For example:\n"
-          "#   - source: wgmma.cu\n#     runs-on: sm_90a\nrules:\n",
-          out);
-    put_nvidia_rule(out, survey->scan);
-    SORT(survey->exceptions, compare_exceptions);
-    struct exception *const *all = survey->exceptions.items;
-    for (size_t start = 0, end = 0; start < survey->exceptions.count; start = end) {
-        while (end < survey->exceptions.count && compare_settings(all[start], all[end]) == 0)
-            end++;
-        if (all[start]->lacks || all[start]->stack)
-            put_rule(out, survey, all + start, end - start);
-    }
-}
-
 /* Returns whether it did. */
 static bool drop_intended_if_many(struct build_survey *survey)
 {
@@ -294,7 +162,7 @@ static bool save(struct build_survey *survey, const char *path, fatinspect_error
     put_list(out, "exclude", survey->scan->options.exclude);
     put_gpus(out, survey);
     put_settings(out, survey, drop_intended_if_many(survey));
-    put_rules(out, survey);
+    fatinspect_write_first_rules(out, survey);
     bool is_whole = !ferror(out);
     is_whole = fclose(out) == 0 && is_whole;
     bool ok = allocated(is_whole ? text : NULL, error) &&

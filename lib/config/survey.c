@@ -82,19 +82,12 @@ static struct path pattern_of(const fatinspect_file *file)
                         : fatinspect_path("%s", name);
 }
 
-/* What one file lacks is no excuse for another that has the same source or kernel. */
-static struct path scope_of(const struct build_survey *survey, const fatinspect_file *file)
-{
-    return survey->own_file_count > 1 ? pattern_of(file) : (struct path){""};
-}
-
 /* NULL on failure. */
 static void **slot_for(struct build_survey *survey, const fatinspect_file *file,
                        enum selector selector, const char *name, fatinspect_error **error)
 {
     struct arena arena = {0};
-    const char *key =
-        fatinspect_arena_printf(&arena, error, "%s/%s", scope_of(survey, file).s, name);
+    const char *key = fatinspect_arena_printf(&arena, error, "%s/%s", pattern_of(file).s, name);
     void **slot = key ? fatinspect_map_slot(&survey->by_name[selector], key, error) : NULL;
     fatinspect_arena_release(&arena);
     return slot;
@@ -111,7 +104,7 @@ static struct exception *exception_for(struct build_survey *survey, const fatins
     struct exception *made = fatinspect_arena_alloc(&survey->arena, 1, sizeof *made, error);
     if (!made || !(made->name = fatinspect_arena_copy(&survey->arena, name, error)) ||
         !(made->file = fatinspect_arena_copy(
-              &survey->arena, selector == BY_FILE ? "" : scope_of(survey, file).s, error)) ||
+              &survey->arena, selector == BY_FILE ? "" : pattern_of(file).s, error)) ||
         !PUSH(survey->exceptions, made, error))
         return NULL;
     made->selector = selector;
@@ -198,14 +191,21 @@ static bool find_gaps(struct build_survey *survey, fatinspect_error **error)
 
 struct measuring {
     struct build_survey *survey;
+    const char *file; /* its pattern */
     fatinspect_error **error;
 };
 
-static bool note_stack(struct measuring *measuring, const fatinspect_kernel *kernel, uint32_t stack)
+static bool note_owner(struct measuring *measuring, enum selector selector, const char *name)
 {
-    const char *source = NULL;
-    if (!fatinspect_fatbin_source(kernel->image->fatbin, 0, &source, measuring->error))
-        return false;
+    void **slot = fatinspect_map_slot(&measuring->survey->owners[selector], name, measuring->error);
+    if (slot)
+        *slot = (void *)(!*slot || equal(*slot, measuring->file) ? measuring->file : "");
+    return slot != NULL;
+}
+
+static bool note_stack(struct measuring *measuring, const fatinspect_kernel *kernel,
+                       const char *source, uint32_t stack)
+{
     const fatinspect_file *file = kernel->image->fatbin->file;
     struct exception *exception =
         exception_for(measuring->survey, file, source ? BY_SOURCE : BY_KERNEL,
@@ -223,24 +223,51 @@ static bool note_stack(struct measuring *measuring, const fatinspect_kernel *ker
     return true;
 }
 
+static bool measure_code(struct measuring *measuring, const struct code *code, const char *source,
+                         unsigned arch)
+{
+    struct build_survey *survey = measuring->survey;
+    FOR_EACH (kernel, code->kernels) {
+        if (!note_owner(measuring, BY_KERNEL, kernel->family))
+            return false;
+        if (code->target.kind != FATINSPECT_KIND_CUBIN)
+            continue;
+        struct figures figures = fatinspect_figures_of(kernel, code, arch);
+        uint32_t stack = (uint32_t)figures.values[FATINSPECT_FIGURE_STACK];
+        survey->registers = MAX(survey->registers, figures.values[FATINSPECT_FIGURE_REGISTERS]);
+        survey->shared = MAX(survey->shared, figures.values[FATINSPECT_FIGURE_SHARED]);
+        if (stack && !note_stack(measuring, kernel, source, stack))
+            return false;
+    }
+    return true;
+}
+
 static bool measure_catalog(const fatinspect_catalog *catalog, void *data)
 {
     struct measuring *measuring = data;
-    struct build_survey *survey = measuring->survey;
-    for (size_t i = 0; !is_link_input(catalog->fatbin) && i < catalog->device_count; i++) {
-        const struct code *code = chosen_code(catalog, i);
-        for (size_t k = 0;
-             code && code->target.kind == FATINSPECT_KIND_CUBIN && k < code->kernels.count; k++) {
-            const fatinspect_kernel *kernel = &code->kernels.items[k];
-            struct figures figures = fatinspect_figures_of(kernel, code, survey->gpus[i]->arch);
-            uint32_t stack = (uint32_t)figures.values[FATINSPECT_FIGURE_STACK];
-            survey->registers = MAX(survey->registers, figures.values[FATINSPECT_FIGURE_REGISTERS]);
-            survey->shared = MAX(survey->shared, figures.values[FATINSPECT_FIGURE_SHARED]);
-            if (stack && !note_stack(measuring, kernel, stack))
-                return false;
-        }
+    const char *source = NULL;
+    if (is_link_input(catalog->fatbin))
+        return true;
+    bool ok = fatinspect_fatbin_source(catalog->fatbin, 0, &source, measuring->error) &&
+              (!source || note_owner(measuring, BY_SOURCE, base_name(source)));
+    for (size_t i = 0; ok && i < catalog->device_count; i++)
+        ok = !chosen_code(catalog, i) || measure_code(measuring, chosen_code(catalog, i), source,
+                                                      measuring->survey->gpus[i]->arch);
+    return ok;
+}
+
+/* What one file lacks is no excuse for another; but a name that no other has needs no file. */
+static void drop_needless_files(struct build_survey *survey)
+{
+    FOR_EACH (item, survey->exceptions) {
+        struct exception *exception = *item;
+        if (exception->selector == BY_FILE)
+            continue;
+        const char *owner =
+            fatinspect_map_find(&survey->owners[exception->selector], exception->name);
+        if (!owner || equal(owner, exception->file))
+            exception->file = "";
     }
-    return true;
 }
 
 static bool measure_file(struct build_survey *survey, const fatinspect_file *file,
@@ -252,9 +279,13 @@ static bool measure_file(struct build_survey *survey, const fatinspect_file *fil
             return false;
         survey->driver = MAX(survey->driver, needed);
     }
-    return !is_own(file) ||
+    if (!is_own(file))
+        return true;
+    struct measuring measuring = {
+        survey, fatinspect_arena_copy(&survey->arena, pattern_of(file).s, error), error};
+    return measuring.file &&
            fatinspect_walk_all(file, survey->gpus, survey->gpu_count, CHOSEN_IMAGE_ONLY,
-                               measure_catalog, &(struct measuring){survey, error}, error);
+                               measure_catalog, &measuring, error);
 }
 
 bool fatinspect_build_survey(struct build_survey *survey, const fatinspect_device *const *devices,
@@ -265,11 +296,10 @@ bool fatinspect_build_survey(struct build_survey *survey, const fatinspect_devic
                     MOST_SURVEYED_GPUS);
     for (; survey->gpu_count < device_count; survey->gpu_count++)
         survey->gpus[survey->gpu_count] = devices[survey->gpu_count];
-    FOR_EACH (file, survey->scan->found.files)
-        survey->own_file_count += is_own(*file);
     bool ok = (device_count || choose_gpus(survey, error)) && find_gaps(survey, error);
     FOR_EACH (file, survey->scan->found.files)
         ok = ok && measure_file(survey, *file, error);
+    drop_needless_files(survey);
     return ok;
 }
 
@@ -277,6 +307,8 @@ void fatinspect_build_survey_release(struct build_survey *survey)
 {
     for (enum selector selector = BY_KERNEL; selector <= BY_FILE; selector++)
         fatinspect_map_release(&survey->by_name[selector]);
+    for (enum selector selector = BY_KERNEL; selector < BY_FILE; selector++)
+        fatinspect_map_release(&survey->owners[selector]);
     free(survey->exceptions.items);
     fatinspect_arena_release(&survey->arena);
 }

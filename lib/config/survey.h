@@ -20,7 +20,7 @@ enum selector {
 struct exception {
     enum selector selector;
     const char *name;
-    const char *file; /* the pattern of its file, if the build has several; or "" */
+    const char *file; /* the pattern of its file; or "" if no other file has that name */
     uint64_t lacks;   /* a bit for each GPU */
     enum {
         HAS_GAP = 1,
@@ -28,6 +28,7 @@ struct exception {
         HAS_MISSING_KERNEL = 4
     } causes;
     bool is_for_particular_gpus, is_undecided;
+    bool has_rule;  /* one was written for it together with another file */
     uint32_t stack; /* UINT32_MAX where it has no bound */
 };
 
@@ -43,7 +44,7 @@ struct build_survey {
     int32_t registers, shared; /* the most in any kernel */
     ARRAY(struct exception *) exceptions;
     struct map by_name[BY_FILE + 1]; /* by file and name */
-    size_t own_file_count;
+    struct map owners[BY_FILE]; /* of each kernel and source that loads: a file's pattern, or "" */
     struct arena arena;
 };
 

@@ -195,16 +195,6 @@ static void note_debug_section(struct code *code, struct section section)
         code->debug_info = FULL_DEBUG_INFO;
 }
 
-/* Variables, strings and tables. Constant bank 0 holds a kernel's parameters. */
-static bool holds_data(struct section section)
-{
-    struct bytes name = section.name;
-    return section.size &&
-           (HAS_LITERAL(name, 0, ".nv.global") ||
-            (HAS_LITERAL(name, 0, ".nv.constant") && !HAS_LITERAL(name, 0, ".nv.constant0")) ||
-            (HAS_LITERAL(name, 0, ".nv.shared.") && !HAS_LITERAL(name, 0, ".nv.shared.reserved.")));
-}
-
 /* Sections that belong to a kernel point at its code with sh_info. */
 static bool read_resources(struct reader *reader, fatinspect_error **error)
 {
@@ -217,7 +207,6 @@ static bool read_resources(struct reader *reader, fatinspect_error **error)
             return false;
         if (!kernel)
             note_debug_section(reader->code, section);
-        reader->code->has_unplaced_data |= reader->code->relocatable && holds_data(section);
         int64_t size = (int64_t)MIN(section.size, (uint64_t)UINT32_MAX);
         if (HAS_LITERAL(section.name, 0, ".nv.capmerc.text."))
             kernel = kernel_of_symbol(reader, section.info & 0xffffff);
@@ -246,8 +235,6 @@ static bool find_unresolved(struct reader *reader, fatinspect_error **error)
     for (size_t i = 0; ok && i < table.references.count; i++)
         reader->code->has_unresolved |= undefined[table.references.items[i].used] != NULL;
     for (size_t i = 0; ok && i < reader->symbols.count; i++) {
-        reader->code->has_unplaced_data |=
-            fatinspect_cubin_symbol_is_dynamic_shared(fatinspect_cubin_symbol(&reader->symbols, i));
         if (!table.symbols.items[i].is_kernel || !undefined[i])
             continue;
         const char *name = undefined[i]->name;
@@ -255,6 +242,7 @@ static bool find_unresolved(struct reader *reader, fatinspect_error **error)
              (kernel_of_symbol(reader, i)->unresolved =
                   fatinspect_arena_copy(&reader->code->arena, name, error));
     }
+    reader->code->has_unplaced_data = table.has_unplaced_data;
     free(undefined);
     fatinspect_symbols_release(&table);
     return ok;

@@ -59,7 +59,7 @@ bool fatinspect_cubin_symbol_is_kernel(struct cubin_symbol symbol)
            symbol.section != SHN_UNDEF;
 }
 
-bool fatinspect_cubin_symbol_is_dynamic_shared(struct cubin_symbol symbol)
+static bool is_dynamic_shared(struct cubin_symbol symbol)
 {
     return symbol.section == SHN_UNDEF && ELF64_ST_BIND(symbol.info) == STB_GLOBAL &&
            (symbol.other & OTHER_MEMORY_SPACE) == OTHER_SHARED;
@@ -70,8 +70,7 @@ static enum symbol_scope scope_of(struct cubin_symbol symbol, struct bytes name)
     unsigned binding = ELF64_ST_BIND(symbol.info);
     if (symbol.section != SHN_UNDEF && binding != STB_LOCAL)
         return binding == STB_WEAK ? SCOPE_WEAK : SCOPE_GLOBAL;
-    return binding == STB_GLOBAL && !fatinspect_cubin_symbol_is_dynamic_shared(symbol) &&
-                   !fatinspect_driver_defines(name)
+    return binding == STB_GLOBAL && !is_dynamic_shared(symbol) && !fatinspect_driver_defines(name)
                ? SCOPE_UNDEFINED
                : SCOPE_LOCAL;
 }
@@ -104,16 +103,31 @@ static bool refer(struct reader *reader, uint32_t user, uint32_t used, fatinspec
     return PUSH(reader->table->references, ((struct reference){user, used}), error);
 }
 
+/* A variable, a string or a table. Constant bank 0 holds a kernel's parameters. */
+static bool is_data(const struct reader *reader, uint32_t index)
+{
+    struct cubin_symbol symbol = fatinspect_cubin_symbol(&reader->symbols, index);
+    if (symbol.section == SHN_UNDEF || symbol.section >= reader->cubin->section_count)
+        return is_dynamic_shared(symbol);
+    struct bytes name = fatinspect_cubin_section(reader->cubin, symbol.section).name;
+    return HAS_LITERAL(name, 0, ".nv.global") || HAS_LITERAL(name, 0, ".nv.shared") ||
+           (HAS_LITERAL(name, 0, ".nv.constant") && !HAS_LITERAL(name, 0, ".nv.constant0"));
+}
+
 static bool read_relocations(struct reader *reader, struct section section,
                              fatinspect_error **error)
 {
     size_t width = section.type == SHT_RELA ? sizeof(Elf64_Rela) : sizeof(Elf64_Rel);
+    struct bytes user = fatinspect_cubin_section(reader->cubin, section.info).name;
+    bool is_loaded = HAS_LITERAL(user, 0, ".text.") || HAS_LITERAL(user, 0, ".nv.global");
     if (!fatinspect_cubin_spend(&reader->budget, section.data.size, error))
         return false;
     for (struct bytes entry; bytes_take(&section.data, width, &entry);) {
         uint32_t used = (uint32_t)ELF64_R_SYM(u64_at(entry, offsetof(Elf64_Rel, r_info)));
-        if (used < reader->symbols.count &&
-            !refer(reader, symbol_for_section(reader, section.info), used, error))
+        if (used >= reader->symbols.count)
+            continue;
+        reader->table->has_unplaced_data |= is_loaded && is_data(reader, used);
+        if (!refer(reader, symbol_for_section(reader, section.info), used, error))
             return false;
     }
     return true;

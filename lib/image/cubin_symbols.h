@@ -20,7 +20,6 @@ bool fatinspect_cubin_find_symbols(const struct cubin *cubin, struct cubin_symbo
 /* All zero for an index past the end. */
 struct cubin_symbol fatinspect_cubin_symbol(const struct cubin_symbols *symbols, uint64_t index);
 bool fatinspect_cubin_symbol_is_kernel(struct cubin_symbol symbol);
-bool fatinspect_cubin_symbol_is_dynamic_shared(struct cubin_symbol symbol);
 
 /* .nv.callgraph is pairs of words, in lists that each start with a pair of 0 and a marker. */
 #define SECTION_CALL_GRAPH (SHT_LOPROC + 1)

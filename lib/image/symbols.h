@@ -32,6 +32,7 @@ struct symbol_table {
     ARRAY(struct device_symbol) symbols;
     ARRAY(struct reference) references;
     bool may_hide_addresses; /* it does not say which functions have their address taken */
+    bool has_unplaced_data;  /* it uses data that only a linker gives an address */
     struct arena arena;
 };
 
