@@ -29,8 +29,10 @@ static void put_nvidia_rule(FILE *out, const fatinspect_scan *scan)
         is_first = false;
     }
     if (!is_first)
-        fputs("    allow: [intended, jit, stub, kernel-missing, stack-over-budget, not-measured]\n",
-              out);
+        fputs(
+            "    allow: [intended, rule-unsettled, jit, stub, kernel-missing, stack-over-budget,\n"
+            "            not-measured]\n",
+            out);
 }
 
 static void put_runs_on(FILE *out, const struct build_survey *survey,

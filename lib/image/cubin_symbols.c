@@ -119,6 +119,8 @@ static bool read_relocations(struct reader *reader, struct section section,
 {
     size_t width = section.type == SHT_RELA ? sizeof(Elf64_Rela) : sizeof(Elf64_Rel);
     struct bytes user = fatinspect_cubin_section(reader->cubin, section.info).name;
+    if (HAS_LITERAL(user, 0, ".nv.shared."))
+        return true; /* it has no contents; cuBLAS 12 names undefined symbols there, and runs */
     bool is_loaded = HAS_LITERAL(user, 0, ".text.") || HAS_LITERAL(user, 0, ".nv.global");
     if (!fatinspect_cubin_spend(&reader->budget, section.data.size, error))
         return false;

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import struct
 from xml.etree import ElementTree
 
 from harness import IMAGES, TOOL, ToolTest, cubin, fatbin, ptx
@@ -62,6 +63,20 @@ class Policies(CheckTest):
             "built with -rdc and not linked", self.tool("check", calls, "-g", "H100").stdout
         )
         self.assertEqual(self.findings(calls, "-g", "H100", "--deep"), [("needs-linking", "sm_90")])
+
+    def test_relocations_of_shared_memory_need_no_link(self):
+        """As in the hand-written kernels of cuBLAS 12, which name undefined symbols there."""
+        original = (IMAGES.parents[1] / "images" / "unresolved_90.cubin").read_bytes()
+        data = bytearray(original.replace(b".nv.global.init", b".nv.shared.init"))
+        (table,), (count,) = struct.unpack_from("<Q", data, 40), struct.unpack_from("<H", data, 60)
+        headers = [table + 64 * index for index in range(count)]
+        types = [struct.unpack_from("<I", data, header + 4)[0] for header in headers]
+        relocations, initialised_data = 4, 0x70000008
+        for header, kind in zip(headers, types):
+            if kind == relocations:
+                struct.pack_into("<I", data, header + 44, types.index(initialised_data))
+        self.write("k.cubin", bytes(data))
+        self.assertEqual(self.json("check", "k.cubin", "-gH100", "--deep")["findings"], [])
 
     def test_allow_covers_only_what_it_names(self):
         whole = fatbin(cubin(60), cubin(90))
