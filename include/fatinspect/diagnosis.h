@@ -14,8 +14,8 @@ typedef struct fatinspect_fact fatinspect_fact;
 /** What to diagnose. NULL, or all zero, is the active Python environment on the local GPUs. */
 typedef struct fatinspect_diagnosis {
     size_t size;
-    uint64_t
-        flags; /**< FATINSPECT_DEEP: decode every chosen image, and look for stubs in all files. */
+    /** FATINSPECT_DEEP: decode every chosen image, and look for stubs in all files. */
+    uint64_t flags;
     const char *prefix; /**< An environment, any other folder, or a container image. */
     uint64_t pid;       /**< Or a running process: what it has mapped, under its variables. */
     /** With none, the local GPUs are used, and their absence is a finding. */
@@ -70,8 +70,8 @@ typedef enum fatinspect_topic {
     FATINSPECT_TOPIC_UNCHECKED = 6, /**< The note says what was not checked. */
     /** NVRTC, nvJitLink or a ptxas; the note says which. Since 1.1. */
     FATINSPECT_TOPIC_RUNTIME_COMPILER = 7,
-    FATINSPECT_TOPIC_CACHE =
-        8, /**< A kernel cache that was read; the note says whose. Since 1.1. */
+    /** A kernel cache that was read; the note says whose. Since 1.1. */
+    FATINSPECT_TOPIC_CACHE = 8,
     /** The note says which driver an image asks for, and which its code needs. Since 1.1. */
     FATINSPECT_TOPIC_REQUIREMENT = 9
 } fatinspect_topic;

@@ -181,14 +181,14 @@ static const struct node *value_of(const struct node *map, const char *key)
 static bool check_version(const struct node *version, fatinspect_error **error)
 {
     const char *rest = version ? version->text : "";
+    size_t line = version ? version->line : 1;
     unsigned number = 0;
     if (!fatinspect_read_dotted(&rest, &number, 1) || *rest || !number)
-        return WRONG_AT(error, version ? version->line : 1,
-                        "a policy needs the line \"version: %d\"", CONFIG_VERSION);
+        return WRONG_AT(error, line, "a policy needs the line \"version: %d\"", CONFIG_VERSION);
     return number <= CONFIG_VERSION ||
            FAIL(error, FATINSPECT_UNSUPPORTED,
-                "line %zu: version %u takes a newer fatinspect; this one reads version %d",
-                version->line, number, CONFIG_VERSION);
+                "line %zu: version %u takes a newer fatinspect; this one reads version %d", line,
+                number, CONFIG_VERSION);
 }
 
 static bool check_archs(const settings *top, fatinspect_error **error)

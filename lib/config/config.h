@@ -25,8 +25,7 @@ struct fatinspect_config {
     struct arena arena;
 };
 
-/* `path` gives the folder that other paths lead from, and names the rules. Errors do not name it.
- */
+/* `path` names the rules, and other paths lead from its folder. Errors do not name it. */
 fatinspect_config *fatinspect_config_parse(struct bytes text, const char *path,
                                            fatinspect_error **error);
 /* Ended by NULL; or NULL if the key is not there. */

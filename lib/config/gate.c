@@ -55,8 +55,7 @@ const fatinspect_options *fatinspect_config_options(fatinspect_config *config, f
     return options;
 }
 
-/* Takes over `device`, which is NULL after a failure. A GPU that was named with a driver keeps it.
- */
+/* Takes over `device`, which is NULL after a failure. A GPU named with a driver keeps that. */
 static bool add_device(struct view view, struct gate *gate, fatinspect_device *device,
                        fatinspect_error **error)
 {

@@ -37,8 +37,8 @@ struct build_survey {
     const fatinspect_device *gpus[MOST_SURVEYED_GPUS];
     fatinspect_device own_gpus[MOST_SURVEYED_GPUS];
     size_t gpu_count;
-    uint64_t
-        left_out;    /* a bit for each of `own_gpus` that the build has both code and a fault for */
+    /* A bit for each of `own_gpus` that the build has both code and a fault for. */
+    uint64_t left_out;
     unsigned driver; /* the CUDA version that it needs */
     bool needs_jit, has_line_info;
     int32_t registers, shared; /* the most in any kernel */

@@ -87,7 +87,7 @@ static bool take_event(struct builder *builder, const yaml_event_t *event, fatin
         return add_node(builder, event, error);
     case YAML_SEQUENCE_END_EVENT:
     case YAML_MAPPING_END_EVENT:
-        builder->depth--;
+        builder->depth -= builder->depth > 0;
         return true;
     default:
         return true;

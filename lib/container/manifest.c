@@ -303,8 +303,7 @@ static bool read_each(struct reading *reading, const json_t *entries,
     return true;
 }
 
-/* Sets `*has_entries` unless the index is empty, as Docker 25 leaves it for an image with no tag.
- */
+/* Sets `*has_entries` unless the index is empty, as Docker 25 leaves it for an untagged image. */
 static bool read_index_file(struct reading *reading, bool *has_entries)
 {
     struct document index;

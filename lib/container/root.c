@@ -237,9 +237,10 @@ static bool read_all(int fd, size_t room, struct contents *contents, fatinspect_
 static bool read_stored(const struct stored_file *file, struct contents *contents,
                         fatinspect_error **error)
 {
-    int failure = !file ? errno : !S_ISREG(file->mode) ? EINVAL : 0;
-    *contents =
-        (struct contents){.failure = !failure && file->size > LARGEST_FILE ? EFBIG : failure};
+    *contents = (struct contents){.failure = !file                       ? errno
+                                             : !S_ISREG(file->mode)      ? EINVAL
+                                             : file->size > LARGEST_FILE ? EFBIG
+                                                                         : 0};
     if (!file || contents->failure)
         return true;
     fatinspect_error *cause = NULL;

@@ -1,5 +1,4 @@
-/* An open SquashFS and the blocks of its files, through libsquashfs, which is loaded when needed.
- */
+/* An open SquashFS and the blocks of its files. libsquashfs is loaded when it is needed. */
 #pragma once
 
 #include "container/file_tree.h"
@@ -43,8 +42,8 @@ struct squashfs {
 struct squashed_block {
     uint64_t offset;
     uint32_t size; /* as it is stored, with libsquashfs's flag */
-    uint32_t
-        skip; /* expanded bytes before the file's own, in a block that the ends of files share */
+    /* Expanded bytes before the file's own, in a block that the ends of files share. */
+    uint32_t skip;
 };
 
 struct squashed_file {

@@ -1,5 +1,4 @@
-/* Which environment to examine: the one that was named, the active one, or that of PATH's Python.
- */
+/* Which environment to examine: the named one, the active one, or that of PATH's Python. */
 #include "doctor/image.h"
 #include "doctor/python.h"
 #include "doctor/python_path.h"

@@ -1,5 +1,4 @@
-/* The Python that a command leads to, found as the shell and Python would find it, but by reading.
- */
+/* The Python that a command leads to, found by reading what the shell and Python would run. */
 #pragma once
 
 #include "doctor/diagnosis.h"

@@ -1,5 +1,4 @@
-/* What a container does as it starts: the variables that it ends up with, and the Python it runs.
- */
+/* How a container starts: the variables that it ends up with, and the Python that it runs. */
 #pragma once
 
 #include "doctor/diagnosis.h"

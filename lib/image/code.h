@@ -54,8 +54,8 @@ struct code {
     uint64_t debug_bytes; /* that it takes up */
     bool relocatable;
     bool has_unresolved; /* anything in it needs a symbol that it lacks */
-    bool
-        has_unplaced_data; /* it is relocatable, and has data that only a linker gives an address */
+    /* It is relocatable, and has data that only a linker gives an address. */
+    bool has_unplaced_data;
     ARRAY(fatinspect_kernel) kernels; /* by name, once the parser has returned */
     struct arena arena;
 };

@@ -9,8 +9,8 @@ enum {
     BLOCK_SIZE = 4 * CHUNK_SIZE,
     BACKLOG = 6,
     BLOCK_COUNT = BACKLOG + 1, /* one more is being written */
-    BLOCKS_PER_ROUND =
-        1024 /* a job has a fixed number of tasks, and a stream has no known length */
+    /* A job has a fixed number of tasks, and a stream has no known length. */
+    BLOCKS_PER_ROUND = 1024
 };
 
 struct block {

@@ -6,8 +6,8 @@
 
 /* Flags of our own walks. */
 enum {
-    CHOSEN_IMAGE_ONLY =
-        1 << 30, /* for one device: other images give only names, and show no stubs */
+    /* For one device: other images give only names, and show no stubs. */
+    CHOSEN_IMAGE_ONLY = 1 << 30,
     HASH_CODE = 1 << 29
 };
 

@@ -8,8 +8,7 @@ static uint64_t known(const fatinspect_kernel *kernel, fatinspect_property prope
 uint64_t fatinspect_own_shared(const fatinspect_kernel *kernel, const struct code *code)
 {
     uint64_t shared = known(kernel, FATINSPECT_KERNEL_SHARED);
-    /* From sm_90 on, the section of a kernel with any shared memory holds the reserved bytes too.
-     */
+    /* From sm_90 on, a section of shared memory holds the reserved bytes too. */
     bool has_reserved = code->target.kind == FATINSPECT_KIND_CUBIN && code->target.arch >= 90 &&
                         !code->relocatable && shared >= RESERVED_SHARED;
     return shared - (has_reserved ? RESERVED_SHARED : 0);

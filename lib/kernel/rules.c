@@ -56,12 +56,13 @@ bool fatinspect_ruler_finish(struct ruler *ruler, fatinspect_error **error)
 struct ruled_code fatinspect_ruled_code(struct ruler *ruler, const fatinspect_fatbin *fatbin,
                                         const fatinspect_kernel *kernel)
 {
+    const fatinspect_file *file = fatbin->file;
     if (has_rules(ruler->rules) && ruler->fatbin != fatbin) {
         ruler->fatbin = fatbin;
         ruler->source = NULL;
         fatinspect_fatbin_find_source(fatbin, &ruler->decoder, &ruler->source, &ruler->cause);
     }
-    return (struct ruled_code){fatbin->file, ruler->source, kernel ? kernel->name : NULL,
+    return (struct ruled_code){file, ruler->source, kernel ? kernel->name : NULL,
                                kernel ? kernel->family : NULL};
 }
 

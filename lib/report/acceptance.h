@@ -1,5 +1,4 @@
-/* Which findings of a check or diff fail it: `allow`, `deny`, rules for whole files, and baselines.
- */
+/* Which findings fail a check or diff: `allow`, `deny`, rules for whole files, and baselines. */
 #pragma once
 
 #include "report/baseline_file.h"

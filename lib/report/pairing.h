@@ -8,8 +8,8 @@
 
 struct pairing {
     size_t counts[2];
-    size_t
-        *partners[2]; /* for each item, the index of its partner in the other list, or UNPAIRED */
+    /* For each item, the index of its partner in the other list, or UNPAIRED. */
+    size_t *partners[2];
 };
 
 /* Writes the key of an item of list 0 or 1. False if it has none. */

@@ -18,8 +18,7 @@ static const struct debug_kind {
                          FATINSPECT_POLICY_NO_DEBUG},
 };
 
-/* The fatbins of a file that were built in one way, and that the rules all accept, or all do not.
- */
+/* The fatbins of a file that were built in one way, and on which the rules agree. */
 struct debug_group {
     struct kernel_list kernels;
     uint64_t information, total; /* stored bytes */

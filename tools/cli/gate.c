@@ -130,10 +130,11 @@ struct gate gate_open(const struct args *typed, fatinspect_gate which)
 {
     struct gate gate = {
         {typed->command, .operands = typed->operands, .operand_count = typed->operand_count}};
-    for (const struct given *given = typed->given;
-         given && given < typed->given + typed->given_count; given++)
-        args_add(&gate.args, &(struct option_spec){given->name, .section = given->section},
-                 given->value);
+    for (size_t i = 0; i < typed->given_count; i++) {
+        struct given given = typed->given[i];
+        args_add(&gate.args, &(struct option_spec){given.name, .section = given.section},
+                 given.value);
+    }
     const char *path = config_path(typed);
     fatinspect_error *error = NULL;
     gate.config = path ? fatinspect_config_open(path, &error) : NULL;

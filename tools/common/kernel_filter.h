@@ -14,6 +14,5 @@ bool matches_any(const fatinspect_kernel *kernel, const char *const *patterns);
 /* Whether a kernel passes the filter on the GPU with this index. */
 bool kernel_is_wanted(const struct kernel_filter *filter, const fatinspect_kernel *kernel,
                       size_t gpu);
-/* The GPU on which a kernel takes the largest block, if that is larger than on `gpu`; else `gpu`.
- */
+/* The GPU on which a kernel takes the largest block; `gpu` if none allows a larger one. */
 size_t roomiest_gpu(const fatinspect_kernel *kernel, size_t gpu, size_t gpu_count);
