@@ -60,6 +60,12 @@ struct code {
     struct arena arena;
 };
 
+/* As a whole. With a missing symbol, it is each kernel that has an answer of its own. */
+static inline bool waits_for_link(const struct code *code)
+{
+    return code->has_unplaced_data && !code->has_unresolved;
+}
+
 /* Appends a kernel with no known property, valid until the next is added. NULL on failure. */
 fatinspect_kernel *fatinspect_code_add_kernel(struct code *code, struct bytes name,
                                               const fatinspect_options *limits,

@@ -35,6 +35,7 @@ bool fatinspect_add_expanded(fatinspect_file *file, struct region place, fatinsp
         .minor = is_ptx ? (uint16_t)(code.ptx_version % 1000 / 10) : u8_at(bytes, 8),
         .has_bom = HAS_LITERAL(bytes, 0, UTF8_BOM),
         .has_cr_in_comment = is_ptx && fatinspect_ptx_has_cr_in_comment((const char *)bytes.data),
+        .waits_for_link = place.role == FATINSPECT_ROLE_REGISTERED && waits_for_link(&code),
         .offset = place.offset,
         .entry = {place.offset, place.size},
         .payload = {place.offset, place.size, bytes.size, compression},

@@ -220,7 +220,8 @@ static reason_set image_blockers(const fatinspect_image *image, const fatinspect
     };
     bool is_ptx = image->target.kind == FATINSPECT_KIND_PTX;
     reason_set blockers = (image->has_bom ? BLOCKER(PTX_HAS_BOM) : 0) |
-                          (image->has_cr_in_comment ? BLOCKER(PTX_HAS_CR) : 0);
+                          (image->has_cr_in_comment ? BLOCKER(PTX_HAS_CR) : 0) |
+                          (image->waits_for_link ? BLOCKER(NEEDS_LINKING) : 0);
     if (is_ptx && (device->jit & FATINSPECT_JIT_DISABLED))
         blockers |= BLOCKER(JIT_DISABLED);
     if (!fatinspect_image_is_readable(image) || image->target.arch < OLDEST_ARCH ||
@@ -364,9 +365,7 @@ fatinspect_answer fatinspect_choose_inspected(struct question question,
         answer = choose(question, image, &(struct needs){code->ptx_version, code->toolkit});
         if (fatinspect_target_fit(code->target, question.device->arch, 0) != FIT_YES)
             fatinspect_answer_block(&answer, BLOCKER(HEADER_MISMATCH));
-        /* With a missing symbol, it is each kernel that has an answer of its own. */
-        if (code->has_unplaced_data && !code->has_unresolved &&
-            question.fatbin->role == FATINSPECT_ROLE_REGISTERED)
+        if (waits_for_link(code) && question.fatbin->role == FATINSPECT_ROLE_REGISTERED)
             fatinspect_answer_block(&answer, BLOCKER(NEEDS_LINKING));
     }
     bool is_corrupt = answer.reason == FATINSPECT_REASON_IMAGE_DAMAGED ||

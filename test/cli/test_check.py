@@ -64,6 +64,12 @@ class Policies(CheckTest):
         )
         self.assertEqual(self.findings(calls, "-g", "H100", "--deep"), [("needs-linking", "sm_90")])
 
+    def test_such_a_cubin_as_a_file_is_never_said_to_run(self):
+        self.tool("extract", IMAGES.parents[1] / "images" / "calls.fatbin", "-o", "out")
+        (cubin,) = self.folder.glob("out/**/*sm_90*.cubin")
+        self.assertEqual(self.findings(cubin, "-g", "H100"), [("needs-linking", "sm_90")])
+        self.assertIn("(sm_90): unknown", self.tool(cubin, "-g", "H100").stdout)
+
     def test_relocations_of_shared_memory_need_no_link(self):
         """As in the hand-written kernels of cuBLAS 12, which name undefined symbols there."""
         original = (IMAGES.parents[1] / "images" / "unresolved_90.cubin").read_bytes()
