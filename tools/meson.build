@@ -42,7 +42,7 @@ tools_common = static_library('tools-common',
   'render/sizes.c',
   'render/slim.c',
   'render/trace.c',
-  include_directories: [public_include, tools_include, page_include])
+  include_directories: [public_include, tools_include])
 
 # So that the installed tools find the library under any prefix.
 tools_rpath = ''

@@ -9,7 +9,7 @@
 
 /* The lines of the files in page/, which the build joins. NULL stands for the data. */
 static const char *const template[] = {
-#include "page_lines.h"
+#include "render/page/page_lines.h"
 };
 
 static void json_matrix(struct json *json, const struct matrix *matrix)

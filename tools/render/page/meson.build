@@ -8,4 +8,3 @@ page = page.strip().replace('\\', '\\\\').replace('"', '\\"').replace('?', '\\?'
 page = '"' + page.replace('\n', '",\n"') + '"'
 configure_file(input: 'page_lines.h.in', output: 'page_lines.h',
   configuration: {'LINES': page.replace('"{{data}}"', 'NULL')})
-page_include = include_directories('.')
