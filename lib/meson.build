@@ -17,6 +17,7 @@ lib_sources = files(
   'io/hash.c',
   'io/inflate.c',
   'io/patchwork.c',
+  'io/read_ahead.c',
   'io/save.c',
   'io/source.c',
   'io/spool.c',

@@ -31,6 +31,9 @@ struct pool {
     bool stopping;
     struct slot *slots; /* a ring */
     size_t slot_count;
+    struct worker *workers;
+    size_t worker_count;
+    void *scratch; /* of the caller, who does the tasks if there is no worker */
 };
 
 struct worker {
@@ -63,25 +66,6 @@ static void free_scratch(const struct pool_job *job, void *scratch)
     if (scratch && job->release_scratch)
         job->release_scratch(scratch);
     free(scratch);
-}
-
-static bool deliver(const struct pool_job *job, size_t index, void *result,
-                    fatinspect_error **error)
-{
-    return (!job->deliver || job->deliver(job->context, index, result, error)) &&
-           fatinspect_progress_may_go_on(job->progress, error);
-}
-
-static bool run_alone(const struct pool_job *job, fatinspect_error **error)
-{
-    void *scratch = allocated(new_scratch(job), error);
-    bool ok = scratch != NULL;
-    for (size_t i = 0; ok && i < job->count; i++) {
-        void *result = job->work(job->context, scratch, i, error);
-        ok = result && deliver(job, i, result, error);
-    }
-    free_scratch(job, scratch);
-    return ok;
 }
 
 static void *work_until_done(void *argument)
@@ -145,87 +129,99 @@ static struct slot take_next(struct pool *pool)
     return taken;
 }
 
-static bool deliver_all(struct pool *pool, fatinspect_error **error)
+/* Starts as many as the system allows. They block all signals, which belong to the host. */
+static bool start_workers(struct pool *pool, size_t wanted, fatinspect_error **error)
 {
     const struct pool_job *job = pool->job;
-    for (size_t i = 0; i < job->count; i++) {
-        struct slot slot = take_next(pool);
-        if (!slot.result)
-            return PASS_ON(error, slot.error);
-        if (!deliver(job, i, slot.result, error))
-            return false;
-        fatinspect_progress_add(job->progress, 0);
-    }
-    return true;
-}
+    size_t slot_count = MIN(wanted * job->backlog, job->count);
+    if (job->weigh && job->deliver)
+        slot_count = MIN(slot_count, (size_t)MOST_WEIGHED_RESULTS);
+    if (!(pool->slots = allocated(calloc(slot_count, sizeof *pool->slots), error)) ||
+        !(pool->workers = allocated(calloc(wanted, sizeof *pool->workers), error)))
+        return false;
+    pool->slot_count = slot_count;
+    pool->most_kept = MOST_BYTES_IN_FLIGHT / 2 / wanted;
 
-/* Starts as many as the system allows. They block all signals, which belong to the host. */
-static size_t start_workers(struct pool *pool, struct worker *workers, size_t wanted)
-{
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    size_t count = 0;
-    for (; count < wanted; count++) {
-        struct worker *worker = &workers[count];
-        *worker = (struct worker){.pool = pool, .scratch = new_scratch(pool->job)};
+    for (; pool->worker_count < wanted; pool->worker_count++) {
+        struct worker *worker = &pool->workers[pool->worker_count];
+        *worker = (struct worker){.pool = pool, .scratch = new_scratch(job)};
         if (!worker->scratch || pthread_create(&worker->thread, NULL, work_until_done, worker)) {
             free(worker->scratch);
             break;
         }
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return count;
+    return true;
 }
 
-static void stop_workers(struct pool *pool, struct worker *workers, size_t count)
-{
-    pthread_mutex_lock(&pool->lock);
-    pool->stopping = true;
-    pthread_cond_broadcast(&pool->room_free);
-    pthread_mutex_unlock(&pool->lock);
-    for (size_t i = 0; i < count; i++) {
-        pthread_join(workers[i].thread, NULL);
-        free_scratch(pool->job, workers[i].scratch);
-    }
-    for (size_t i = 0; i < pool->slot_count; i++) {
-        if (pool->slots[i].result && pool->job->discard)
-            pool->job->discard(pool->slots[i].result);
-        fatinspect_error_free(pool->slots[i].error);
-    }
-}
-
-bool fatinspect_pool_run(const struct pool_job *job, fatinspect_error **error)
+struct pool *fatinspect_pool_start(const struct pool_job *job, fatinspect_error **error)
 {
     size_t wanted = MIN(job->threads ? job->threads : job->progress->options->jobs, job->count);
     if (wanted > 1) {
         unsigned room = fatinspect_threads_for_address_space();
         wanted = MIN(wanted, room);
     }
-    if (wanted < 2)
-        return run_alone(job, error);
-    wanted = job->is_pipeline ? 1 : wanted;
+    struct pool *pool = allocated(malloc(sizeof *pool), error);
+    if (!pool)
+        return NULL;
+    *pool = (struct pool){job, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
+                          PTHREAD_COND_INITIALIZER};
+    if ((wanted < 2 || start_workers(pool, job->is_pipeline ? 1 : wanted, error)) &&
+        (pool->worker_count || (pool->scratch = allocated(new_scratch(job), error))))
+        return pool;
+    fatinspect_pool_stop(pool);
+    return NULL;
+}
 
-    struct pool pool = {
-        .job = job,
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .result_ready = PTHREAD_COND_INITIALIZER,
-        .room_free = PTHREAD_COND_INITIALIZER,
-        .most_kept = MOST_BYTES_IN_FLIGHT / 2 / wanted,
-        .slot_count = MIN(wanted * job->backlog, job->count),
-    };
-    if (job->weigh && job->deliver)
-        pool.slot_count = MIN(pool.slot_count, (size_t)MOST_WEIGHED_RESULTS);
-    pool.slots = calloc(pool.slot_count, sizeof *pool.slots);
-    struct worker *workers = calloc(wanted, sizeof *workers);
-    bool ok = allocated(pool.slots, error) && allocated(workers, error);
-    if (ok) {
-        size_t count = start_workers(&pool, workers, wanted);
-        ok = count ? deliver_all(&pool, error) : run_alone(job, error);
-        stop_workers(&pool, workers, count);
+void *fatinspect_pool_next(struct pool *pool, fatinspect_error **error)
+{
+    const struct pool_job *job = pool->job;
+    if (!pool->worker_count)
+        return job->work(job->context, pool->scratch, pool->delivered++, error);
+    struct slot slot = take_next(pool);
+    if (slot.result)
+        fatinspect_progress_add(job->progress, 0);
+    else
+        fatinspect_error_pass(error, slot.error);
+    return slot.result;
+}
+
+void fatinspect_pool_stop(struct pool *pool)
+{
+    if (!pool)
+        return;
+    pthread_mutex_lock(&pool->lock);
+    pool->stopping = true;
+    pthread_cond_broadcast(&pool->room_free);
+    pthread_mutex_unlock(&pool->lock);
+    for (size_t i = 0; i < pool->worker_count; i++) {
+        pthread_join(pool->workers[i].thread, NULL);
+        free_scratch(pool->job, pool->workers[i].scratch);
     }
-    free(workers);
-    free(pool.slots);
+    for (size_t i = 0; i < pool->slot_count; i++) {
+        if (pool->slots[i].result && pool->job->discard)
+            pool->job->discard(pool->slots[i].result);
+        fatinspect_error_free(pool->slots[i].error);
+    }
+    free_scratch(pool->job, pool->scratch);
+    free(pool->workers);
+    free(pool->slots);
+    free(pool);
+}
+
+bool fatinspect_pool_run(const struct pool_job *job, fatinspect_error **error)
+{
+    struct pool *pool = fatinspect_pool_start(job, error);
+    bool ok = pool != NULL;
+    for (size_t i = 0; ok && i < job->count; i++) {
+        void *result = fatinspect_pool_next(pool, error);
+        ok = result && (!job->deliver || job->deliver(job->context, i, result, error)) &&
+             fatinspect_progress_may_go_on(job->progress, error);
+    }
+    fatinspect_pool_stop(pool);
     return ok;
 }

@@ -48,3 +48,10 @@ struct pool_job {
 
 /* Stops at the first task, in order, that fails, so the outcome is the same at any count. */
 bool fatinspect_pool_run(const struct pool_job *job, fatinspect_error **error);
+
+/* The same in steps, for a caller that takes each result when it needs it. `job` must last. */
+struct pool *fatinspect_pool_start(const struct pool_job *job, fatinspect_error **error);
+/* The result of the next task, or NULL if that failed. */
+void *fatinspect_pool_next(struct pool *pool, fatinspect_error **error);
+/* Accepts NULL. */
+void fatinspect_pool_stop(struct pool *pool);

@@ -106,9 +106,15 @@ static bool read_blob(struct pass *pass, bool is_first, fatinspect_error **error
             return false;
         self->is_compressed = content == CONTENT_GZIP || content == CONTENT_COMPRESSED;
     }
-    struct layer_walk walk = {self->plan, request->unpacking,
-                              is_first && request->reports_progress ? request->progress : NULL,
-                              is_first ? note_member : keep_if_missing, pass};
+    struct layer_walk walk = {
+        .plan = self->plan,
+        .unpacking = request->unpacking,
+        .progress = request->progress,
+        .adds_progress = is_first && request->reports_progress,
+        .threads = self->threads,
+        .receive = is_first ? note_member : keep_if_missing,
+        .data = pass,
+    };
     return fatinspect_walk_layer(&self->blob.source, &walk, error);
 }
 

@@ -2,6 +2,7 @@
 
 #include "io/gzip.h"
 #include "io/hash.h"
+#include "io/read_ahead.h"
 
 /* Some tools end a layer right after the last file, and runtimes accept that. */
 struct padded_stream {
@@ -48,10 +49,13 @@ static bool verify(struct hash *hash, const char *expected, const char *what,
 static bool walk_expanded(struct stream *tar, void *data, fatinspect_error **error)
 {
     const struct layer_walk *walk = data;
+    struct read_ahead ahead = fatinspect_read_ahead(tar, walk->threads, walk->progress);
     struct hashing_stream hashed =
-        fatinspect_hashing_stream(tar, fatinspect_hash_start_like(walk->plan->diff_id));
-    return walk_tar(&hashed.stream, walk, error) &&
-           verify(&hashed.hash, walk->plan->diff_id, "what it expands to has", error);
+        fatinspect_hashing_stream(&ahead.stream, fatinspect_hash_start_like(walk->plan->diff_id));
+    bool ok = walk_tar(&hashed.stream, walk, error) &&
+              verify(&hashed.hash, walk->plan->diff_id, "what it expands to has", error);
+    fatinspect_read_ahead_release(&ahead);
+    return ok;
 }
 
 static bool walk_stored(struct stream *stored, enum content content, const char *digest,
@@ -78,7 +82,8 @@ bool fatinspect_walk_layer(const struct source *blob, const struct layer_walk *w
                        (unsigned long long)blob->size, (unsigned long long)plan->size);
     if (!fatinspect_sniff_source(blob, &content, error))
         return false;
-    struct source_stream input = fatinspect_source_stream(blob, walk->progress);
+    struct source_stream input =
+        fatinspect_source_stream(blob, walk->adds_progress ? walk->progress : NULL);
     if (!plan->digest) {
         bool ok = walk_stored(&input.stream, content, NULL, walk, error);
         fatinspect_stream_release(&input.stream);
@@ -87,7 +92,9 @@ bool fatinspect_walk_layer(const struct source *blob, const struct layer_walk *w
     fatinspect_error *cause = NULL;
     struct hashing_stream hashed =
         fatinspect_hashing_stream(&input.stream, fatinspect_hash_start_like(plan->digest));
-    walk_stored(&hashed.stream, content, plan->digest, walk, &cause);
+    struct read_ahead ahead = fatinspect_read_ahead(&hashed.stream, walk->threads, walk->progress);
+    walk_stored(&ahead.stream, content, plan->digest, walk, &cause);
+    fatinspect_read_ahead_release(&ahead);
     /* A wrong digest explains any other damage, so it is what gets told. */
     bool ok = (cause && !is_content_error(cause)) ||
               (fatinspect_stream_finish(&hashed.stream, error) &&

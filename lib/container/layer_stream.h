@@ -6,7 +6,9 @@
 struct layer_walk {
     const struct layer_plan *plan;
     struct unpacking *unpacking;
-    struct progress *progress; /* may be NULL */
+    struct progress *progress;
+    bool adds_progress;
+    size_t threads;
     member_fn receive;
     void *data;
 };

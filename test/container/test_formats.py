@@ -2,6 +2,7 @@
 
 import json
 import platform
+import random
 
 from containers import (
     IMAGES,
@@ -84,6 +85,24 @@ class Formats(InputTest):
                     self.write("i.tar", layer_of({**files, name: bytes(spoilt)}))
                     self.assertEqual(self.statuses("i.tar", status=3), [("i.tar", "damaged")])
                     self.assertIn("digest", self.tool("doctor", "i.tar", status=3).stderr)
+
+    def test_a_layer_that_is_long_enough_for_threads(self):
+        noise = random.Random(1).randbytes(10 << 20)
+        layer = {"data": noise, "opt/k.so": self.code + noise, "end": b""}
+        for pack in gzip_of, zstd_of, bytes:
+            files = oci_files({"x": b""}, {"y": b""}, layer, pack=pack)
+            name = max(files, key=lambda name: len(files[name]))
+            spoilt = bytearray(files[name])
+            spoilt[-(1 << 20)] ^= 1
+            self.write_all("sound", files)
+            self.write_all("spoilt", {**files, name: bytes(spoilt)})
+            for jobs in "-j1", "-j4":
+                with self.subTest(pack=pack.__name__, jobs=jobs):
+                    self.assertEqual(self.paths("sound", "--deep", jobs), ["/opt/k.so"])
+                    error = self.tool("list", "spoilt", jobs, status=3).stderr
+                    self.assertRegex(error, "layer 3 .* its bytes have the digest")
+                    status = 0 if pack is bytes else 3  # a plain layer is read where it lies
+                    self.tool("list", "sound", jobs, "--max-total-size", "15MB", status=status)
 
     def test_what_a_layer_expands_to_is_verified(self):
         self.write("i.tar", image_of(*self.layers, pack=lambda tar: gzip_of(tar + bytes(512))))
