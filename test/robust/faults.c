@@ -129,9 +129,24 @@ START_TEST(a_scan_on_threads_survives)
 }
 END_TEST
 
+START_TEST(a_policy_file_survives)
+{
+    static const char policy[] = "version: 1\npaths: sample\ngpu: [T4, H100@535]\nfleet: fleet\n"
+                                 "archs: [7.5, 9.0]\nno-stubs: true\nmax-stack: 0\nrules:\n"
+                                 "  - {kernel: [g, 'f(*)', gone], runs-on: sm_90+}\n"
+                                 "  - {source: a.cu, max-registers: 1, allow: jit}\n";
+    const char *folder = folder_with(fatbins("sm_75:k=-_Z1fv sm_90:k=_Z1fv,g | sm_90:k=h"));
+    write_file(folder, "fleet", text_blob("Tesla T4, 470.82\nNVIDIA L4, 550.54\n"));
+    const char *path = write_file(folder, "policy", text_blob(policy));
+    ck_assert(!met(exercise_policy(path, &small_limits), FATINSPECT_INVALID_ARGUMENT));
+    fail_in_turn(exercise_policy, path, &small_limits, &allocations_left);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, each_reader_survives, 0, sample_count);
     tcase_add_loop_test(tests, the_whole_api_survives, 0, 4);
     tcase_add_test(tests, a_scan_on_threads_survives);
+    tcase_add_test(tests, a_policy_file_survives);
 }

@@ -2,6 +2,7 @@
 
 #include "blob.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -521,4 +522,40 @@ struct outcome exercise_source(const void *data, size_t size, bool by_callback,
 {
     struct run run = {.only_reading = true, .by_callback = by_callback};
     return exercise_scan(run, NULL, data, size, options);
+}
+
+static void note_first_policy(struct run *run, const fatinspect_scan *scan, const char *beside)
+{
+    char path[FILENAME_MAX];
+    snprintf(path, sizeof path, "%s.first", beside);
+    if (!worked(run, fatinspect_config_write_first(scan, NULL, 0, path, &run->error)))
+        return;
+    FILE *file = fopen(path, "r");
+    REQUIRE(file);
+    for (int c; (c = getc(file)) != EOF;)
+        note(run, (uint64_t)c);
+    fclose(file);
+    remove(path);
+}
+
+struct outcome exercise_policy(const char *path, const fatinspect_options *options)
+{
+    struct run run = {0};
+    fatinspect_config *config = fatinspect_config_open(path, &run.error);
+    if (!worked(&run, config))
+        return run.outcome;
+    const char *input = fatinspect_config_value(config, FATINSPECT_GATE_CHECK, "paths", 0);
+    fatinspect_scan *scan = fatinspect_scan_new(options, &run.error);
+    if (worked(&run, scan && fatinspect_scan_add_paths(scan, &input, 1, &run.error))) {
+        const fatinspect_policy *policy =
+            fatinspect_config_policy(config, FATINSPECT_GATE_CHECK, &run.error);
+        if (worked(&run, policy)) {
+            take_report(&run, fatinspect_check(scan, policy, &run.error), true);
+            take_report(&run, fatinspect_diff_with_policy(scan, scan, policy, &run.error), true);
+        }
+        note_first_policy(&run, scan, path);
+    }
+    fatinspect_scan_free(scan);
+    fatinspect_config_free(config);
+    return run.outcome;
 }

@@ -21,6 +21,8 @@ struct outcome exercise_path(const char *path, const fatinspect_options *options
 struct outcome exercise_reading(const char *path, const fatinspect_options *options);
 struct outcome exercise_source(const void *data, size_t size, bool by_callback,
                                const fatinspect_options *options);
+/* Checks and diffs the first path of a policy file by it, and writes a first policy beside it. */
+struct outcome exercise_policy(const char *path, const fatinspect_options *options);
 
 /* Limits under which any input is quick. */
 extern const fatinspect_options small_limits;
