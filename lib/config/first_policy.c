@@ -78,8 +78,8 @@ static void put_gpus(FILE *out, const struct build_survey *survey)
           out);
     for (size_t i = 0; i < survey->gpu_count; i++) {
         const fatinspect_device *gpu = survey->gpus[i];
-        bool is_named = !equal(gpu->name, gpu->target.s);
-        const char *remark = is_named ? gpu->target.s : fatinspect_device_examples(gpu);
+        const char *remark =
+            has_product_name(gpu) ? gpu->target.s : fatinspect_device_examples(gpu);
         fputs("  - ", out);
         put_quoted(out, fatinspect_path("%s%s%s", gpu->name, gpu->driver.cuda ? "@" : "",
                                         gpu->driver.cuda ? driver_name(gpu->driver.cuda).s : "")

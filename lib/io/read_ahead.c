@@ -21,15 +21,13 @@ static void *fill_block(void *context, void *scratch, size_t index, fatinspect_e
 {
     (void)scratch;
     struct read_ahead *ahead = context;
+    struct stream *input = ahead->input;
     struct read_ahead_block *block = &ahead->blocks[index % BLOCK_COUNT];
     block->size = 0;
-    while (!ahead->input->ended && !ahead->input_has_failed &&
-           BLOCK_SIZE - block->size >= CHUNK_SIZE) {
+    while (!input->ended && !input->has_failed && BLOCK_SIZE - block->size >= CHUNK_SIZE) {
         size_t size;
-        if (!fatinspect_stream_fill(ahead->input, block->data + block->size, &size, error)) {
-            ahead->input_has_failed = true;
+        if (!fatinspect_stream_fill(input, block->data + block->size, &size, error))
             return NULL;
-        }
         block->size += size;
     }
     return block;

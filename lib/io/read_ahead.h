@@ -10,9 +10,8 @@ struct read_ahead {
     struct pool_job job;
     struct pool *pool; /* NULL while the stream is too short to be worth a thread */
     struct read_ahead_block *blocks;
-    uint64_t size;         /* of what was handed on */
-    struct bytes left;     /* of the latest block */
-    bool input_has_failed; /* only the reading thread looks at this */
+    uint64_t size;     /* of what was handed on */
+    struct bytes left; /* of the latest block */
 };
 
 /* With fewer than two threads, it only hands the input on. */

@@ -25,10 +25,10 @@ struct diff {
 static struct label machine_text(const fatinspect_device *device)
 {
     const char *examples = fatinspect_device_examples(device);
-    bool is_named = !equal(device->name, device->target.s);
     struct label label;
     struct text text = text_in(label.s, sizeof label.s);
-    fatinspect_text_add(&text, "%s", is_named || !examples ? device->name : examples);
+    fatinspect_text_add(&text, "%s",
+                        has_product_name(device) || !examples ? device->name : examples);
     if (device->driver.cuda)
         fatinspect_text_add(&text, " with %s", fatinspect_driver_text(device->driver.cuda).s);
     return label;
@@ -65,11 +65,11 @@ static bool report_fall_to_jit(struct diff *diff, const struct file_pair *pair,
 static bool compare_verdicts(struct diff *diff, const fatinspect_answer *before,
                              const fatinspect_answer *after, size_t index, fatinspect_error **error)
 {
-    bool is_named = !equal(after->device->name, after->device->target.s);
     fatinspect_finding unmet = {"wrong-host", FATINSPECT_SEVERITY_WARNING,
                                 .remedy =
                                     "Compare builds for aarch64, or name the capability alone."};
-    if (is_named && (before->blockers & after->blockers & BLOCKER(WRONG_HOST)))
+    if (has_product_name(after->device) &&
+        (before->blockers & after->blockers & BLOCKER(WRONG_HOST)))
         return fatinspect_report_add(diff->report, about_gpu(diff, unmet, after, index), error,
                                      "Neither release runs on %s, which has an Arm processor.",
                                      after->device->name);

@@ -160,7 +160,7 @@ unsigned fatinspect_jit_switches(const char *(*lookup)(const char *name, const v
 struct label fatinspect_device_text(const fatinspect_device *device)
 {
     struct label label = device->target;
-    if (!equal(device->name, device->target.s))
+    if (has_product_name(device))
         snprintf(label.s, sizeof label.s, "%.50s (%.8s)", device->name, device->target.s);
     return label;
 }

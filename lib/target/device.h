@@ -19,6 +19,12 @@ struct fatinspect_device {
     char name[LONGEST_GPU_NAME + 1];
 };
 
+/* As "H100" has, and "sm_90" has not. */
+static inline bool has_product_name(const fatinspect_device *device)
+{
+    return !equal(device->name, device->target.s);
+}
+
 /* A device with no driver set. `name` may be NULL. */
 fatinspect_device fatinspect_device_of_arch(unsigned arch, const char *name);
 /* The same, standing for the known products of a capability, with the driver and the JIT switches

@@ -5,7 +5,7 @@ import os
 import struct
 from xml.etree import ElementTree
 
-from harness import IMAGES, TOOL, ToolTest, cubin, fatbin, ptx
+from harness import BUILT, IMAGES, TOOL, ToolTest, cubin, fatbin, ptx
 
 
 class CheckTest(ToolTest):
@@ -58,21 +58,21 @@ class Policies(CheckTest):
             self.assertEqual(found, [(code, "sm_90")])
 
     def test_an_unlinked_cubin_with_data_is_a_warning(self):
-        calls = IMAGES.parents[1] / "images" / "calls.fatbin"
+        calls = BUILT / "calls.fatbin"
         self.assertIn(
             "built with -rdc and not linked", self.tool("check", calls, "-g", "H100").stdout
         )
         self.assertEqual(self.findings(calls, "-g", "H100", "--deep"), [("needs-linking", "sm_90")])
 
     def test_such_a_cubin_as_a_file_is_never_said_to_run(self):
-        self.tool("extract", IMAGES.parents[1] / "images" / "calls.fatbin", "-o", "out")
-        (cubin,) = self.folder.glob("out/**/*sm_90*.cubin")
-        self.assertEqual(self.findings(cubin, "-g", "H100"), [("needs-linking", "sm_90")])
-        self.assertIn("(sm_90): unknown", self.tool(cubin, "-g", "H100").stdout)
+        self.tool("extract", BUILT / "calls.fatbin", "-o", "out")
+        (alone,) = self.folder.glob("out/**/*sm_90*.cubin")
+        self.assertEqual(self.findings(alone, "-g", "H100"), [("needs-linking", "sm_90")])
+        self.assertIn("(sm_90): unknown", self.tool(alone, "-g", "H100").stdout)
 
     def test_relocations_of_shared_memory_need_no_link(self):
         """As in the hand-written kernels of cuBLAS 12, which name undefined symbols there."""
-        original = (IMAGES.parents[1] / "images" / "unresolved_90.cubin").read_bytes()
+        original = (BUILT / "unresolved_90.cubin").read_bytes()
         data = bytearray(original.replace(b".nv.global.init", b".nv.shared.init"))
         (table,), (count,) = struct.unpack_from("<Q", data, 40), struct.unpack_from("<H", data, 60)
         headers = [table + 64 * index for index in range(count)]

@@ -2,11 +2,9 @@
 
 import re
 
-from harness import IMAGES, ROOT, ToolTest, cubin, fatbin, ptx
+from harness import BUILT, ROOT, ToolTest, cubin, fatbin, ptx
 from inputs import zip_of
 from test_cuobjdump import from_source
-
-BUILT = IMAGES.parents[1] / "images"
 
 
 def source(name, arch, *kernels):

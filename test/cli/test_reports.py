@@ -1,10 +1,9 @@
 """Fleets, and the reports for people: the matrix, Markdown and the page."""
 
 import browser
-from harness import IMAGES, ToolTest, cubin, fatbin, ptx
+from harness import BUILT, ToolTest, cubin, fatbin, ptx
 from test_cuobjdump import from_source
 
-BUILT = IMAGES.parents[1] / "images"
 FLEET = """name, driver_version
 Tesla T4, 535.104.05
 Tesla T4, 535.104.05

@@ -2,9 +2,8 @@
 
 import struct
 
-from harness import IMAGES, ToolTest, cubin, fatbin, ptx
+from harness import BUILT, ToolTest, cubin, fatbin, ptx
 
-BUILT = IMAGES.parents[1] / "images"
 LEAN, HEAVY = BUILT / "budget_lean.fatbin", BUILT / "budget_heavy.fatbin"
 
 RES_USAGE = """

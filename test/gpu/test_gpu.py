@@ -3,7 +3,7 @@
 import os
 import unittest
 
-from harness import IMAGES, ToolTest, image, local_gpu
+from harness import BUILT, IMAGES, ToolTest, image, local_gpu
 from replay import check_launches, check_loads
 
 GPU = local_gpu()
@@ -42,7 +42,7 @@ class RealGpu(ToolTest):
 
     @unittest.skipUnless(AS_RECORDED, "needs compute capability 9.0 and driver 580")
     def test_no_disagreement_on_our_test_kernels(self):
-        run = self.json("smoke", IMAGES.parents[1] / "images", status=1)["runs"][0]
+        run = self.json("smoke", BUILT, status=1)["runs"][0]
         self.assertGreater(run["counts"]["verified"], 10)
         self.assertEqual(run["counts"]["disagreements"], 0)
 

@@ -3,9 +3,8 @@
 import gc
 
 import fatinspect
-from harness import IMAGES, ToolTest, fatbin, ptx
+from harness import BUILT, ToolTest, fatbin, ptx
 
-BUILT = IMAGES.parents[1] / "images"
 LEAN, HEAVY = BUILT / "budget_lean.fatbin", BUILT / "budget_heavy.fatbin"
 
 

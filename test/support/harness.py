@@ -12,6 +12,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["FATINSPECT_BUILD"])
 TOOL = BUILD / "tools" / "fatinspect"
 IMAGES = ROOT / "cubin" / "driver-truth" / "images"
+BUILT = ROOT / "cubin" / "images"
 
 
 def local_gpu():

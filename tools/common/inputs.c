@@ -353,13 +353,20 @@ fatinspect_trace *used_from(const struct args *args, struct gpus *gpus)
     return trace;
 }
 
+bool drivers_differ(const struct gpus *gpus)
+{
+    for (size_t i = 1; i < gpus->count; i++)
+        if (fatinspect_device_driver(gpus->items[i]) != fatinspect_device_driver(gpus->items[0]))
+            return true;
+    return false;
+}
+
 bool is_fleet(const struct gpus *gpus)
 {
     for (size_t i = 0; i < gpus->count; i++)
-        if (fatinspect_device_fleet_count(gpus->items[i]) ||
-            fatinspect_device_driver(gpus->items[i]) != fatinspect_device_driver(gpus->items[0]))
+        if (fatinspect_device_fleet_count(gpus->items[i]))
             return true;
-    return false;
+    return drivers_differ(gpus);
 }
 
 void gpus_release(struct gpus *gpus)

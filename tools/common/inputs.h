@@ -42,6 +42,7 @@ struct gpus gpus_from(const struct args *args, enum gpu_default fallback);
 struct gpus known_gpus(const struct args *args);
 /* The record that --used names, or NULL. If `gpus` is empty, it gets those of the record. */
 fatinspect_trace *used_from(const struct args *args, struct gpus *gpus);
+bool drivers_differ(const struct gpus *gpus);
 /* Whether they come from --fleet, or differ in their drivers. */
 bool is_fleet(const struct gpus *gpus);
 void gpus_release(struct gpus *gpus);

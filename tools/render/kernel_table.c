@@ -55,21 +55,13 @@ static void print_name(struct page *page, const struct kernel_table *table,
         print_line(page, plain(page, shown_name(table, kernel)));
 }
 
-static bool have_drivers_of_their_own(const struct gpus *gpus)
-{
-    for (size_t i = 1; i < gpus->count; i++)
-        if (fatinspect_device_driver(gpus->items[i]) != fatinspect_device_driver(gpus->items[0]))
-            return true;
-    return false;
-}
-
 /* The first column, which only several GPUs need. `device` is NULL for its heading. */
 static int print_gpu(struct page *page, const struct gpus *gpus, const fatinspect_device *device)
 {
     if (gpus->count < 2)
         return 0;
     const char *name = device ? fatinspect_device_target(device) : "GPU";
-    if (!have_drivers_of_their_own(gpus))
+    if (!drivers_differ(gpus))
         return print(page, "%-8s", name);
     unsigned driver = device ? fatinspect_device_driver(device) : 0;
     return print(page, "%-12s", driver ? label_of("%s@%s", name, branch_text(driver).s).s : name);

@@ -53,7 +53,7 @@ static void put_text(FILE *out, const char *text, long longest)
 /* What stands between backticks is shown as code. */
 static void put_text_with_code(FILE *out, const char *text)
 {
-    char *copy = plain_copy(text);
+    char *copy = copy_text(text, strlen(text));
     char *rest = copy;
     long end = ftell(out) + LONGEST_TEXT;
     for (bool is_code = false; rest && ftell(out) < end; is_code = !is_code) {
