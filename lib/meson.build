@@ -93,6 +93,7 @@ lib_sources = files(
   'container/sif.c',
   'scan/containers.c',
   'scan/folder.c',
+  'scan/inclusion.c',
   'scan/bundle.c',
   'scan/expected.c',
   'scan/pattern.c',

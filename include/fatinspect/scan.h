@@ -45,7 +45,8 @@ FATINSPECT_API const fatinspect_file *fatinspect_scan_file(const fatinspect_scan
 FATINSPECT_API size_t fatinspect_scan_other_count(const fatinspect_scan *scan);
 /**
  * A line for each thing that was skipped and is no failure, such as a FIFO, a dangling link, or a
- * data archive among installed files that cannot be unpacked.
+ * data archive among installed files that cannot be unpacked. First comes a line for each include
+ * pattern that has matched nothing so far.
  */
 FATINSPECT_API const char *fatinspect_scan_warning(const fatinspect_scan *scan, size_t index);
 

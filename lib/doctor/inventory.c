@@ -111,7 +111,8 @@ static bool is_wanted(const struct diagnosis *diagnosis, const struct binary *bi
     /* The driver serves the GPUs that it knows, by rules of its own. */
     return !fatinspect_is_driver_library(base_name(binary->path)) &&
            !fatinspect_path_is_excluded(&diagnosis->options, binary->path, 0) &&
-           fatinspect_path_is_included(&diagnosis->options, binary->path);
+           (!has_patterns(diagnosis->options.include) ||
+            fatinspect_path_matches(diagnosis->options.include, binary->path));
 }
 
 bool fatinspect_open_binaries(struct diagnosis *diagnosis)

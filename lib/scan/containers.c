@@ -189,7 +189,7 @@ static bool walk_container(struct container_walk walk, fatinspect_error **error)
     const fatinspect_options *options = options_of(&walk.visit);
     struct container *container = walk.container;
     walk.unopened = walk.visit;
-    walk.listing = (struct listing){options, &container->root};
+    walk.listing = (struct listing){options, walk.visit.unpacker->inclusion, &container->root};
     bool ok = fatinspect_visit_as_package(&walk.visit, error) &&
               fatinspect_listing_add_root(&walk.listing, walk.visit.place.above, error) &&
               keep_warnings(&walk, error);

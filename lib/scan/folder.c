@@ -51,7 +51,7 @@ static struct inode *count_visit(struct listing *listing, const char *path,
     if (!found)
         return NULL;
     (*found)->visits++;
-    (*found)->is_included |= fatinspect_path_is_included(listing->options, path);
+    (*found)->is_included |= fatinspect_inclusion_try(listing->inclusion, path);
     return *found;
 }
 
@@ -270,7 +270,7 @@ static bool add_named_image(struct listing *listing, struct listed file, fatinsp
             (struct listed){file.path,
                             above,
                             above,
-                            &is_included[fatinspect_path_is_included(listing->options, file.path)],
+                            &is_included[fatinspect_inclusion_try(listing->inclusion, file.path)],
                             (uint64_t)status.st_size,
                             .named = true,
                             .is_image = S_ISDIR(status.st_mode),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "container/root.h"
+#include "scan/inclusion.h"
 
 /* What a folder that the caller named holds. */
 enum folder_kind {
@@ -23,9 +24,10 @@ struct listed {
     const char *image;       /* the NAME, if the path is "PATH:NAME"; else NULL */
 };
 
-/* All zero, with `options` set, is empty. It remembers what it has seen from call to call. */
+/* All zero, with its first two members set, is empty. It remembers what it has seen. */
 struct listing {
     const fatinspect_options *options;
+    struct inclusion *inclusion;
     const struct root *root; /* our own, or a container's, whose name its paths then start with */
     ARRAY(struct listed) files;
     ARRAY(const char *) warnings;

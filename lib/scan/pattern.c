@@ -59,11 +59,6 @@ bool fatinspect_path_matches(const char *const *patterns, const char *path)
     return matches_any(patterns, path, 0);
 }
 
-bool fatinspect_path_is_included(const fatinspect_options *options, const char *path)
-{
-    return !has_patterns(options->include) || matches_any(options->include, path, 0);
-}
-
 bool fatinspect_path_is_excluded(const fatinspect_options *options, const char *path, size_t above)
 {
     return has_patterns(options->exclude) && matches_any(options->exclude, path, above);

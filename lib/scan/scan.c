@@ -42,9 +42,11 @@ fatinspect_scan *fatinspect_scan_new(const fatinspect_options *options, fatinspe
     if (!scan)
         return NULL;
     scan->options = resolved;
-    scan->listing.options = &scan->options;
+    scan->listing = (struct listing){&scan->options, &scan->inclusion};
     scan->spools = EMPTY_SPOOL_SET;
     if (copy_patterns(&scan->options.include, &scan->listing.arena, error) &&
+        fatinspect_inclusion_init(&scan->inclusion, scan->options.include, &scan->listing.arena,
+                                  error) &&
         copy_patterns(&scan->options.exclude, &scan->listing.arena, error) &&
         copy_choice(&scan->options.platform, &scan->listing.arena, error) &&
         copy_choice(&scan->options.tag, &scan->listing.arena, error))
@@ -72,7 +74,8 @@ void fatinspect_scan_free(fatinspect_scan *scan)
 static struct unpacker unpacker_for(fatinspect_scan *scan, struct progress *progress, uint64_t size)
 {
     size_t threads = share_of_threads(scan->options.jobs, size, progress->total);
-    return (struct unpacker){{&scan->options}, &scan->spools, progress, threads, scan->options.tag};
+    return (struct unpacker){{&scan->options}, &scan->spools, &scan->inclusion,
+                             progress,         threads,       scan->options.tag};
 }
 
 static void free_unpacked(void *unpacked)
@@ -214,6 +217,13 @@ static bool note_input(fatinspect_scan *scan, const char *path, uint64_t size,
     return input.path && PUSH(scan->inputs, input, error);
 }
 
+static bool review_patterns(fatinspect_scan *scan, fatinspect_error **error)
+{
+    return !scan->inputs.count ||
+           fatinspect_inclusion_review(&scan->inclusion, scan->inputs.items->path,
+                                       scan->inputs.count, &scan->listing.arena, error);
+}
+
 static bool list_input(fatinspect_scan *scan, const char *path, uint64_t *total,
                        fatinspect_error **error)
 {
@@ -254,7 +264,7 @@ bool fatinspect_scan_add_paths(fatinspect_scan *scan, const char *const *paths, 
             return false;
     if (!getcwd(batch.folder, sizeof batch.folder))
         batch.folder[0] = '\0';
-    return read_batch(&batch, error);
+    return read_batch(&batch, error) && review_patterns(scan, error);
 }
 
 bool fatinspect_scan_add_contained(fatinspect_scan *scan, const char *const *paths, size_t count,
@@ -280,7 +290,7 @@ static bool add_source(fatinspect_scan *scan, const struct source *source, fatin
     struct progress progress = PROGRESS(&scan->options, "reading", cause ? 0 : source->size);
     size_t above = (size_t)(base_name(name) - name);
     struct place place = {name, above, above, .named = true,
-                          .is_included = fatinspect_path_is_included(&scan->options, name)};
+                          .is_included = fatinspect_inclusion_try(&scan->inclusion, name)};
     if (fatinspect_path_is_excluded(&scan->options, name, above) && !cause) {
         scan->found.others++;
         return true;
@@ -290,7 +300,7 @@ static bool add_source(fatinspect_scan *scan, const struct source *source, fatin
     bool ok = (cause ? add_failure(&unpacker, &unpacked, place, cause, error)
                      : fatinspect_unpack(&unpacker, &unpacked, place, source, error)) &&
               keep_files(scan, &unpacked, NULL, error) &&
-              note_input(scan, name, progress.total, error);
+              note_input(scan, name, progress.total, error) && review_patterns(scan, error);
     fatinspect_unpacked_release(&unpacked);
     return ok;
 }
@@ -354,6 +364,9 @@ size_t fatinspect_scan_other_count(const fatinspect_scan *scan)
 
 const char *fatinspect_scan_warning(const fatinspect_scan *scan, size_t index)
 {
+    for (size_t i = 0; i < scan->inclusion.count; i++)
+        if (scan->inclusion.patterns[i].warning && index-- == 0)
+            return scan->inclusion.patterns[i].warning;
     if (index < scan->listing.warnings.count)
         return scan->listing.warnings.items[index];
     index -= scan->listing.warnings.count;

@@ -13,6 +13,7 @@ struct input {
 
 struct fatinspect_scan {
     fatinspect_options options;
+    struct inclusion inclusion;
     struct listing listing;
     struct unpacked found;
     struct bundle_set bundles;

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "index/open.h"
-#include "scan/pattern.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -89,7 +88,8 @@ bool fatinspect_visit_enter(struct visit *outer, const char *name, struct visit 
         .inner_at = strlen(outer->place.path) + 1,
         .above = outer->place.above,
         .depth = outer->place.depth + 1,
-        .is_included = outer->place.is_included || fatinspect_path_is_included(limits, path),
+        .is_included =
+            fatinspect_inclusion_try(outer->unpacker->inclusion, path) || outer->place.is_included,
         .is_installed = holds_installed_files(outer) || strstr(name, "site-packages/"),
         .parent = outer->package,
         .layer = outer->place.layer};

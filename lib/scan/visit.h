@@ -4,12 +4,14 @@
 #include "io/spool.h"
 #include "io/stream.h"
 #include "scan/expected.h"
+#include "scan/inclusion.h"
 #include "scan/unpacked.h"
 
 /* What all the work on one input shares. */
 struct unpacker {
     struct unpacking unpacking; /* holds the options too */
     struct spool_set *spools;   /* keep the members that have GPU code */
+    struct inclusion *inclusion;
     struct progress *progress;
     size_t threads;         /* that this input may use */
     const char *image;      /* the one to choose among several, or NULL */

@@ -232,6 +232,31 @@ class Patterns(InputTest):
         with old.open() as piped:
             self.tool(*check, "-", stdin=piped, status=1)
 
+    def test_an_include_pattern_that_matches_nothing_is_named(self):
+        self.write("new/libk.so", self.code)
+        self.write("new/libmore.so", self.code)
+        self.write("old/libk.so", self.code)
+        patterns = ("--include", "libk.so", "--include", "libmore.so")
+        unmatched = "old: the include pattern 'libmore.so' matches nothing"
+        self.assertEqual(self.json("list", "old", *patterns)["warnings"], [unmatched])
+        self.assertIn(unmatched, self.tool("check", "old", "--gpu", "A100", *patterns).stderr)
+        self.assertEqual(self.json("list", "old", "new", *patterns)["warnings"], [])
+        done = self.tool("diff", "old", "new", "--gpu", "A100", *patterns)
+        self.assertEqual(done.stderr, f"fatinspect: {unmatched}\n")
+
+    @PACKAGES
+    def test_a_pattern_matches_also_what_another_includes_and_what_comes_later(self):
+        self.write("good.so", self.code)
+        patterns = ("--include", "*.so", "--include", "lib", "--include", "libk.so")
+        with self.write("p.tar", tar_of({"lib/libk.so": self.code})).open() as piped:
+            found = self.json("list", "good.so", "-", *patterns, stdin=piped)
+        self.assertEqual((len(found["files"]), found["warnings"]), (2, []))
+        found = self.json("list", "p.tar", "good.so", *patterns, "--include", "p.tar", "--include", "x")
+        self.assertEqual(
+            found["warnings"],
+            ["p.tar and the other inputs: the include pattern 'x' matches nothing"],
+        )
+
     def test_also_through_links_in_a_package(self):
         members = {"libk.so.1.2": self.old, "other.so.1": self.old[:-9]}
         links = {"libk.so.1": "libk.so.1.2", "libk.so": "libk.so.1"}
