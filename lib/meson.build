@@ -82,6 +82,7 @@ lib_sources = files(
   'index/source_names.c',
   'index/target_set.c',
   'index/toolkit.c',
+  'index/unlinked.c',
   'container/choice.c',
   'container/container.c',
   'container/file_tree.c',

@@ -49,7 +49,7 @@ struct fatinspect_image {
     char target_name[24];
     uint16_t raw_kind, major, minor;
     bool has_bom, has_cr_in_comment; /* bare PTX only */
-    bool waits_for_link;             /* a cubin that is a file of its own; see waits_for_link() */
+    bool waits_for_link;             /* only in a .cubin or .fatbin file; see waits_for_link() */
     uint32_t options_offset;         /* within its header; they may be empty */
     uint64_t flags;
     uint64_t offset, concat_offset; /* of its header, and of the concatenated entry that it is in */

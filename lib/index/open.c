@@ -8,6 +8,7 @@
 #include "index/region.h"
 #include "index/registration.h"
 #include "index/sniff.h"
+#include "index/unlinked.h"
 #include "io/spool.h"
 
 #include <stdlib.h>
@@ -152,7 +153,7 @@ static bool read_by_content(fatinspect_file *file, fatinspect_error **error)
     case CONTENT_FATBIN:
         file->format = FATINSPECT_FORMAT_FATBIN;
         return fatinspect_region_read(file, (struct region){.size = file->source.size}, error) &&
-               finish_index(file, error);
+               finish_index(file, error) && fatinspect_mark_unlinked_cubins(file, error);
     case CONTENT_CUBIN:
     case CONTENT_PTX:
         file->format = content == CONTENT_PTX ? FATINSPECT_FORMAT_PTX : FATINSPECT_FORMAT_CUBIN;

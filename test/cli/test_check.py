@@ -5,7 +5,7 @@ import os
 import struct
 from xml.etree import ElementTree
 
-from harness import BUILT, IMAGES, TOOL, ToolTest, cubin, fatbin, ptx
+from harness import BUILT, IMAGES, TOOL, ToolTest, cubin, entry, fatbin, ptx
 
 
 class CheckTest(ToolTest):
@@ -58,7 +58,7 @@ class Policies(CheckTest):
             self.assertEqual(found, [(code, "sm_90")])
 
     def test_an_unlinked_cubin_with_data_is_a_warning(self):
-        calls = BUILT / "calls.fatbin"
+        calls = self.library("libcalls.so", (BUILT / "calls.fatbin").read_bytes())
         self.assertIn(
             "built with -rdc and not linked", self.tool("check", calls, "-g", "H100").stdout
         )
@@ -67,8 +67,12 @@ class Policies(CheckTest):
     def test_such_a_cubin_as_a_file_is_never_said_to_run(self):
         self.tool("extract", BUILT / "calls.fatbin", "-o", "out")
         (alone,) = self.folder.glob("out/**/*sm_90*.cubin")
-        self.assertEqual(self.findings(alone, "-g", "H100"), [("needs-linking", "sm_90")])
-        self.assertIn("(sm_90): unknown", self.tool(alone, "-g", "H100").stdout)
+        behind_a_linked_one = fatbin(cubin(80), entry(2, 90, (1, 8), alone.read_bytes()))
+        mixed = self.write("mixed.fatbin", behind_a_linked_one)
+        for path in (alone, BUILT / "calls.fatbin", mixed):
+            self.assertEqual(self.findings(path, "-g", "H100"), [("needs-linking", "sm_90")])
+            self.assertIn("(sm_90): unknown", self.tool(path, "-g", "H100").stdout)
+        self.assertIn("(sm_80): native", self.tool(mixed, "-g", "A100").stdout)
 
     def test_relocations_of_shared_memory_need_no_link(self):
         """As in the hand-written kernels of cuBLAS 12, which name undefined symbols there."""

@@ -251,7 +251,9 @@ class Patterns(InputTest):
         with self.write("p.tar", tar_of({"lib/libk.so": self.code})).open() as piped:
             found = self.json("list", "good.so", "-", *patterns, stdin=piped)
         self.assertEqual((len(found["files"]), found["warnings"]), (2, []))
-        found = self.json("list", "p.tar", "good.so", *patterns, "--include", "p.tar", "--include", "x")
+        found = self.json(
+            "list", "p.tar", "good.so", *patterns, "--include", "p.tar", "--include", "x"
+        )
         self.assertEqual(
             found["warnings"],
             ["p.tar and the other inputs: the include pattern 'x' matches nothing"],

@@ -86,7 +86,8 @@ class Budgets(ResourceTest):
         self.tool(*check, "--deny=not-measured", status=1)
 
     def test_nor_is_code_that_is_yet_to_be_linked(self):
-        check = ("check", BUILT / "calls.fatbin", "-gH100", "--max-registers=255")
+        calls = self.library("libcalls.so", (BUILT / "calls.fatbin").read_bytes())
+        check = ("check", calls, "-gH100", "--max-registers=255")
         self.assertIn("not-measured", dict(self.findings(*check, status=0)))
 
     def test_to_deny_a_finding_is_to_seek_it(self):
