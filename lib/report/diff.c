@@ -62,6 +62,14 @@ static bool report_fall_to_jit(struct diff *diff, const struct file_pair *pair,
                                  machine_text(after->device).s);
 }
 
+/* Orders the answers. Linker input for a GPU is more than nothing; any other doubt is not. */
+static int promise_of(const fatinspect_answer *answer)
+{
+    if (answer->verdict >= FATINSPECT_VERDICT_PARTIAL)
+        return (int)answer->verdict;
+    return answer->reason == FATINSPECT_REASON_NEEDS_LINKING ? 1 : 0;
+}
+
 static bool compare_verdicts(struct diff *diff, const fatinspect_answer *before,
                              const fatinspect_answer *after, size_t index, fatinspect_error **error)
 {
@@ -73,10 +81,9 @@ static bool compare_verdicts(struct diff *diff, const fatinspect_answer *before,
         return fatinspect_report_add(diff->report, about_gpu(diff, unmet, after, index), error,
                                      "Neither release runs on %s, which has an Arm processor.",
                                      after->device->name);
-    if (before->verdict == after->verdict || (before->verdict < FATINSPECT_VERDICT_PARTIAL &&
-                                              after->verdict < FATINSPECT_VERDICT_PARTIAL))
+    if (promise_of(before) == promise_of(after))
         return true;
-    bool worse = after->verdict < before->verdict;
+    bool worse = promise_of(after) < promise_of(before);
     fatinspect_finding finding = {
         worse ? "gpu-lost" : "gpu-gained",
         worse ? FATINSPECT_SEVERITY_ERROR : FATINSPECT_SEVERITY_NOTE,

@@ -1,6 +1,6 @@
 """`diff`."""
 
-from harness import IMAGES, ToolTest, cubin, fatbin, ptx
+from harness import BUILT, IMAGES, ToolTest, cubin, fatbin, ptx
 
 
 class Diff(ToolTest):
@@ -22,6 +22,12 @@ class Diff(ToolTest):
         expected = [("gpu-lost", "sm_70"), ("gpu-lost", "sm_75"), ("gpu-gained", "sm_90")]
         self.assertEqual(self.codes(old, new), expected)
         self.assertEqual(self.codes(old, new, "--gpu", "A100,H100", status=0), expected[2:])
+
+    def test_a_gpu_is_lost_also_by_code_that_is_yet_to_be_linked(self):
+        unlinked, other = (BUILT / "calls.fatbin").read_bytes(), fatbin(cubin(70))
+        self.assertIn(("gpu-lost", "sm_80"), self.codes(unlinked, other, "--gpu", "A100"))
+        self.assertIn(("gpu-lost", "sm_80"), self.codes(fatbin(cubin(80)), unlinked, "-gA100"))
+        self.assertEqual(self.codes(unlinked, unlinked, "--gpu", "A100", status=0), [])
 
     def test_native_turned_jit(self):
         old, new = fatbin(cubin(80), cubin(90, 118), ptx(80)), fatbin(cubin(80), ptx(80))
