@@ -104,9 +104,12 @@ static bool note_jit_without_kernels(struct check *check, const fatinspect_answe
 static bool report_troubles(struct check *check, const fatinspect_answer *answer,
                             const struct troubles *troubles, fatinspect_error **error)
 {
+    fatinspect_format format = answer->whole->file->format;
+    bool is_loose = format == FATINSPECT_FORMAT_CUBIN || format == FATINSPECT_FORMAT_FATBIN;
     for (enum trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++) {
+        bool lacks_link = trouble == IS_UNLINKED || trouble == IS_UNRESOLVED;
         for (enum ruling ruling = 0; ruling < RULING_COUNT; ruling++) {
-            bool fails = !may_be_meant(trouble) || ruling == DEMANDED ||
+            bool fails = !may_be_meant(trouble) || ruling == DEMANDED || (is_loose && lacks_link) ||
                          (check->policy.flags & FATINSPECT_DEEP);
             fatinspect_finding finding = {.severity = fails ? FATINSPECT_SEVERITY_ERROR
                                                             : FATINSPECT_SEVERITY_WARNING,

@@ -57,6 +57,10 @@ class Policies(CheckTest):
             found = self.findings(IMAGES / f"{name}.fatbin", "--gpu", "H100", "--deep")
             self.assertEqual(found, [(code, "sm_90")])
 
+    def test_a_fatbin_file_that_lacks_a_symbol_fails(self):
+        found = self.findings(IMAGES / "cubin-extern_90.fatbin", "--gpu", "H100")
+        self.assertEqual(found, [("unresolved-symbol", "sm_90")])
+
     def test_an_unlinked_cubin_with_data_is_a_warning(self):
         calls = self.library("libcalls.so", (BUILT / "calls.fatbin").read_bytes())
         self.assertIn(
