@@ -1,4 +1,4 @@
-/* The part of a check that finds what selects nothing in the rules, as after a typo or a rename. */
+/* The part of a check that finds the rules and patterns that select nothing, as after a typo. */
 #include "index/fatbin_kernels.h"
 #include "report/policy.h"
 #include "scan/pattern.h"
@@ -106,9 +106,26 @@ static bool report_gpus_unjudged(struct check *check, fatinspect_error **error)
     return true;
 }
 
+static bool report_unused_includes(struct check *check, fatinspect_error **error)
+{
+    const struct inclusion *inclusion = &check->scan->inclusion;
+    for (size_t i = 0; i < inclusion->count; i++) {
+        fatinspect_finding finding = {"rule-unused", FATINSPECT_SEVERITY_WARNING,
+                                      .subject = inclusion->patterns[i].text,
+                                      .remedy = "Correct or delete it."};
+        if (!inclusion->patterns[i].has_matched &&
+            !fatinspect_report_add(check->report, finding, error,
+                                   "This include pattern selects nothing."))
+            return false;
+    }
+    return true;
+}
+
 bool fatinspect_check_rules(struct check *check, fatinspect_error **error)
 {
     const fatinspect_rules *rules = check->policy.rules;
+    if (!report_unused_includes(check, error))
+        return false;
     if (!has_rules(rules))
         return true;
     struct search search = {{rules},

@@ -240,6 +240,9 @@ class Patterns(InputTest):
         unmatched = "old: the include pattern 'libmore.so' matches nothing"
         self.assertEqual(self.json("list", "old", *patterns)["warnings"], [unmatched])
         self.assertIn(unmatched, self.tool("check", "old", "--gpu", "A100", *patterns).stderr)
+        strict = ("--gpu", "A100", *patterns, "--deny", "rule-unused", "--markdown", "-")
+        self.assertIn("libmore.so", self.tool("check", "old", *strict, status=1).stdout)
+        self.tool("check", "new", *strict)
         self.assertEqual(self.json("list", "old", "new", *patterns)["warnings"], [])
         done = self.tool("diff", "old", "new", "--gpu", "A100", *patterns)
         self.assertEqual(done.stderr, f"fatinspect: {unmatched}\n")
