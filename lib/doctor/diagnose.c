@@ -24,7 +24,9 @@ static bool begin(struct diagnosis *diagnosis, const fatinspect_diagnosis *their
     fatinspect_options options = diagnosis->options;
     options.include = options.exclude = NULL;
     options.flags |= FATINSPECT_SKIP_PACKAGES;
-    return (diagnosis->report = fatinspect_report_new(diagnosis->error)) &&
+    return fatinspect_inclusion_init(&diagnosis->inclusion, diagnosis->options.include,
+                                     &diagnosis->arena, diagnosis->error) &&
+           (diagnosis->report = fatinspect_report_new(diagnosis->error)) &&
            (diagnosis->scan = diagnosis->report->own_scan =
                 fatinspect_scan_new(&options, diagnosis->error));
 }
@@ -36,6 +38,14 @@ static bool note_files_left_out(struct diagnosis *diagnosis)
         !fatinspect_diagnosis_unchecked(diagnosis, ALL_SYMPTOMS,
                                         "What --include and --exclude leave out."))
         return false;
+    for (size_t i = 0; i < diagnosis->inclusion.count; i++) {
+        const struct include_pattern *pattern = &diagnosis->inclusion.patterns[i];
+        if (!pattern->has_matched &&
+            !fatinspect_diagnosis_unchecked(diagnosis, ALL_SYMPTOMS,
+                                            "The include pattern '%s', which matches nothing.",
+                                            pattern->text))
+            return false;
+    }
     return !diagnosis->odd_files ||
            fatinspect_diagnosis_unchecked(
                diagnosis, ALL_SYMPTOMS, "%s that could not be read, such as %s.",

@@ -9,6 +9,7 @@
 #include "host/elf_interface.h"
 #include "kernel/known_libraries.h"
 #include "report/report.h"
+#include "scan/inclusion.h"
 
 struct package {
     const char *name, *label; /* "torch" and "torch 2.1.0" */
@@ -40,8 +41,9 @@ struct binary {
     const char *shown;  /* the same as the user can reach it */
     const char *source; /* what the scan reads; see place_of() */
     struct stat status;
-    bool installed; /* in the environment, or mapped by the process */
-    bool in_use;    /* or else only there to compare with */
+    bool installed;   /* in the environment, or mapped by the process */
+    bool in_use;      /* or else only there to compare with */
+    bool is_included; /* by the patterns, under any of its names */
     bool deleted;
     bool scanned, resolved;
     const fatinspect_file *file; /* NULL if it could not be read */
@@ -142,6 +144,7 @@ struct finding_details {
 struct diagnosis {
     fatinspect_diagnosis request;
     fatinspect_options options;
+    struct inclusion inclusion;
     fatinspect_error **error;
     fatinspect_report *report;
     struct arena arena;

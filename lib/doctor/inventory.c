@@ -74,8 +74,8 @@ static bool check_other_file(struct diagnosis *diagnosis, const char *path, stru
     return ok;
 }
 
-bool fatinspect_gather_binary(struct diagnosis *diagnosis, const char *path, const char *source,
-                              struct binary **binary)
+static bool find_or_add_binary(struct diagnosis *diagnosis, const char *path, const char *source,
+                               struct binary **binary)
 {
     struct path real = fatinspect_root_resolve(diagnosis->root, path);
     struct path outer = fatinspect_root_shown(diagnosis->root, real.s);
@@ -106,13 +106,22 @@ bool fatinspect_gather_binary(struct diagnosis *diagnosis, const char *path, con
            PUSH(diagnosis->binaries, *binary, diagnosis->error);
 }
 
+bool fatinspect_gather_binary(struct diagnosis *diagnosis, const char *path, const char *source,
+                              struct binary **binary)
+{
+    if (!find_or_add_binary(diagnosis, path, source, binary))
+        return false;
+    if (*binary)
+        (*binary)->is_included |= fatinspect_inclusion_try(&diagnosis->inclusion, path);
+    return true;
+}
+
 static bool is_wanted(const struct diagnosis *diagnosis, const struct binary *binary)
 {
     /* The driver serves the GPUs that it knows, by rules of its own. */
     return !fatinspect_is_driver_library(base_name(binary->path)) &&
            !fatinspect_path_is_excluded(&diagnosis->options, binary->path, 0) &&
-           (!has_patterns(diagnosis->options.include) ||
-            fatinspect_path_matches(diagnosis->options.include, binary->path));
+           binary->is_included;
 }
 
 bool fatinspect_open_binaries(struct diagnosis *diagnosis)

@@ -6,7 +6,7 @@ bool fatinspect_inclusion_init(struct inclusion *inclusion, const char *const *p
                                struct arena *arena, fatinspect_error **error)
 {
     size_t count = 0;
-    while (patterns[count])
+    while (patterns && patterns[count])
         count++;
     if (!count)
         return true;

@@ -1,4 +1,4 @@
-/* What the include patterns of a scan select, and which of them have selected nothing. */
+/* What the include patterns select, and which of them have selected nothing. */
 #pragma once
 
 #include "base/arena.h"
@@ -15,7 +15,7 @@ struct inclusion {
     size_t count;
 };
 
-/* `patterns` ends with NULL, and must last as long as the arena. */
+/* `patterns` is NULL or ends with it, and must last as long as the arena. */
 bool fatinspect_inclusion_init(struct inclusion *inclusion, const char *const *patterns,
                                struct arena *arena, fatinspect_error **error);
 /* Whether `path` is included. It notes each pattern that matches; threads may call it at once. */

@@ -87,6 +87,14 @@ class Finding(DoctorTest):
         self.assertEqual(self.packages("base", "--exclude", ".local"), ["stale 1", "system 1"])
         self.assertEqual(self.packages("base", "--include", "python3.9"), ["stale 1"])
 
+    def test_a_pattern_includes_by_a_link_and_is_named_if_it_matches_nothing(self):
+        self.shared("libs/libk.so.1.2", code(70))
+        (self.folder / "libs/libk.so").symlink_to("libk.so.1.2")
+        done = self.tool("doctor", "libs", *A100, "--include=libk.so", "--include=typo", status=1)
+        self.assertIn("cannot-run", done.stdout)
+        self.assertIn("The include pattern 'typo', which matches nothing.", done.stdout)
+        self.assertNotIn("pattern 'libk.so'", done.stdout)
+
     def test_conda_and_pip_over_it(self):
         site = "conda/lib/python3.11/site-packages"
         path = self.shared(f"{site}/torch/libtorch_cuda.so", code(80))
