@@ -25,9 +25,9 @@ class Diff(ToolTest):
 
     def test_a_gpu_is_lost_also_by_code_that_is_yet_to_be_linked(self):
         unlinked, other = (BUILT / "calls.fatbin").read_bytes(), fatbin(cubin(70))
-        self.assertIn(("gpu-lost", "sm_80"), self.codes(unlinked, other, "--gpu", "A100"))
-        self.assertIn(("gpu-lost", "sm_80"), self.codes(fatbin(cubin(80)), unlinked, "-gA100"))
-        self.assertEqual(self.codes(unlinked, unlinked, "--gpu", "A100", status=0), [])
+        self.assertIn(("gpu-lost", "sm_90"), self.codes(unlinked, other, "--gpu", "H100"))
+        self.assertIn(("gpu-lost", "sm_90"), self.codes(fatbin(cubin(90)), unlinked, "-gH100"))
+        self.assertEqual(self.codes(unlinked, unlinked, "--gpu", "H100", status=0), [])
 
     def test_native_turned_jit(self):
         old, new = fatbin(cubin(80), cubin(90, 118), ptx(80)), fatbin(cubin(80), ptx(80))
