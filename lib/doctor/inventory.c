@@ -119,9 +119,8 @@ bool fatinspect_gather_binary(struct diagnosis *diagnosis, const char *path, con
 static bool is_wanted(const struct diagnosis *diagnosis, const struct binary *binary)
 {
     /* The driver serves the GPUs that it knows, by rules of its own. */
-    return !fatinspect_is_driver_library(base_name(binary->path)) &&
-           !fatinspect_path_is_excluded(&diagnosis->options, binary->path, 0) &&
-           binary->is_included;
+    return binary->is_included && !fatinspect_is_driver_library(base_name(binary->path)) &&
+           !fatinspect_path_is_excluded(&diagnosis->options, binary->path, 0);
 }
 
 bool fatinspect_open_binaries(struct diagnosis *diagnosis)
@@ -129,11 +128,10 @@ bool fatinspect_open_binaries(struct diagnosis *diagnosis)
     ARRAY(const char *) paths = {0};
     bool ok = true;
     FOR_EACH (binary, diagnosis->binaries) {
-        if ((*binary)->scanned || !(*binary)->in_use)
+        if ((*binary)->scanned || !(*binary)->in_use || !is_wanted(diagnosis, *binary))
             continue;
         (*binary)->scanned = true;
-        if (is_wanted(diagnosis, *binary))
-            ok = ok && PUSH(paths, (*binary)->source, diagnosis->error);
+        ok = ok && PUSH(paths, (*binary)->source, diagnosis->error);
     }
     size_t next = diagnosis->scan->found.files.count;
     ok = ok && (diagnosis->container ? fatinspect_scan_add_contained : fatinspect_scan_add_paths)(

@@ -95,6 +95,14 @@ class Finding(DoctorTest):
         self.assertIn("The include pattern 'typo', which matches nothing.", done.stdout)
         self.assertNotIn("pattern 'libk.so'", done.stdout)
 
+    def test_a_pattern_includes_by_a_link_that_only_the_loader_follows(self):
+        library, name = self.shared("libs/libold.so", code(70)), "libcublas.so.12"
+        self.shared("libs/libuser.so", code(80), needs=[name], runpath="$ORIGIN/../links")
+        (self.folder / "links").mkdir()
+        (self.folder / "links" / name).symlink_to(self.folder / library)
+        patterns = ("--include=libuser.so", f"--include={name}")
+        self.assertIn("libold.so", self.tool("doctor", "libs", *A100, *patterns, status=1).stdout)
+
     def test_conda_and_pip_over_it(self):
         site = "conda/lib/python3.11/site-packages"
         path = self.shared(f"{site}/torch/libtorch_cuda.so", code(80))
