@@ -95,6 +95,7 @@ lib_sources = files(
   'scan/containers.c',
   'scan/folder.c',
   'scan/inclusion.c',
+  'scan/links.c',
   'scan/bundle.c',
   'scan/expected.c',
   'scan/pattern.c',

@@ -1,6 +1,7 @@
 #include "base/path.h"
 
 #include "base/array.h"
+#include "base/text.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -21,6 +22,26 @@ struct path fatinspect_path_folder(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return fatinspect_path("%.*s", slash ? (int)(slash - path) : 0, path);
+}
+
+struct path fatinspect_path_clean(const char *path)
+{
+    struct path result;
+    size_t end = 0;
+    for (size_t length; *(path += strspn(path, "/")); path += length) {
+        length = strcspn(path, "/");
+        if (length == 2 && starts_with(path, "..")) {
+            while (end && result.s[--end] != '/')
+                ;
+        } else if (length != 1 || *path != '.') {
+            if (end)
+                result.s[end++] = '/';
+            memcpy(result.s + end, path, length);
+            end += length;
+        }
+    }
+    result.s[end] = '\0';
+    return result;
 }
 
 bool fatinspect_path_next(const char **list, const char *separators, struct path *item)

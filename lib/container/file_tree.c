@@ -228,27 +228,6 @@ const struct tree_node *fatinspect_file_tree_find(const struct file_tree *tree, 
                  : no_node(ENOENT);
 }
 
-/* Without ".", ".." and doubled slashes, as runtimes take a member's name. "" is the top. */
-static struct path clean(const char *path)
-{
-    struct path result;
-    size_t end = 0;
-    for (size_t length; *(path += strspn(path, "/")); path += length) {
-        length = strcspn(path, "/");
-        if (length == 2 && starts_with(path, "..")) {
-            while (end && result.s[--end] != '/')
-                ;
-        } else if (length != 1 || *path != '.') {
-            if (end)
-                result.s[end++] = '/';
-            memcpy(result.s + end, path, length);
-            end += length;
-        }
-    }
-    result.s[end] = '\0';
-    return result;
-}
-
 static bool apply_whiteout(struct file_tree *tree, const char *folder_path, const char *name,
                            fatinspect_error **error)
 {
@@ -263,7 +242,7 @@ static bool apply_whiteout(struct file_tree *tree, const char *folder_path, cons
 bool fatinspect_file_tree_apply(struct file_tree *tree, const struct tree_entry *entry,
                                 fatinspect_error **error)
 {
-    struct path path = clean(entry->path);
+    struct path path = fatinspect_path_clean(entry->path);
     struct path folder_path = fatinspect_path_folder(path.s);
     const char *name = base_name(path.s);
     if (tree->layer && starts_with(name, WHITEOUT))
@@ -271,7 +250,7 @@ bool fatinspect_file_tree_apply(struct file_tree *tree, const struct tree_entry 
     struct stored_file *file = entry->file;
     if (!file) {
         const struct tree_node *linked =
-            fatinspect_file_tree_find(tree, clean(entry->linked_path).s, false);
+            fatinspect_file_tree_find(tree, fatinspect_path_clean(entry->linked_path).s, false);
         if (!linked || is_folder(linked))
             return DAMAGED(error, NO_OFFSET, "%.400s is a hard link to %.400s, which is not there",
                            entry->path, entry->linked_path);

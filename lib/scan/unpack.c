@@ -12,6 +12,7 @@
 #include "io/package.h"
 #include "io/zip_member.h"
 #include "scan/containers.h"
+#include "scan/links.h"
 #include "scan/pattern.h"
 #include "scan/static_archive.h"
 
@@ -131,11 +132,6 @@ static bool take_member(struct stream *stream, void *data, fatinspect_error **er
             fatinspect_stream_finish(stream, error));
 }
 
-static struct unpacked_mark mark_of(const struct visit *visit)
-{
-    return (struct unpacked_mark){visit->unpacked->files.count, visit->unpacked->links.count};
-}
-
 static bool take_tar_link(const struct visit *tar, const struct visit *link,
                           const struct member *member, fatinspect_error **error)
 {
@@ -146,7 +142,7 @@ static bool take_tar_link(const struct visit *tar, const struct visit *link,
         fatinspect_path_is_excluded(options_of(tar), member->link_target, 0))
         return FAIL(error, FATINSPECT_UNSUPPORTED,
                     "it is a hard link to %.500s, so exclude both or neither", member->link_target);
-    return !tar->has_links || fatinspect_visit_add_link(link, member->link_target, error);
+    return !tar->has_links || fatinspect_links_add(link, member->link_target, error);
 }
 
 /* The bytes go by the first name of a file where the last, which brings them, is not asked for. */
@@ -160,7 +156,7 @@ static bool take_under_name(struct visit *tar, struct visit *last, const struct 
                take_member(member->contents, last, error);
     struct visit first;
     fatinspect_error *cause = NULL;
-    if ((tar->has_links && !fatinspect_visit_add_link(last, member->first_name, error)) ||
+    if ((tar->has_links && !fatinspect_links_add(last, member->first_name, error)) ||
         !fatinspect_visit_enter(tar, member->first_name, &first, error))
         return false;
     if (should_read(&first, member->size, &cause))
@@ -189,12 +185,11 @@ static bool take_tar_member(const struct member *member, void *data, fatinspect_
 static bool take_tar(struct visit visit, struct stream *stream, enum member_format format,
                      fatinspect_error **error)
 {
-    struct unpacked_mark mark = mark_of(&visit);
+    struct package_start start = package_start_of(&visit);
     visit.has_links = !visit.place.is_included;
     bool ok = fatinspect_walk_members(stream, format, &visit.unpacker->unpacking, take_tar_member,
                                       &visit, error);
-    fatinspect_unpacked_keep_included(visit.unpacked, mark, visit.package);
-    return ok;
+    return fatinspect_links_keep_included(&visit, start, error) && ok;
 }
 
 struct zip_task {
@@ -219,7 +214,7 @@ static bool take_zip_link(struct stream *stream, void *data, fatinspect_error **
     const char *target = (const char *)start.data;
     if (!start.size || start.size >= SNIFF_SIZE || strcspn(target, "\n<") < start.size)
         return take_member(stream, data, error);
-    return fatinspect_visit_add_link(visit, target, error);
+    return fatinspect_links_add(visit, target, error);
 }
 
 static void *take_zip_member(void *context, void *reader, size_t index, fatinspect_error **error)
@@ -254,7 +249,7 @@ static bool take_zip_members(struct zip_visit *zip, const struct zip_directory *
                              struct unpacked *results, fatinspect_error **error)
 {
     struct visit *visit = &zip->visit;
-    struct unpacked_mark mark = mark_of(visit);
+    struct package_start start = package_start_of(visit);
     size_t count = directory->entries.count;
     for (size_t i = 0; i < count; i++) {
         zip->tasks[i] = (struct zip_task){&directory->entries.items[i], &results[i]};
@@ -277,8 +272,7 @@ static bool take_zip_members(struct zip_visit *zip, const struct zip_directory *
         ok = ok && fatinspect_unpacked_append(visit->unpacked, &results[i], error);
         fatinspect_unpacked_release(&results[i]);
     }
-    fatinspect_unpacked_keep_included(visit->unpacked, mark, visit->package);
-    return ok;
+    return fatinspect_links_keep_included(visit, start, error) && ok;
 }
 
 static bool take_zip(struct visit visit, const struct source *source, fatinspect_error **error)

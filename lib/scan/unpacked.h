@@ -10,10 +10,10 @@ struct fatinspect_package {
     char path[];
 };
 
-/* A link among the members of a package. Both are names without their folders. */
+/* A link among the members of a package. */
 struct member_link {
-    const char *name, *target;
-    bool is_included;
+    const char *name, *target; /* both from the top of the package */
+    bool is_included, is_followed;
 };
 
 /* What an input, or a member of one, gave. All zero is empty. */
@@ -31,15 +31,3 @@ struct unpacked {
 bool fatinspect_unpacked_append(struct unpacked *whole, struct unpacked *part,
                                 fatinspect_error **error);
 void fatinspect_unpacked_release(struct unpacked *unpacked);
-
-/* How much had been gathered when a package was begun. */
-struct unpacked_mark {
-    size_t files, links;
-};
-
-/*
- * Closes the provisional members of `package` that no included link leads to, and forgets its
- * links.
- */
-void fatinspect_unpacked_keep_included(struct unpacked *unpacked, struct unpacked_mark mark,
-                                       const fatinspect_package *package);

@@ -129,17 +129,6 @@ fatinspect_file *fatinspect_visit_add_file(const struct visit *visit, fatinspect
     return file;
 }
 
-bool fatinspect_visit_add_link(const struct visit *visit, const char *target,
-                               fatinspect_error **error)
-{
-    struct unpacked *unpacked = visit->unpacked;
-    const char *name = base_name(visit->place.path + visit->place.inner_at);
-    struct member_link link = {fatinspect_arena_copy(&unpacked->strings, name, error),
-                               fatinspect_arena_copy(&unpacked->strings, base_name(target), error),
-                               visit->place.is_included};
-    return link.name && link.target && PUSH(unpacked->links, link, error);
-}
-
 bool fatinspect_visit_warn(const struct visit *visit, const char *why, fatinspect_error **error)
 {
     struct unpacked *unpacked = visit->unpacked;

@@ -76,9 +76,6 @@ bool fatinspect_visit_enter(struct visit *outer, const char *name, struct visit 
 bool fatinspect_visit_leave(struct visit *inner, fatinspect_error *cause, fatinspect_error **error);
 
 fatinspect_file *fatinspect_visit_add_file(const struct visit *visit, fatinspect_error **error);
-/* Notes that a member is a link. */
-bool fatinspect_visit_add_link(const struct visit *visit, const char *target,
-                               fatinspect_error **error);
 /* Counts it as no binary, with a warning that gives `why`. */
 bool fatinspect_visit_warn(const struct visit *visit, const char *why, fatinspect_error **error);
 /* Takes over `cause`, and makes it a warning if its status is `tolerated`, or else hands it on. */

@@ -262,18 +262,32 @@ class Patterns(InputTest):
             ["p.tar and the other inputs: the include pattern 'x' matches nothing"],
         )
 
-    def test_also_through_links_in_a_package(self):
-        members = {"libk.so.1.2": self.old, "other.so.1": self.old[:-9]}
-        links = {"libk.so.1": "libk.so.1.2", "libk.so": "libk.so.1"}
+    def packages_with_links(self, members, links):
         self.write("a.tar", tar_of(members | {n: (tarfile.SYMTYPE, t) for n, t in links.items()}))
         with zipfile.ZipFile(self.write("a.zip", zip_of(members)), "a") as package:
             for name, target in links.items():
                 info = zipfile.ZipInfo(name)
                 info.external_attr = 0o120777 << 16
                 package.writestr(info, target)
-        for name in ("a.tar", "a.zip"):
+        return "a.tar", "a.zip"
+
+    @PACKAGES
+    def test_also_through_links_in_a_package(self):
+        members = {"libk.so.1.2": self.old, "other.so.1": self.old[:-9]}
+        links = {"libk.so.1": "libk.so.1.2", "libk.so": "libk.so.1"}
+        for name in self.packages_with_links(members, links):
             found = self.statuses(name, "--include", "*.so")
             self.assertEqual(found, [(f"{name}!libk.so.1.2", "ok")])
+
+    @PACKAGES
+    def test_also_through_a_link_to_a_folder_in_a_package(self):
+        reached = ["opt/v2/lib/libk.so", "share/libmore.so.1"]
+        members = dict.fromkeys([*reached, "opt/v21/libnew.so", "old/v2/libold.so"], self.old)
+        for target in ("v2", "./v2/", "../opt/v2", "/opt/v2", "latest", "latest/"):
+            links = {"opt/v2/libmore.so": "../../share/libmore.so.1", "opt/latest": "v2"}
+            for name in self.packages_with_links(members, links | {"opt/current": target}):
+                found = self.statuses(name, "--include", "current")
+                self.assertEqual(found, [(f"{name}!{each}", "ok") for each in reached], target)
 
     @PACKAGES
     def test_excluding_the_bytes_of_a_hard_link_is_refused(self):

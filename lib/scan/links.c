@@ -1,0 +1,100 @@
+#include "scan/links.h"
+
+#include "base/map.h"
+#include "base/path.h"
+#include "base/text.h"
+
+bool fatinspect_links_add(const struct visit *member, const char *target, fatinspect_error **error)
+{
+    struct unpacked *unpacked = member->unpacked;
+    const char *name = member->place.path + member->place.inner_at;
+    int folder_length = *target == '/' ? 0 : (int)(base_name(name) - name);
+    struct member_link link = {
+        fatinspect_arena_copy(&unpacked->strings, name, error),
+        fatinspect_arena_printf(&unpacked->strings, error, "%.*s%s", folder_length, name, target),
+        member->place.is_included};
+    return link.name && link.target && PUSH(unpacked->links, link, error);
+}
+
+/*
+ * Where the included links lead. A target may be a file or a folder. A file goes by its last name,
+ * which also holds for a hard link, and for a package that is not unpacked at the root.
+ */
+struct targets {
+    struct map file_names, folders;
+};
+
+static struct path cleaned(const char *name)
+{
+    return fatinspect_path_clean(fatinspect_path("%s", name).s);
+}
+
+static bool add_key(struct map *set, const char *key, fatinspect_error **error)
+{
+    void **slot = fatinspect_map_slot(set, key, error);
+    if (slot)
+        *slot = set;
+    return slot != NULL;
+}
+
+static bool leads_to(const struct targets *targets, const char *name)
+{
+    if (fatinspect_map_find(&targets->file_names, base_name(name)))
+        return true;
+    struct path folder = cleaned(name);
+    while (*folder.s) {
+        char *slash = strrchr(folder.s, '/');
+        *(slash ? slash : folder.s) = '\0';
+        if (fatinspect_map_find(&targets->folders, folder.s))
+            return true;
+    }
+    return false;
+}
+
+/* A link that an included one leads to is included as well. */
+static bool follow_links(struct unpacked *unpacked, size_t first, struct targets *targets,
+                         fatinspect_error **error)
+{
+    enum {
+        LONGEST_CHAIN = 40 /* as many as Linux follows */
+    };
+    bool found_more = true;
+    for (size_t round = 0; found_more && round < LONGEST_CHAIN; round++) {
+        found_more = false;
+        for (size_t i = first; i < unpacked->links.count; i++) {
+            struct member_link *link = &unpacked->links.items[i];
+            if (link->is_followed || !(link->is_included || leads_to(targets, link->name)))
+                continue;
+            found_more = link->is_followed = true;
+            struct path target = cleaned(link->target);
+            if (!add_key(&targets->file_names, base_name(target.s), error) ||
+                !add_key(&targets->folders, target.s, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+bool fatinspect_links_keep_included(const struct visit *package, struct package_start start,
+                                    fatinspect_error **error)
+{
+    struct unpacked *unpacked = package->unpacked;
+    struct targets targets = {.file_names = {0}};
+    bool ok = follow_links(unpacked, start.links, &targets, error);
+    size_t kept = start.files;
+    for (size_t i = start.files; i < unpacked->files.count; i++) {
+        fatinspect_file *file = unpacked->files.items[i];
+        if (file->parent != package->package || !file->is_provisional ||
+            leads_to(&targets, file->member)) {
+            unpacked->files.items[kept++] = file;
+        } else {
+            fatinspect_file_close(file);
+            unpacked->others++;
+        }
+    }
+    unpacked->files.count = kept;
+    unpacked->links.count = start.links;
+    fatinspect_map_release(&targets.file_names);
+    fatinspect_map_release(&targets.folders);
+    return ok;
+}
