@@ -24,8 +24,10 @@ bool fatinspect_inclusion_try(struct inclusion *inclusion, const char *path)
     bool is_included = !inclusion->count;
     for (size_t i = 0; i < inclusion->count; i++) {
         struct include_pattern *pattern = &inclusion->patterns[i];
-        if (fatinspect_path_matches((const char *[]){pattern->text, NULL}, path))
-            is_included = pattern->has_matched = true;
+        if (fatinspect_path_matches((const char *[]){pattern->text, NULL}, path)) {
+            pattern->has_matched = true;
+            is_included = true;
+        }
     }
     return is_included;
 }
