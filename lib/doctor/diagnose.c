@@ -41,9 +41,9 @@ static bool note_files_left_out(struct diagnosis *diagnosis)
     for (size_t i = 0; i < diagnosis->inclusion.count; i++) {
         const struct include_pattern *pattern = &diagnosis->inclusion.patterns[i];
         if (!pattern->has_matched &&
-            !fatinspect_diagnosis_unchecked(diagnosis, ALL_SYMPTOMS,
-                                            "The include pattern '%s', which matches nothing.",
-                                            pattern->text))
+            !fatinspect_diagnosis_unchecked(
+                diagnosis, ALL_SYMPTOMS,
+                "The include pattern '%s', which matches no binary that was found.", pattern->text))
             return false;
     }
     return !diagnosis->odd_files ||

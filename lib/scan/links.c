@@ -75,6 +75,46 @@ static bool follow_links(struct unpacked *unpacked, size_t first, struct targets
     return true;
 }
 
+/* The member of `package` that is this file or holds it. */
+static const char *member_with(const fatinspect_package *package, const fatinspect_file *file)
+{
+    const char *name = file->member;
+    for (const fatinspect_package *outer = file->parent; outer && outer != package;
+         outer = outer->parent)
+        name = outer->member;
+    return name ? name : "";
+}
+
+/* As when a release has the link but lacks the library, or an exclude pattern matches that. */
+static bool warn_of_dead_ends(const struct visit *package, struct package_start start,
+                              fatinspect_error **error)
+{
+    struct unpacked *unpacked = package->unpacked;
+    struct map found = {0};
+    bool ok = true;
+    for (size_t i = start.files; ok && i < unpacked->files.count; i++)
+        ok = add_key(&found, base_name(member_with(package->package, unpacked->files.items[i])),
+                     error);
+    for (size_t i = start.links; ok && i < unpacked->links.count; i++) {
+        const struct member_link *link = &unpacked->links.items[i];
+        if (!equal(base_name(link->name), base_name(link->target)))
+            ok = add_key(&found, base_name(link->name), error);
+    }
+    for (size_t i = start.links; ok && i < unpacked->links.count; i++) {
+        const struct member_link *link = &unpacked->links.items[i];
+        if (!link->is_followed || fatinspect_expected_by_name(link->name) == EXPECT_ANYTHING ||
+            fatinspect_map_find(&found, base_name(link->target)))
+            continue;
+        const char *line = fatinspect_arena_printf(
+            &unpacked->strings, error,
+            "%s!%s: skipped, a link to %s, which is missing, left out or no binary",
+            package->place.path, link->name, cleaned(link->target).s);
+        ok = line && PUSH(unpacked->warnings, line, error);
+    }
+    fatinspect_map_release(&found);
+    return ok;
+}
+
 bool fatinspect_links_keep_included(const struct visit *package, struct package_start start,
                                     fatinspect_error **error)
 {
@@ -93,6 +133,8 @@ bool fatinspect_links_keep_included(const struct visit *package, struct package_
         }
     }
     unpacked->files.count = kept;
+    if (ok && targets.file_names.tree)
+        ok = warn_of_dead_ends(package, start, error);
     unpacked->links.count = start.links;
     fatinspect_map_release(&targets.file_names);
     fatinspect_map_release(&targets.folders);
