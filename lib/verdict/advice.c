@@ -37,7 +37,8 @@ static const struct {
      "Compile the kernel for this GPU too; look for a __CUDA_ARCH__ test around it.", true},
     {BLOCKER(UNRESOLVED_SYMBOL),
      "Link the device code (nvcc -dlink) with whatever defines the symbol.", true},
-    {BLOCKER(NEEDS_LINKING), "Inspect the linked result."},
+    {BLOCKER(NEEDS_LINKING), "Inspect the linked result. If a program loads this as it is, link it "
+                             "with nvcc -dlink, or build it without -rdc."},
     {BLOCKER(LINK_UNSETTLED), "Inspect the finished program or library if this is only a part of "
                               "it, or run it on that GPU."},
     {BLOCKER(NO_KERNELS),
