@@ -7,6 +7,7 @@
 #include "report/diff_kernels.h"
 #include "report/file_pairs.h"
 #include "report/growth.h"
+#include "report/unused.h"
 #include "scan/scan.h"
 
 #include <stdlib.h>
@@ -123,8 +124,7 @@ static bool compare_gpus(struct diff *diff, struct file_pair *pair, bool report,
              (!report || (fatinspect_rules_settle_gaps(diff->policy.rules, after, error) &&
                           compare_verdicts(diff, before, after, i, error) &&
                           report_fall_to_jit(diff, pair, before, after, i, error)));
-        if (ok && before->verdict >= FATINSPECT_VERDICT_PARTIAL &&
-            after->verdict >= FATINSPECT_VERDICT_PARTIAL)
+        if (ok && promise_of(before) && promise_of(after))
             pair->compared |= UINT64_C(1) << i;
         fatinspect_answer_free(before);
         fatinspect_answer_free(after);
@@ -148,6 +148,8 @@ static bool compare_drivers(struct diff *diff, const struct file_pair *pair,
         if (!fatinspect_driver_needed_on(pair->before, arch, &before, error) ||
             !fatinspect_driver_needed_on(pair->after, arch, &after, error))
             return false;
+        if (!before || !after) /* linker input tells no driver */
+            continue;
         if (after > before || (after < before && !where)) {
             was = before;
             now = after;
@@ -321,6 +323,7 @@ static bool compare_scans(struct diff *diff, const fatinspect_scan *before,
            report_failures(diff->report, after, error) &&
            fatinspect_pair_files(before, after, &diff->pairs, error) &&
            compare_pairs(diff, error) &&
+           fatinspect_report_unused(diff->report, after, diff->policy.rules, error) &&
            fatinspect_report_growth(diff->report, before, after, diff->max_growth, error);
 }
 

@@ -54,12 +54,14 @@ static void note_presence(struct presence *presence, const fatinspect_kernel *ke
     for (size_t device = 0; device < catalog->device_count; device++) {
         if (catalog->by_device[device].fatbin.image != kernel->image || kernel->is_stub)
             continue;
-        fatinspect_verdict verdict = fatinspect_kernel_answer(kernel, device)->verdict;
-        if (!runs(verdict))
+        const fatinspect_answer *answer = fatinspect_kernel_answer(kernel, device);
+        /* One that only waits for a link may load, and so can still be lost. */
+        bool is_unlinked = answer->reason == FATINSPECT_REASON_NEEDS_LINKING;
+        if (!runs(answer->verdict) && !is_unlinked)
             continue;
-        presence->is_native_on |= (uint64_t)(verdict == FATINSPECT_VERDICT_NATIVE) << device;
+        presence->is_native_on |= (uint64_t)(answer->verdict != FATINSPECT_VERDICT_JIT) << device;
         presence->loads_on |= UINT64_C(1) << device;
-        presence->works_on |= (uint64_t)fatinspect_kernel_works(kernel) << device;
+        presence->works_on |= (uint64_t)(!is_unlinked && fatinspect_kernel_works(kernel)) << device;
     }
 }
 

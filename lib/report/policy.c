@@ -3,6 +3,7 @@
 #include "base/options.h"
 #include "kernel/allow.h"
 #include "report/acceptance.h"
+#include "report/unused.h"
 #include "target/driver_text.h"
 
 #include <inttypes.h>
@@ -128,6 +129,20 @@ static bool find_used_files(struct check *check, fatinspect_error **error)
                                       check->report, error));
 }
 
+static bool report_gpus_unjudged(struct check *check, fatinspect_error **error)
+{
+    fatinspect_finding finding = {"rule-unused", FATINSPECT_SEVERITY_WARNING, .subject = "runs-on",
+                                  .remedy = "Name the GPUs with `gpu`."};
+    if (!has_rules(check->policy.rules) || check->policy.device_count)
+        return true;
+    FOR_EACH (rule, check->policy.rules->list)
+        if (rule->runs_on)
+            return fatinspect_report_add(check->report, finding, error,
+                                         "%s: no GPU is judged, so runs-on has no effect.",
+                                         rule->place);
+    return true;
+}
+
 static bool check_scan(struct check *check, fatinspect_error **error)
 {
     bool any_code = false;
@@ -150,7 +165,9 @@ static bool check_scan(struct check *check, fatinspect_error **error)
         .remedy =
             "Check that CUDA was enabled in the build, and that no pattern leaves the code out."};
     return any_code
-               ? fatinspect_check_targets(check, error) && fatinspect_check_rules(check, error)
+               ? fatinspect_check_targets(check, error) && report_gpus_unjudged(check, error) &&
+                     fatinspect_report_unused(check->report, check->scan, check->policy.rules,
+                                              error)
                : fatinspect_report_add(check->report, none, error, "%s",
                                        any_amd_code ? "No input holds CUDA code. There is code for "
                                                       "AMD GPUs, which fatinspect does not judge."

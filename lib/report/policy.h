@@ -28,5 +28,3 @@ bool fatinspect_check_budgets(struct check *check, const fatinspect_file *file,
 /* Whether it was built with -G or -lineinfo. */
 bool fatinspect_check_debug_info(struct check *check, const fatinspect_file *file,
                                  fatinspect_error **error);
-/* Whether each rule selects anything. */
-bool fatinspect_check_rules(struct check *check, fatinspect_error **error);

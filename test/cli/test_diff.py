@@ -1,6 +1,21 @@
 """`diff`."""
 
+import struct
+
 from harness import BUILT, IMAGES, ToolTest, cubin, fatbin, ptx
+
+
+def with_symbols_defined(elf, prefixes):
+    """The symbols whose names start so become absolute ones."""
+    symtab, absolute = 2, 0xFFF1
+    table, count = struct.unpack_from("<Q12xH", elf, 0x28)
+    sections = [struct.unpack_from("<4xI16xQQI", elf, table + 64 * i) for i in range(count)]
+    _, start, size, names = next(section for section in sections if section[0] == symtab)
+    patched = bytearray(elf)
+    for symbol in range(start, start + size, 24):
+        if elf.startswith(prefixes, sections[names][1] + struct.unpack_from("<I", elf, symbol)[0]):
+            struct.pack_into("<H", patched, symbol + 6, absolute)
+    return bytes(patched)
 
 
 class Diff(ToolTest):
@@ -28,6 +43,14 @@ class Diff(ToolTest):
         self.assertIn(("gpu-lost", "sm_90"), self.codes(unlinked, other, "--gpu", "H100"))
         self.assertIn(("gpu-lost", "sm_90"), self.codes(fatbin(cubin(90)), unlinked, "-gH100"))
         self.assertEqual(self.codes(unlinked, unlinked, "--gpu", "H100", status=0), [])
+
+    def test_so_is_a_kernel_that_waited_for_a_link_and_now_lacks_a_symbol(self):
+        lacking = (BUILT / "unresolved_90.cubin").read_bytes()
+        complete = with_symbols_defined(lacking, (b"missing_", b"_Z16missing_"))
+        found = self.diff(complete, lacking, "-gH100", status=1)
+        (lost,) = (finding for finding in found if finding["severity"] == "error")
+        self.assertEqual(lost["code"], "kernels-lost")
+        self.assertEqual(lost["message"], "It lost 3 working kernels.")
 
     def test_native_turned_jit(self):
         old, new = fatbin(cubin(80), cubin(90, 118), ptx(80)), fatbin(cubin(80), ptx(80))

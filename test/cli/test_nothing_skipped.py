@@ -246,6 +246,8 @@ class Patterns(InputTest):
         self.assertEqual(self.json("list", "old", "new", *patterns)["warnings"], [])
         done = self.tool("diff", "old", "new", "--gpu", "A100", *patterns)
         self.assertEqual(done.stderr, f"fatinspect: {unmatched}\n")
+        self.tool("diff", "old", "new", *strict)
+        self.assertIn("libmore.so", self.tool("diff", "old", "old", *strict, status=1).stdout)
 
     @PACKAGES
     def test_a_pattern_matches_also_what_another_includes_and_what_comes_later(self):
@@ -288,6 +290,17 @@ class Patterns(InputTest):
             for name in self.packages_with_links(members, links | {"opt/current": target}):
                 found = self.statuses(name, "--include", "current")
                 self.assertEqual(found, [(f"{name}!{each}", "ok") for each in reached], target)
+
+    @PACKAGES
+    def test_an_included_link_that_leads_to_no_binary_is_named(self):
+        members = {"lib/libk.so.1": self.code, "store/libhid.so.1": self.old}
+        links = {"lib/libk.so": "libk.so.1", "lib/notes.txt": "gone.txt", "libother.so": "gone"}
+        dead = {"libgone.so": "libgone.so.1", "libhid.so": "../store/libhid.so.1"}
+        dead["libout.so"] = "/usr/lib/libout.so"
+        for name in self.packages_with_links(members, links | {f"lib/{n}": dead[n] for n in dead}):
+            found = self.json("list", name, "--include", "lib", "--exclude", "store")
+            named = [line.split(": skipped, a link to ")[0] for line in found["warnings"]]
+            self.assertEqual(named, [f"{name}!lib/{each}" for each in dead])
 
     @PACKAGES
     def test_excluding_the_bytes_of_a_hard_link_is_refused(self):

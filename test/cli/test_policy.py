@@ -151,6 +151,9 @@ class Rules(PolicyTest):
                 codes = [code for code, _ in found]
                 self.assertEqual(codes, ["no-image", "no-image", "rule-unused"])
         self.assertIn(".fatinspect.yaml: line 5", self.tool("check", status=1).stdout)
+        self.assertEqual(
+            self.findings("diff", "out", "out", status=0), [("rule-unused", "other.so")]
+        )
 
     def test_each_pattern_of_a_list_must_match(self):
         found = self.gaps("  - kernel: [fast, fats, 'f*']\n    runs-on: sm_90\n", 0)

@@ -1,7 +1,8 @@
-/* The part of a check that finds the rules and patterns that select nothing, as after a typo. */
+#include "report/unused.h"
+
 #include "index/fatbin_kernels.h"
-#include "report/policy.h"
 #include "scan/pattern.h"
+#include "scan/scan.h"
 
 #include <stdlib.h>
 
@@ -76,8 +77,8 @@ static void search_fatbin(struct search *search, const fatinspect_fatbin *fatbin
     update_uses(search);
 }
 
-static bool report_unused(struct check *check, const struct rule *rule, const struct use *use,
-                          size_t without_source, fatinspect_error **error)
+static bool report_rule(fatinspect_report *report, const struct rule *rule, const struct use *use,
+                        size_t without_source, fatinspect_error **error)
 {
     fatinspect_finding finding = {
         "rule-unused", FATINSPECT_SEVERITY_WARNING, .subject = use->unused,
@@ -86,45 +87,32 @@ static bool report_unused(struct check *check, const struct rule *rule, const st
     const char *what = use->patterns.tree ? "this pattern of the rule" : "this rule";
     if (rule->sources.all && without_source)
         return fatinspect_report_add(
-            check->report, finding, error,
+            report, finding, error,
             "%s: %s selects nothing. The source of %s is not known, as after stripping or a "
             "device link; select such code by its kernels.",
             rule->place, what, fatinspect_count_text(without_source, "fatbin").s);
-    return fatinspect_report_add(check->report, finding, error, "%s: %s selects nothing.",
-                                 rule->place, what);
+    return fatinspect_report_add(report, finding, error, "%s: %s selects nothing.", rule->place,
+                                 what);
 }
 
-static bool report_gpus_unjudged(struct check *check, fatinspect_error **error)
+static bool report_includes(fatinspect_report *report, const struct inclusion *inclusion,
+                            fatinspect_error **error)
 {
-    fatinspect_finding finding = {"rule-unused", FATINSPECT_SEVERITY_WARNING, .subject = "runs-on",
-                                  .remedy = "Name the GPUs with `gpu`."};
-    FOR_EACH (rule, check->policy.rules->list)
-        if (rule->runs_on && !check->policy.device_count)
-            return fatinspect_report_add(check->report, finding, error,
-                                         "%s: no GPU is judged, so runs-on has no effect.",
-                                         rule->place);
-    return true;
-}
-
-static bool report_unused_includes(struct check *check, fatinspect_error **error)
-{
-    const struct inclusion *inclusion = &check->scan->inclusion;
     for (size_t i = 0; i < inclusion->count; i++) {
         fatinspect_finding finding = {"rule-unused", FATINSPECT_SEVERITY_WARNING,
                                       .subject = inclusion->patterns[i].text,
                                       .remedy = "Correct or delete it."};
         if (!inclusion->patterns[i].has_matched &&
-            !fatinspect_report_add(check->report, finding, error,
-                                   "This include pattern selects nothing."))
+            !fatinspect_report_add(report, finding, error, "This include pattern selects nothing."))
             return false;
     }
     return true;
 }
 
-bool fatinspect_check_rules(struct check *check, fatinspect_error **error)
+bool fatinspect_report_unused(fatinspect_report *report, const fatinspect_scan *scan,
+                              const fatinspect_rules *rules, fatinspect_error **error)
 {
-    const fatinspect_rules *rules = check->policy.rules;
-    if (!report_unused_includes(check, error))
+    if (!report_includes(report, &scan->inclusion, error))
         return false;
     if (!has_rules(rules))
         return true;
@@ -135,18 +123,18 @@ bool fatinspect_check_rules(struct check *check, fatinspect_error **error)
     for (size_t i = 0; i < rules->list.count; i++)
         search.uses[i].unused = first_unused(&rules->list.items[i], &search.uses[i].patterns);
     update_uses(&search);
-    bool ok = report_gpus_unjudged(check, error);
-    FOR_EACH (file, check->scan->found.files) {
+    bool ok = true;
+    FOR_EACH (file, scan->found.files) {
         for (size_t i = 0; ok && search.open_rules && i < (*file)->fatbins.count; i++)
             search_fatbin(&search, &(*file)->fatbins.items[i]);
         if (search.ruler.cause)
-            ok = fatinspect_report_failure(check->report, *file, search.ruler.cause, error);
+            ok = fatinspect_report_failure(report, *file, search.ruler.cause, error);
         search.ruler.cause = NULL;
     }
     for (size_t i = 0; i < rules->list.count; i++) {
         ok = ok &&
-             (!search.uses[i].unused || report_unused(check, &rules->list.items[i], &search.uses[i],
-                                                      search.without_source, error));
+             (!search.uses[i].unused || report_rule(report, &rules->list.items[i], &search.uses[i],
+                                                    search.without_source, error));
         fatinspect_map_release(&search.uses[i].patterns);
     }
     free(search.uses);
