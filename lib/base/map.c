@@ -37,6 +37,14 @@ void **fatinspect_map_slot(struct map *map, const char *key, fatinspect_error **
     return &entry->value;
 }
 
+bool fatinspect_map_set(struct map *map, const char *key, void *value, fatinspect_error **error)
+{
+    void **slot = fatinspect_map_slot(map, key, error);
+    if (slot)
+        *slot = value;
+    return slot != NULL;
+}
+
 void fatinspect_map_release(struct map *map)
 {
     tdestroy(map->tree, fatinspect_arena_keep);

@@ -157,9 +157,8 @@ static bool hide_repeats(struct import_path *path, const char *folder_path)
                                            fatinspect_path("%s/%s", folder_path, entry->name).s,
                                            &is_first);
         } else if (ok && !provider && is_module(diagnosis, folder_path, entry)) {
-            void **slot = fatinspect_map_slot(&path->providers, name.s, diagnosis->error);
-            if ((ok = slot != NULL))
-                *slot = (void *)folder_path;
+            ok =
+                fatinspect_map_set(&path->providers, name.s, (void *)folder_path, diagnosis->error);
         }
     }
     fatinspect_folder_release(&folder);

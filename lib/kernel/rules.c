@@ -18,8 +18,7 @@ static bool add_pattern(struct patterns *patterns, const char *pattern, fatinspe
 {
     if (strpbrk(pattern, "*?[\\<("))
         return PUSH(patterns->others, pattern, error);
-    void **slot = fatinspect_map_slot(&patterns->plain, pattern, error);
-    return slot && (*slot = (void *)pattern);
+    return fatinspect_map_set(&patterns->plain, pattern, (void *)pattern, error);
 }
 
 bool fatinspect_rule_select_by(struct rule *rule, const char *const *sources,
@@ -81,11 +80,8 @@ static bool goes_on(const struct match *match)
 /* `pattern` may be NULL. */
 static void note_match(struct match *match, const char *pattern)
 {
-    void **slot = pattern && match->used
-                      ? fatinspect_map_slot(match->used, pattern, &match->ruler->cause)
-                      : NULL;
-    if (slot)
-        *slot = (void *)pattern;
+    if (pattern && match->used)
+        fatinspect_map_set(match->used, pattern, (void *)pattern, &match->ruler->cause);
     match->found |= pattern != NULL;
 }
 

@@ -9,9 +9,10 @@ bool fatinspect_links_add(const struct visit *member, const char *target, fatins
     struct unpacked *unpacked = member->unpacked;
     const char *name = member->place.path + member->place.inner_at;
     int folder_length = *target == '/' ? 0 : (int)(base_name(name) - name);
+    struct path from_top = fatinspect_path("%.*s%s", folder_length, name, target);
     struct member_link link = {
         fatinspect_arena_copy(&unpacked->strings, name, error),
-        fatinspect_arena_printf(&unpacked->strings, error, "%.*s%s", folder_length, name, target),
+        fatinspect_arena_copy(&unpacked->strings, fatinspect_path_clean(from_top.s).s, error),
         member->place.is_included};
     return link.name && link.target && PUSH(unpacked->links, link, error);
 }
@@ -24,24 +25,11 @@ struct targets {
     struct map file_names, folders;
 };
 
-static struct path cleaned(const char *name)
-{
-    return fatinspect_path_clean(fatinspect_path("%s", name).s);
-}
-
-static bool add_key(struct map *set, const char *key, fatinspect_error **error)
-{
-    void **slot = fatinspect_map_slot(set, key, error);
-    if (slot)
-        *slot = set;
-    return slot != NULL;
-}
-
 static bool leads_to(const struct targets *targets, const char *name)
 {
     if (fatinspect_map_find(&targets->file_names, base_name(name)))
         return true;
-    struct path folder = cleaned(name);
+    struct path folder = fatinspect_path_clean(fatinspect_path("%s", name).s);
     while (*folder.s) {
         char *slash = strrchr(folder.s, '/');
         *(slash ? slash : folder.s) = '\0';
@@ -66,9 +54,8 @@ static bool follow_links(struct unpacked *unpacked, size_t first, struct targets
             if (link->is_followed || !(link->is_included || leads_to(targets, link->name)))
                 continue;
             found_more = link->is_followed = true;
-            struct path target = cleaned(link->target);
-            if (!add_key(&targets->file_names, base_name(target.s), error) ||
-                !add_key(&targets->folders, target.s, error))
+            if (!fatinspect_map_set(&targets->file_names, base_name(link->target), link, error) ||
+                !fatinspect_map_set(&targets->folders, link->target, link, error))
                 return false;
         }
     }
@@ -92,13 +79,15 @@ static bool warn_of_dead_ends(const struct visit *package, struct package_start 
     struct unpacked *unpacked = package->unpacked;
     struct map found = {0};
     bool ok = true;
-    for (size_t i = start.files; ok && i < unpacked->files.count; i++)
-        ok = add_key(&found, base_name(member_with(package->package, unpacked->files.items[i])),
-                     error);
+    for (size_t i = start.files; ok && i < unpacked->files.count; i++) {
+        fatinspect_file *file = unpacked->files.items[i];
+        ok =
+            fatinspect_map_set(&found, base_name(member_with(package->package, file)), file, error);
+    }
     for (size_t i = start.links; ok && i < unpacked->links.count; i++) {
-        const struct member_link *link = &unpacked->links.items[i];
+        struct member_link *link = &unpacked->links.items[i];
         if (!equal(base_name(link->name), base_name(link->target)))
-            ok = add_key(&found, base_name(link->name), error);
+            ok = fatinspect_map_set(&found, base_name(link->name), link, error);
     }
     for (size_t i = start.links; ok && i < unpacked->links.count; i++) {
         const struct member_link *link = &unpacked->links.items[i];
@@ -108,7 +97,7 @@ static bool warn_of_dead_ends(const struct visit *package, struct package_start 
         const char *line = fatinspect_arena_printf(
             &unpacked->strings, error,
             "%s!%s: skipped, a link to %s, which is missing, left out or no binary",
-            package->place.path, link->name, cleaned(link->target).s);
+            package->place.path, link->name, link->target);
         ok = line && PUSH(unpacked->warnings, line, error);
     }
     fatinspect_map_release(&found);

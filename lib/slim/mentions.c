@@ -76,23 +76,14 @@ static bool search_folder(struct search *search, const char *path, const char *e
     return ok;
 }
 
-static bool add_key(struct map *map, const char *key, struct name_on_disk *name,
-                    fatinspect_error **error)
-{
-    void **slot = fatinspect_map_slot(map, key, error);
-    if (slot)
-        *slot = name;
-    return slot != NULL;
-}
-
 bool fatinspect_find_mentions(struct tree *tree, bool also_above, fatinspect_error **error)
 {
     struct search search = {tree};
     bool ok = true;
     FOR_EACH (name, tree->names)
         if (name->item)
-            ok = ok && add_key(&search.by_path, name->path, name, error) &&
-                 add_key(&search.by_base_name, base_name(name->path), name, error);
+            ok = ok && fatinspect_map_set(&search.by_path, name->path, name, error) &&
+                 fatinspect_map_set(&search.by_base_name, base_name(name->path), name, error);
     bool any = search.by_path.tree != NULL;
     FOR_EACH (name, tree->names)
         ok = ok && (!any || search_record(&search, name->path, error));
