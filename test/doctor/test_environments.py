@@ -92,7 +92,8 @@ class Finding(DoctorTest):
         (self.folder / "libs/libk.so").symlink_to("libk.so.1.2")
         done = self.tool("doctor", "libs", *A100, "--include=libk.so", "--include=typo", status=1)
         self.assertIn("cannot-run", done.stdout)
-        self.assertIn("The include pattern 'typo', which matches no binary", done.stdout)
+        unmatched = "The include pattern 'typo', which matches no binary that was found."
+        self.assertIn(unmatched, done.stdout)
         self.assertNotIn("pattern 'libk.so'", done.stdout)
 
     def test_a_pattern_includes_by_a_link_that_only_the_loader_follows(self):
