@@ -40,7 +40,11 @@ FATINSPECT_API const fatinspect_fatbin *
 fatinspect_catalog_fatbin(const fatinspect_catalog *catalog);
 /** Whether the catalog lists the kernels of the image with this index. */
 FATINSPECT_API bool fatinspect_catalog_has_image(const fatinspect_catalog *catalog, size_t image);
-/** The kernels of one image, in the order of their names. */
+/**
+ * The kernels of one image, in the order of their names. In a slimmed file, `image` may also be the
+ * fatbin's image count: a catalog with devices then gives the kernels that only removed images had.
+ * These have nothing but their names, and their image has the target "removed". Since 1.2.
+ */
 FATINSPECT_API const fatinspect_kernel *fatinspect_catalog_kernel(const fatinspect_catalog *catalog,
                                                                   size_t image, size_t index);
 /** Why an image that was to be listed could not be read, or NULL. */

@@ -95,7 +95,7 @@ bool fatinspect_judge_stubs(struct diagnosis *diagnosis, struct binary *binary, 
                                  binary->results[device].answer};
     fatinspect_error *cause = NULL;
     bool known_damaged = binary->results[device].answer->damage != NULL;
-    fatinspect_walk_wanted(binary->file, search.device, 0, is_loaded, receive, &search, &cause);
+    fatinspect_walk_wanted(binary->file, &search.device, 1, 0, is_loaded, receive, &search, &cause);
     bool ok = !*diagnosis->error;
     for (enum stub_kind kind = 0; kind < STUB_KINDS; kind++) {
         ok = ok && report(&search, binary, kind);

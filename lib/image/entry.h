@@ -50,6 +50,7 @@ struct fatinspect_image {
     uint16_t raw_kind, major, minor;
     bool has_bom, has_cr_in_comment; /* bare PTX only */
     bool waits_for_link;             /* only in a .cubin or .fatbin file; see waits_for_link() */
+    bool is_removed;                 /* it stands for all that slimming removed; see catalog.h */
     uint32_t options_offset;         /* within its header; they may be empty */
     uint64_t flags;
     uint64_t offset, concat_offset; /* of its header, and of the concatenated entry that it is in */

@@ -1,6 +1,7 @@
 #include "index/fatbin_kernels.h"
 
 #include "index/glance.h"
+#include "index/removed.h"
 
 #include <stdlib.h>
 
@@ -240,7 +241,7 @@ bool fatinspect_fatbin_name_kernels(const fatinspect_fatbin *fatbin, struct deco
                                          error) &&
                  add_new_names(code, &glance, &fatbin->images[i], error);
     fatinspect_glance_release(&glance);
-    return ok;
+    return ok && fatinspect_removed_add_kernels(fatbin, code, error);
 }
 
 bool fatinspect_fatbin_is_relocatable(const fatinspect_fatbin *fatbin, bool *relocatable,

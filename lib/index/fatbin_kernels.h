@@ -31,7 +31,8 @@ bool fatinspect_image_may_be_demanding(const fatinspect_image *image, struct com
 /* Code that cannot be read counts as kernels. */
 bool fatinspect_fatbin_has_kernels(const fatinspect_fatbin *fatbin, struct decoder *decoder,
                                    bool *has_kernels, fatinspect_error **error);
-/* Fills an empty `code` with each kernel of any image, by its name and family alone. */
+/* Fills an empty `code` with each kernel of any image, removed ones too, by name and family alone.
+ */
 bool fatinspect_fatbin_name_kernels(const fatinspect_fatbin *fatbin, struct decoder *decoder,
                                     struct code *code, fatinspect_error **error);
 bool fatinspect_fatbin_is_relocatable(const fatinspect_fatbin *fatbin, bool *relocatable,

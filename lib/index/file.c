@@ -139,7 +139,7 @@ const fatinspect_image *fatinspect_fatbin_image(const fatinspect_fatbin *fatbin,
 
 size_t fatinspect_image_index(const fatinspect_image *image)
 {
-    return (size_t)(image - image->fatbin->images);
+    return image->is_removed ? image->fatbin->image_count : (size_t)(image - image->fatbin->images);
 }
 
 const char *fatinspect_file_slimmed_for(const fatinspect_file *file)

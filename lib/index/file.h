@@ -92,6 +92,13 @@ static inline bool has_lost_images(const fatinspect_fatbin *fatbin)
     return slim_row_of(fatbin) && (*slim_row_of(fatbin) & LOST_IMAGES);
 }
 
+/* Whether slimming may have removed images from it, without listing what they showed. */
+static inline bool has_lost_evidence(const fatinspect_fatbin *fatbin)
+{
+    const struct slim_mark *mark = fatbin->file->slim_mark;
+    return mark && mark->lacks_lists && (!mark->rows || has_lost_images(fatbin));
+}
+
 /* Whether its file was slimmed, and not for GPUs of this arch. */
 static inline bool is_slimmed_for_others(const fatinspect_file *file, unsigned arch)
 {

@@ -118,13 +118,19 @@ static bool read_slim_mark(fatinspect_file *file, fatinspect_error **error)
     struct mapping place = file->layout.slim_mark;
     if (!place.size)
         return true;
-    struct source section = source_part(&file->source, place.offset, place.size);
     struct slim_mark *mark = fatinspect_arena_alloc(&file->arena, 1, sizeof *mark, error);
     if (!mark)
         return false;
     mark->fatbin_count = file->fatbins.count;
     mark->is_of_object = is_object(file);
-    bool ok = fatinspect_slim_mark_read(&section, mark, &file->arena, error);
+    bool ok = fatinspect_slim_mark_read(&file->source, (struct extent){place.offset, place.size},
+                                        mark, &file->arena, error);
+    uint64_t total = 0;
+    for (size_t i = 0; ok && mark->lists && i < mark->fatbin_count; i++)
+        total += mark->lists[i].size;
+    ok = ok && (total <= file->options.max_image_size ||
+                OVER_LIMIT(error, "the mark of its slimming", "max-image-size",
+                           file->options.max_image_size));
     file->slim_mark = ok ? mark : NULL;
     return ok;
 }

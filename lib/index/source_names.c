@@ -4,6 +4,7 @@
 #include "image/source_name.h"
 #include "index/decode.h"
 #include "index/module_ids.h"
+#include "index/removed.h"
 
 #include <stdlib.h>
 
@@ -32,6 +33,19 @@ static bool offer_identifier(struct naming *naming, const fatinspect_image *imag
     return offer(naming, image->fatbin, base_name(backslash ? backslash + 1 : path), error);
 }
 
+static bool offer_removed(struct naming *naming, const fatinspect_fatbin *fatbin,
+                          fatinspect_error **error)
+{
+    struct buffer buffer = {0};
+    struct bytes list;
+    struct removed_entry first;
+    bool ok = fatinspect_removed_read(fatbin, &buffer, &list, error) &&
+              (!fatinspect_removed_next(&list, &first) || first.kind != REMOVED_SOURCE ||
+               offer(naming, fatbin, (const char *)first.name.data, error));
+    free(buffer.data);
+    return ok;
+}
+
 static bool offer_symbol(uint64_t offset, const char *object, void *data, fatinspect_error **error)
 {
     struct naming *naming = data;
@@ -50,6 +64,9 @@ static bool find_names(struct naming *naming, fatinspect_error **error)
     const fatinspect_file *file = naming->file;
     FOR_EACH (image, file->list.images)
         if (!offer_identifier(naming, image, error))
+            return false;
+    FOR_EACH (fatbin, file->fatbins)
+        if (!fatbin->image_count && !offer_removed(naming, fatbin, error))
             return false;
     fatinspect_error *cause = NULL;
     if (!fatinspect_module_ids_each(file, offer_module_id, naming, &cause) ||

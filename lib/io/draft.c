@@ -5,20 +5,39 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
+#define PREFIX ".fatinspect-"
+#define ENDING ".tmp"
+
 int fatinspect_draft_path(const char *target, char path[PATH_MAX])
 {
+    static atomic_ullong count; /* for a clock that has not moved since the last call */
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    int length = snprintf(path, PATH_MAX, "%.*s.fatinspect-%d-%ld.tmp",
-                          (int)(base_name(target) - target), target, getpid(), now.tv_nsec);
+    unsigned long long number =
+        (unsigned long long)now.tv_sec * 1000000000 + (unsigned long long)now.tv_nsec + count++;
+    int length = snprintf(path, PATH_MAX, "%.*s" PREFIX "%d-%llu" ENDING,
+                          (int)(base_name(target) - target), target, getpid(), number);
     return length < PATH_MAX ? 0 : ENAMETOOLONG;
 }
 
-int fatinspect_draft_open(struct draft *draft, const char *target)
+pid_t fatinspect_draft_maker(const char *name)
+{
+    if (!starts_with(name, PREFIX))
+        return 0;
+    char *end;
+    long maker = strtol(name + strlen(PREFIX), &end, 10);
+    size_t digits = *end == '-' ? strspn(++end, "0123456789") : 0;
+    return maker > 0 && maker <= INT_MAX && digits && equal(end + digits, ENDING) ? (pid_t)maker
+                                                                                  : 0;
+}
+
+int fatinspect_draft_open(struct draft *draft, const char *target, mode_t mode)
 {
     *draft = (struct draft){target, .fd = -1};
     int failure = fatinspect_draft_path(target, draft->path);
@@ -27,10 +46,10 @@ int fatinspect_draft_open(struct draft *draft, const char *target)
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%.*s.", (int)(base_name(target) - target), target);
     if (access("/proc/self/fd", X_OK) == 0) /* through which it will get its name */
-        draft->fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
+        draft->fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
     if (draft->fd >= 0)
         return 0;
-    draft->fd = open(draft->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    draft->fd = open(draft->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     draft->has_name = draft->fd >= 0;
     return draft->has_name ? 0 : errno;
 }

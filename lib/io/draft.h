@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/types.h>
 
 struct draft {
     const char *target;
@@ -19,8 +20,10 @@ struct draft {
 
 /* A new name in the folder of `target`. */
 int fatinspect_draft_path(const char *target, char path[PATH_MAX]);
+/* The number of the process that gave a draft this name; 0 for any other name. */
+pid_t fatinspect_draft_maker(const char *name);
 /* Call fatinspect_draft_drop() whatever this returns. */
-int fatinspect_draft_open(struct draft *draft, const char *target);
+int fatinspect_draft_open(struct draft *draft, const char *target, mode_t mode);
 /* Closes the draft, under a name of its own. What follows then needs no room on the disk. */
 int fatinspect_draft_finish(struct draft *draft);
 int fatinspect_draft_rename(struct draft *draft, bool may_replace);

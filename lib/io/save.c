@@ -2,6 +2,7 @@
 #include "base/array.h"
 #include "base/options.h"
 #include "base/text.h"
+#include "io/attributes.h"
 #include "io/draft.h"
 
 #include <errno.h>
@@ -127,12 +128,18 @@ static int write_in_place(const struct saving *saving)
     return fd < 0 ? errno : close_after(fd, overwrite(saving, fd));
 }
 
+static bool keeps_attributes(const struct saving *saving)
+{
+    return replaces_regular_file(saving) && !(saving->flags & FATINSPECT_SAVE_NO_FOLLOW);
+}
+
 static int fill_draft(const struct saving *saving, int fd)
 {
-    bool keeps_mode = replaces_regular_file(saving) && !(saving->flags & FATINSPECT_SAVE_NO_FOLLOW);
-    if (keeps_mode && fchmod(fd, saving->status.st_mode & 0777) != 0)
-        return errno;
+    struct stat old = saving->status;
+    old.st_mode &= 0777;
     int failure = write_all(saving, fd);
+    if (!failure && keeps_attributes(saving))
+        failure = fatinspect_copy_attributes(saving->target, &old, fd);
     if (!failure && (saving->flags & FATINSPECT_SAVE_ATOMIC) && fsync(fd) != 0)
         return errno;
     return failure;
@@ -143,7 +150,8 @@ static int write_undisturbed(const struct saving *saving)
 {
     sigset_t before = fatinspect_hold_signals();
     struct draft draft;
-    int failure = fatinspect_draft_open(&draft, saving->target);
+    int failure =
+        fatinspect_draft_open(&draft, saving->target, keeps_attributes(saving) ? 0600 : 0666);
     failure = failure ? failure : fill_draft(saving, draft.fd);
     failure = failure ? failure : fatinspect_draft_finish(&draft);
     if (!failure)

@@ -3,6 +3,7 @@
 #include "image/name.h"
 #include "index/fatbin_kernels.h"
 #include "index/glance.h"
+#include "index/removed.h"
 #include "io/inflate.h"
 #include "kernel/stub.h"
 #include "target/cuda_error.h"
@@ -56,7 +57,7 @@ fatinspect_catalog *fatinspect_catalog_new(const fatinspect_fatbin *fatbin,
     catalog->fatbin = fatbin;
     catalog->flags = flags;
     catalog->readings =
-        fatinspect_arena_alloc(arena, fatbin->image_count, sizeof(struct reading), error);
+        fatinspect_arena_alloc(arena, reading_count(catalog), sizeof(struct reading), error);
     catalog->by_device =
         fatinspect_arena_alloc(arena, device_count, sizeof(struct device_answers), error);
     if (!catalog->readings || !catalog->by_device) {
@@ -73,7 +74,7 @@ void fatinspect_catalog_free(fatinspect_catalog *catalog)
 {
     if (!catalog)
         return;
-    for (size_t i = 0; catalog->readings && i < catalog->fatbin->image_count; i++)
+    for (size_t i = 0; catalog->readings && i < reading_count(catalog); i++)
         fatinspect_reading_release(&catalog->readings[i]);
     for (size_t i = 0; catalog->by_device && i < catalog->device_count; i++)
         fatinspect_error_free(catalog->by_device[i].fatbin.damage);
@@ -256,7 +257,8 @@ static bool find_stubs(fatinspect_catalog *catalog, size_t index, bool may_read,
             continue;
         if (may_read && !read_image(catalog, other, reader, error))
             return false;
-        fatinspect_stubs_mark(code, &catalog->readings[other].code);
+        if (fatinspect_stubs_mark(code, &catalog->readings[other].code))
+            catalog->readings[other].shows_stubs = true;
     }
     return true;
 }
@@ -374,11 +376,55 @@ static bool all_kernels_run(fatinspect_catalog *catalog, struct kernel_reader *r
     return true;
 }
 
+static bool list_removed(fatinspect_catalog *catalog, fatinspect_error **error)
+{
+    size_t index = catalog->fatbin->image_count;
+    struct reading *reading = &catalog->readings[index];
+    catalog->removed =
+        (fatinspect_image){catalog->fatbin, .target_name = "removed", .is_removed = true};
+    if (!fatinspect_removed_add_kernels(catalog->fatbin, &reading->code, error))
+        return false;
+    reading->listed = reading->code.kernels.count;
+    FOR_EACH (kernel, reading->code.kernels) {
+        kernel->image = &catalog->removed;
+        if ((catalog->flags & FATINSPECT_DEMANGLE) &&
+            !(kernel->demangled =
+                  fatinspect_name_to_show(kernel->name, &reading->code.arena, error)))
+            return false;
+    }
+    return fatinspect_catalog_weigh(catalog, index, error);
+}
+
+/* Marks the stubs that only the removed images showed. */
+static bool recall_stubs(fatinspect_catalog *catalog, fatinspect_error **error)
+{
+    const fatinspect_fatbin *fatbin = catalog->fatbin;
+    struct buffer buffer = {0};
+    struct bytes list;
+    bool ok = fatinspect_removed_read(fatbin, &buffer, &list, error);
+    for (struct removed_entry entry; ok && fatinspect_removed_next(&list, &entry);) {
+        size_t index = (size_t)entry.kind - STUB_IN_IMAGE;
+        fatinspect_kernel *kernel = index < fatbin->image_count
+                                        ? fatinspect_code_find(&catalog->readings[index].code,
+                                                               (const char *)entry.name.data)
+                                        : NULL;
+        if (kernel)
+            kernel->is_stub = true;
+    }
+    free(buffer.data);
+    for (size_t i = 0; has_lost_evidence(fatbin) && i < fatbin->image_count; i++)
+        fatinspect_stubs_mark_inert(&catalog->readings[i].code);
+    return ok;
+}
+
 static bool read_for_devices(fatinspect_catalog *catalog, struct kernel_reader *reader,
                              fatinspect_error **error)
 {
     bool all_run = false;
+    if (!list_removed(catalog, error))
+        return false;
     if ((catalog->flags & FATINSPECT_ONLY_FAILING) && !(catalog->flags & FATINSPECT_DEEP) &&
+        !catalog->readings[catalog->fatbin->image_count].listed &&
         !all_kernels_run(catalog, reader, &all_run, error))
         return false;
     if (all_run)
@@ -407,7 +453,9 @@ bool fatinspect_catalog_finish(fatinspect_catalog *catalog, struct kernel_reader
     for (size_t i = 0; i < compared_count(catalog->fatbin); i++)
         if (catalog->readings[i].listed && !find_stubs(catalog, i, false, reader, error))
             return false;
-    for (size_t i = 0; i < count; i++) {
+    if (!recall_stubs(catalog, error))
+        return false;
+    for (size_t i = 0; i < reading_count(catalog); i++) {
         if (!catalog->readings[i].listed)
             fatinspect_code_release(&catalog->readings[i].code);
         FOR_EACH (kernel, catalog->readings[i].code.kernels)
@@ -418,7 +466,7 @@ bool fatinspect_catalog_finish(fatinspect_catalog *catalog, struct kernel_reader
 
 bool fatinspect_catalog_has_image(const fatinspect_catalog *catalog, size_t image)
 {
-    return image < catalog->fatbin->image_count && catalog->readings[image].listed &&
+    return image < reading_count(catalog) && catalog->readings[image].listed &&
            !catalog->readings[image].error;
 }
 

@@ -16,7 +16,8 @@ struct reading {
     fatinspect_error *error; /* what is wrong with the image */
     uint64_t counted;        /* its part of the catalog's `kept` */
     bool done, zstd_failed;
-    bool listed; /* as opposed to read only for comparison */
+    bool listed;      /* as opposed to read only for comparison */
+    bool shows_stubs; /* of another image */
 };
 
 struct device_answers {
@@ -29,7 +30,9 @@ struct device_answers {
 
 struct fatinspect_catalog {
     const fatinspect_fatbin *fatbin;
-    struct reading *readings;         /* by image */
+    /* By image. One more has the kernels that slimming removed, whose image is `removed`. */
+    struct reading *readings;
+    fatinspect_image removed;
     struct device_answers *by_device; /* by device */
     size_t device_count;
     struct load_plan **own_plans; /* those that it frees, ended by NULL; or NULL */
@@ -39,6 +42,11 @@ struct fatinspect_catalog {
     uint64_t kept; /* bytes in the readings */
     struct arena arena;
 };
+
+static inline size_t reading_count(const fatinspect_catalog *catalog)
+{
+    return catalog->fatbin->image_count + 1;
+}
 
 /* An estimate of what some of the expanded bytes of an image take up as it is stored. */
 static inline uint64_t stored_share(const fatinspect_image *image, uint64_t expanded)
@@ -111,9 +119,7 @@ bool fatinspect_walk_all(const fatinspect_file *file, const fatinspect_device *c
 /* Says which fatbins a walk reads. It is called on any thread. */
 typedef bool (*fatbin_filter_fn)(const fatinspect_fatbin *fatbin, const void *data);
 
-/*
- * As fatinspect_file_walk_kernels() for one device, but without the fatbins that `wants` refuses.
- */
-bool fatinspect_walk_wanted(const fatinspect_file *file, const fatinspect_device *device,
-                            unsigned flags, fatbin_filter_fn wants, fatinspect_catalog_fn receive,
-                            void *data, fatinspect_error **error);
+/* As fatinspect_walk_all() with some devices, but without the fatbins that `wants` refuses. */
+bool fatinspect_walk_wanted(const fatinspect_file *file, const fatinspect_device *const *devices,
+                            size_t device_count, unsigned flags, fatbin_filter_fn wants,
+                            fatinspect_catalog_fn receive, void *data, fatinspect_error **error);

@@ -65,7 +65,7 @@ static bool receive(const fatinspect_catalog *catalog, void *data)
 {
     struct search *search = data;
     struct arena names = {0};
-    for (size_t i = 0; i < catalog->fatbin->image_count; i++) {
+    for (size_t i = 0; i < reading_count(catalog); i++) {
         FOR_EACH (kernel, catalog->readings[i].code.kernels) {
             bool counts = search->is_wanted[fatinspect_fatbin_index(catalog->fatbin)]
                               ? fatinspect_kernel_is_primary(kernel, 0)
@@ -112,7 +112,7 @@ bool fatinspect_seek_kernels(const fatinspect_answer *answer, struct sought_kern
     bool ok = search.is_wanted != NULL;
     for (size_t i = 0; ok && i < count; i++)
         ok = add(&search, &kernels[i]);
-    ok = ok && fatinspect_walk_wanted(file, answer->device, 0, is_wanted, receive, &search,
+    ok = ok && fatinspect_walk_wanted(file, &answer->device, 1, 0, is_wanted, receive, &search,
                                       &search.cause);
     for (size_t i = 0; ok && i < count; i++)
         if (kernels[i].is_found)

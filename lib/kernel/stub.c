@@ -21,6 +21,12 @@ void fatinspect_stubs_mark_alone(struct code *code)
         kernel->is_stub = kernel->body == BODY_TRAPS;
 }
 
+void fatinspect_stubs_mark_inert(struct code *code)
+{
+    FOR_EACH (kernel, code->kernels)
+        kernel->is_stub |= kernel->body == BODY_INERT && fatinspect_stub_suspected(kernel);
+}
+
 bool fatinspect_kernel_works(const fatinspect_kernel *kernel)
 {
     return !kernel->is_stub && kernel->body != BODY_INERT;
@@ -32,6 +38,9 @@ bool fatinspect_stub_witness(const fatinspect_image *image, const fatinspect_ima
         return false;
     /* PTX can hold dead code, so a cubin made from it is the better witness. */
     const fatinspect_fatbin *fatbin = other->fatbin;
+    if (other->target.kind == FATINSPECT_KIND_PTX && has_lost_images(fatbin) &&
+        !is_object(fatbin->file))
+        return false; /* that cubin may be gone, and the mark has what either showed */
     struct target compiled = {FATINSPECT_KIND_CUBIN, other->target.arch, other->target.suffix};
     size_t count = MIN(fatbin->image_count, (size_t)MOST_SIBLINGS);
     for (size_t i = 0; other->target.kind == FATINSPECT_KIND_PTX && i < count; i++)
@@ -55,12 +64,14 @@ static bool is_real(const fatinspect_kernel *twin, struct target target,
     return suspect->body == BODY_INERT || (is_cubin && size >= SMALL_TO_REAL_RATIO * suspect_size);
 }
 
-void fatinspect_stubs_mark(struct code *code, const struct code *other)
+bool fatinspect_stubs_mark(struct code *code, const struct code *other)
 {
+    bool any = false;
     FOR_EACH (kernel, code->kernels) {
         const fatinspect_kernel *twin =
             fatinspect_stub_suspected(kernel) ? fatinspect_code_find(other, kernel->name) : NULL;
         if (twin && is_real(twin, other->target, kernel))
-            kernel->is_stub = true;
+            any = kernel->is_stub = true;
     }
+    return any;
 }

@@ -6,6 +6,7 @@
 #include "image/name.h"
 #include "image/source_name.h"
 #include "index/glance.h"
+#include "index/removed.h"
 #include "index/source_names.h"
 #include "kernel/known_libraries.h"
 #include "kernel/label.h"
@@ -78,6 +79,11 @@ static struct traits *read_traits(const fatinspect_fatbin *fatbin, struct decode
                            (image = fatinspect_next_cheapest(fatbin, image));
          tried++)
         ok = fatinspect_image_glance(image, decoder, GLANCE_KERNELS, &glance, error);
+    struct code removed = {0};
+    ok = ok &&
+         (glance.front.kernels.count || fatinspect_removed_add_kernels(fatbin, &removed, error));
+    FOR_EACH (kernel, removed.kernels)
+        ok = ok && PUSH(glance.front.kernels, kernel->name, error);
     size_t count = glance.front.kernels.count;
     struct traits *traits =
         ok ? allocated(calloc(1, sizeof *traits + 2 * count * sizeof(uint64_t)), error) : NULL;
@@ -88,6 +94,7 @@ static struct traits *read_traits(const fatinspect_fatbin *fatbin, struct decode
         traits = NULL;
     }
     fatinspect_arena_release(&arena);
+    fatinspect_code_release(&removed);
     fatinspect_glance_release(&glance);
     return traits;
 }

@@ -74,7 +74,7 @@ static bool note_catalog(const fatinspect_catalog *catalog, void *data)
     if (answer->damage && !search->answer->damage)
         return PASS_ON(&search->cause, fatinspect_error_copy(answer->damage));
     search->uncompared += !catalog->complete;
-    for (size_t i = 0; i < catalog->fatbin->image_count; i++)
+    for (size_t i = 0; i < reading_count(catalog); i++)
         FOR_EACH (kernel, catalog->readings[i].code.kernels)
             if (fatinspect_kernel_counts(kernel, 0) && !note_kernel(search, kernel))
                 return false;
@@ -91,7 +91,7 @@ bool fatinspect_find_troubles(const fatinspect_answer *answer, uint64_t flags,
     unsigned walk_flags =
         (flags & FATINSPECT_DEEP) | (needs_all ? 0 : FATINSPECT_ONLY_FAILING | CHOSEN_IMAGE_ONLY);
     struct search search = {answer, flags, arena, {rules}};
-    bool ok = fatinspect_walk_wanted(answer->whole->file, answer->device, walk_flags, loads,
+    bool ok = fatinspect_walk_wanted(answer->whole->file, &answer->device, 1, walk_flags, loads,
                                      note_catalog, &search, &search.cause) ||
               PASS_ON(error, search.cause);
     ok = fatinspect_ruler_finish(&search.ruler, error) && ok;

@@ -203,11 +203,12 @@ bool fatinspect_walk_all(const fatinspect_file *file, const fatinspect_device *c
     return run_walk((struct walk){file, NULL, device_count, flags, receive, data}, devices, error);
 }
 
-bool fatinspect_walk_wanted(const fatinspect_file *file, const fatinspect_device *device,
-                            unsigned flags, fatbin_filter_fn wants, fatinspect_catalog_fn receive,
-                            void *data, fatinspect_error **error)
+bool fatinspect_walk_wanted(const fatinspect_file *file, const fatinspect_device *const *devices,
+                            size_t device_count, unsigned flags, fatbin_filter_fn wants,
+                            fatinspect_catalog_fn receive, void *data, fatinspect_error **error)
 {
-    return run_walk((struct walk){file, NULL, 1, flags, receive, data, wants}, &device, error);
+    return run_walk((struct walk){file, NULL, device_count, flags, receive, data, wants}, devices,
+                    error);
 }
 
 static bool is_sound(const fatinspect_catalog *catalog, void *error)
@@ -250,7 +251,7 @@ static bool outweighs(const fatinspect_answer *answer, const fatinspect_answer *
 static bool look_for_kernel(const fatinspect_catalog *catalog, void *data)
 {
     struct search *search = data;
-    for (size_t i = 0; i < catalog->fatbin->image_count; i++) {
+    for (size_t i = 0; i < reading_count(catalog); i++) {
         const fatinspect_kernel *kernel =
             fatinspect_code_find(&catalog->readings[i].code, search->name);
         const fatinspect_answer *answer = kernel ? fatinspect_kernel_answer(kernel, 0) : NULL;

@@ -91,7 +91,7 @@ static bool count_catalog(const fatinspect_catalog *catalog, void *data)
     const char *source = NULL;
     if (!fatinspect_fatbin_source(fatbin, 0, &source, comparison->error))
         return false;
-    for (size_t i = 0; i < fatbin->image_count; i++) {
+    for (size_t i = 0; i < reading_count(catalog); i++) {
         const struct code *code = &catalog->readings[i].code;
         if (fatinspect_catalog_error(catalog, i))
             return PASS_ON(comparison->error,

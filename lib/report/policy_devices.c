@@ -126,13 +126,15 @@ static bool report_slimmed(struct check *check, const fatinspect_answer *answer,
                            fatinspect_error **error)
 {
     const fatinspect_file *file = answer->whole->file;
-    fatinspect_finding finding = {"not-compared", FATINSPECT_SEVERITY_NOTE,
+    fatinspect_finding finding = {"not-compared", FATINSPECT_SEVERITY_WARNING,
                                   .subject = answer->device->target.s, .file = file,
-                                  .remedy = "Check the file before it is slimmed."};
-    return !file->slim_mark || is_slimmed_for_others(file, answer->device->arch) ||
+                                  .remedy = "Slim the original file again."};
+    return !file->slim_mark || !file->slim_mark->lacks_lists ||
+           is_slimmed_for_others(file, answer->device->arch) ||
            fatinspect_report_add(check->report, finding, error,
-                                 "It was slimmed, so a stub or a missing kernel that only the "
-                                 "removed images would show goes unseen.");
+                                 "fatinspect 1.1 slimmed it, and did not list the kernels that it "
+                                 "removed. So missing kernels cannot be found, and each kernel "
+                                 "that does nothing counts as a stub.");
 }
 
 static bool check_kernels(struct check *check, const fatinspect_answer *answer,

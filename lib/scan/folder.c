@@ -168,6 +168,8 @@ static bool visit(struct walk *walk, const char *path, bool follow, fatinspect_e
 {
     struct listing *listing = walk->listing;
     struct stat status;
+    if (listing->is_left_out && listing->is_left_out(path, listing->data))
+        return true;
     if (fatinspect_path_is_excluded(listing->options, path, walk->above)) {
         listing->excluded++;
         return true;

@@ -29,6 +29,9 @@ struct listing {
     const fatinspect_options *options;
     struct inclusion *inclusion;
     const struct root *root; /* our own, or a container's, whose name its paths then start with */
+    /* Says which entries of a folder are passed over without a word; or NULL. */
+    bool (*is_left_out)(const char *path, void *data);
+    void *data;
     ARRAY(struct listed) files;
     ARRAY(const char *) warnings;
     size_t excluded;

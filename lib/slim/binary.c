@@ -3,6 +3,7 @@
 #include "index/open.h"
 #include "slim/compress.h"
 #include "slim/elf_rewrite.h"
+#include "slim/evidence.h"
 #include "slim/proof.h"
 
 #include <stdlib.h>
@@ -126,6 +127,8 @@ bool fatinspect_slim_binary(struct workshop *shop, const fatinspect_file *file,
     if (!making.packed ||
         (selection->mark.rows && may_have_device_links(file) && !is_object(file) &&
          !check_device_links(&making, selection, error)) ||
+        (selection->mark.rows && file->machine && !is_closed(shop->job, file) &&
+         !fatinspect_list_removed(shop->job, file, selection, &shop->arena, error)) ||
         ((shop->job->flags & FATINSPECT_SLIM_COMPRESS) &&
          !fatinspect_compress_images(shop, file, selection->keeps, is_estimate, making.packed,
                                      error)))

@@ -1,7 +1,15 @@
 /* The slimmed form of one binary. */
 #pragma once
 
+#include "kernel/known_libraries.h"
 #include "slim/selection.h"
+
+/* Whether its terms forbid the change, so that only the saving is worked out. */
+static inline bool is_closed(const struct slim_job *job, const fatinspect_file *file)
+{
+    const struct known_library *library = fatinspect_nvidia_library(file);
+    return library && !library->is_open_source && !(job->flags & FATINSPECT_SLIM_NVIDIA);
+}
 
 struct slimmed_binary {
     struct patchwork bytes; /* empty if nothing would change */

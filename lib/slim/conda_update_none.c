@@ -2,10 +2,10 @@
 #include "doctor/conda_record.h"
 #include "slim/conda_update.h"
 
-bool fatinspect_conda_record_update(struct bytes *record, const char *path,
-                                    const struct digest *digest, struct arena *arena,
+bool fatinspect_conda_record_update(struct bytes record, digest_fn digest_of, void *data,
+                                    struct arena *arena, struct bytes *updated,
                                     fatinspect_error **error)
 {
-    (void)record, (void)path, (void)digest, (void)arena;
+    (void)record, (void)digest_of, (void)data, (void)arena, (void)updated;
     return REFUSE(error, "%s", fatinspect_conda_reader_problem());
 }

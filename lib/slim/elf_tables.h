@@ -68,6 +68,12 @@ static inline bool is_fatbin_section(const struct elf_tables *elf, const Elf64_S
     return size_in_file(section) && (equal(name, ".nv_fatbin") || equal(name, "__nv_relfatbin"));
 }
 
+/* nvcc puts the records of Tile code in .nvFatBinSegmentAlt. */
+static inline bool is_record_section(const struct elf_tables *elf, const Elf64_Shdr *section)
+{
+    return starts_with(name_of_section(elf, section), ".nvFatBinSegment");
+}
+
 static inline bool is_symbol_table(const Elf64_Shdr *section)
 {
     return section->sh_type == SHT_SYMTAB || section->sh_type == SHT_DYNSYM;

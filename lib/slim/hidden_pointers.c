@@ -136,8 +136,7 @@ bool fatinspect_find_hidden_pointers(struct pointers *pointers, fatinspect_error
     FOR_EACH_SECTION (section, elf) {
         bool is_code = section->sh_flags & SHF_EXECINSTR;
         if (section->sh_type != SHT_PROGBITS || !(section->sh_flags & SHF_ALLOC) ||
-            is_fatbin_section(elf, section) ||
-            equal(name_of_section(elf, section), ".nvFatBinSegment"))
+            is_fatbin_section(elf, section) || is_record_section(elf, section))
             continue;
         if (is_code)
             ok = ok && search_section(&search, section,

@@ -1,6 +1,5 @@
 #include "slim/item.h"
 
-#include "kernel/known_libraries.h"
 #include "slim/binary.h"
 #include "slim/proof.h"
 #include "target/release.h"
@@ -104,12 +103,6 @@ void fatinspect_items_release(struct item_tree *tree)
 
 /* ---- One binary ---- */
 
-static bool is_closed(const struct slim_job *job, const fatinspect_file *file)
-{
-    const struct known_library *library = fatinspect_nvidia_library(file);
-    return library && !library->is_open_source && !(job->flags & FATINSPECT_SLIM_NVIDIA);
-}
-
 static uint64_t embedded_size(const fatinspect_file *file)
 {
     uint64_t size = 0;
@@ -156,6 +149,10 @@ static bool note_result(const struct slim_job *job, struct item *item,
         result->needed_driver = made->is_compressed ? ZSTD_DRIVER : 0;
     }
     explain_size(item, made, &text);
+    if (item->selection.keeps_witnesses)
+        fatinspect_text_join(&text, "; ",
+                             "some images for other GPUs stay, since only they show that kernels "
+                             "are stubs or are missing");
     if (item->selection.keeps_links)
         fatinspect_text_join(&text, "; ",
                              "its separately compiled code (-rdc) stays, since its "

@@ -1,20 +1,28 @@
-/* Where the result goes. A folder is filled under a name of its own, and renamed when it is whole.
- */
+/* Where the result goes. A folder is filled under a draft's name, and shown when it is whole. */
 #pragma once
 
-#include "slim/install.h"
+#include "slim/copy.h"
 
 struct output {
     struct path path;  /* as it will be called; empty unless there is an output */
-    struct path draft; /* of a folder */
+    struct path draft; /* of a folder: beside `path`, or within it if that exists */
+    bool exists;       /* of a folder */
+    bool has_inputs_name;
 };
 
 /* Checks what the caller gave. For a file, it makes the folder that a final slash asks for. */
 bool fatinspect_output_choose(const char *wanted, const char *input_as_given,
                               const struct name_on_disk *input, struct output *output,
                               fatinspect_error **error);
-/* For a folder: gives it and those in it their modes, and then its name. */
+/*
+ * For a file: fails unless what has its name is an earlier result. That is a file of the input's
+ * kind which has the input's name, was slimmed, or is a copy. Anything else may have been named by
+ * mistake, as in `-o *.so`.
+ */
+bool fatinspect_output_check_file(const struct slim_job *job, const struct output *output,
+                                  const char *input, fatinspect_error **error);
+/* For a file that was copied whole, and so has no mark: lets a later run know it as a result. */
+void fatinspect_output_note_copy(const struct output *output);
+/* For a folder: gives it and those in it their modes, and puts it in its place. */
 bool fatinspect_output_finish(const struct output *output, const struct destination *destination,
                               const struct tree *tree, fatinspect_error **error);
-/* For a folder: removes what was made of it. */
-void fatinspect_output_discard(const struct destination *destination, const struct tree *tree);

@@ -19,12 +19,17 @@ struct fatbin_symbol {
     size_t base;     /* the fatbin that it follows, or NO_FATBIN */
 };
 
+struct record_section {
+    const Elf64_Shdr *section;
+    struct buffer buffer;
+    struct bytes bytes;
+};
+
 struct finder {
     struct pointers *pointers;
     const struct elf_tables *elf;
-    const Elf64_Shdr *table;   /* the one that is being read */
-    const Elf64_Shdr *records; /* .nvFatBinSegment, or the null section */
-    struct bytes record_bytes;
+    const Elf64_Shdr *table; /* the one that is being read */
+    ARRAY(struct record_section) records;
     ARRAY(struct fatbin_symbol) symbols;
 };
 
@@ -104,10 +109,10 @@ static int compare_offsets(const void *a, const void *b)
     return ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-static bool is_record_at(const struct finder *finder, uint64_t within)
+static bool is_record_at(struct bytes records, uint64_t within)
 {
-    uint32_t version = u32_at(finder->record_bytes, within + 4);
-    return u32_at(finder->record_bytes, within) == RECORD_MAGIC &&
+    uint32_t version = u32_at(records, within + 4);
+    return u32_at(records, within) == RECORD_MAGIC &&
            (version == PLAIN_RECORD || version == DEVICE_LINK_RECORD);
 }
 
@@ -122,10 +127,14 @@ static bool sets_record(const struct finder *finder, const Elf64_Rela *relocatio
     const struct elf_tables *elf = finder->elf;
     bool is_absolute = ELF64_R_TYPE(relocation->r_info) ==
                        (elf->header.e_machine == EM_X86_64 ? R_X86_64_64 : R_AARCH64_ABS64);
-    uint64_t within = relocation->r_offset - (is_linked_elf(elf) ? finder->records->sh_addr : 0);
-    return (is_absolute || is_relative(elf, relocation)) &&
-           (is_linked_elf(elf) || finder->table->sh_info == finder->records - elf->sections) &&
-           is_record_at(finder, within - RECORD_START_SIZE);
+    FOR_EACH (records, finder->records) {
+        uint64_t within =
+            relocation->r_offset - (is_linked_elf(elf) ? records->section->sh_addr : 0);
+        if ((is_linked_elf(elf) || finder->table->sh_info == records->section - elf->sections) &&
+            is_record_at(records->bytes, within - RECORD_START_SIZE))
+            return is_absolute || is_relative(elf, relocation);
+    }
+    return false;
 }
 
 static const struct fatbin_symbol *symbol_of(const struct finder *finder,
@@ -188,16 +197,17 @@ static bool take_relocation(const void *entry, uint64_t offset, void *data,
 }
 
 /* With RELR, or at a fixed address, the record itself is all that holds the pointer. */
-static bool take_records(struct finder *finder, fatinspect_error **error)
+static bool take_records(struct finder *finder, const struct record_section *records,
+                         fatinspect_error **error)
 {
-    for (uint64_t at = 0; is_linked_elf(finder->elf) && at < finder->record_bytes.size; at += 8) {
+    for (uint64_t at = 0; is_linked_elf(finder->elf) && at < records->bytes.size; at += 8) {
         uint64_t distance;
         const fatinspect_fatbin *fatbin =
-            fatinspect_fatbin_near(finder->pointers, u64_at(finder->record_bytes, at), &distance);
-        bool is_pointer = fatbin && is_record_at(finder, at - RECORD_START_SIZE);
+            fatinspect_fatbin_near(finder->pointers, u64_at(records->bytes, at), &distance);
+        bool is_pointer = fatbin && is_record_at(records->bytes, at - RECORD_START_SIZE);
         if (fatbin && (is_pointer || !distance))
             tie(finder->pointers, fatbin, is_pointer && !distance ? TIE_RECORD : TIE_OTHER);
-        if (is_pointer && !add_pointer(finder, finder->records->sh_offset + at, fatbin,
+        if (is_pointer && !add_pointer(finder, records->section->sh_offset + at, fatbin,
                                        (struct pointer){.base = NO_FATBIN}, error))
             return false;
     }
@@ -237,24 +247,38 @@ static bool read_tables(struct finder *finder, bool of_symbols, fatinspect_error
     return true;
 }
 
+static bool read_records(struct finder *finder, fatinspect_error **error)
+{
+    FOR_EACH_SECTION (section, finder->elf) {
+        if (!is_record_section(finder->elf, section))
+            continue;
+        if (finder->records.count == MOST_FATBIN_SECTIONS)
+            return REFUSE(error, "its fatbins do not lie in the usual sections");
+        if (!PUSH(finder->records, (struct record_section){section}, error))
+            return false;
+        struct record_section *added = &finder->records.items[finder->records.count - 1];
+        if (!fatinspect_source_load(finder->elf->source, section->sh_offset, size_in_file(section),
+                                    &added->buffer, &added->bytes, error))
+            return false;
+    }
+    return true;
+}
+
 bool fatinspect_pointers_find(struct pointers *pointers, fatinspect_error **error)
 {
-    const struct elf_tables *elf = pointers->elf;
-    struct finder finder = {pointers, elf};
-    struct buffer buffer = {0};
-    size_t records = fatinspect_elf_section_named(elf, ".nvFatBinSegment");
-    finder.records = &elf->sections[records];
+    struct finder finder = {pointers, pointers->elf};
     pointers->ties = allocated(calloc(pointers->file->fatbins.count, sizeof(enum tie)), error);
-    bool ok = pointers->ties && list_sections(pointers, error) &&
-              (!records || fatinspect_source_load(elf->source, finder.records->sh_offset,
-                                                  size_in_file(finder.records), &buffer,
-                                                  &finder.record_bytes, error)) &&
+    bool ok = pointers->ties && list_sections(pointers, error) && read_records(&finder, error) &&
               read_tables(&finder, true, error);
     SORT(finder.symbols, compare_offsets);
-    ok = ok && read_tables(&finder, false, error) && take_records(&finder, error);
+    ok = ok && read_tables(&finder, false, error);
+    FOR_EACH (records, finder.records) {
+        ok = ok && take_records(&finder, records, error);
+        free(records->buffer.data);
+    }
     SORT(pointers->list, compare_offsets);
     free(finder.symbols.items);
-    free(buffer.data);
+    free(finder.records.items);
     return ok;
 }
 

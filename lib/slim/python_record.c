@@ -22,13 +22,21 @@ bool fatinspect_digest_of(struct slim_job *job, const struct source *source, str
     return ok;
 }
 
+struct record_line {
+    char path[4096];
+    size_t start, end; /* of what follows the path, up to the end of the line */
+};
+
 static bool is_line_end(uint8_t byte)
 {
     return byte == '\n' || byte == '\r';
 }
 
-/* A path with a comma or the like stands in quotes, and its own quotes are doubled. */
-bool fatinspect_record_next(struct bytes record, struct record_line *line)
+/*
+ * Reads the line after `line`, which is all zero at first. A path with a comma or the like stands
+ * in quotes, and its own quotes are doubled.
+ */
+static bool next_line(struct bytes record, struct record_line *line)
 {
     size_t at = line->end;
     size_t length = 0;
@@ -54,8 +62,7 @@ bool fatinspect_record_next(struct bytes record, struct record_line *line)
     return true;
 }
 
-bool fatinspect_record_update(struct bytes *record, const char *path, const struct digest *digest,
-                              struct arena *arena, fatinspect_error **error)
+static void add_fields(struct patchwork *text, const struct digest *digest)
 {
     char hash[BASE64_ENCODE_RAW_LENGTH(sizeof digest->sha256) + 1] = "";
     struct base64_encode_ctx encoder;
@@ -65,22 +72,30 @@ bool fatinspect_record_update(struct bytes *record, const char *path, const stru
     char fields[128];
     length = (size_t)snprintf(fields, sizeof fields, ",sha256=%.*s,%" PRIu64,
                               (int)strcspn(hash, "="), hash, digest->size);
+    fatinspect_patchwork_add_bytes(text, fields, length);
+}
 
-    size_t count = 0;
-    for (struct record_line line = {0}; fatinspect_record_next(*record, &line);)
-        count += equal(line.path, path);
-    uint8_t *updated = fatinspect_arena_alloc(arena, record->size + count * length + 1, 1, error);
-    uint8_t *out = updated;
+bool fatinspect_python_record_update(struct bytes record, digest_fn digest_of, void *data,
+                                     struct arena *arena, struct bytes *updated,
+                                     fatinspect_error **error)
+{
+    struct source old = fatinspect_source_of_memory(record.data, record.size);
+    struct patchwork text = {arena};
     size_t done = 0;
-    if (!updated || !count)
-        return updated != NULL;
-    for (struct record_line line = {0}; fatinspect_record_next(*record, &line);) {
-        if (!equal(line.path, path))
+    for (struct record_line line = {0}; next_line(record, &line);) {
+        const struct digest *digest = digest_of(line.path, data);
+        if (!digest)
             continue;
-        out = mempcpy(mempcpy(out, record->data + done, line.start - done), fields, length);
+        fatinspect_patchwork_add(&text, &old, done, line.start - done);
+        add_fields(&text, digest);
         done = line.end;
     }
-    out = mempcpy(out, record->data + done, record->size - done);
-    *record = (struct bytes){updated, (size_t)(out - updated)};
-    return true;
+    fatinspect_patchwork_add(&text, &old, done, record.size - done);
+    struct source joined = fatinspect_patchwork_source(&text);
+    uint8_t *bytes = fatinspect_arena_alloc(arena, text.size + 1, 1, error);
+    bool ok = bytes && patchwork_is_whole(&text, error) &&
+              fatinspect_source_read(&joined, 0, bytes, text.size, error);
+    *updated = (struct bytes){bytes, text.size};
+    fatinspect_patchwork_release(&text);
+    return ok;
 }

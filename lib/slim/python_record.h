@@ -12,13 +12,10 @@ struct digest {
 bool fatinspect_digest_of(struct slim_job *job, const struct source *source, struct digest *digest,
                           fatinspect_error **error);
 
-struct record_line {
-    char path[4096];
-    size_t start, end; /* of what follows the path, up to the end of the line */
-};
+/* Gives the new digest of a file that a record lists under this path; or NULL to leave its line. */
+typedef const struct digest *(*digest_fn)(const char *path, void *data);
 
-/* Reads the line after `line`, which is all zero at first. False if there is none. */
-bool fatinspect_record_next(struct bytes record, struct record_line *line);
-/* Gives the lines for `path` this digest. `*record` then lies in the arena. */
-bool fatinspect_record_update(struct bytes *record, const char *path, const struct digest *digest,
-                              struct arena *arena, fatinspect_error **error);
+/* Sets `updated` to the record with the new digests. It then lies in the arena. */
+bool fatinspect_python_record_update(struct bytes record, digest_fn digest_of, void *data,
+                                     struct arena *arena, struct bytes *updated,
+                                     fatinspect_error **error);

@@ -1,6 +1,7 @@
 #include "slim/selection.h"
 
 #include "index/fatbin_kernels.h"
+#include "slim/evidence.h"
 #include "verdict/answer.h"
 
 #include <stdlib.h>
@@ -154,7 +155,6 @@ static void keep_the_rest(struct selecting *selecting)
         else if (is_empty && (selecting->needs_witness[fatinspect_fatbin_index(fatbin)] ||
                               (may_link_later && fatbin->role == FATINSPECT_ROLE_RELOCATABLE)))
             keep(selection, fatinspect_next_cheapest(fatbin, NULL));
-        keep_concatenated(selection, fatbin);
     }
 }
 
@@ -168,6 +168,7 @@ static bool start_mark(struct selecting *selecting, fatinspect_error **error)
     struct slim_mark *mark = &selecting->selection->mark;
     mark->fatbin_count = selecting->file->fatbins.count;
     mark->is_of_object = is_object(selecting->file);
+    mark->lacks_lists = selecting->file->slim_mark && selecting->file->slim_mark->lacks_lists;
     for (size_t i = 0; i < selecting->job->device_count; i++) {
         unsigned arch = selecting->job->devices[i]->arch;
         if (mark_column(mark, arch) == MOST_SLIM_GPUS)
@@ -250,6 +251,11 @@ bool fatinspect_select_images(const struct slim_job *job, const fatinspect_file 
         fatinspect_answer_free(answer);
     }
     keep_the_rest(&selecting);
+    if (job->device_count && (!file->machine || is_object(file)) &&
+        !fatinspect_keep_witnesses(job, file, selection, error))
+        return false;
+    FOR_EACH (fatbin, file->fatbins)
+        keep_concatenated(selection, fatbin);
     return check_use(&selecting, error) && finish_mark(&selecting, error);
 }
 

@@ -7,6 +7,7 @@ struct selection {
     bool *keeps;             /* by image of the file */
     struct slim_mark mark;   /* it has rows only if an image goes */
     const char *faulty_gpus; /* those on which the file had a fault already; or NULL */
+    bool keeps_witnesses;    /* fatinspect_keep_witnesses() has kept more */
     bool keeps_links;        /* fatinspect_keep_device_links() has kept more */
 };
 

@@ -1,9 +1,13 @@
 /* fatinspect_slim(): chooses for all files first, and then writes them one by one. */
 #include "base/options.h"
+#include "container/root.h"
 #include "index/sniff.h"
 #include "scan/pattern.h"
 #include "slim/archive.h"
+#include "slim/install.h"
+#include "slim/leftovers.h"
 #include "slim/output.h"
+#include "slim/records.h"
 #include "slim/wheel.h"
 #include "verdict/choice.h"
 
@@ -18,8 +22,8 @@ struct run {
     struct item_tree items;
     struct output output;
     struct destination destination;
-    /* By inode, for names without an item and with one: the first that was dealt with. */
-    struct map first_names[2];
+    struct batch batch;
+    struct map cached; /* the files in caches, by their paths within the input */
 };
 
 static bool check_request(const fatinspect_slimming *request, fatinspect_error **error)
@@ -54,12 +58,71 @@ static bool list_input(struct run *run, fatinspect_error **error)
     struct path real;
     if (!realpath(run->path, real.s))
         return FAIL_ERRNO(error, FATINSPECT_UNREADABLE, "%s: cannot open", run->path);
-    if (!fatinspect_tree_list(real.s, &run->tree, error))
+    bool may_tidy = run->job.flags & FATINSPECT_SLIM_IN_PLACE;
+    if (!fatinspect_tree_list(real.s, may_tidy, &run->tree, error) ||
+        (may_tidy && !fatinspect_remove_leftovers(fatinspect_path_folder(real.s).s, error)))
         return false;
     mode_t mode = run->tree.names.items->status.st_mode;
     return S_ISREG(mode) || S_ISDIR(mode) ||
            FAIL(error, FATINSPECT_UNSUPPORTED, "%s: only files and folders can be slimmed",
                 run->path);
+}
+
+/* ---- Caches ---- */
+
+/* The part of a path that follows the folder at its start. */
+static const char *path_within(const char *folder, const char *path)
+{
+    path += strlen(folder);
+    return path + strspn(path, "/");
+}
+
+static bool may_hold_code(const char *path)
+{
+    char start[SNIFF_SIZE + 1];
+    struct bytes bytes;
+    fatinspect_root_start(OUR_ROOT, path, start, sizeof start, &bytes);
+    enum content content = fatinspect_sniff(bytes);
+    return is_binary(content) || content == CONTENT_ARCHIVE || content == CONTENT_ZIP;
+}
+
+static bool tell_of_cache(struct run *run, const struct name_on_disk *name,
+                          fatinspect_error **error)
+{
+    struct results *all = run->items.top.result->all;
+    const char *line = fatinspect_arena_printf(
+        &all->arena, error, "%s%s%s: left whole, since it is %s%s", run->path,
+        ends_with(run->path, "/") ? "" : "/",
+        path_within(run->tree.names.items->path, name->cache_path), name->cache->what,
+        name->cache->is_installers ? ", from which new environments are filled"
+                                   : "; name it to slim it");
+    return line && PUSH(all->warnings, line, error);
+}
+
+/* Many tools keep small caches, so the report names only those that matter. */
+static bool set_caches_aside(struct run *run, fatinspect_error **error)
+{
+    struct map told = {0};
+    bool ok = true;
+    FOR_EACH (name, run->tree.names) {
+        if (!ok || !name->cache || !S_ISREG(name->status.st_mode))
+            continue;
+        ok = fatinspect_map_set(&run->cached, path_within(run->tree.names.items->path, name->path),
+                                name, error);
+        if (ok && !fatinspect_map_find(&told, name->cache_path) && may_hold_code(name->path))
+            ok = fatinspect_map_set(&told, name->cache_path, name, error) &&
+                 tell_of_cache(run, name, error);
+    }
+    fatinspect_map_release(&told);
+    return ok;
+}
+
+/* For the scan. A file that is also in a cache is then found under its other name. */
+static bool is_left_out(const char *path, void *data)
+{
+    const struct run *run = data;
+    return fatinspect_draft_maker(base_name(path)) ||
+           fatinspect_map_find(&run->cached, path_within(run->path, path));
 }
 
 /* ---- Which name has which item ---- */
@@ -76,16 +139,10 @@ static bool match_items(struct run *run, fatinspect_error **error)
 {
     struct map by_inode = {0};
     bool ok = true;
-    FOR_EACH (name, run->tree.names) {
-        if (!S_ISREG(name->status.st_mode))
-            continue;
-        void **slot = fatinspect_map_slot(&by_inode, fatinspect_inode_key(&name->status).s, error);
-        ok = ok && slot;
-        if (slot && !*slot)
-            run->job.progress.total += (uint64_t)name->status.st_size;
-        if (slot)
-            *slot = &run->items.top;
-    }
+    FOR_EACH (name, run->tree.names)
+        if (S_ISREG(name->status.st_mode) && !name->cache)
+            ok = ok && fatinspect_map_set(&by_inode, fatinspect_inode_key(&name->status).s,
+                                          &run->items.top, error);
     FOR_EACH (item, run->items.top.members) {
         fatinspect_slimmed *result = (*item)->result;
         struct stat status = {0};
@@ -97,16 +154,33 @@ static bool match_items(struct run *run, fatinspect_error **error)
         if (slot && *slot)
             *slot = *item;
         else if (slot && is_candidate(result))
-            (void)REFUSE(&cause, "a link leads to it, and it lies outside the input");
+            (void)REFUSE(&cause, "a link leads to it, and it lies outside the input or in a cache");
         ok = slot && (!cause || fatinspect_slimmed_stays(result, cause, error));
     }
     FOR_EACH (name, run->tree.names) {
         struct item *item = fatinspect_map_find(&by_inode, fatinspect_inode_key(&name->status).s);
-        if (item && item->is_reported && is_candidate(item->result) && !is_excluded(run, name))
+        if (item && item->is_reported && is_candidate(item->result) && !name->cache &&
+            !is_excluded(run, name))
             name->item = item;
     }
-    run->items.top.result->old_size = run->items.top.result->new_size = run->job.progress.total;
     fatinspect_map_release(&by_inode);
+    return ok;
+}
+
+/* A file with several names counts once. */
+static bool measure_input(struct run *run, fatinspect_error **error)
+{
+    struct map seen = {0};
+    bool ok = true;
+    FOR_EACH (name, run->tree.names) {
+        struct label key = fatinspect_inode_key(&name->status);
+        if (!ok || !S_ISREG(name->status.st_mode) || fatinspect_map_find(&seen, key.s))
+            continue;
+        run->job.progress.total += (uint64_t)name->status.st_size;
+        ok = fatinspect_map_set(&seen, key.s, name, error);
+    }
+    run->items.top.result->old_size = run->items.top.result->new_size = run->job.progress.total;
+    fatinspect_map_release(&seen);
     return ok;
 }
 
@@ -139,7 +213,7 @@ static bool slim_file(struct run *run, const struct name_on_disk *name, fatinspe
         make_slimmed(&shop, name->item, &source, &bytes, &cause) &&
         is_slimmed(name->item->result) && !(run->job.flags & FATINSPECT_SLIM_DRY_RUN)) {
         struct source contents = fatinspect_patchwork_source(&bytes);
-        fatinspect_install_slimmed(&run->destination, name, &contents, &cause);
+        fatinspect_batch_add(&run->batch, name, &contents, &cause);
     }
     if (fd >= 0)
         close(fd);
@@ -165,42 +239,57 @@ static bool has_lone_file_failed(const struct run *run)
     return lone_file(run) && lone_file(run)->outcome == FATINSPECT_SLIM_OUTCOME_FAILED;
 }
 
-/* Hard links within the input stay so. Those from outside it keep the old file. */
 static bool place_file(struct run *run, const struct name_on_disk *name, fatinspect_error **error)
 {
-    bool has_output = *run->output.path.s;
-    void **first = fatinspect_map_slot(&run->first_names[name->item != NULL],
-                                       fatinspect_inode_key(&name->status).s, error);
-    if (!first || (name->item && !*first && !slim_file(run, name, error)))
+    bool is_lone_output = *run->output.path.s && !*run->output.draft.s;
+    if ((is_lone_output && !has_lone_file_failed(run) &&
+         !fatinspect_output_check_file(&run->job, &run->output, name->path, error)) ||
+        (name->item && !slim_file(run, name, error)))
         return false;
-    bool has_changed =
-        name->item && is_slimmed(name->item->result) && !(run->job.flags & FATINSPECT_SLIM_DRY_RUN);
-    if (*first)
-        return (!has_output && !has_changed) ||
-               fatinspect_install_link(&run->destination, name, *first, has_changed, error);
-    *first = (void *)name;
-    return (!has_output || has_changed || has_lone_file_failed(run) ||
-            fatinspect_install_copy(&run->destination, name, error)) &&
+    bool needs_copy = *run->output.path.s && !(name->item && is_slimmed(name->item->result)) &&
+                      !has_lone_file_failed(run);
+    if (needs_copy && !fatinspect_copy_file(&run->destination, name, error))
+        return false;
+    if (needs_copy && is_lone_output)
+        fatinspect_output_note_copy(&run->output);
+    return (!fatinspect_batch_is_due(&run->batch) || fatinspect_batch_commit(&run->batch, error)) &&
            may_go_on(&run->job, (uint64_t)name->status.st_size, error);
 }
 
-/* The records must be in the output before the files that they list. */
-static bool place_all(struct run *run, fatinspect_error **error)
+/* The folders and records must be in the output before the files that they hold and list. */
+static bool place_names(struct run *run, fatinspect_error **error)
 {
     bool ok = true;
-    FOR_EACH (name, run->tree.names) {
-        if (!S_ISREG(name->status.st_mode) && *run->output.path.s)
-            ok = ok && fatinspect_copy_name(name, path_in(&run->destination, name->path).s, error);
-        else if (S_ISREG(name->status.st_mode) && !name->item)
-            ok = ok && place_file(run, name, error);
-    }
     FOR_EACH (name, run->tree.names)
-        ok = ok && (!name->item || place_file(run, name, error));
-    if (!*run->output.draft.s)
-        return ok;
-    ok = ok && fatinspect_output_finish(&run->output, &run->destination, &run->tree, error);
-    if (!ok)
-        fatinspect_output_discard(&run->destination, &run->tree);
+        if (!S_ISREG(name->status.st_mode) && *run->output.path.s)
+            ok = ok && fatinspect_copy_name(&run->destination, name, error);
+    for (int has_item = 0; has_item <= 1; has_item++)
+        FOR_EACH (name, run->tree.names)
+            if (S_ISREG(name->status.st_mode) && !name->is_later_link && !!name->item == has_item)
+                ok = ok && place_file(run, name, error);
+    return ok && fatinspect_batch_commit(&run->batch, error);
+}
+
+static bool place_all(struct run *run, fatinspect_error **error)
+{
+    const struct name_on_disk *root = run->tree.names.items;
+    const struct output *output = &run->output;
+    const char *to = *output->draft.s  ? output->draft.s
+                     : *output->path.s ? output->path.s
+                                       : root->path;
+    run->destination = *output->path.s ? (struct destination){&run->job, root->path, to}
+                                       : (struct destination){&run->job, "", ""};
+    run->batch.destination = &run->destination;
+    bool has_drafts_within = !*output->path.s && S_ISDIR(root->status.st_mode);
+    int claim = fatinspect_claim_folder(has_drafts_within ? to : fatinspect_path_folder(to).s);
+    bool ok = fatinspect_tree_chain_links(&run->tree, error) && place_names(run, error) &&
+              (!*output->draft.s ||
+               fatinspect_output_finish(output, &run->destination, &run->tree, error));
+    fatinspect_batch_release(&run->batch);
+    if (!ok && *output->draft.s)
+        fatinspect_remove_all(output->draft.s);
+    if (claim >= 0)
+        close(claim);
     return ok;
 }
 
@@ -233,26 +322,39 @@ static fatinspect_slimmed *result_of(const struct run *run)
     if (lone_file(run))
         return lone_file(run);
     fatinspect_slimmed_sum_up(top);
-    top->note = top->parts.count ? NULL : "no GPU code was found in it";
+    if (!top->parts.count && !top->note)
+        top->note = run->cached.tree ? "no GPU code was found outside its caches"
+                                     : "no GPU code was found in it";
     return top;
+}
+
+static bool choose_images(struct run *run, fatinspect_scan *scan, fatinspect_error **error)
+{
+    const struct cache_kind *cache =
+        *run->output.path.s ? NULL
+                            : fatinspect_installers_cache_around(run->tree.names.items->path);
+    if (cache) {
+        fatinspect_error *cause = NULL;
+        (void)REFUSE(&cause, "it belongs to %s, from which new environments are filled",
+                     cache->what);
+        return fatinspect_slimmed_stays(run->items.top.result, cause, error);
+    }
+    scan->listing.is_left_out = is_left_out;
+    scan->listing.data = run;
+    return set_caches_aside(run, error) && fatinspect_scan_add_paths(scan, &run->path, 1, error) &&
+           check_named_file(run, scan, error) &&
+           keep_warnings(run->items.top.result->all, scan, error) &&
+           fatinspect_items_gather(&run->job, scan, &run->items, error) && match_items(run, error);
 }
 
 static bool carry_out(struct run *run, const char *output, fatinspect_error **error)
 {
-    if (!list_input(run, error) ||
+    if (!list_input(run, error) || !measure_input(run, error) ||
         (output &&
          !fatinspect_output_choose(output, run->path, run->tree.names.items, &run->output, error)))
         return false;
-    const char *root = run->tree.names.items->path;
-    const char *to = *run->output.draft.s ? run->output.draft.s : run->output.path.s;
-    run->destination = output ? (struct destination){&run->job, root, to}
-                              : (struct destination){&run->job, "", ""};
     fatinspect_scan *scan = fatinspect_scan_new(&run->job.options, error);
-    bool ok = scan && fatinspect_scan_add_paths(scan, &run->path, 1, error) &&
-              check_named_file(run, scan, error) &&
-              keep_warnings(run->items.top.result->all, scan, error) &&
-              fatinspect_items_gather(&run->job, scan, &run->items, error) &&
-              match_items(run, error) &&
+    bool ok = scan && choose_images(run, scan, error) &&
               ((run->job.flags & FATINSPECT_SLIM_DRY_RUN) ||
                fatinspect_find_mentions(&run->tree, !output, error)) &&
               place_all(run, error);
@@ -279,8 +381,7 @@ fatinspect_slimmed *fatinspect_slim(const fatinspect_slimming *slimming, fatinsp
     fatinspect_slimmed *result = carry_out(&run, request.output, error) ? result_of(&run) : NULL;
     if (!result)
         fatinspect_slimmed_free(run.items.top.result);
-    fatinspect_map_release(&run.first_names[0]);
-    fatinspect_map_release(&run.first_names[1]);
+    fatinspect_map_release(&run.cached);
     fatinspect_items_release(&run.items);
     fatinspect_tree_release(&run.tree);
     return result;

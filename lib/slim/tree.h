@@ -1,52 +1,32 @@
-/* The names on the disk that the input has, and copies of them. Links are not followed. */
+/* The names on the disk that the input has. Links are not followed. */
 #pragma once
 
+#include "slim/caches.h"
 #include "slim/item.h"
-
-/* A package's record that lists a file. */
-struct mention {
-    const char *record; /* its path */
-    const char *name;   /* of the file, as it stands there */
-    struct mention *next;
-};
 
 struct name_on_disk {
     const char *path; /* with no links in it */
     struct stat status;
-    struct item *item; /* NULL unless it is a file that may be slimmed */
-    struct mention *mentions;
+    const struct cache_kind *cache; /* below the root, that it is or lies in; or NULL */
+    const char *cache_path;         /* the top folder of that cache */
+    struct item *item;              /* NULL unless it is a file that may be slimmed */
+    struct mention *mentions;       /* see records.h */
+    /* The hard links of a file make two chains: the names with an item, and those without. */
+    struct name_on_disk *next_link;
+    bool is_later_link;
 };
 
 /* All zero is empty. */
 struct tree {
-    ARRAY(struct name_on_disk)
-    names; /* the root comes first, and each folder before its contents */
+    ARRAY(struct name_on_disk) names; /* the root is first, and each folder before its contents */
     struct arena arena;
 };
 
-bool fatinspect_tree_list(const char *root, struct tree *tree, fatinspect_error **error);
+/* Leaves out drafts, and if it may `tidy`, deletes those that a killed run left. */
+bool fatinspect_tree_list(const char *root, bool tidy, struct tree *tree, fatinspect_error **error);
+/* Sets `next_link` and `is_later_link`, once each name has its item. */
+bool fatinspect_tree_chain_links(struct tree *tree, fatinspect_error **error);
 void fatinspect_tree_release(struct tree *tree);
-
-/* Sets the `mentions` of each name with an item, by the records in the tree and, on request, above.
- */
-bool fatinspect_find_mentions(struct tree *tree, bool also_above, fatinspect_error **error);
 
 /* A key for maps, which is the same for all hard links of a file. */
 struct label fatinspect_inode_key(const struct stat *status);
-
-/* These name `to` in their errors. */
-bool fatinspect_copy_bytes(struct slim_job *job, const struct source *from, int fd, const char *to,
-                           fatinspect_error **error);
-/* Gives the open file `to` the mode of `from`, and as far as is allowed its owner and attributes.
- */
-bool fatinspect_copy_attributes(const struct name_on_disk *from, int fd, const char *to,
-                                fatinspect_error **error);
-/* Copies a link or a special file, or makes a folder that only we can use until it is filled. */
-bool fatinspect_copy_name(const struct name_on_disk *from, const char *to,
-                          fatinspect_error **error);
-
-static inline bool cannot_write(const char *path, int failure, fatinspect_error **error)
-{
-    fatinspect_error_set_errno(error, FATINSPECT_UNWRITABLE, failure, "cannot write %s", path);
-    return false;
-}

@@ -23,6 +23,7 @@ struct rewriting {
     const struct zip_entry *record_entry;
     struct buffer old_record;
     struct bytes record;
+    struct map digests; /* of the slimmed members, by name */
 };
 
 static bool find_record(struct rewriting *job, fatinspect_error **error)
@@ -99,14 +100,14 @@ static bool take_member(struct rewriting *job, struct item *item, fatinspect_err
         return REFUSE(error, "its directory lacks %.200s", item->member);
     struct workshop *shop = job->shop;
     struct patchwork bytes = {0};
-    struct digest digest;
     shop->guessed_bytes = 0;
     bool ok = slim_member(job, item, entry, &bytes, error);
     if (ok && is_slimmed(item->result)) {
         struct source source = fatinspect_patchwork_source(&bytes);
-        ok = fatinspect_zip_pack(shop, entry, &bytes, member_for(job, entry), error) &&
-             fatinspect_digest_of(shop->job, &source, &digest, error) &&
-             fatinspect_record_update(&job->record, entry->name, &digest, &shop->arena, error);
+        struct digest *digest = fatinspect_arena_alloc(&shop->arena, 1, sizeof *digest, error);
+        ok = digest && fatinspect_zip_pack(shop, entry, &bytes, member_for(job, entry), error) &&
+             fatinspect_digest_of(shop->job, &source, digest, error) &&
+             fatinspect_map_set(&job->digests, entry->name, digest, error);
         /* What zeros stand for in an estimate will not deflate. */
         if (entry->method != ZIP_STORED)
             fatinspect_patchwork_add(&member_for(job, entry)->stored, NULL, 0, shop->guessed_bytes);
@@ -115,8 +116,16 @@ static bool take_member(struct rewriting *job, struct item *item, fatinspect_err
     return ok;
 }
 
+static const struct digest *new_digest(const char *path, void *digests)
+{
+    return fatinspect_map_find(digests, path);
+}
+
 static bool write_wheel(struct rewriting *job, struct patchwork *bytes, fatinspect_error **error)
 {
+    if (!fatinspect_python_record_update(job->record, new_digest, &job->digests, bytes->arena,
+                                         &job->record, error))
+        return false;
     struct patchwork record = {bytes->arena};
     fatinspect_patchwork_add_bytes(&record, job->record.data, job->record.size);
     bool ok = fatinspect_zip_pack(job->shop, job->record_entry, &record,
@@ -159,6 +168,7 @@ bool fatinspect_slim_wheel(struct workshop *shop, struct item *item, const struc
         fatinspect_patchwork_release(&job.members[i].stored);
     fatinspect_zip_directory_release(&job.directory);
     fatinspect_map_release(&job.entries);
+    fatinspect_map_release(&job.digests);
     free(job.old_record.data);
     return ok;
 }

@@ -1,20 +1,27 @@
 /* The writer: any file is slimmed, and what comes out is opened and slimmed again. */
 #include "target.h"
 
-#include "slim/python_record.h"
+#include "slim/conda_update.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static void update_record(const uint8_t *data, size_t size)
+static const struct digest *digest_for_some(const char *path, void *data)
+{
+    return strlen(path) % 2 ? data : NULL;
+}
+
+static void update_records(const uint8_t *data, size_t size)
 {
     struct arena arena = {0};
+    struct digest digest = {0};
     struct bytes record = {data, size};
-    struct record_line first = {0};
-    if (fatinspect_record_next(record, &first))
-        REQUIRE(fatinspect_record_update(&record, first.path, &(struct digest){0}, &arena, NULL));
+    struct bytes updated;
+    REQUIRE(
+        fatinspect_python_record_update(record, digest_for_some, &digest, &arena, &updated, NULL));
+    fatinspect_conda_record_update(record, digest_for_some, &digest, &arena, &updated, NULL);
     fatinspect_arena_release(&arena);
 }
 
@@ -43,7 +50,7 @@ static bool slim(const char *path, const fatinspect_device *device, uint64_t fla
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    update_record(data, size);
+    update_records(data, size);
     char folder[] = P_tmpdir "/fatinspect-fuzz-XXXXXX";
     char path[sizeof folder + 8];
     REQUIRE(mkdtemp(folder));

@@ -39,7 +39,7 @@ class Selection(SlimTest):
         self.assertEqual(self.kept(common, special), ["compute_80", ""])
         self.tool("check", "libk.so", "--gpu", "H100", status=1)
         said = self.json("check", "libk.so", "--gpu", "H100", "--allow", "specialised")["findings"]
-        self.assertEqual([found["code"] for found in said], ["specialised", "not-compared"])
+        self.assertEqual([found["code"] for found in said], ["specialised"])
         self.assertIn("slimming removed", said[0]["message"])
         self.tool("doctor", ".", "--gpu", "H100")
 

@@ -206,6 +206,8 @@ void json_fatbin(struct json *json, const struct file_result *result,
         json_close(json);
     }
     json_close(json);
+    if (add_to_image) /* for what slimming removed */
+        add_to_image(json, fatinspect_fatbin_image_count(fatbin), data);
     json_open_array(json, "verdicts");
     for (size_t i = 0; i < result->gpus->count; i++)
         json_fatbin_answer(json, result, i, fatinspect_fatbin_index(fatbin));

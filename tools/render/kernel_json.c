@@ -68,7 +68,8 @@ static void json_kernels(struct json *json, size_t image, const void *data)
     const struct gpus *gpus = selection->gpus;
     if (!fatinspect_catalog_has_image(selection->catalog, image))
         return;
-    json_open_array(json, "kernels");
+    size_t count = fatinspect_fatbin_image_count(fatinspect_catalog_fatbin(selection->catalog));
+    json_open_array(json, image < count ? "kernels" : "removed_kernels");
     const fatinspect_kernel *kernel;
     for (size_t i = 0; (kernel = fatinspect_catalog_kernel(selection->catalog, image, i)); i++) {
         bool wanted = kernel_is_wanted(selection->filter, kernel, 0);

@@ -148,7 +148,7 @@ static void print_catalog(struct page *page, struct kernel_table *table,
         table->left_out += gpu == 0;
         return;
     }
-    for (size_t image = 0; image < fatinspect_fatbin_image_count(fatbin); image++)
+    for (size_t image = 0; image <= fatinspect_fatbin_image_count(fatbin); image++)
         print_image(page, table, catalog, image, gpu);
 }
 

@@ -106,7 +106,7 @@ static void gather_kernels(struct worker *worker, const fatinspect_catalog *cata
 {
     const fatinspect_kernel *kernel;
     size_t image_count = fatinspect_fatbin_image_count(fatinspect_catalog_fatbin(catalog));
-    for (size_t image = 0; image < image_count; image++) {
+    for (size_t image = 0; image <= image_count; image++) {
         for (size_t i = 0; (kernel = fatinspect_catalog_kernel(catalog, image, i)); i++) {
             if (!matches_any(kernel, worker->plan->patterns))
                 continue;

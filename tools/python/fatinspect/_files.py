@@ -179,7 +179,7 @@ class Fatbin(Handle):
         )
         catalog = self._catalog(gpu, flags)
         found: list[Kernel] = []
-        for image in range(lib.fatbin_image_count(self)):
+        for image in range(lib.fatbin_image_count(self) + 1):  # the last: what slimming removed
             error = error_or_none(lib.catalog_error(catalog, image))
             if error is not None:
                 raise error
