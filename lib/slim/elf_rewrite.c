@@ -1,5 +1,6 @@
 #include "slim/elf_rewrite.h"
 
+#include "index/fatbin_kernels.h"
 #include "slim/elf_layout.h"
 #include "slim/hidden_pointers.h"
 
@@ -75,11 +76,10 @@ static bool move_table(const void *entry, uint64_t offset, void *data, fatinspec
     bool is_table = tag->d_tag == DT_HASH || tag->d_tag == DT_GNU_HASH || tag->d_tag == DT_SYMTAB ||
                     tag->d_tag == DT_STRTAB || tag->d_tag == DT_VERSYM || tag->d_tag == DT_VERDEF ||
                     tag->d_tag == DT_VERNEED;
-    for (size_t i = 0; is_table && i < job->layout.room.evicted_count; i++) {
-        size_t section = job->layout.room.evicted[i];
-        if (tag->d_un.d_ptr == job->old.sections[section].sh_addr)
-            set_word(job, offset + offsetof(Elf64_Dyn, d_un),
-                     job->layout.tables.sections[section].sh_addr);
+    FOR_EACH_SECTION (old, &job->old) {
+        uint64_t address = job->layout.tables.sections[old - job->old.sections].sh_addr;
+        if (is_table && old->sh_size && old->sh_addr == tag->d_un.d_ptr && address != old->sh_addr)
+            set_word(job, offset + offsetof(Elf64_Dyn, d_un), address);
     }
     return true;
 }
@@ -243,6 +243,26 @@ static bool assemble(struct rewriting *job, struct bytes mark, struct patchwork 
     return ok;
 }
 
+/*
+ * A device link with no inputs leaves a fatbin that has no kernels and no record. No program has a
+ * use for it, so it need not keep its address and hold back all that follows it.
+ */
+static bool free_unused_fatbins(struct pointers *pointers, fatinspect_error **error)
+{
+    struct decoder decoder = {0};
+    bool ok = true;
+    FOR_EACH (fatbin, pointers->file->fatbins) {
+        bool has_kernels = true;
+        if (pointers->ties[fatinspect_fatbin_index(fatbin)] == TIE_NOT_SEEN &&
+            fatbin->role != FATINSPECT_ROLE_EMBEDDED)
+            ok = ok && fatinspect_fatbin_has_kernels(fatbin, &decoder, &has_kernels, error);
+        if (ok && !has_kernels)
+            tie(pointers, fatbin, TIE_RECORD);
+    }
+    fatinspect_decoder_release(&decoder);
+    return ok;
+}
+
 bool fatinspect_elf_rewrite(const fatinspect_file *file, const struct patchwork *containers,
                             struct bytes mark, struct patchwork *result, uint64_t *held_back,
                             fatinspect_error **error)
@@ -254,6 +274,7 @@ bool fatinspect_elf_rewrite(const fatinspect_file *file, const struct patchwork 
     job.old_mark = fatinspect_elf_section_named(&job.old, SLIM_MARK_SECTION);
     bool ok = fatinspect_pointers_find(&job.pointers, error) &&
               (!is_linked_elf(&job.old) || fatinspect_find_hidden_pointers(&job.pointers, error)) &&
+              free_unused_fatbins(&job.pointers, error) &&
               fatinspect_elf_lay_out(&job.pointers, containers, &job.layout, job.arena, error) &&
               patch_addresses(&job, error) && assemble(&job, mark, result, error);
     *held_back = job.layout.held_back;

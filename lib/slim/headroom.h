@@ -1,6 +1,7 @@
 /*
  * Room for more program headers. `strip` and old kernels want the table where it is, so the
- * sections that follow it give way: notes move up a little, and the loader's tables move out.
+ * sections that follow it give way: they move up a little, and the smallest of the loader's tables
+ * that frees enough room moves out.
  */
 #pragma once
 
