@@ -13,7 +13,7 @@ typedef struct fatinspect_change fatinspect_change;
 typedef enum fatinspect_figure {
     FATINSPECT_FIGURE_CODE_SIZE = 0,
     FATINSPECT_FIGURE_REGISTERS = 1,
-    FATINSPECT_FIGURE_STACK = 2,       /**< With local memory; -1 where recursion leaves it open. */
+    FATINSPECT_FIGURE_STACK = 2,       /**< With local memory; -1 if it has no bound. */
     FATINSPECT_FIGURE_SHARED = 3,      /**< Without the bytes that the system reserves. */
     FATINSPECT_FIGURE_MAX_THREADS = 4, /**< See fatinspect_kernel_max_threads(). */
     FATINSPECT_FIGURE_BLOCKS_PER_SM = 5

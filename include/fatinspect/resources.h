@@ -11,7 +11,7 @@ typedef struct fatinspect_resources {
     const char *function; /**< Its mangled name; NULL for what the whole cubin has. */
     uint64_t registers;   /**< 0 for a device function from sm_90 on. */
     uint64_t shared, local, global;
-    int64_t stack; /**< -1 where recursion leaves it open. */
+    int64_t stack; /**< As the cubin states it; -1 if it states no bound. */
     uint64_t textures, surfaces, samplers;
     size_t bank_count; /**< Of constant memory. */
     const unsigned *bank_numbers;

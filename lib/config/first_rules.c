@@ -156,7 +156,7 @@ static void put_rule(FILE *out, const struct build_survey *survey, struct group 
         fatinspect_text_join(&codes, ", ", "stack-over-budget");
     if (*allowed)
         fprintf(out, "    allow: [%s]%s\n", allowed,
-                first->stack == UINT32_MAX ? "  # it recurses" : "");
+                first->stack == UINT32_MAX ? "  # its stack has no bound" : "");
     if (first->lacks && !is_by_code)
         put_runs_on(out, survey, first);
     if (first->stack && first->stack != UINT32_MAX)

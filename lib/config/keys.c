@@ -1,11 +1,11 @@
 #include "config/keys.h"
 
 #include "base/path.h"
+#include "config/wildcards.h"
 #include "report/acceptance.h"
 #include "report/growth.h"
 #include "target/driver_text.h"
 
-#include <glob.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <unistd.h>
@@ -159,22 +159,9 @@ static bool add_copy(struct reading *reading, const char *text, fatinspect_error
     return copy && PUSH(reading->values, copy, error);
 }
 
-/* As in a shell, a pattern that matches nothing stays as it is. */
-static bool add_matches(struct reading *reading, const char *folder, const char *pattern,
-                        fatinspect_error **error)
+static bool add_match(const char *path, void *reading, fatinspect_error **error)
 {
-    char escaped[2 * PATH_MAX];
-    struct text text = text_in(escaped, sizeof escaped);
-    for (const char *c = folder; *c; c++)
-        fatinspect_text_add(&text, "%s%c", strchr("*?[\\", *c) ? "\\" : "", *c);
-    fatinspect_text_add(&text, "%s", pattern);
-    glob_t found = {0};
-    int status = glob(escaped, 0, NULL, &found);
-    bool ok = status != GLOB_NOSPACE || allocated(NULL, error);
-    for (size_t i = 0; ok && !status && i < found.gl_pathc; i++)
-        ok = add_copy(reading, found.gl_pathv[i], error);
-    globfree(&found);
-    return ok && (!status || add_copy(reading, fatinspect_path("%s%s", folder, pattern).s, error));
+    return add_copy(reading, path, error);
 }
 
 static bool add_path(struct reading *reading, const char *text, fatinspect_error **error)
@@ -183,9 +170,12 @@ static bool add_path(struct reading *reading, const char *text, fatinspect_error
     struct path path = fatinspect_path("%s%s", folder, text);
     if (!*path.s)
         return FAIL(error, FATINSPECT_INVALID_ARGUMENT, "the path is too long");
-    return reading->key->kind == PATHS && strpbrk(text, "*?[") && access(path.s, F_OK) != 0
-               ? add_matches(reading, folder, text, error)
-               : add_copy(reading, path.s, error);
+    size_t count = reading->values.count;
+    if (reading->key->kind == PATHS && strpbrk(text, "*?[") && access(path.s, F_OK) != 0 &&
+        !fatinspect_expand_wildcards(folder, text, add_match, reading, error))
+        return false;
+    /* As in a shell, a pattern that matches nothing stays as it is. */
+    return reading->values.count > count || add_copy(reading, path.s, error);
 }
 
 static bool add_switch(struct reading *reading, const char *text, fatinspect_error **error)

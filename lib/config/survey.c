@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "kernel/catalog.h"
 #include "kernel/known_libraries.h"
-#include "report/report.h"
+#include "report/namesakes.h"
 
 #include <stdlib.h>
 
@@ -83,14 +83,42 @@ static struct path pattern_of(const fatinspect_file *file)
 }
 
 /* NULL on failure. */
-static void **slot_for(struct build_survey *survey, const fatinspect_file *file,
-                       enum selector selector, const char *name, fatinspect_error **error)
+static void **slot_for(struct map *map, const fatinspect_file *file, const char *name,
+                       fatinspect_error **error)
 {
     struct arena arena = {0};
     const char *key = fatinspect_arena_printf(&arena, error, "%s/%s", pattern_of(file).s, name);
-    void **slot = key ? fatinspect_map_slot(&survey->by_name[selector], key, error) : NULL;
+    void **slot = key ? fatinspect_map_slot(map, key, error) : NULL;
     fatinspect_arena_release(&arena);
     return slot;
+}
+
+/* A rule by source would select all sources of that name, so their rules go by kernel. */
+static bool find_namesakes(struct build_survey *survey, const fatinspect_file *file,
+                           fatinspect_error **error)
+{
+    FOR_EACH (fatbin, file->fatbins) {
+        const char *source = NULL;
+        if (!fatinspect_fatbin_source(fatbin, 0, &source, error))
+            return false;
+        if (!source)
+            continue;
+        void **first = slot_for(&survey->sources, file, base_name(source), error);
+        bool is_shared = false;
+        if (!first || (*first && *first != survey &&
+                       !fatinspect_are_namesakes(*first, fatbin, &is_shared, error)))
+            return false;
+        if (is_shared || !*first)
+            *first = is_shared ? (void *)survey : (void *)fatbin;
+    }
+    return true;
+}
+
+static bool has_namesake(const struct build_survey *survey, const fatinspect_file *file,
+                         const char *source)
+{
+    struct path key = fatinspect_path("%s/%s", pattern_of(file).s, base_name(source));
+    return fatinspect_map_find(&survey->sources, key.s) == survey;
 }
 
 static struct exception *exception_for(struct build_survey *survey, const fatinspect_file *file,
@@ -98,7 +126,7 @@ static struct exception *exception_for(struct build_survey *survey, const fatins
                                        fatinspect_error **error)
 {
     name = selector == BY_SOURCE ? base_name(name) : name;
-    void **slot = slot_for(survey, file, selector, name, error);
+    void **slot = slot_for(&survey->by_name[selector], file, name, error);
     if (!slot || *slot)
         return slot ? *slot : NULL;
     struct exception *made = fatinspect_arena_alloc(&survey->arena, 1, sizeof *made, error);
@@ -147,6 +175,8 @@ static bool note_finding(struct build_survey *survey, const fatinspect_finding *
     if (!gap || !gap->kernel_count)
         return note_lack(survey, BY_FILE, pattern_of(finding->file).s, finding, error);
     bool by_source = finding->gap_reason && !gap->has_unnamed_source;
+    for (size_t i = 0; i < gap->source_count; i++)
+        by_source &= !has_namesake(survey, finding->file, gap->sources[i]);
     for (size_t i = 0; i < (by_source ? gap->source_count : gap->kernel_count); i++)
         if (!note_lack(survey, by_source ? BY_SOURCE : BY_KERNEL,
                        by_source ? gap->sources[i] : gap->families[i], finding, error))
@@ -160,8 +190,8 @@ static bool spread_to_kernels(struct build_survey *survey, const fatinspect_find
 {
     for (size_t i = 0;
          finding->kernels && is_excusable(finding) && i < finding->kernels->kernel_count; i++) {
-        void **slot =
-            slot_for(survey, finding->file, BY_KERNEL, finding->kernels->families[i], error);
+        void **slot = slot_for(&survey->by_name[BY_KERNEL], finding->file,
+                               finding->kernels->families[i], error);
         if (!slot)
             return false;
         struct exception *exception = *slot;
@@ -210,9 +240,9 @@ static bool note_stack(struct measuring *measuring, const fatinspect_kernel *ker
     struct exception *exception =
         exception_for(measuring->survey, file, source ? BY_SOURCE : BY_KERNEL,
                       source ? source : kernel->family, measuring->error);
-    void **slot =
-        exception ? slot_for(measuring->survey, file, BY_KERNEL, kernel->family, measuring->error)
-                  : NULL;
+    void **slot = exception ? slot_for(&measuring->survey->by_name[BY_KERNEL], file, kernel->family,
+                                       measuring->error)
+                            : NULL;
     if (!slot)
         return false;
     exception->stack = MAX(exception->stack, stack);
@@ -250,6 +280,8 @@ static bool measure_catalog(const fatinspect_catalog *catalog, void *data)
         return true;
     bool ok = fatinspect_fatbin_source(catalog->fatbin, 0, &source, measuring->error) &&
               (!source || note_owner(measuring, BY_SOURCE, base_name(source)));
+    if (source && has_namesake(measuring->survey, catalog->fatbin->file, source))
+        source = NULL;
     for (size_t i = 0; ok && i < catalog->device_count; i++)
         ok = !chosen_code(catalog, i) || measure_code(measuring, chosen_code(catalog, i), source,
                                                       measuring->survey->gpus[i]->arch);
@@ -283,9 +315,9 @@ static bool measure_file(struct build_survey *survey, const fatinspect_file *fil
         return true;
     struct measuring measuring = {
         survey, fatinspect_arena_copy(&survey->arena, pattern_of(file).s, error), error};
-    return measuring.file &&
-           fatinspect_walk_all(file, survey->gpus, survey->gpu_count, CHOSEN_IMAGE_ONLY,
-                               measure_catalog, &measuring, error);
+    return measuring.file && fatinspect_walk_all(file, survey->gpus, survey->gpu_count,
+                                                 CHOSEN_IMAGE_ONLY | FIND_OPEN_STACKS,
+                                                 measure_catalog, &measuring, error);
 }
 
 bool fatinspect_build_survey(struct build_survey *survey, const fatinspect_device *const *devices,
@@ -296,7 +328,10 @@ bool fatinspect_build_survey(struct build_survey *survey, const fatinspect_devic
                     MOST_SURVEYED_GPUS);
     for (; survey->gpu_count < device_count; survey->gpu_count++)
         survey->gpus[survey->gpu_count] = devices[survey->gpu_count];
-    bool ok = (device_count || choose_gpus(survey, error)) && find_gaps(survey, error);
+    bool ok = device_count || choose_gpus(survey, error);
+    FOR_EACH (file, survey->scan->found.files)
+        ok = ok && (!is_own(*file) || find_namesakes(survey, *file, error));
+    ok = ok && find_gaps(survey, error);
     FOR_EACH (file, survey->scan->found.files)
         ok = ok && measure_file(survey, *file, error);
     drop_needless_files(survey);
@@ -309,6 +344,7 @@ void fatinspect_build_survey_release(struct build_survey *survey)
         fatinspect_map_release(&survey->by_name[selector]);
     for (enum selector selector = BY_KERNEL; selector < BY_FILE; selector++)
         fatinspect_map_release(&survey->owners[selector]);
+    fatinspect_map_release(&survey->sources);
     free(survey->exceptions.items);
     fatinspect_arena_release(&survey->arena);
 }

@@ -45,6 +45,9 @@ struct build_survey {
     ARRAY(struct exception *) exceptions;
     struct map by_name[BY_FILE + 1]; /* by file and name */
     struct map owners[BY_FILE]; /* of each kernel and source that loads: a file's pattern, or "" */
+    /* By file and name: the first fatbin of that source; or the survey, if sources share the name.
+     */
+    struct map sources;
     struct arena arena;
 };
 

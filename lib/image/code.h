@@ -32,7 +32,8 @@ struct fatinspect_kernel {
     uint32_t barriers;
     uint32_t code_hash; /* of its instructions, if the catalog that holds it was asked for that */
     enum body body;
-    bool is_straight; /* an inert body of which every thread runs every instruction */
+    bool has_open_stack; /* see image/stack.h; only if its catalog was asked for that */
+    bool is_straight;    /* an inert body of which every thread runs every instruction */
     /* These are set by the catalog that holds it. */
     const fatinspect_image *image;
     const fatinspect_catalog *catalog;
@@ -48,6 +49,7 @@ enum debug_info {
 /* All zero is empty. */
 struct code {
     struct target target;
+    struct bytes cubin; /* the decoded image, so valid only as long as that is; empty for PTX */
     unsigned ptx_version, toolkit;
     unsigned source_arch; /* of the PTX that a cubin was compiled from; 0 if it does not say */
     enum debug_info debug_info;

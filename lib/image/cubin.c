@@ -97,7 +97,7 @@ static bool apply(const struct reader *reader, fatinspect_kernel *kernel,
     case INFO_REGISTER_COUNT:
         kernel->properties[FATINSPECT_KERNEL_REGISTERS] = words[1];
         break;
-    case INFO_MIN_STACK_SIZE: /* all ones where recursion leaves it open */
+    case INFO_MIN_STACK_SIZE: /* all ones where the compiler found no bound */
         kernel->properties[FATINSPECT_KERNEL_STACK] =
             words[1] == UINT32_MAX ? -1 : (int64_t)words[1];
         break;
@@ -254,12 +254,14 @@ bool fatinspect_cubin_parse(struct bytes bytes, const fatinspect_options *limits
     struct reader reader = {.code = code, .limits = limits};
     if (!fatinspect_cubin_open(&reader.cubin, bytes, code, error))
         return false;
+    code->cubin = bytes;
     reader.budget = fatinspect_cubin_budget(&reader.cubin);
     reader.kernel_by_section =
         allocated(calloc(reader.cubin.section_count, sizeof(uint32_t)), error);
     bool ok = reader.kernel_by_section &&
               fatinspect_cubin_find_symbols(&reader.cubin, &reader.symbols, error) &&
               read_kernels(&reader, error) && read_resources(&reader, error) &&
+
               (!code->relocatable || find_unresolved(&reader, error));
     free(reader.kernel_by_section);
     fatinspect_code_sort(code);

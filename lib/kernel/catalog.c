@@ -1,6 +1,7 @@
 #include "kernel/catalog.h"
 
 #include "image/name.h"
+#include "image/stack.h"
 #include "index/fatbin_kernels.h"
 #include "index/glance.h"
 #include "index/removed.h"
@@ -90,6 +91,9 @@ static bool fill_reading(struct reading *reading, const fatinspect_image *image,
         return true;
     reading->done = true;
     bool sound = fatinspect_image_parse(image, &reader->decoder, &reading->code, &reading->error);
+    fatinspect_error *cause = NULL;
+    if (sound && (flags & FIND_OPEN_STACKS) && !fatinspect_find_open_stacks(&reading->code, &cause))
+        return fatinspect_image_failed(image, cause, error);
     reading->zstd_failed = reader->decoder.zstd_failed;
     fatinspect_stubs_mark_alone(&reading->code);
     FOR_EACH (kernel, reading->code.kernels)

@@ -8,7 +8,8 @@
 enum {
     /* For one device: other images give only names, and show no stubs. */
     CHOSEN_IMAGE_ONLY = 1 << 30,
-    HASH_CODE = 1 << 29
+    HASH_CODE = 1 << 29,
+    FIND_OPEN_STACKS = 1 << 28
 };
 
 struct reading {

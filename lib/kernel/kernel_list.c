@@ -42,6 +42,14 @@ void fatinspect_kernel_list_release(struct kernel_list *kernels)
     free(kernels->sources.items);
 }
 
+const struct kernel_name *fatinspect_kernel_list_keep(const struct kernel_list *kernels,
+                                                      struct arena *arena, fatinspect_error **error)
+{
+    struct kernel_name *copy =
+        fatinspect_arena_alloc(arena, kernels->names.count, sizeof *copy, error);
+    return copy ? memcpy(copy, kernels->names.items, kernels->names.count * sizeof *copy) : NULL;
+}
+
 static bool write_short_list(fatinspect_gap *gap, struct arena *arena, fatinspect_error **error)
 {
     const char *list = "";

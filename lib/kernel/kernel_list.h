@@ -5,6 +5,7 @@
 
 struct kernel_name {
     const char *name, *family;
+    uint64_t amount; /* of what its finding measures; UINT64_MAX if that has no bound */
 };
 
 /* All zero is empty; see fatinspect_kernel_list_release(). */
@@ -23,6 +24,10 @@ bool fatinspect_kernel_list_add(struct kernel_list *kernels, struct arena *arena
 bool fatinspect_kernel_list_add_name(struct kernel_list *kernels, struct kernel_name name,
                                      const char *source, fatinspect_error **error);
 void fatinspect_kernel_list_release(struct kernel_list *kernels);
+/* A copy of its names, in the arena. */
+const struct kernel_name *fatinspect_kernel_list_keep(const struct kernel_list *kernels,
+                                                      struct arena *arena,
+                                                      fatinspect_error **error);
 /* Makes a group of them, labelled by its main stem. */
 const fatinspect_gap *fatinspect_kernel_list_group(const struct kernel_list *kernels,
                                                    struct arena *arena, fatinspect_error **error);

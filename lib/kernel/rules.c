@@ -62,7 +62,7 @@ struct ruled_code fatinspect_ruled_code(struct ruler *ruler, const fatinspect_fa
         fatinspect_fatbin_find_source(fatbin, &ruler->decoder, &ruler->source, &ruler->cause);
     }
     return (struct ruled_code){file, ruler->source, kernel ? kernel->name : NULL,
-                               kernel ? kernel->family : NULL};
+                               kernel ? kernel->family : NULL, fatbin};
 }
 
 /* Looks for one pattern that matches; or with `used`, for all, which it stores there. */
@@ -168,6 +168,28 @@ void fatinspect_rule_note_use(struct ruler *ruler, const struct rule *rule, stru
         matches_rule((struct match){ruler, used}, rule, code);
 }
 
+void fatinspect_note_excuse(struct ruler *ruler, const struct rule *rule, struct ruled_code code)
+{
+    excuses *list = ruler->rules->excused;
+    if (!list || rule->kernels.all || !code.source ||
+        !fatinspect_map_find(&rule->sources.plain, base_name(code.source)))
+        return;
+    const struct excuse *last = list->count ? &list->items[list->count - 1] : NULL;
+    if (!last || last->rule != rule || last->fatbin != code.fatbin)
+        (void)PUSH(*list, ((struct excuse){rule, base_name(code.source), code.fatbin}),
+                   &ruler->cause);
+}
+
+static bool applies(struct ruler *ruler, const struct rule *rule, struct ruled_code code,
+                    enum ruling ruling)
+{
+    if (!ruling || !fatinspect_rule_selects(ruler, rule, code))
+        return false;
+    if (ruling == EXCUSED)
+        fatinspect_note_excuse(ruler, rule, code);
+    return true;
+}
+
 static enum ruling by_gpus(const struct rule *rule, unsigned arch)
 {
     for (size_t i = 0; i < rule->runs_on_count; i++)
@@ -183,7 +205,7 @@ enum ruling fatinspect_ruling_on(struct ruler *ruler, struct ruled_code code, co
         const struct rule *rule = &ruler->rules->list.items[i];
         enum ruling ruling =
             fatinspect_list_has(rule->allow, finding) ? EXCUSED : by_gpus(rule, arch);
-        if (ruling && fatinspect_rule_selects(ruler, rule, code))
+        if (applies(ruler, rule, code, ruling))
             return ruling;
     }
     return NO_RULING;
@@ -196,7 +218,7 @@ static enum ruling ruling_on_gap(struct ruler *ruler, struct ruled_code code,
         enum ruling ruling = fatinspect_gap_is_allowed(file, part, part->reason, rule->allow)
                                  ? EXCUSED
                                  : by_gpus(rule, file->device->arch);
-        if (ruling && fatinspect_rule_selects(ruler, rule, code))
+        if (applies(ruler, rule, code, ruling))
             return ruling;
     }
     return NO_RULING;

@@ -39,15 +39,26 @@ struct rule {
     struct limit budgets[BUDGET_COUNT];
 };
 
+/* A rule that names one source has let a fault in this fatbin pass. */
+struct excuse {
+    const struct rule *rule;
+    const char *source; /* without folders */
+    const fatinspect_fatbin *fatbin;
+};
+
+typedef ARRAY(struct excuse) excuses;
+
 /* Of those that select some code, the first that has a setting decides on that setting. */
 struct fatinspect_rules {
     ARRAY(struct rule) list;
+    excuses *excused; /* set in the copy that one check or diff uses; else NULL */
 };
 
 /* A kernel; or without `kernel` a fatbin, or without `source` too a file. */
 struct ruled_code {
     const fatinspect_file *file;
     const char *source, *kernel, *family;
+    const fatinspect_fatbin *fatbin; /* that gave the source */
 };
 
 enum ruling {
@@ -85,6 +96,8 @@ bool fatinspect_rule_selects(struct ruler *ruler, const struct rule *rule, struc
 /* If the rule selects the code, stores in `used` each of its patterns that matches that. */
 void fatinspect_rule_note_use(struct ruler *ruler, const struct rule *rule, struct ruled_code code,
                               struct map *used);
+/* Remembers that the rule, which selects the code, has let a fault in it pass. */
+void fatinspect_note_excuse(struct ruler *ruler, const struct rule *rule, struct ruled_code code);
 /* On a finding about that code, on a GPU of `arch`; or with `arch` 0, on none in particular. */
 enum ruling fatinspect_ruling_on(struct ruler *ruler, struct ruled_code code, const char *finding,
                                  unsigned arch);

@@ -14,14 +14,13 @@
 #define ORIGIN_WORD "in "
 
 enum {
-    NEWEST_VERSION = 2,
     LARGEST_BASELINE = 256 * 1024 * 1024,
     LONGEST_ORIGIN = 16 * 1024 /* each line keeps a copy */
 };
 
 static const char explanation[] =
     "# Findings that `fatinspect check --baseline` accepts. Delete a line to enforce it again.\n"
-    "# FILE CODE SUBJECT KERNEL, with - for none\n";
+    "# FILE CODE SUBJECT KERNEL, with - for none, and the worst AMOUNT that is accepted\n";
 
 void fatinspect_baseline_release(struct baseline *baseline)
 {
@@ -74,7 +73,7 @@ static bool read_heading(const char *line, struct baseline *baseline, fatinspect
                        "not a baseline: it must start with '" FORMAT_NAME "' and a version");
     const char *version = line + strlen(FORMAT_NAME " ");
     baseline->version = (unsigned)(*version - '0');
-    return (baseline->version >= 1 && baseline->version <= NEWEST_VERSION && !version[1]) ||
+    return (baseline->version >= 1 && baseline->version <= NEWEST_BASELINE && !version[1]) ||
            FAIL(error, FATINSPECT_UNSUPPORTED, "'%.40s' needs a newer fatinspect", line);
 }
 
@@ -93,6 +92,12 @@ static bool add_line(struct baseline *baseline, char *line, fatinspect_error **e
     return whole && PUSH(baseline->lines, whole, error);
 }
 
+bool fatinspect_baseline_amount(const char *field, uint64_t *amount)
+{
+    *amount = UINT64_MAX;
+    return equal(field, ANY_AMOUNT) || fatinspect_size_from_words(field, amount);
+}
+
 static bool read_line(char *line, size_t number, struct baseline *baseline,
                       fatinspect_error **error)
 {
@@ -104,8 +109,15 @@ static bool read_line(char *line, size_t number, struct baseline *baseline,
     if (baseline->version > 1 && fields == 2 && starts_with(line, ORIGIN_WORD) &&
         strlen(line) < LONGEST_ORIGIN)
         return PUSH(baseline->origins, line + strlen(ORIGIN_WORD), error);
-    if (fields != BASELINE_FIELD_COUNT)
+    uint64_t amount;
+    if (fields == BASELINE_FIELD_COUNT + 1 && baseline->version >= FIRST_WITH_AMOUNTS) {
+        if (!fatinspect_baseline_amount(strrchr(line, ' ') + 1, &amount))
+            return DAMAGED(error, NO_OFFSET,
+                           "line %zu should end with a number, a size such as 10MB, or " ANY_AMOUNT,
+                           number);
+    } else if (fields != BASELINE_FIELD_COUNT) {
         return DAMAGED(error, NO_OFFSET, "line %zu should read FILE CODE SUBJECT KERNEL", number);
+    }
     return add_line(baseline, line, error);
 }
 
@@ -161,20 +173,25 @@ bool fatinspect_baseline_load(const char *path, struct baseline *baseline, fatin
     return ok || PASS_ON(error, fatinspect_error_wrap(cause, NO_OFFSET, "%s", path));
 }
 
-/* Writes the lines of one origin, without its name. */
-static char *put_lines(char *out, const struct baseline *baseline, const char *origin)
+size_t fatinspect_baseline_seek(const struct baseline *baseline, const char *start)
 {
-    size_t length = strlen(origin);
     size_t first = 0;
     for (size_t end = baseline->lines.count; first < end;) {
         size_t middle = first + (end - first) / 2;
-        if (strcmp(baseline->lines.items[middle], origin) < 0)
+        if (strcmp(baseline->lines.items[middle], start) < 0)
             first = middle + 1;
         else
             end = middle;
     }
-    for (; first < baseline->lines.count; first++) {
-        const char *line = baseline->lines.items[first];
+    return first;
+}
+
+/* Writes the lines of one origin, without its name. */
+static char *put_lines(char *out, const struct baseline *baseline, const char *origin)
+{
+    size_t length = strlen(origin);
+    for (size_t i = fatinspect_baseline_seek(baseline, origin); i < baseline->lines.count; i++) {
+        const char *line = baseline->lines.items[i];
         if (strncmp(line, origin, length) != 0 || line[length] != ' ')
             break;
         out = stpcpy(stpcpy(out, line + length + 1), "\n");
@@ -193,7 +210,7 @@ bool fatinspect_baseline_save(const char *path, struct baseline *baseline, fatin
     char *text = fatinspect_arena_alloc(&baseline->arena, size, 1, error);
     if (!text)
         return false;
-    char *out = text + snprintf(text, size, FORMAT_NAME " %u\n%s", baseline->version, explanation);
+    char *out = text + snprintf(text, size, FORMAT_NAME " %d\n%s", NEWEST_BASELINE, explanation);
     out = put_lines(out, baseline, "-");
     FOR_EACH (origin, baseline->origins)
         out = put_lines(stpcpy(stpcpy(stpcpy(out, "\n" ORIGIN_WORD), *origin), "\n"), baseline,

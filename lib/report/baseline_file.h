@@ -5,8 +5,13 @@
 #include "base/array.h"
 #include "base/bytes.h"
 
+#define ANY_AMOUNT "any"
+
 enum {
-    BASELINE_FIELD_COUNT = 4 /* a file, a code, a subject and a kernel family */
+    BASELINE_FIELD_COUNT =
+        4, /* a file, a code, a subject and a kernel family; an amount may follow */
+    FIRST_WITH_AMOUNTS = 3,
+    NEWEST_BASELINE = 3
 };
 
 /* All zero is empty. Its strings are escaped, as in the file. */
@@ -23,11 +28,15 @@ bool fatinspect_baseline_parse(struct bytes text, struct baseline *baseline,
 /* The path may be that of a pipe. */
 bool fatinspect_baseline_load(const char *path, struct baseline *baseline,
                               fatinspect_error **error);
-/* The origins and lines may be in any order. */
+/* Writes the newest version. The origins and lines may be in any order. */
 bool fatinspect_baseline_save(const char *path, struct baseline *baseline,
                               fatinspect_error **error);
 void fatinspect_baseline_release(struct baseline *baseline);
 
+/* The index of the first line that does not sort before `start`. */
+size_t fatinspect_baseline_seek(const struct baseline *baseline, const char *start);
+/* ANY_AMOUNT gives UINT64_MAX. */
+bool fatinspect_baseline_amount(const char *field, uint64_t *amount);
 /* A field as the file has it; "-" for NULL or "". */
 const char *fatinspect_baseline_escape(const char *field, struct arena *arena,
                                        fatinspect_error **error);

@@ -7,6 +7,7 @@
 #include "report/diff_kernels.h"
 #include "report/file_pairs.h"
 #include "report/growth.h"
+#include "report/namesakes.h"
 #include "report/unused.h"
 #include "scan/scan.h"
 
@@ -20,6 +21,7 @@ struct diff {
     fatinspect_policy policy;
     struct growth max_growth;
     file_pairs pairs;
+    struct watched_rules watched;
 };
 
 /* A capability alone goes by some of its products. */
@@ -319,10 +321,14 @@ static bool compare_scans(struct diff *diff, const fatinspect_scan *before,
                           const fatinspect_scan *after, fatinspect_error **error)
 {
     diff->report->checked = after;
+    fatinspect_watch_rules(&diff->watched, &diff->policy);
+    if (!fatinspect_scan_has_code(before) && !fatinspect_scan_has_code(after))
+        return fatinspect_report_no_code(diff->report, after, error);
     return report_failures(diff->report, before, error) &&
            report_failures(diff->report, after, error) &&
            fatinspect_pair_files(before, after, &diff->pairs, error) &&
            compare_pairs(diff, error) &&
+           fatinspect_report_namesakes(diff->report, &diff->watched, error) &&
            fatinspect_report_unused(diff->report, after, diff->policy.rules, error) &&
            fatinspect_report_growth(diff->report, before, after, diff->max_growth, error);
 }
@@ -349,6 +355,7 @@ fatinspect_report *fatinspect_diff_with_policy(const fatinspect_scan *before,
         fatinspect_error_free(pair->error);
     }
     free(diff.pairs.items);
+    free(diff.watched.excused.items);
     fatinspect_baseline_release(&baseline);
     if (ok)
         return diff.report;

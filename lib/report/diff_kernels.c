@@ -40,7 +40,8 @@ static bool gather(struct ruler *ruler, const struct file_pair *pair, enum fate 
         /* A move is told where the kernel came from. */
         if (change->fate != fate || (fate == MOVED && !change->moved_to))
             continue;
-        struct ruled_code kernel = {pair->after, change->source, change->name, change->family};
+        struct ruled_code kernel = {pair->after, change->source, change->name, change->family,
+                                    change->fatbin};
         struct group *group = &groups[is_excused_on(ruler, pair, kernel, findings[fate].code,
                                                     fate == LOST ? change->devices : 0)];
         group->devices |= change->devices;
@@ -140,7 +141,8 @@ static void describe_loss(const struct group *group, fatinspect_figure figure, s
             worst->sides[BEFORE].values[FATINSPECT_FIGURE_REGISTERS],
             worst->sides[AFTER].values[FATINSPECT_FIGURE_REGISTERS], before, after);
     else if (after < 0)
-        fatinspect_text_add(text, "now recurses, so its stack has no bound.");
+        fatinspect_text_add(text, "now has a stack with no known bound, as after recursion, alloca "
+                                  "or a call through a pointer.");
     else
         fatinspect_text_add(text, "went from %d bytes of stack to %d.", before, after);
 }
@@ -150,7 +152,7 @@ static bool report_loss(fatinspect_report *report, struct ruler *ruler,
                         fatinspect_error **error)
 {
     static const fatinspect_finding fell = {
-        "block-limit-fell", FATINSPECT_SEVERITY_WARNING,
+        "block-limit-fell", FATINSPECT_SEVERITY_WARNING, .less_is_worse = true,
         .remedy = "If the host launches larger blocks, they now fail with \"too many resources "
                   "requested for launch\": declare their size with __launch_bounds__."};
     static const fatinspect_finding grew = {
@@ -162,25 +164,33 @@ static bool report_loss(fatinspect_report *report, struct ruler *ruler,
     FOR_EACH (change, pair->rebuilt) {
         if (!ok || !loss_of(change, figure))
             continue;
-        struct ruled_code kernel = {pair->after, change->source, change->kernel, change->family};
+        struct ruled_code kernel = {pair->after, change->source, change->kernel, change->family,
+                                    change->fatbin};
         struct group *group =
             &groups[is_excused_on(ruler, pair, kernel, finding.code, change->devices)];
         size_t count = group->kernels.names.count;
         group->devices |= change->devices;
         if (!group->worst || loss_of(change, figure) > loss_of(group->worst, figure))
             group->worst = change;
-        if (!count || group->kernels.names.items[count - 1].name != change->kernel)
-            ok = fatinspect_kernel_list_add_name(
-                &group->kernels, (struct kernel_name){change->kernel, change->family},
-                change->source, error);
+        struct kernel_name name = {change->kernel, change->family,
+                                   (uint64_t)change->sides[AFTER].values[figure]};
+        struct kernel_name *last = count ? &group->kernels.names.items[count - 1] : NULL;
+        if (last && last->name == name.name) /* it has changed for another target too */
+            last->amount = worse_amount(&finding, last->amount, name.amount);
+        else
+            ok = fatinspect_kernel_list_add_name(&group->kernels, name, change->source, error);
     }
     for (size_t allowed = 0; allowed < 2; allowed++) {
         char message[FATINSPECT_TEXT_SIZE];
         struct text text = text_in(message, sizeof message);
         finding.file = pair->after;
         finding.allowed = allowed;
-        if (groups[allowed].worst)
+        if (ok && groups[allowed].worst) {
             describe_loss(&groups[allowed], figure, &text);
+            finding.measured =
+                fatinspect_kernel_list_keep(&groups[allowed].kernels, &report->arena, error);
+            ok = finding.measured != NULL;
+        }
         ok = report_group(report, finding, &groups[allowed], message, error) && ok;
     }
     return ok;

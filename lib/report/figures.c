@@ -13,7 +13,7 @@ struct figures fatinspect_figures_of(const fatinspect_kernel *kernel, const stru
                                      unsigned arch)
 {
     const int64_t *properties = kernel->properties;
-    int32_t stack = narrow(properties[FATINSPECT_KERNEL_STACK]);
+    int32_t stack = kernel->has_open_stack ? -1 : narrow(properties[FATINSPECT_KERNEL_STACK]);
     struct occupancy occupancy;
     bool is_settled = fatinspect_kernel_occupancy(kernel, code, arch, &occupancy);
     return (struct figures){

@@ -37,6 +37,7 @@ bool fatinspect_builds_add(struct kernel_build **list, struct kernel_build build
 struct fatinspect_change {
     const fatinspect_file *file;
     const char *kernel, *family, *demangled, *source;
+    const fatinspect_fatbin *fatbin; /* that gave the source */
     char targets[2][16];
     struct figures sides[2];
     uint64_t devices;

@@ -104,6 +104,7 @@ static bool count_catalog(const fatinspect_catalog *catalog, void *data)
                 return false;
             struct presence *presence = &known->sides[comparison->side];
             known->source = source ? source : known->source;
+            known->fatbin = source ? fatbin : known->fatbin;
             presence->is_there |= !is_input;
             note_presence(presence, kernel);
             if (!is_input && kernel->image && !note_build(comparison, presence, kernel, code))
@@ -118,8 +119,9 @@ static bool count_side(struct comparison *comparison, enum side side, unsigned f
     const struct file_pair *pair = comparison->pair;
     const fatinspect_file *file = side == BEFORE ? pair->before : pair->after;
     comparison->side = side;
-    return !file || fatinspect_walk_all(file, pair->devices, pair->device_count, flags | HASH_CODE,
-                                        count_catalog, comparison, comparison->error);
+    return !file || fatinspect_walk_all(file, pair->devices, pair->device_count,
+                                        flags | HASH_CODE | FIND_OPEN_STACKS, count_catalog,
+                                        comparison, comparison->error);
 }
 
 static int compare_by_family(const void *first, const void *second)
@@ -134,6 +136,7 @@ static int compare_by_family(const void *first, const void *second)
 static bool merge(struct comparison *comparison, struct kernel_change *into,
                   const struct kernel_change *copy)
 {
+    into->fatbin = into->source ? into->fatbin : copy->fatbin;
     into->source = into->source ? into->source : copy->source;
     into->name =
         copy->sides[AFTER].is_there && !into->sides[AFTER].is_there ? copy->name : into->name;
@@ -154,7 +157,7 @@ static bool merge(struct comparison *comparison, struct kernel_change *into,
 static bool keep_if_rebuilt(struct file_pair *pair, const struct kernel_change *kernel,
                             struct arena *arena, fatinspect_error **error)
 {
-    fatinspect_change change = {pair->after, .source = kernel->source};
+    fatinspect_change change = {pair->after, .source = kernel->source, .fatbin = kernel->fatbin};
     for (const struct kernel_build *after = kernel->sides[AFTER].builds; after;
          after = after->next) {
         for (const struct kernel_build *before = kernel->sides[BEFORE].builds; before;

@@ -26,6 +26,7 @@ struct presence {
 struct kernel_change {
     const char *stable_name; /* it comes first, so that these can be ordered as strings are */
     const char *name, *family, *source;
+    const fatinspect_fatbin *fatbin; /* that gave the source */
     struct presence sides[2];
     enum fate fate;
     uint64_t devices; /* on which it has that fate */

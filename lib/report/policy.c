@@ -3,6 +3,7 @@
 #include "base/options.h"
 #include "kernel/allow.h"
 #include "report/acceptance.h"
+#include "report/namesakes.h"
 #include "report/unused.h"
 #include "target/driver_text.h"
 
@@ -145,14 +146,9 @@ static bool report_gpus_unjudged(struct check *check, fatinspect_error **error)
 
 static bool check_scan(struct check *check, fatinspect_error **error)
 {
-    bool any_code = false;
-    bool any_amd_code = false;
-    FOR_EACH (file, check->scan->found.files) {
-        any_amd_code |= (*file)->layout.has_amd_code;
-        any_code |= (*file)->fatbins.count || (*file)->error;
+    FOR_EACH (file, check->scan->found.files)
         if (!check_file(check, *file, error))
             return false;
-    }
     FOR_EACH (input, check->scan->inputs) {
         fatinspect_finding over = {"size-over-budget", .path = input->path,
                                    .expected_size = check->policy.max_size,
@@ -160,18 +156,10 @@ static bool check_scan(struct check *check, fatinspect_error **error)
         if (!check_budget(check, over, "It takes", error))
             return false;
     }
-    fatinspect_finding none = {
-        fatinspect_status_name(FATINSPECT_NO_GPU_CODE), FATINSPECT_SEVERITY_ERROR,
-        .remedy =
-            "Check that CUDA was enabled in the build, and that no pattern leaves the code out."};
-    return any_code
-               ? fatinspect_check_targets(check, error) && report_gpus_unjudged(check, error) &&
-                     fatinspect_report_unused(check->report, check->scan, check->policy.rules,
-                                              error)
-               : fatinspect_report_add(check->report, none, error, "%s",
-                                       any_amd_code ? "No input holds CUDA code. There is code for "
-                                                      "AMD GPUs, which fatinspect does not judge."
-                                                    : "No input holds GPU code.");
+    if (!fatinspect_scan_has_code(check->scan))
+        return fatinspect_report_no_code(check->report, check->scan, error);
+    return fatinspect_check_targets(check, error) && report_gpus_unjudged(check, error) &&
+           fatinspect_report_unused(check->report, check->scan, check->policy.rules, error);
 }
 
 fatinspect_report *fatinspect_check(const fatinspect_scan *scan, const fatinspect_policy *policy,
@@ -179,14 +167,18 @@ fatinspect_report *fatinspect_check(const fatinspect_scan *scan, const fatinspec
 {
     struct check check = {.scan = scan};
     struct baseline baseline = {0};
+    struct watched_rules watched = {0};
     bool ok = given(scan, error) && read_policy(&check, policy, error) &&
               fatinspect_acceptance_start(&check.policy, &baseline, error) &&
               (check.report = fatinspect_report_new(error));
     if (ok)
         check.report->checked = scan;
+    fatinspect_watch_rules(&watched, &check.policy);
     ok = ok && find_used_files(&check, error) && check_scan(&check, error) &&
+         fatinspect_report_namesakes(check.report, &watched, error) &&
          fatinspect_acceptance_apply(&check.policy, &baseline, check.report, error);
     fatinspect_baseline_release(&baseline);
+    free(watched.excused.items);
     free(check.used.pairs.items);
     if (!ok) {
         fatinspect_report_free(check.report);

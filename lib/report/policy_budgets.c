@@ -81,9 +81,22 @@ static bool might_select(struct ruler *ruler, const struct rule *rule, struct ru
     return !code.source && fatinspect_rule_selects(ruler, &for_any_source, code);
 }
 
+/* An open stack is the worst. */
+static uint64_t excess_of(struct figures figures, enum budget budget, struct limit limit)
+{
+    int64_t found = figures.values[kinds[budget].figure];
+    if (!limit.is_set)
+        return 0;
+    if (budget == BLOCK_BUDGET)
+        return found >= 0 && !figures.is_bounded && (uint64_t)found < limit.value
+                   ? limit.value - (uint64_t)found
+                   : 0;
+    return (uint64_t)found > limit.value ? (uint64_t)found - limit.value : 0;
+}
+
 /* Sets `needs_source` if a stricter rule might select the kernel, were its source known. */
 static struct limit limit_for(struct audit *audit, const fatinspect_kernel *kernel,
-                              enum budget budget, bool *needs_source)
+                              struct figures figures, enum budget budget, bool *needs_source)
 {
     struct ruler *ruler = &audit->ruler;
     for (size_t i = 0; ruler->rules && i < ruler->rules->list.count; i++) {
@@ -92,8 +105,14 @@ static struct limit limit_for(struct audit *audit, const fatinspect_kernel *kern
         if (!is_lifted && !rule->budgets[budget].is_set)
             continue;
         struct ruled_code code = fatinspect_ruled_code(ruler, kernel->image->fatbin, kernel);
-        if (fatinspect_rule_selects(ruler, rule, code))
-            return is_lifted ? (struct limit){false} : rule->budgets[budget];
+        if (fatinspect_rule_selects(ruler, rule, code)) {
+            struct limit usual = audit->check->budgets[budget];
+            struct limit own = is_lifted ? (struct limit){false} : rule->budgets[budget];
+            if (kernel->image->target.kind == FATINSPECT_KIND_CUBIN &&
+                excess_of(figures, budget, usual) && !excess_of(figures, budget, own))
+                fatinspect_note_excuse(ruler, rule, code);
+            return own;
+        }
         *needs_source |=
             is_stricter(rule->budgets[budget], audit->check->budgets[budget], budget) &&
             might_select(ruler, rule, code);
@@ -119,17 +138,6 @@ static struct misses *add_miss(struct audit *audit, struct misses key,
                : NULL;
 }
 
-static uint64_t excess_of(struct figures figures, enum budget budget, uint64_t limit)
-{
-    int64_t found = figures.values[kinds[budget].figure];
-    if (budget == BLOCK_BUDGET)
-        return found >= 0 && !figures.is_bounded && (uint64_t)found < limit
-                   ? limit - (uint64_t)found
-                   : 0;
-    return (uint64_t)found > limit ? (uint64_t)found - limit
-                                   : 0; /* so an open stack is the worst */
-}
-
 static enum obstacle obstacle_to(const struct code *code, bool has_limit, bool needs_source)
 {
     if (has_limit && code->target.kind != FATINSPECT_KIND_CUBIN)
@@ -152,17 +160,20 @@ static bool measure(struct audit *audit, const fatinspect_kernel *kernel, const 
     bool has_limit = false;
     bool needs_source = false;
     for (enum budget budget = 0; budget < BUDGET_COUNT; budget++) {
-        struct limit limit = limit_for(audit, kernel, budget, &needs_source);
+        struct limit limit = limit_for(audit, kernel, figures, budget, &needs_source);
         has_limit |= limit.is_set;
         key.budget = budget;
-        uint64_t excess = limit.is_set && code->target.kind == FATINSPECT_KIND_CUBIN
-                              ? excess_of(figures, budget, limit.value)
-                              : 0;
-        struct misses *misses = excess ? add_miss(audit, key, kernel) : NULL;
-        if (excess && !misses)
+        uint64_t excess =
+            code->target.kind == FATINSPECT_KIND_CUBIN ? excess_of(figures, budget, limit) : 0;
+        if (!excess)
+            continue;
+        struct misses *misses = add_miss(audit, key, kernel);
+        if (!misses)
             return false;
-        if (excess && excess > misses->excess) {
-            misses->worst = misses->kernels.names.items[misses->kernels.names.count - 1].name;
+        struct kernel_name *added = &misses->kernels.names.items[misses->kernels.names.count - 1];
+        added->amount = (uint64_t)figures.values[kinds[budget].figure];
+        if (excess > misses->excess) {
+            misses->worst = added->name;
             misses->found = figures.values[kinds[budget].figure];
             misses->limit = limit.value;
             misses->excess = excess;
@@ -235,17 +246,20 @@ static bool report_misses(struct check *check, const fatinspect_file *file,
     finding.code = kind->code;
     finding.severity = FATINSPECT_SEVERITY_ERROR;
     finding.remedy = kind->remedy;
-    if (!name || misses->found < 0)
-        return name &&
-               fatinspect_report_add(
-                   report, finding, error,
-                   "%s%.200s%s%s recurses, so its stack has no bound; the budget is %" PRIu64
-                   " bytes.",
-                   lead, name, cut, *lead ? "," : "", misses->limit);
+    finding.measured = fatinspect_kernel_list_keep(&misses->kernels, &report->arena, error);
+    finding.less_is_worse = misses->budget == BLOCK_BUDGET;
+    if (!name || !finding.measured)
+        return false;
+    if (misses->found < 0)
+        return fatinspect_report_add(
+            report, finding, error,
+            "%s%.200s%s%s has a stack with no known bound, as after recursion, "
+            "alloca or a call through a pointer; the budget is %" PRIu64 " bytes.",
+            lead, name, cut, *lead ? "," : "", misses->limit);
     finding.has_sizes = true;
     finding.expected_size = misses->limit;
     finding.found_size = (uint64_t)misses->found;
-    bool is_floor = misses->budget == BLOCK_BUDGET;
+    bool is_floor = finding.less_is_worse;
     return fatinspect_report_add(
         report, finding, error, "%s%.200s%s%s %s %" PRId64 " %s; the %s is %" PRIu64 ".", lead,
         name, cut, *lead ? "," : "", is_floor ? "has registers for only" : "uses", misses->found,
@@ -272,8 +286,8 @@ bool fatinspect_check_budgets(struct check *check, const fatinspect_file *file,
         return true;
     struct audit audit = {check, {policy->rules}};
     bool ok = fatinspect_walk_all(file, policy->devices, policy->device_count,
-                                  policy->device_count ? CHOSEN_IMAGE_ONLY : 0, measure_catalog,
-                                  &audit, &audit.cause) ||
+                                  FIND_OPEN_STACKS | (policy->device_count ? CHOSEN_IMAGE_ONLY : 0),
+                                  measure_catalog, &audit, &audit.cause) ||
               PASS_ON(error, audit.cause);
     ok = fatinspect_ruler_finish(&audit.ruler, error) && ok;
     FOR_EACH (misses, audit.all) {

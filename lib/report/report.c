@@ -1,5 +1,6 @@
 #include "report/report.h"
 
+#include "scan/scan.h"
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,6 +46,30 @@ bool fatinspect_report_add(fatinspect_report *report, fatinspect_finding finding
             !(*strings[i] = fatinspect_arena_copy(&report->arena, *strings[i], error)))
             return false;
     return PUSH(report->findings, finding, error);
+}
+
+bool fatinspect_scan_has_code(const fatinspect_scan *scan)
+{
+    FOR_EACH (file, scan->found.files)
+        if ((*file)->fatbins.count || (*file)->error)
+            return true;
+    return false;
+}
+
+bool fatinspect_report_no_code(fatinspect_report *report, const fatinspect_scan *scan,
+                               fatinspect_error **error)
+{
+    fatinspect_finding none = {
+        fatinspect_status_name(FATINSPECT_NO_GPU_CODE), FATINSPECT_SEVERITY_ERROR,
+        .remedy =
+            "Check that CUDA was enabled in the build, and that no pattern leaves the code out."};
+    bool has_amd_code = false;
+    FOR_EACH (file, scan->found.files)
+        has_amd_code |= (*file)->layout.has_amd_code;
+    return fatinspect_report_add(report, none, error, "%s",
+                                 has_amd_code ? "No input holds CUDA code. There is code for "
+                                                "AMD GPUs, which fatinspect does not judge."
+                                              : "No input holds GPU code.");
 }
 
 unsigned fatinspect_telling_driver(const fatinspect_device *const *devices, size_t count,

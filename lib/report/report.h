@@ -14,8 +14,10 @@ struct fatinspect_finding {
     const fatinspect_gap *kernels; /* must live as long as the report */
     const fatinspect_error *error;
     uint64_t expected_size, found_size;
-    const fatinspect_file *file;   /* or NULL */
-    const fatinspect_layer *layer; /* or NULL, for that of `file` */
+    const struct kernel_name *measured; /* each of `kernels` with its amount; or NULL */
+    bool less_is_worse;                 /* of those amounts */
+    const fatinspect_file *file;        /* or NULL */
+    const fatinspect_layer *layer;      /* or NULL, for that of `file` */
     fatinspect_intent intent;
     fatinspect_evidence evidence;
     /* For a gap in a check: its reason, which is also its code unless it is intended. Else NULL. */
@@ -26,6 +28,11 @@ struct fatinspect_finding {
     uint64_t devices;     /* by these bits */
     size_t root_number;   /* in a diagnosis: 1 + the index of the one whose cause it shares; or 0 */
 };
+
+static inline uint64_t worse_amount(const fatinspect_finding *finding, uint64_t a, uint64_t b)
+{
+    return finding->less_is_worse ? MIN(a, b) : MAX(a, b);
+}
 
 struct fatinspect_report {
     ARRAY(fatinspect_finding) findings;
@@ -54,3 +61,8 @@ bool fatinspect_report_keep(fatinspect_report *report, fatinspect_answer *answer
 /* Takes over `cause`, and makes it a finding on `file`; fails with it if memory ran out. */
 bool fatinspect_report_failure(fatinspect_report *report, const fatinspect_file *file,
                                fatinspect_error *cause, fatinspect_error **error);
+/* Whether any file has GPU code, or might have if it could be read. */
+bool fatinspect_scan_has_code(const fatinspect_scan *scan);
+/* Fails a gate that has nothing to judge. */
+bool fatinspect_report_no_code(fatinspect_report *report, const fatinspect_scan *scan,
+                               fatinspect_error **error);

@@ -18,10 +18,40 @@ static void copy_with_slashes(char *copy, size_t size, const char *path)
     copy[length] = '\0';
 }
 
+/*
+ * A star matches slashes too, so two stars before a slash lack only the case of no folder at all.
+ * Each of the first few such pairs is therefore also tried as nothing.
+ */
+static bool matches_start(const char *pattern, const char *path)
+{
+    enum {
+        MOST_PAIRS = 4
+    };
+    if (fnmatch(pattern, path, FNM_LEADING_DIR) == 0)
+        return true;
+    for (unsigned dropped = 1; strstr(pattern, "**/"); dropped++) {
+        char shorter[PATH_MAX];
+        char *out = shorter;
+        unsigned pairs = 0;
+        for (const char *c = pattern; *c; c++) {
+            if (pairs < MOST_PAIRS && starts_with(c, "**/") && (dropped >> pairs++ & 1))
+                c += strlen("**");
+            else
+                *out++ = *c;
+        }
+        *out = '\0';
+        if (dropped >> pairs)
+            break;
+        if (fnmatch(shorter, path, FNM_LEADING_DIR) == 0)
+            return true;
+    }
+    return false;
+}
+
 static bool matches_a_run(const char *pattern, const char *path)
 {
     for (const char *run = path; *run; run += *run == '/') {
-        if (fnmatch(pattern, run, FNM_LEADING_DIR) == 0)
+        if (matches_start(pattern, run))
             return true;
         run = strchrnul(run, '/');
     }
@@ -44,8 +74,7 @@ static bool matches_any(const char *const *patterns, const char *path, size_t ab
                           *patterns + (starts_with(*patterns, "./") ? 2 : 0));
         if (ends_with(pattern, "/"))
             pattern[strlen(pattern) - 1] = '\0';
-        if (in_container && *pattern == '/' &&
-            fnmatch(pattern, in_container + 1, FNM_LEADING_DIR) == 0)
+        if (in_container && *pattern == '/' && matches_start(pattern, in_container + 1))
             return true;
         if (*pattern &&
             matches_a_run(pattern, matches_a_run(pattern, folders) ? flat + above - 1 : flat))

@@ -35,7 +35,7 @@ class Baselines(IdentityTest):
     def test_one_wheel_excuses_no_other(self):
         self.wheel("v1", "1.0+cu102", self.old)
         self.wheel("v1", "1.0+cu124", self.code)
-        self.assertEqual(self.write_baseline("v1"), VERSION_2)
+        self.assertEqual(self.write_baseline("v1"), VERSION_2.replace(" 2\n", " 3\n"))
         self.write("base", VERSION_2)
         old = self.wheel("v2", "1.1.dev20260101+cu102.g1a2b3c4", self.old)
         self.wheel("v2", "1.1+cu124", self.code)
@@ -94,7 +94,7 @@ class Baselines(IdentityTest):
     def test_a_package_and_its_unpacked_folder_share_a_baseline(self):
         wheel = self.wheel("a", "1", self.old)
         self.write("unpacked/p/_C.so", self.old)
-        self.assertEqual(self.write_baseline("unpacked"), VERSION_1)
+        self.assertEqual(self.write_baseline("unpacked"), VERSION_1.replace(" 1\n", " 3\n"))
         self.check(wheel)
         self.write_baseline(wheel)
         self.check("unpacked")

@@ -62,6 +62,31 @@ class LaunchLimits(ResourceTest):
         self.assertEqual(text.partition("compressed\n")[2], RES_USAGE)
 
 
+class OpenStacks(ResourceTest):
+    OPEN = {
+        "open_recursion",
+        "open_mutual",
+        "open_beside_a_frame",
+        "open_alloca",
+        "open_alloca_in_a_call",
+    }
+
+    def test_recursion_and_alloca_exceed_any_budget(self):
+        for name, gpu in [
+            *(("stacks.fatbin", gpu) for gpu in ("P100", "T4", "H100", "sm_120")),
+            ("stacks_linked.fatbin", "H100"),
+        ]:
+            with self.subTest(name, gpu=gpu):
+                check = "check", BUILT / name, "-g", gpu, "--max-stack=1GB"
+                (finding,) = self.json(*check, status=1)["findings"]
+                self.assertEqual(set(finding["kernels"]), self.OPEN)
+                self.assertIn("no known bound", finding["message"])
+
+    def test_the_listing_keeps_the_figure_of_the_cubin(self):
+        text = self.tool("cuobjdump", "-res-usage", "-arch", "sm_90", BUILT / "stacks.fatbin").stdout
+        self.assertRegex(text, r"open_alloca:\n  REG:\d+ STACK:0 ")
+
+
 class Budgets(ResourceTest):
     def test_each_holds_up_to_its_value(self):
         for option, fits, misses, finding in (

@@ -1,6 +1,7 @@
 #include "cli/gate.h"
 
 #include "cli/page_file.h"
+#include "common/finding_groups.h"
 #include "common/report_file.h"
 #include "render/findings.h"
 #include "render/markdown.h"
@@ -56,25 +57,41 @@ static bool is_forbidden(const struct args *typed, const char *code)
     return forbidden;
 }
 
-/* A file that merely lay in the folder may be a stranger's, so it writes nowhere else. */
-static void refuse_to_write_outside(const char *option, const char *path)
+static bool is_within_working_folder(const char *path)
 {
     char here[PATH_MAX];
     char folder[PATH_MAX];
     char real[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", (int)(basename(path) - path), path);
+    if (!realpath(".", here) || !realpath(folder, real))
+        return true; /* it cannot be written either */
+    size_t length = strlen(here) - same_text(here, "/");
+    if (strncmp(real, here, length) != 0 || (real[length] && real[length] != '/'))
+        return false;
+    /* Git obeys even a new file in its own folder. */
+    for (char *rest = real + length; rest;)
+        if (strcasecmp(strsep(&rest, "/"), ".git") == 0)
+            return false;
+    return strcasecmp(basename(path), ".git") != 0;
+}
+
+/* A policy that merely lay in the folder may be a stranger's, so it can only write its reports. */
+static void refuse_to_do_harm(const char *option, const char *path)
+{
     struct stat status;
     if (!path || same_text(path, "-"))
         return;
-    snprintf(folder, sizeof folder, "%.*s.", (int)(basename(path) - path), path);
-    if (!realpath(".", here) || !realpath(folder, real))
-        return; /* so it cannot be written either */
-    size_t length = strlen(here) - same_text(here, "/");
-    bool is_within = strncmp(real, here, length) == 0 && (!real[length] || real[length] == '/');
-    if (!is_within || (lstat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+    bool exists = lstat(path, &status) == 0;
+    if (!is_within_working_folder(path) || (exists && !S_ISREG(status.st_mode)))
         die(EXIT_USAGE,
-            USUAL_CONFIG
-            ": %s is no plain file within this folder; to write there, give --config " USUAL_CONFIG,
+            USUAL_CONFIG ": %s is no plain file within this folder and outside .git; to write "
+                         "there, give --config " USUAL_CONFIG,
             option);
+    if (exists && status.st_size && !is_our_report(path))
+        die(EXIT_USAGE,
+            USUAL_CONFIG ": %s would replace %s, which is not a report of fatinspect; to replace "
+                         "it, give --config " USUAL_CONFIG,
+            option, path);
 }
 
 static void add_settings(struct gate *gate, const struct args *typed, fatinspect_gate which)
@@ -94,7 +111,7 @@ static void add_settings(struct gate *gate, const struct args *typed, fatinspect
         args_add(&gate->args, &json, NULL);
     for (size_t i = 0; !args_has(typed, "config") && i < COUNT_OF(reports); i++)
         if (!args_has(typed, reports[i]))
-            refuse_to_write_outside(reports[i], args_value(&gate->args, reports[i]));
+            refuse_to_do_harm(reports[i], args_value(&gate->args, reports[i]));
     for (size_t i = 0; !typed->operand_count &&
                        (value = fatinspect_config_value(gate->config, which, "paths", i));
          i++) {
@@ -163,14 +180,6 @@ fatinspect_policy gate_policy(const struct gate *gate)
         .baseline = same_text(baseline, "-") ? "/dev/stdin" : baseline,
         .rules = gate->config ? fatinspect_config_rules(gate->config) : NULL,
     };
-}
-
-static bool has_finding(const fatinspect_report *report, const char *code)
-{
-    for (size_t i = 0; fatinspect_report_finding(report, i); i++)
-        if (strcmp(fatinspect_finding_code(fatinspect_report_finding(report, i)), code) == 0)
-            return true;
-    return false;
 }
 
 static void write_baseline(fatinspect_report *report, const char *path)

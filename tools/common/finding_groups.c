@@ -90,3 +90,11 @@ struct label sources_text(const fatinspect_finding *finding)
         rest += rest || !add_subject(&list, fatinspect_gap_source(gap, i));
     return rest ? label_of("%s and %zu more", list.s, rest) : list;
 }
+
+bool has_finding(const fatinspect_report *report, const char *code)
+{
+    for (size_t i = 0; fatinspect_report_finding(report, i); i++)
+        if (same_text(fatinspect_finding_code(fatinspect_report_finding(report, i)), code))
+            return true;
+    return false;
+}

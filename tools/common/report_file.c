@@ -1,5 +1,6 @@
 #include "common/report_file.h"
 
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,15 +28,43 @@ void report_file_close(struct report_file *file)
     free(file->memory.text);
 }
 
+/* The first bytes of a plain file, and a NUL. */
+struct start {
+    char text[1024];
+    size_t size;
+};
+
+static struct start start_of(const char *path)
+{
+    struct start start = {0};
+    struct stat status;
+    FILE *old = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "rbe") : NULL;
+    if (old) {
+        start.size = fread(start.text, 1, sizeof start.text - 1, old);
+        fclose(old);
+    }
+    return start;
+}
+
+bool is_our_report(const char *path)
+{
+    static const char *const starts[] = {
+        "### fatinspect @(check|diff): @(passed|failed)[\r\n]*",
+        "<?xml version=*<testsuites>*([\r\n ])<testsuite name=\"fatinspect *",
+        "<!DOCTYPE html>*<title>fatinspect</title>*([\r\n])<style>*"};
+    struct start start = start_of(path);
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (fnmatch(starts[i], start.text, FNM_EXTMATCH) == 0)
+            return true;
+    return false;
+}
+
 /* `--junit *.whl`, with the report's name forgotten, must not destroy the first wheel. */
 static void refuse_to_replace_binary(const char *option, const char *path)
 {
-    char start[1024];
-    struct stat status;
-    FILE *old = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "rbe") : NULL;
-    size_t size = old ? fread(start, 1, sizeof start, old) : 0;
-    if (old)
-        fclose(old);
+    struct start old = start_of(path);
+    const char *start = old.text;
+    size_t size = old.size;
     bool is_utf16 = size > 1 && (!memcmp(start, "\xff\xfe", 2) || !memcmp(start, "\xfe\xff", 2));
     bool is_ptx = memmem(start, size, "\n.version ", strlen("\n.version ")) ||
                   (size > strlen(".version ") && !memcmp(start, ".version ", strlen(".version ")));

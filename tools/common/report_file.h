@@ -16,3 +16,5 @@ void report_file_close(struct report_file *file);
 /* Exits if a report would overwrite another, or an input. Returns whether --json or a report takes
  * standard output. */
 bool check_report_files(const struct args *args);
+/* Whether a file starts as our Markdown, JUnit or HTML does. */
+bool is_our_report(const char *path);

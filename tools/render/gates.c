@@ -1,5 +1,6 @@
 #include "render/gates.h"
 
+#include "common/finding_groups.h"
 #include "render/answer_json.h"
 #include "render/answer_text.h"
 #include "render/changes.h"
@@ -59,6 +60,8 @@ void print_diff(struct page *page, const fatinspect_report *report, bool is_comp
         print_changes(page, report, top);
     if (!is_complete)
         print_styled(page, STYLE_BAD, "The comparison is not complete.", 0);
+    else if (has_finding(report, "no-gpu-code"))
+        print_styled(page, STYLE_BAD, "There was nothing to compare.", 0);
     else if (!fatinspect_report_passed(report))
         print_styled(page, STYLE_BAD,
                      has_loss(report, false) ? "Support shrank." : "The policy is not met.", 0);
