@@ -7,6 +7,7 @@
 #include "audit/driver.h"
 #include "audit/entry_points.h"
 #include "audit/handles.h"
+#include "audit/programs.h"
 #include "audit/static_tls.h"
 
 #include <string.h>
@@ -38,8 +39,10 @@ __attribute__((constructor)) static void remember_arguments(int count, char **ar
 /* Without a log the module stays, since dropping it makes some loaders print a message. */
 EXPORTED unsigned la_version(unsigned version)
 {
-    if (log_open())
+    if (log_open()) {
         the_log->processes++;
+        report_start();
+    }
     loader_version = version;
     return version < LAV_CURRENT ? version : LAV_CURRENT;
 }
@@ -91,8 +94,10 @@ EXPORTED unsigned la_objopen(struct link_map *library, Lmid_t namespace, uintptr
 
 EXPORTED unsigned la_objclose(uintptr_t *cookie)
 {
-    if (*cookie == DRIVER_LIBRARY)
+    if (*cookie == DRIVER_LIBRARY) {
         redirect_to_driver(NULL);
+        driver.cuCtxRecordEvent = NULL; /* so that nothing is asked of it at exit */
+    }
     return 0;
 }
 
@@ -106,6 +111,8 @@ EXPORTED uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned index, uintptr_t *us
     const struct hook *hook = NULL;
     if (!the_log || *user == *provider)
         return symbol->st_value;
+    if (*provider == C_LIBRARY && list_form_of_exec(name))
+        return list_form_of_exec(name);
     if (*provider == DRIVER_LIBRARY)
         hook = driver_hook(name);
     else if (*provider == RUNTIME_LIBRARY)

@@ -17,6 +17,7 @@ atomic_bool gpus_differ;
 atomic_int captures;
 
 static char *(*get_variable)(const char *name) = getenv;
+static const struct link_map *c_library;
 static _Atomic entry_id gpus[MOST_GPUS];
 
 void driver_found(const struct link_map *library)
@@ -27,6 +28,10 @@ void driver_found(const struct link_map *library)
     FIND(cuDeviceGetName);
     FIND(cuDeviceGetAttribute);
     FIND(cuCtxGetDevice);
+    FIND(cuCtxGetCurrent);
+    FIND(cuCtxRecordEvent);
+    FIND(cuEventCreate);
+    FIND(cuEventQuery);
     FIND(cuFuncGetName);
     FIND(cuKernelGetName);
     FIND(cuModuleGetFunctionCount);
@@ -42,9 +47,23 @@ void driver_found(const struct link_map *library)
 
 void c_library_found(const struct link_map *library)
 {
-    void *address = find_address(library, "getenv");
+    c_library = library;
+    void *address = program_function("getenv");
     if (address)
         *(void **)&get_variable = address;
+}
+
+void *program_function(const char *name)
+{
+    return c_library ? find_address(c_library, name) : NULL;
+}
+
+void at_exit_of_program(void (*handler)(void *))
+{
+    int (*add)(void (*)(void *), void *, void *);
+    *(void **)&add = program_function("__cxa_atexit");
+    if (add)
+        add(handler, NULL, NULL);
 }
 
 const char *program_variable(const char *name)

@@ -1,4 +1,4 @@
-/* The questions that the module itself asks the driver. None of them changes anything. */
+/* The questions that the module itself asks the driver. None of them changes a result. */
 #pragma once
 
 #include "audit/log.h"
@@ -12,6 +12,10 @@ extern struct driver_functions {
     int (*cuDeviceGetName)(char *name, int size, int device);
     int (*cuDeviceGetAttribute)(int *value, unsigned attribute, int device);
     int (*cuCtxGetDevice)(int *device);
+    int (*cuCtxGetCurrent)(uintptr_t *context);
+    int (*cuCtxRecordEvent)(uintptr_t context, uintptr_t event);
+    int (*cuEventCreate)(uintptr_t *event, unsigned flags);
+    int (*cuEventQuery)(uintptr_t event);
     int (*cuFuncGetName)(const char **name, uintptr_t function);
     int (*cuKernelGetName)(const char **name, uintptr_t kernel);
     int (*cuModuleGetFunctionCount)(unsigned *count, uintptr_t module);
@@ -29,6 +33,9 @@ void driver_found(const struct link_map *library);
 /* The program's own C library, which knows the variables as they are now. Ours does not. */
 void c_library_found(const struct link_map *library);
 const char *program_variable(const char *name);
+/* NULL if the program's C library lacks it. */
+void *program_function(const char *name);
+void at_exit_of_program(void (*handler)(void *));
 
 /* The entry for the GPU of this thread's context; 0 if that cannot be told. */
 entry_id current_gpu(void);

@@ -64,7 +64,7 @@ static const struct hook *find_hook(const struct hook *hooks, const char *name, 
 
 const struct hook *driver_hook(const char *name)
 {
-    static const struct hook *const lists[] = {request_hooks, load_hooks, launch_hooks,
+    static const struct hook *const lists[] = {request_hooks, load_hooks, launch_hooks, wait_hooks,
                                                graph_hooks};
     const struct hook *hook = NULL;
     bool may_be_one = name[0] == 'c' && name[1] == 'u';

@@ -51,7 +51,8 @@ entry_id kernel_of_handle(const struct call *call, uintptr_t handle)
 /* These come from a kernel that failed as it ran, and every later call gives them too. */
 static bool is_lasting(int error)
 {
-    return error == 700 || error == 702 || error == 710 || (error >= 714 && error <= 719);
+    return error == 226 || error == 700 || error == 702 || error == 710 ||
+           (error >= 714 && error <= 719) || error == 721 || error == 911;
 }
 
 static bool launches_wait(void)

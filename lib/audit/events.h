@@ -4,9 +4,10 @@
 #include "audit/handles.h"
 #include "audit/memory.h"
 #include "audit/thunks.h"
+#include "audit/waits.h"
 
 /* Each list ends with a zeroed hook. */
-extern const struct hook load_hooks[], launch_hooks[], graph_hooks[], runtime_hooks[],
+extern const struct hook load_hooks[], launch_hooks[], wait_hooks[], graph_hooks[], runtime_hooks[],
     program_hooks[];
 /* For an old runtime's load: `handle_at` is the place for the handle, and `other_at` the code. */
 void watch_load_of_all(struct call *call);

@@ -47,9 +47,20 @@ static void watch_start_of_capture(struct call *call)
     captures += !forward(call);
 }
 
+/* A graphics API runs what is captured for it, and we do not see that. */
+static void watch_capture_for_graphics(struct call *call)
+{
+    watch_start_of_capture(call);
+    log_blind_spot(BLIND_GRAPH_PART, "");
+}
+
+/* A capture may have been started by a function that is newer than this module. */
 static void watch_end_of_capture(struct call *call)
 {
-    captures -= !forward(call);
+    if (!forward(call) && captures-- <= 0) {
+        captures++;
+        log_blind_spot(BLIND_GRAPH_PART, "");
+    }
 }
 
 static size_t bytes_for(size_t capacity)
@@ -216,7 +227,10 @@ static void watch_destruction(struct call *call)
 const struct hook graph_hooks[] = {
     {"cuStreamBeginCapture", watch_start_of_capture},
     {"cuStreamBeginCaptureToGraph", watch_start_of_capture},
+    {"cuStreamBeginRecaptureToGraph", watch_start_of_capture},
+    {"cuStreamBeginCaptureToCig", watch_capture_for_graphics},
     {"cuStreamEndCapture", watch_end_of_capture},
+    {"cuStreamEndCaptureToCig", watch_end_of_capture},
     {"cuGraphInstantiate", watch_instantiation},
     {"cuGraphInstantiateWithFlags", watch_instantiation},
     {"cuGraphInstantiateWithParams", watch_instantiation},

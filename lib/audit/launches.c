@@ -1,4 +1,4 @@
-/* Launches, and the calls through which a kernel's failure comes to light. */
+/* Launches of single kernels. */
 #include "audit/events.h"
 
 /* The starts of CUlaunchConfig and CUDA_LAUNCH_PARAMS. */
@@ -57,12 +57,6 @@ static void watch_launch_on_devices(struct call *call)
                     (entry_id)handle_meaning(launches->function, HANDLE_KERNEL));
 }
 
-static void watch_wait(struct call *call)
-{
-    if (forward(call))
-        note_result(call, STAGE_LATER, 0);
-}
-
 const struct hook launch_hooks[] = {
     {"cuLaunchKernel", watch_launch, 0, 8, IF_LAUNCHED_BEFORE},
     {"cuLaunchCooperativeKernel", watch_launch, 0, 8, IF_LAUNCHED_BEFORE},
@@ -71,15 +65,5 @@ const struct hook launch_hooks[] = {
     {"cuLaunch", watch_launch},
     {"cuLaunchKernelEx", watch_launch_with_config, 1, 0, IF_LAUNCHED_BEFORE},
     {"cuLaunchCooperativeKernelMultiDevice", watch_launch_on_devices},
-    {"cuCtxSynchronize", watch_wait, .shortcut = IF_IT_SUCCEEDS},
-    {"cuStreamSynchronize", watch_wait, .shortcut = IF_IT_SUCCEEDS},
-    {"cuEventSynchronize", watch_wait, .shortcut = IF_IT_SUCCEEDS},
-    {"cuStreamQuery", watch_wait, .shortcut = IF_IT_SUCCEEDS},
-    {"cuEventQuery", watch_wait, .shortcut = IF_IT_SUCCEEDS},
-    {"cuMemcpy", watch_wait, .shortcut = IF_IT_SUCCEEDS},
-    {"cuMemcpyAsync", watch_wait, .shortcut = IF_IT_SUCCEEDS},
-    {"cuMemcpyDtoH", watch_wait, .shortcut = IF_IT_SUCCEEDS},
-    {"cuMemcpyDtoHAsync", watch_wait, .shortcut = IF_IT_SUCCEEDS},
-    {"cuMemFree", watch_wait, .shortcut = IF_IT_SUCCEEDS},
     {0},
 };

@@ -234,6 +234,16 @@ static void watch_function_of_kernel(struct call *call)
         handle_set(stored_in(call, 0), HANDLE_KERNEL, kernel);
 }
 
+static void watch_load_of_function(struct call *call)
+{
+    int error = forward_timed(call);
+    entry_id kernel =
+        kernel_on_current_gpu((entry_id)handle_meaning(call->arguments[0], HANDLE_KERNEL));
+    log_time(kernel, call->nanoseconds);
+    if (error)
+        note_result(call, STAGE_LOOK_UP, kernel);
+}
+
 const struct hook load_hooks[] = {
     {"cuModuleLoadData", watch_load, 0, 1},
     {"cuModuleLoadDataEx", watch_load, 0, 1},
@@ -248,9 +258,11 @@ const struct hook load_hooks[] = {
     {"cuModuleGetFunction", watch_look_up},
     {"cuLibraryGetKernel", watch_look_up},
     {"cuKernelGetFunction", watch_function_of_kernel},
+    {"cuFuncLoad", watch_load_of_function},
     {"cuLibraryGetModule", watch_module_of_library, 1},
     {"cuLibraryGetGlobal", watch_variable, 2},
     {"cuLibraryGetManaged", watch_variable, 2},
+    {"cuLibraryGetUnifiedFunction", watch_variable, 1},
     {"cuModuleEnumerateFunctions", watch_list_of_functions, 2},
     {"cuLibraryEnumerateKernels", watch_list_of_kernels, 2},
     {0},

@@ -14,7 +14,6 @@ enum {
 };
 
 struct log_header *the_log;
-_Atomic entry_id last_launched;
 
 /* The lock lasts as long as the mapping, and so tells the reader that this process still runs. */
 bool log_open(void)

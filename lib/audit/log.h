@@ -8,8 +8,6 @@
 
 /* NULL if this process cannot record. */
 extern struct log_header *the_log;
-/* The kernel that this process launched last; 0 if that was a graph. */
-extern _Atomic entry_id last_launched;
 
 bool log_open(void);
 /* Finds the entry with this key and text, or adds it. 0 if there is no room. */
@@ -27,12 +25,6 @@ static inline void log_count(entry_id id, uint64_t amount)
 {
     if (id)
         atomic_fetch_add_explicit(&entry_at(id)->count, amount, memory_order_relaxed);
-}
-
-static inline void log_launch(entry_id kernel)
-{
-    log_count(kernel, 1);
-    atomic_store_explicit(&last_launched, kernel, memory_order_relaxed);
 }
 
 static inline void log_time(entry_id id, uint64_t nanoseconds)

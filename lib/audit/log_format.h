@@ -31,7 +31,7 @@ struct log_header {
     _Atomic uint32_t processes; /* programs that were started with the module */
     _Atomic uint32_t drivers;   /* how often one of them loaded libcuda */
     uint32_t command_size;      /* its words follow the header, each with a NUL after it */
-    uint32_t padding;
+    _Atomic uint32_t unawaited; /* processes with launches whose end was not seen */
     _Atomic entry_id buckets[LOG_BUCKETS];
 };
 
@@ -59,7 +59,7 @@ enum entry_kind {
      * logged_stack, or its start. count: calls.
      */
     LOGGED_FAILURE,
-    /* variety: an enum blind_spot. text: the name of the program or library. */
+    /* variety: an enum blind_spot. text: the name of the program or function. */
     LOGGED_BLIND_SPOT
 };
 
@@ -87,7 +87,9 @@ enum blind_spot {
     BLIND_VARIABLES_DROPPED, /* a program was started without our variables */
     BLIND_PRIVILEGED,        /* or is set-user-ID, so that the loader ignores them */
     BLIND_DIRECT_BINDING,    /* a library reaches the driver in a way that could not be watched */
-    BLIND_GRAPH_PART         /* a graph has kernels that the driver does not list */
+    BLIND_GRAPH_PART,        /* a graph has kernels that the driver does not list */
+    BLIND_UNLESS_IT_REPORTS, /* a program was started. count: how often it did not open the log */
+    LAST_BLIND_SPOT = BLIND_UNLESS_IT_REPORTS
 };
 
 struct log_key {

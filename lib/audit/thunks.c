@@ -2,6 +2,7 @@
 
 #include "audit/driver.h"
 #include "audit/handles.h"
+#include "audit/waits.h"
 
 #include <time.h>
 

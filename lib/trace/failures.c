@@ -89,7 +89,8 @@ static enum purpose purpose_of(struct judging *judging, const struct logged *ent
 
 static bool is_about_code(int error)
 {
-    return (error >= CUDA_INVALID_IMAGE && error <= CUDA_INVALID_SOURCE) ||
+    return (error >= CUDA_INVALID_IMAGE && error <= CUDA_INVALID_SOURCE &&
+            error != CUDA_CONTAINED) ||
            error == CUDA_NOT_FOUND || error == CUDA_INVALID_DEVICE_FUNCTION;
 }
 

@@ -70,7 +70,7 @@ static bool resolve(const struct log *log, struct logged *entry)
         [LOGGED_CODE] = {LOGGED_FILE, ORIGIN_MEMORY_OTHER},
         [LOGGED_KERNEL] = {LOGGED_CODE},
         [LOGGED_FAILURE] = {LOGGED_KERNEL, STAGE_LATER},
-        [LOGGED_BLIND_SPOT] = {0, BLIND_GRAPH_PART},
+        [LOGGED_BLIND_SPOT] = {0, LAST_BLIND_SPOT},
     };
     struct log_key key = entry->key;
     if (!key.kind || key.kind >= COUNT_OF(rules) || key.variety > rules[key.kind].last_variety ||
@@ -117,6 +117,7 @@ static bool read_entries(const struct source *source, struct bytes header, struc
     log->lost = FIELD(header, lost);
     log->processes = FIELD(header, processes);
     log->drivers = FIELD(header, drivers);
+    log->unawaited = FIELD(header, unawaited);
     return follow_buckets(log, header, all, error);
 }
 

@@ -17,7 +17,7 @@ struct logged {
 /* All zero is empty. */
 struct log {
     struct buffer bytes;
-    uint32_t lost, processes, drivers;
+    uint32_t lost, processes, drivers, unawaited;
     struct bytes command;
     ARRAY(struct logged) entries; /* oldest first, so each follows those that it refers to */
 };

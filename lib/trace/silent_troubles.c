@@ -139,6 +139,20 @@ static bool has_no_use_for_gpu(const char *program)
     return fatinspect_list_has(tools, program);
 }
 
+/* These ask a service to start a program, which then has none of our variables. */
+static bool hands_work_on(const char *program)
+{
+    static const char *const tools[] = {"docker", "podman", "kubectl",     "ssh",
+                                        "srun",   "sbatch", "systemd-run", NULL};
+    return fatinspect_list_has(tools, program);
+}
+
+static bool is_blind_spot(const struct logged *spot)
+{
+    return !has_no_use_for_gpu(text_of(spot)) && (spot->key.variety != BLIND_UNLESS_IT_REPORTS ||
+                                                  spot->count || hands_work_on(text_of(spot)));
+}
+
 static bool report_blind_spots(struct judging *judging, enum blind_spot kind)
 {
     static const struct {
@@ -153,13 +167,19 @@ static bool report_blind_spots(struct judging *judging, enum blind_spot kind)
         [BLIND_DIRECT_BINDING] = {"Calls of these functions of the driver may have gone unseen, "
                                   "since /proc/self/mem cannot be written: "},
         [BLIND_GRAPH_PART] = {"Some launches in graphs were not counted: the driver does not list "
-                              "the kernels of a conditional node, or of a replaced child graph"},
+                              "the kernels of a conditional node, of a replaced child graph, or of "
+                              "a capture for graphics"},
+        [BLIND_UNLESS_IT_REPORTS] =
+            {"The work of these programs was not followed: ",
+             "If they use the GPU, run `fatinspect trace` inside them. A program is not followed "
+             "if it is linked statically, runs as another user, has a limit on its address space, "
+             "or hands its work to a service."},
     };
     char names[FATINSPECT_TEXT_SIZE];
     struct text text = text_in(names, sizeof names);
     bool any = false;
     FOR_EACH_LOGGED (spot, judging, LOGGED_BLIND_SPOT) {
-        if (spot->key.variety != kind || has_no_use_for_gpu(text_of(spot)))
+        if (spot->key.variety != kind || !is_blind_spot(spot))
             continue;
         fatinspect_text_join(&text, ", ", "%.100s", text_of(spot));
         any = true;
@@ -191,7 +211,7 @@ static bool report_what_is_missing(struct judging *judging)
     fatinspect_finding finding = {"not-seen", FATINSPECT_SEVERITY_WARNING};
     const char *why = why_nothing_was_seen(judging);
     bool ok = !why || fatinspect_report_add(report, finding, judging->error, "%s", why);
-    for (enum blind_spot kind = 0; kind <= BLIND_GRAPH_PART; kind++)
+    for (enum blind_spot kind = 0; kind <= LAST_BLIND_SPOT; kind++)
         ok = ok && report_blind_spots(judging, kind);
     finding.remedy = "Point TMPDIR to a disk with room.";
     return ok && (!judging->log->lost ||
@@ -200,10 +220,24 @@ static bool report_what_is_missing(struct judging *judging)
                                         fatinspect_count_text(judging->log->lost, "event").s));
 }
 
+static bool report_unawaited(struct judging *judging)
+{
+    FOR_EACH_LOGGED (failure, judging, LOGGED_FAILURE)
+        if (failure->key.variety >= STAGE_RUN)
+            return true;
+    fatinspect_finding finding = {"not-awaited", FATINSPECT_SEVERITY_NOTE,
+                                  .remedy = "Have the program wait for the GPU before it ends, as "
+                                            "with cudaDeviceSynchronize()."};
+    return !judging->log->unawaited ||
+           fatinspect_report_add(judging->trace->report, finding, judging->error,
+                                 "A process did not wait for its last kernels, so it is not known "
+                                 "whether they failed as they ran.");
+}
+
 bool fatinspect_report_silent_troubles(struct judging *judging)
 {
     return report_each_file(judging, is_launched_stub, report_stubs) &&
            report_each_file(judging, was_compiled, report_jit) &&
-           report_each_file(judging, is_unjudged, report_unjudged) &&
+           report_each_file(judging, is_unjudged, report_unjudged) && report_unawaited(judging) &&
            report_what_is_missing(judging);
 }

@@ -103,6 +103,17 @@ class RealTrace(unittest.TestCase):
             self.assertIn("trapping", failure["message"])
 
         self.each_trace(check, "with_trap")
+        self.each_trace(check, "with_trap", "leave")
+
+    def test_a_program_that_does_not_wait_for_its_kernels(self):
+        def expect(*codes):
+            def check(_, __, findings):
+                self.assertEqual(tuple(f["code"] for f in findings if not f["path"]), codes)
+
+            return check
+
+        self.each_trace(expect(), "cooperatively", "leave")
+        self.each_trace(expect("not-awaited"), "with_trap", "leave_abruptly")
 
 
 PROFILED = """
@@ -139,7 +150,8 @@ class Frameworks(ToolTest):
         self.env = os.environ
         output = self.tool("trace", "-o", "run.json", sys.executable, "-c", script).stdout
         record = json.loads((self.folder / "run.json").read_text())
-        self.assertEqual([f for f in record["findings"] if f["code"].endswith("-failed")], [])
+        codes = [finding["code"] for finding in record["findings"]]
+        self.assertEqual([code for code in codes if code not in ("jit", "not-judged")], [])
         return output, sum(file["launches"] for file in record["files"])
 
     def test_launches_equal_the_profilers(self):

@@ -1,7 +1,9 @@
 /*
  * A stand-in for libcuda.so.1 with the calls that a trace follows. Its one GPU is an sm_90. Code
  * loads if it is PTX text, or a fatbin with an entry for sm_90 or with PTX, which takes 30 ms.
- * A kernel whose name starts with "trap" spoils the context, and one with "absent" is not found.
+ * A kernel whose name starts with "trap" spoils the context, with the error that follows in its
+ * name if one does. One with "absent" is not found, one with "lazy" does not load, and "endless"
+ * never ends.
  */
 #include <dlfcn.h>
 #include <stdatomic.h>
@@ -19,6 +21,7 @@
 enum {
     NO_IMAGE = 209,
     NOT_FOUND = 500,
+    NOT_READY = 600,
     ILLEGAL_INSTRUCTION = 715,
     MOST_NODES = 16
 };
@@ -29,6 +32,7 @@ struct graph {
 };
 
 static atomic_int lasting_error;
+static atomic_int is_busy;
 static atomic_long launches;
 static struct graph *captured;
 
@@ -138,7 +142,9 @@ int cuLaunchKernel(char *kernel, unsigned grid_x, unsigned grid_y, unsigned grid
     if (captured && captured->count < MOST_NODES)
         captured->kernels[captured->count++] = kernel;
     else if (strncmp(kernel, "trap", 4) == 0)
-        lasting_error = ILLEGAL_INSTRUCTION;
+        lasting_error = (int)strtol(kernel + 4, NULL, 10) ? (int)strtol(kernel + 4, NULL, 10)
+                                                          : ILLEGAL_INSTRUCTION;
+    is_busy |= strcmp(kernel, "endless") == 0;
     launches++;
     return 0;
 }
@@ -161,6 +167,45 @@ int cuLaunchKernelEx(const void *config, char *kernel)
 int cuCtxSynchronize(void)
 {
     return lasting_error;
+}
+
+int cuMemcpyHtoD_v2(void)
+{
+    return lasting_error;
+}
+
+int cuCtxGetCurrent(void **context)
+{
+    *context = &launches;
+    return 0;
+}
+
+int cuEventCreate(void **event, unsigned flags)
+{
+    *event = &launches;
+    return 0;
+}
+
+int cuCtxRecordEvent(void *context, void *event)
+{
+    return 0;
+}
+
+int cuEventQuery(void *event)
+{
+    return is_busy ? NOT_READY : lasting_error;
+}
+
+int cuFuncLoad(char *kernel)
+{
+    return strncmp(kernel, "lazy", 4) == 0 ? NO_IMAGE : 0;
+}
+
+int cuStreamBeginRecaptureToGraph(void *stream, int mode, struct graph *graph)
+{
+    captured = graph;
+    graph->count = 0;
+    return 0;
 }
 
 int cuStreamBeginCapture_v2(void *stream, int mode)

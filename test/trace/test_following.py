@@ -21,10 +21,6 @@ int main(void)
 
 
 class Following(TraceTest):
-    def compile(self, name, source, *flags):
-        command = ["cc", "-x", "c", "-", "-x", "none", "-o", name, *flags]
-        subprocess.run(command, input=source.encode(), cwd=self.folder, check=True)
-
     def test_threads(self):
         record = self.trace("""
 import threading
@@ -41,10 +37,12 @@ import subprocess
 kernel = look_up('libgood.so')
 if not os.fork():
     launch(kernel, 10)
+    driver.cuCtxSynchronize()
     os._exit(0)
 launch(kernel)
 os.wait()
 subprocess.run({child})
+driver.cuCtxSynchronize()
 os.execv(sys.executable, {child})""")
         self.assertEqual((self.launches(record), record["findings"]), ({GOOD: 211}, []))
 
@@ -66,6 +64,18 @@ driver.cuGraphInstantiateWithFlags(c.byref(ready), graph, 0)
 for _ in range(5):
     driver.cuGraphLaunch(ready, None)""")
         self.assertEqual(self.launches(record), {GOOD: 10})
+
+    def test_so_does_a_graph_that_is_captured_again(self):
+        record = self.trace("""
+graph, ready = c.c_void_p(), c.c_void_p()
+driver.cuStreamBeginCapture_v2(None, 0)
+driver.cuStreamEndCapture(None, c.byref(graph))
+driver.cuStreamBeginRecaptureToGraph(None, 0, graph)
+launch(look_up('libgood.so'), 3)
+driver.cuStreamEndCapture(None, c.byref(graph))
+driver.cuGraphInstantiateWithFlags(c.byref(ready), graph, 0)
+driver.cuGraphLaunch(ready, None)""")
+        self.assertEqual((self.launches(record), record["findings"]), ({GOOD: 3}, []))
 
     def test_programs_that_link_the_driver(self):
         for flags in ([], ["-Wl,-z,now"], ["-fno-plt"], ["-no-pie", "-fno-pie"]):

@@ -1,6 +1,7 @@
 """What the tests of `trace` share."""
 
 import json
+import subprocess
 import sys
 from pathlib import Path
 
@@ -29,6 +30,10 @@ class TraceTest(ToolTest):
             source += f'.section .nvFatBinSegment,"aw"\n.balign 8\n.globl record{number}\n'
             source += f"record{number}: .long 0x466243b1, 1\n.quad fatbin{number}, 0\n"
         return self.assemble(name, source, "-shared")
+
+    def compile(self, name, source, *flags):
+        command = ["cc", "-x", "c", "-", "-x", "none", "-o", name, *flags]
+        subprocess.run(command, input=source.encode(), cwd=self.folder, check=True)
 
     @staticmethod
     def python(script):

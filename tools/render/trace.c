@@ -57,6 +57,7 @@ static void print_headline(struct page *page, const fatinspect_trace *trace)
     else if (!fatinspect_trace_file(trace, 0))
         print(page, "No kernel was seen.");
     else if (count_findings(trace, "not-seen", FATINSPECT_SEVERITY_NOTE) ||
+             count_findings(trace, "not-awaited", FATINSPECT_SEVERITY_NOTE) ||
              count_findings(trace, "-failed", FATINSPECT_SEVERITY_NOTE))
         print(page, "No launch was seen to fail.");
     else

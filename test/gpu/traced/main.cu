@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <dlfcn.h>
 #include <thread>
+#include <unistd.h>
 #include <vector>
 
 __global__ void plain(float *out) { *out = 1; }
@@ -51,6 +52,11 @@ extern "C" void in_graph(float *out)
 extern "C" void too_large(float *out) { plain<<<1, 1, 200000>>>(out); }
 
 extern "C" void with_trap(float *out) { trapping<<<1, 1>>>(out); }
+
+// Ends the program before it has waited for the GPU.
+extern "C" void leave(float *) { exit(0); }
+
+extern "C" void leave_abruptly(float *) { _exit(0); }
 
 // Prints the nanoseconds that a launch takes, for each of many rounds.
 extern "C" void timed(float *out)
