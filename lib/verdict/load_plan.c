@@ -234,6 +234,7 @@ struct linked_kernel fatinspect_plan_kernel(const struct load_plan *plan,
                                       counts && lost->owner == fatbin};
     bool is_loaded =
         outcome->use == LINKS_AGAIN ? own->image != NULL : fatbin == outcome->module.fatbin;
+    counts &= outcome->use != LOADS_NOTHING || !fatinspect_link_has_runtime_kernel(outcome, name);
     return (struct linked_kernel){is_loaded ? NULL : &outcome->module, counts && is_loaded};
 }
 

@@ -154,17 +154,29 @@ static bool add_lost_without_owner(struct search *search, fatinspect_error **err
     return true;
 }
 
+static bool read_runtime(struct search *search, fatinspect_error **error)
+{
+    const struct image_symbols **runtime = &search->outcome->runtime;
+    FOR_EACH (input, search->question.link->inputs)
+        if (!*runtime && (*input)->is_device_runtime &&
+            !fatinspect_fatbin_symbols((*input)->fatbin, runtime, error))
+            return false;
+    return true;
+}
+
+bool fatinspect_link_has_runtime_kernel(const struct link_outcome *outcome, const char *name)
+{
+    return outcome->runtime && HAS_NAME(outcome->runtime->kernels, name);
+}
+
 /* The device runtime's kernels may be all that is left in a linked image. */
 static bool note_if_all_lost(struct search *search, fatinspect_error **error)
 {
-    const struct image_symbols *runtime = NULL;
-    FOR_EACH (input, search->question.link->inputs)
-        if (!runtime && (*input)->is_device_runtime &&
-            !fatinspect_fatbin_symbols((*input)->fatbin, &runtime, error))
-            return false;
+    if (!read_runtime(search, error))
+        return false;
     search->outcome->lost_all = true;
     FOR_EACH (name, search->loaded)
-        search->outcome->lost_all &= runtime && HAS_NAME(runtime->kernels, *name);
+        search->outcome->lost_all &= fatinspect_link_has_runtime_kernel(search->outcome, *name);
     return true;
 }
 
@@ -187,6 +199,8 @@ static bool search_inputs(struct search *search, fatinspect_error **error)
     SORT(outcome->lost, compare_lost);
     if (outcome->use == USES_LINKED_IMAGE && outcome->lost.count)
         return note_if_all_lost(search, error);
+    if (outcome->use == LOADS_NOTHING)
+        return read_runtime(search, error);
     return !any_unread || outcome->use != LINKS_AGAIN || add_lost_without_owner(search, error);
 }
 

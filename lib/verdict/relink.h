@@ -21,6 +21,8 @@ struct link_outcome {
     fatinspect_answer module;       /* for the code that the driver loads, or fails to */
     ARRAY(struct lost_kernel) lost; /* by name, then by owner */
     bool lost_all;                  /* the linked image has none of the link's kernels */
+    /* Of the device runtime, where it matters. Its kernels may load where nothing else does. */
+    const struct image_symbols *runtime;
 };
 
 /* What a link is judged for. */
@@ -47,6 +49,9 @@ bool fatinspect_link_find_lost(struct link_question question, struct link_outcom
 const struct lost_kernel *fatinspect_link_lost_kernel(const struct link_outcome *outcome,
                                                       const char *name,
                                                       const fatinspect_fatbin *owner);
+
+/* Whether a kernel of the linked fatbin is the device runtime's, as far as `runtime` was needed. */
+bool fatinspect_link_has_runtime_kernel(const struct link_outcome *outcome, const char *name);
 
 /* Whether nvlink is sure to have put an input into a linked image, by their headers alone. */
 bool fatinspect_nvlink_takes(const fatinspect_fatbin *input, struct target linked, bool with_lto);

@@ -24,7 +24,8 @@ static void check_by(const fatinspect_rules *rules)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     /* A pattern of paths would be looked up in this machine's folders. */
-    if (memmem(data, size, "paths", strlen("paths")) && memchr(data, '/', size))
+    if (memmem(data, size, "paths", strlen("paths")) &&
+        (memchr(data, '/', size) || memmem(data, size, "**", 2)))
         return 0;
     fatinspect_error *error = NULL;
     fatinspect_config *config =

@@ -5,6 +5,7 @@
 #include "image/cubin_symbols.h"
 #include "image/instructions.h"
 #include "image/name.h"
+#include "image/stack.h"
 
 #include <stdlib.h>
 
@@ -25,6 +26,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         REQUIRE(fatinspect_kernel_oldest_arch(kernel, code.target) <= 100);
         fatinspect_name_demangle(kernel->name, &code.arena, &scratch, &small_limits, NULL);
     }
+    if (ok)
+        fatinspect_find_open_stacks(&code, NULL);
     struct cubin cubin;
     struct symbol_table table = {0};
     if (ok && fatinspect_cubin_open(&cubin, (struct bytes){data, size}, &code, NULL) &&

@@ -47,6 +47,13 @@ class RealRuntime(ToolTest):
         for column in programs.SWITCHES:
             self.smoke([self.folder / row["file"] for row in rows], column)
 
+    @unittest.skipUnless(shutil.which("nvcc"), "needs nvcc")
+    def test_a_link_of_which_only_the_device_runtime_has_code_for_the_gpu(self):
+        (row,) = programs.build(self.folder, shutil.which("nvcc"), [82058])
+        self.assertIn("child", row["recipe"])
+        (errors,) = self.smoke([self.folder / row["file"]], "run")
+        self.assertEqual(errors, {"kernel_a0": 500, "_Z8child_a2Pi": 500})
+
     def test_smoke_agrees_with_the_runtime_on_each_library(self):
         with tarfile.open(IMAGES.parent / "relink" / "files.tar.xz") as archive:
             paths = [self.write(item.name, archive.extractfile(item).read()) for item in archive]

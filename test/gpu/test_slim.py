@@ -3,6 +3,7 @@
 Each must do what cubin/driver-truth recorded of the original.
 """
 
+import re
 import subprocess
 import sys
 import tarfile
@@ -36,6 +37,7 @@ class SlimmedPrograms(ToolTest):
                 for part in result["parts"]
                 if part["outcome"] == "slimmed"
             ]
+            paths = self.those_that_can_start(paths)
             if variant == "stripped":
                 self.assertEqual(self.tool(*paths, program="strip").stderr, "")
             right = programs.in_parallel(lambda path: is_as_recorded(path, rows[path.name]), paths)
@@ -43,6 +45,20 @@ class SlimmedPrograms(ToolTest):
             with self.subTest(variant):
                 self.assertGreater(len(paths), 50)
                 self.assertEqual([p.name for p, ok in zip(paths, right, strict=True) if not ok], [])
+
+    def those_that_can_start(self, paths):
+        """The programs were built with several toolkits, and each needs its toolkit's runtime."""
+        missing = {
+            path: re.findall(r"(\S+) => not found", self.output_of("ldd", path)) for path in paths
+        }
+        for library in sorted({name for names in missing.values() for name in names}):
+            with self.subTest(library):
+                count = sum(library in names for names in missing.values())
+                self.skipTest(f"{count} programs need {library} on LD_LIBRARY_PATH")
+        paths = [path for path in paths if not missing[path]]
+        if not paths:
+            self.skipTest("needs the CUDA runtime on LD_LIBRARY_PATH")
+        return paths
 
     @staticmethod
     def output_of(*command):

@@ -150,8 +150,8 @@ class Frameworks(ToolTest):
         self.env = os.environ
         output = self.tool("trace", "-o", "run.json", sys.executable, "-c", script).stdout
         record = json.loads((self.folder / "run.json").read_text())
-        codes = [finding["code"] for finding in record["findings"]]
-        self.assertEqual([code for code in codes if code not in ("jit", "not-judged")], [])
+        troubles = [f["message"] for f in record["findings"] if f["code"] != "jit"]
+        self.assertEqual(troubles, [])
         return output, sum(file["launches"] for file in record["files"])
 
     def test_launches_equal_the_profilers(self):

@@ -1,14 +1,18 @@
 #!/usr/bin/env python3
 """Measures time and memory on an input, and on one ten times as large: on a file like
-libtorch_cuda.so, on failing cubins, and on an environment of failing libraries.
+libtorch_cuda.so, on failing cubins, on an environment of failing libraries, and on a package that
+is slimmed.
 
-Usage: test/robust/scale.py FATINSPECT [size|files|doctor]
+Usage: test/robust/scale.py FATINSPECT [size|files|doctor|slim]
 
 The files take up to 1 GB in $TMPDIR. It needs GNU time.
 """
 
+import base64
+import hashlib
 import json
 import resource
+import shutil
 import struct
 import subprocess
 import sys
@@ -75,10 +79,10 @@ def processor_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def measure(tool: str, command: list[str], path: Path, status: int = 0) -> tuple[float, float]:
-    """The least of three runs, in seconds of processor time and in MB of resident memory."""
-    runs = []
-    for _ in range(3):
+def measure(tool: str, command: list[str], path: Path, status: int = 0, runs: int = 3) -> tuple[float, float]:
+    """The least of some runs, in seconds of processor time and in MB of resident memory."""
+    figures = []
+    for _ in range(runs):
         start = processor_seconds()
         done = subprocess.run(
             ["time", "-f", "%M", tool, *command, path],
@@ -88,8 +92,8 @@ def measure(tool: str, command: list[str], path: Path, status: int = 0) -> tuple
         )
         if done.returncode != status:
             sys.exit(f"{command}: exit status {done.returncode}: {done.stderr.decode()}")
-        runs.append((processor_seconds() - start, int(done.stderr.split()[-1]) * 1024 / 1e6))
-    return min(runs)
+        figures.append((processor_seconds() - start, int(done.stderr.split()[-1]) * 1024 / 1e6))
+    return min(figures)
 
 
 def write_cubins(folder: Path, count: int) -> None:
@@ -122,6 +126,40 @@ def write_environment(folder: Path, count: int) -> None:
             (site / name).write_bytes(built.read_bytes())
 
 
+def write_package(folder: Path, count: int) -> None:
+    """One installed package, all of whose libraries lose an image."""
+    (folder / "p").mkdir(parents=True)
+    (folder / "p-1.0.dist-info").mkdir()
+    fatbins = [(IMAGES / f"cubin_{arch}.fatbin").read_bytes()[16:] for arch in (*ARCHS, *ARCHS)]
+    body = b"".join(fatbins)
+    (folder / "code").write_bytes(struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(body)) + body)
+    source = b'.section .nv_fatbin,"a"\n.incbin "code"\n'
+    link = ["cc", "-shared", "-nostdlib", "-Wl,-z,noexecstack", "-xassembler", "-", "-o", "code.so"]
+    subprocess.run(link, input=source, check=True, cwd=folder)
+    library = (folder / "code.so").read_bytes()
+    digest = base64.urlsafe_b64encode(hashlib.sha256(library).digest()).decode().rstrip("=")
+    for name in ("code", "code.so"):
+        (folder / name).unlink()
+    with (folder / "p-1.0.dist-info/RECORD").open("w") as record:
+        for number in range(count):
+            (folder / f"p/lib{number}.so").write_bytes(library)
+            print(f"p/lib{number}.so,sha256={digest},{len(library)}", file=record)
+
+
+def compare_slimming(count: int) -> None:
+    """Each run needs an input that is not slimmed yet."""
+    for factor in (1, 10):
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            write_package(folder / "package", factor * count)
+            wheel = Path(shutil.make_archive(f"{name}/p", "zip", folder / "package"))
+            wheel = wheel.rename(folder / "p-1.0-py3-none-any.whl")
+            for target, path in (("-o" + name + "/out/", wheel), ("--in-place", folder / "package")):
+                seconds, size = measure(sys.argv[1], ["slim", "-gH100", target], path, runs=1)
+                what = f"slim {target[:2] if path == wheel else target} of {factor * count} libraries"
+                print(f"  {what:50}{seconds:8.3f} s{size:8.1f} MB", flush=True)
+
+
 def write_large_library(path: Path, entries: int) -> None:
     write_library(path, entries // len(ARCHS))
     check_listing(sys.argv[1], path, entries // len(ARCHS))
@@ -150,7 +188,7 @@ def compare(
 def main() -> None:
     if len(sys.argv) < 2:
         sys.exit(__doc__)
-    parts = sys.argv[2:] or ["size", "files", "doctor"]
+    parts = sys.argv[2:] or ["size", "files", "doctor", "slim"]
     if "size" in parts:
         compare("entries", write_large_library, ENTRIES, COMMANDS, 0)
     if "files" in parts:
@@ -162,6 +200,8 @@ def main() -> None:
     if "doctor" in parts:
         doctor = ["doctor", "--gpu", "T4"]
         compare("failing libraries", write_environment, 10_000, [doctor, [*doctor, "--json"]], 1)
+    if "slim" in parts:
+        compare_slimming(1000)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,8 @@
 import base64
 import hashlib
 import random
+import shutil
+import unittest
 
 from harness import ToolTest, cubin, fatbin, ptx
 
@@ -11,6 +13,10 @@ def bulky(arch, size=20000, seed=0, kernels=("probe",)):
     """PTX that is large enough to be worth a cut."""
     noise = random.Random(seed).randbytes(size // 2).hex()
     return ptx(arch, (8, 0), kernels, body=f"// {noise}\nst.global.u32 [0], 1;")
+
+
+def needs(*programs):
+    return unittest.skipUnless(all(map(shutil.which, programs)), f"needs {' and '.join(programs)}")
 
 
 def record_line(name, data):

@@ -6,14 +6,12 @@ FATINSPECT_SEED chooses other contents.
 import itertools
 import os
 import random
-import shutil
 import struct
 import subprocess
-import unittest
 from pathlib import Path
 
-from harness import cubin, fatbin
-from slimming import SlimTest, bulky
+from harness import cubin, fatbin, ptx
+from slimming import SlimTest, bulky, needs
 
 SEED = int(os.environ.get("FATINSPECT_SEED", "1"))
 HOST = Path(__file__).with_name("host.c")
@@ -28,10 +26,6 @@ def line_for(entries):
     """What host.c prints."""
     sums = (f" {struct.unpack_from('<I', entry, 28)[0]}:{sum(entry[64:])}" for entry in entries)
     return "ba55ed50" + "".join(sums)
-
-
-def needs(*programs):
-    return unittest.skipUnless(all(map(shutil.which, programs)), f"needs {' and '.join(programs)}")
 
 
 class Linked(SlimTest):
@@ -149,6 +143,30 @@ class Native(Linked):
             self.run_program("patchelf", "--add-needed", "libm.so.6", name)
 
         self.each_build("bfd", patch, sizes=PAGE_SIZES[:2])
+
+    @needs("patchelf")
+    def test_a_short_path_from_patchelf_in_a_program_with_many_symbols(self):
+        self.write("many.c", "".join(f"int symbol_{number} = 1;" for number in range(600)))
+        for style in ("gnu", "both"):
+            flags = ["many.c", "-rdynamic", f"-Wl,--hash-style={style}"]
+            name, after = self.build_and_slim("fixed", 4096, flags)
+            self.run_program("patchelf", "--set-rpath", "/x", name)
+            self.assertEqual(self.output(), after)
+
+    def test_records_of_tile_code_and_a_fatbin_without_a_record_pin_nothing(self):
+        """nvcc --enable-tile has a second section of records. An empty device link has none."""
+        self.write("code.bin", self.CODE)
+        self.write("empty.bin", fatbin(ptx(80, kernels=[]), ptx(90, kernels=[])))
+        source = '.section .note.GNU-stack,"",%progbits\n'
+        for number, section in enumerate((".nvFatBinSegment", None, ".nvFatBinSegmentAlt")):
+            source += '.section .nv_fatbin,"a"\n.balign 8\n'
+            source += f'fatbin{number}: .incbin "{"code" if section else "empty"}.bin"\n'
+            if section:
+                source += f'.section {section},"aw"\n.balign 8\n'
+                source += f".long 0x466243b1, 1\n.quad fatbin{number}, 0\n"
+        size = self.assemble("libk.so", source, "-shared", "-s").stat().st_size
+        self.assertLess(self.slim("libk.so", "--in-place")["new_size"], size - 2 * 18000)
+        self.assertEqual(self.targets("libk.so"), ["sm_90", "compute_90", "sm_90"])
 
     @needs("patchelf")
     def test_patchelf_beforehand(self):

@@ -148,3 +148,16 @@ class Mark(SlimTest):
             [(found["verdict"], found["evidence"]) for found in file["verdicts"]],
             [("partial", "named-for-others"), ("none", "slimmed")],
         )
+
+    def test_it_is_said_that_a_mark_of_version_1_has_lost_the_evidence(self):
+        found = self.json("check", ROOT / "test/fuzz/seeds/slim.version-1", "-gH100", status=1)
+        severities = {f["code"]: f["severity"] for f in found["findings"]}
+        self.assertEqual(severities["not-compared"], "warning")
+
+    def test_a_mark_of_version_2_is_read(self):
+        check = "check", ROOT / "test/fuzz/seeds/slim.version-2", "-gT4", "--no-stubs"
+        found = self.json(*check, status=1)["findings"]
+        self.assertEqual(
+            {f["code"]: f["kernels"] for f in found},
+            {"kernel-missing": ["late"], "no-image": ["fast"], "stub": ["idle"]},
+        )
