@@ -1,5 +1,5 @@
 project('fatinspect', 'c',
-  version: '1.1.0',
+  version: '1.2.0',
   meson_version: '>= 0.61',
   default_options: ['c_std=c11', 'buildtype=debugoptimized', 'warning_level=3',
                     'default_library=both'])

@@ -78,7 +78,8 @@ FATINSPECT_API void fatinspect_report_accept_all(fatinspect_report *report);
 
 /**
  * Compares two releases; lost support is an error, and a gain a note. With no devices, all known
- * GPUs are compared. `flags` may be FATINSPECT_DEEP.
+ * GPUs are compared. `flags` may be FATINSPECT_DEEP. If neither release has GPU code, the report
+ * fails with the finding "no-gpu-code".
  */
 FATINSPECT_API fatinspect_report *fatinspect_diff(const fatinspect_scan *before,
                                                   const fatinspect_scan *after,

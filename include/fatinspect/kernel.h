@@ -68,9 +68,9 @@ FATINSPECT_API size_t fatinspect_catalog_unread_ptx(const fatinspect_catalog *ca
 typedef enum fatinspect_property {
     FATINSPECT_KERNEL_CODE_SIZE = 0, /**< In PTX: the size of its text. */
     FATINSPECT_KERNEL_REGISTERS = 1,
-    FATINSPECT_KERNEL_SHARED = 2, /**< Static shared memory. In PTX: what its body declares. */
-    FATINSPECT_KERNEL_LOCAL = 3,  /**< In PTX: what its body declares. */
-    FATINSPECT_KERNEL_STACK = 4,
+    FATINSPECT_KERNEL_SHARED = 2,   /**< Static shared memory. In PTX: what its body declares. */
+    FATINSPECT_KERNEL_LOCAL = 3,    /**< In PTX: what its body declares. */
+    FATINSPECT_KERNEL_STACK = 4,    /**< As the cubin states it, which may leave out recursion. */
     FATINSPECT_KERNEL_CONSTANT = 5, /**< Its own constant banks together. */
     FATINSPECT_KERNEL_PARAMETER_SIZE = 6,
     FATINSPECT_KERNEL_MAX_THREADS = 7, /**< Its launch bound. */

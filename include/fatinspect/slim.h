@@ -31,7 +31,8 @@ typedef struct fatinspect_slimming {
     size_t size;
     uint64_t flags;
     const char *path; /**< A binary, a static archive, a wheel or a folder. */
-    /** For a file: a file to write, or a folder to write it into. For a folder: a new folder. */
+    /** For a file: a file to write, or a folder to write it into. For a folder: a new or empty
+     * folder. An unrelated file is never replaced. */
     const char *output;
     /** With none, every image stays, and FATINSPECT_SLIM_COMPRESS is needed. */
     const fatinspect_device *const *devices;
@@ -56,6 +57,7 @@ typedef struct fatinspect_slimmed fatinspect_slimmed;
  * every device has the same verdict and the same code from every fatbin, and the host code is the
  * same. Nothing is left in `output` if it cannot be written, or if a lone file fails. In place,
  * each file is old or new whenever the work ends. To stop it cleanly, use the progress callback.
+ * If the process was killed, the same call finishes the work. Installers' caches are left whole.
  */
 FATINSPECT_API fatinspect_slimmed *fatinspect_slim(const fatinspect_slimming *slimming,
                                                    fatinspect_error **error);

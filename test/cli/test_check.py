@@ -231,7 +231,10 @@ class Baselines(CheckTest):
     def test_only_new_findings_fail_after_a_rebuild(self):
         self.tool("check", "v1", *self.POLICY, "--write-baseline", "base")
         lines = (self.folder / "base").read_text().splitlines(keepends=True)
-        self.assertEqual("".join(line for line in lines if line[0] != "#"), self.VERSION_1.replace("baseline 1", "baseline 3"))
+        self.assertEqual(
+            "".join(line for line in lines if line[0] != "#"),
+            self.VERSION_1.replace("baseline 1", "baseline 3"),
+        )
         self.release("v2/my libs/libk-ffff0000.so.1.3", "_ZN2ns16_GLOBAL__N__bbbb4gemmIdEEvv")
         self.assertIn(
             "Accepted: 2", self.tool("check", "v2", *self.POLICY, "--baseline", "base").stdout

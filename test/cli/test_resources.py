@@ -83,7 +83,9 @@ class OpenStacks(ResourceTest):
                 self.assertIn("no known bound", finding["message"])
 
     def test_the_listing_keeps_the_figure_of_the_cubin(self):
-        text = self.tool("cuobjdump", "-res-usage", "-arch", "sm_90", BUILT / "stacks.fatbin").stdout
+        text = self.tool(
+            "cuobjdump", "-res-usage", "-arch", "sm_90", BUILT / "stacks.fatbin"
+        ).stdout
         self.assertRegex(text, r"open_alloca:\n  REG:\d+ STACK:0 ")
 
 

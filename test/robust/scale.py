@@ -79,7 +79,9 @@ def processor_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def measure(tool: str, command: list[str], path: Path, status: int = 0, runs: int = 3) -> tuple[float, float]:
+def measure(
+    tool: str, command: list[str], path: Path, status: int = 0, runs: int = 3
+) -> tuple[float, float]:
     """The least of some runs, in seconds of processor time and in MB of resident memory."""
     figures = []
     for _ in range(runs):
@@ -154,9 +156,14 @@ def compare_slimming(count: int) -> None:
             write_package(folder / "package", factor * count)
             wheel = Path(shutil.make_archive(f"{name}/p", "zip", folder / "package"))
             wheel = wheel.rename(folder / "p-1.0-py3-none-any.whl")
-            for target, path in (("-o" + name + "/out/", wheel), ("--in-place", folder / "package")):
+            for target, path in (
+                ("-o" + name + "/out/", wheel),
+                ("--in-place", folder / "package"),
+            ):
                 seconds, size = measure(sys.argv[1], ["slim", "-gH100", target], path, runs=1)
-                what = f"slim {target[:2] if path == wheel else target} of {factor * count} libraries"
+                what = (
+                    f"slim {target[:2] if path == wheel else target} of {factor * count} libraries"
+                )
                 print(f"  {what:50}{seconds:8.3f} s{size:8.1f} MB", flush=True)
 
 

@@ -35,7 +35,9 @@ class Evidence(SlimTest):
     def test_a_baseline_from_before_still_holds(self):
         for old, new in self.each_form(STUBS, MISSING, HOPPER_ONLY, EVERYWHERE):
             self.tool("check", old, *GATE, "--write-baseline=base")
-            text = self.tool("check", new, *GATE, "--baseline=base", "--deny=baseline-unused").stdout
+            text = self.tool(
+                "check", new, *GATE, "--baseline=base", "--deny=baseline-unused"
+            ).stdout
             self.assertIn("Passed", text)
 
     def test_diff_finds_no_change_but_in_size(self):

@@ -65,7 +65,9 @@ class Caches(ReachTest):
         for cached, *signs in ((".cache/x/libk.so",), ("c/libk.so", "c/CACHEDIR.TAG")):
             top = f"top{len(signs)}"
             self.fill(top, cached, *signs)
-            self.assertIn("name it to slim it", self.tool("slim", top, "-gH100", "--in-place").stderr)
+            self.assertIn(
+                "name it to slim it", self.tool("slim", top, "-gH100", "--in-place").stderr
+            )
             self.assertEqual(self.read(f"{top}/{cached}"), self.old)
             self.slim(f"{top}/{cached.split('/')[0]}", "--in-place")
             self.assertEqual(self.targets(f"{top}/{cached}"), ["sm_90"])

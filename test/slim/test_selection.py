@@ -156,7 +156,9 @@ class Mark(SlimTest):
 
     def test_a_mark_of_version_2_is_read(self):
         check = "check", ROOT / "test/fuzz/seeds/slim.version-2", "-gT4", "--no-stubs"
-        found = self.json(*check, status=1)["findings"]
+        result = self.json(*check, status=1)
+        found = result["findings"]
+        self.assertEqual(result["files"][0]["slimmed_for"], "sm_75")
         self.assertEqual(
             {f["code"]: f["kernels"] for f in found},
             {"kernel-missing": ["late"], "no-image": ["fast"], "stub": ["idle"]},

@@ -28,7 +28,9 @@ WRITING_CALLS = (
 class EnvironmentTest(SlimTest):
     def make_environment(self, counts, dice):
         """A package for each count of libraries. Both pip and conda list them all."""
-        self.packages = [[f"p{p}/lib{n}.so" for n in range(count)] for p, count in enumerate(counts)]
+        self.packages = [
+            [f"p{p}/lib{n}.so" for n in range(count)] for p, count in enumerate(counts)
+        ]
         for names in self.packages:
             for name in names:
                 code = fatbin(cubin(80), bulky(80, dice.randrange(9000, 30000)), cubin(90))
@@ -46,7 +48,11 @@ class EnvironmentTest(SlimTest):
             lines = (record_line(name, data) + "\n" for name, data in files.items())
             records[f"{SITE}/p{number}-1.0.dist-info/RECORD"] = "".join(lines)
             paths = [
-                {"_path": f"{SITE}/{n}", "size_in_bytes": len(d), key: hashlib.sha256(d).hexdigest()}
+                {
+                    "_path": f"{SITE}/{n}",
+                    "size_in_bytes": len(d),
+                    key: hashlib.sha256(d).hexdigest(),
+                }
                 for n, d in files.items()
             ]
             records[f"conda-meta/p{number}-1.0-0.json"] = {"paths_data": {"paths": paths}}
@@ -72,7 +78,9 @@ class Killed(EnvironmentTest):
     def strace(self, *options):
         command = ["strace", "-qq", "-o", "calls", *options, TOOL, "slim", "work", "-gH100", "-j1"]
         env = {**self.env, "ASAN_OPTIONS": "detect_leaks=0"}  # which cannot work under strace
-        done = subprocess.run([*command, "--in-place"], cwd=self.folder, env=env, capture_output=True)
+        done = subprocess.run(
+            [*command, "--in-place"], cwd=self.folder, env=env, capture_output=True
+        )
         return done.returncode
 
     def writing_calls(self):
@@ -89,7 +97,9 @@ class Killed(EnvironmentTest):
         dice = random.Random(SEED)
         self.make_environment([dice.randrange(1, 4) for _ in range(2)], dice)
         self.copy_environment("work")
-        if self.strace("-e", "trace=" + WRITING_CALLS.replace(",", ",?").replace("open", "?open", 1)):
+        if self.strace(
+            "-e", "trace=" + WRITING_CALLS.replace(",", ",?").replace("open", "?open", 1)
+        ):
             self.skipTest("strace may not follow programs here")
         self.assert_slimmed_and_recorded("work")
         old, new, calls = self.snapshot("env"), self.snapshot("work"), self.writing_calls()
