@@ -1,4 +1,4 @@
-"""The audit module's hooks and our errors, held against the cuda.h that .ci/requirements.txt pins."""
+"""The audit module's hooks and our errors, held against the cuda.h of .ci/requirements.txt."""
 
 import ctypes
 import re
