@@ -135,7 +135,8 @@ static bool report_unjudged(struct judging *judging, const struct kernel_group *
 /* Python starts these with an environment of their own, to find a library. */
 static bool has_no_use_for_gpu(const char *program)
 {
-    static const char *const tools[] = {"ldconfig", "gcc", "cc", "ld", "objdump", NULL};
+    static const char *const tools[] = {"ldconfig", "ldconfig.real", "gcc", "cc",
+                                        "ld",       "objdump",       NULL};
     return fatinspect_list_has(tools, program);
 }
 
