@@ -1,4 +1,4 @@
-tools_include = include_directories('.')
+tools_include = include_directories('.', '../lib')
 subdir('render/page')
 tools_common = static_library('tools-common',
   'common/args.c',
@@ -29,7 +29,6 @@ tools_common = static_library('tools-common',
   'render/html.c',
   'render/html_kernels.c',
   'render/image_list.c',
-  'render/json.c',
   'render/junit.c',
   'render/kernel_json.c',
   'render/kernel_table.c',

@@ -84,3 +84,13 @@ KERNEL bounded_print(int *x)
 {
     printf("%d\n", *x);
 }
+
+__device__ __noinline__ long factorial(long n)
+{
+    return n < 2 ? 1 : n * factorial(n - 1) + factorial(n - 2);
+}
+
+KERNEL bounded_address(long (**function)(long))
+{
+    *function = factorial;
+}

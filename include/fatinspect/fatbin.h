@@ -46,7 +46,7 @@ FATINSPECT_API uint64_t fatinspect_fatbin_size(const fatinspect_fatbin *fatbin);
 FATINSPECT_API const char *fatinspect_fatbin_section(const fatinspect_fatbin *fatbin);
 /** How it reaches the driver, if it does. */
 FATINSPECT_API fatinspect_role fatinspect_fatbin_role(const fatinspect_fatbin *fatbin);
-/** Whether it is really a cubin or PTX text with no container around it. */
+/** Whether it is really a cubin or PTX text with no fatbin header around it. */
 FATINSPECT_API bool fatinspect_fatbin_is_bare(const fatinspect_fatbin *fatbin);
 /**
  * Finds the registered fatbin that a device link made from this relocatable one. `*linked` is NULL

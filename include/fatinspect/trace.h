@@ -46,7 +46,7 @@ FATINSPECT_API fatinspect_trace *fatinspect_trace_open(const char *path,
                                                        fatinspect_error **error);
 /** The record as JSON, to be saved. Release it with free(). */
 FATINSPECT_API char *fatinspect_trace_json(const fatinspect_trace *trace, fatinspect_error **error);
-/** Fails if records can be neither read nor written as JSON here, for lack of Jansson. */
+/** Fails if records cannot be read here, for lack of Jansson. */
 FATINSPECT_API bool fatinspect_trace_json_available(fatinspect_error **error);
 /** Frees a trace, with its report. */
 FATINSPECT_API void fatinspect_trace_free(fatinspect_trace *trace);

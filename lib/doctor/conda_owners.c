@@ -1,6 +1,6 @@
 #include "doctor/conda_owners.h"
 
-#include "base/pool.h"
+#include "core/base/pool.h"
 #include "doctor/conda_record.h"
 #include "doctor/packages.h"
 
@@ -63,7 +63,7 @@ static void *read_conda_record(void *context, void *scratch, size_t index, fatin
     record->prefix = job->prefix;
     record->path = fatinspect_path("%s/conda-meta/%s", job->prefix, job->names.items[index]);
     if (fatinspect_root_read(job->diagnosis->root, record->path.s, contents, &record->cause) &&
-        contents->data && !fatinspect_conda_reader_problem())
+        contents->data && fatinspect_can_read_conda_records(NULL))
         fatinspect_conda_record_read(
             (struct bytes){(const uint8_t *)contents->data, contents->size}, note_conda_file,
             record, &record->cause);

@@ -2,11 +2,10 @@
  * needed. */
 #pragma once
 
-#include "base/bytes.h"
+#include "core/base/bytes.h"
 #include "fatinspect.h"
 
-/* Why no record can be read on this system, or NULL. */
-const char *fatinspect_conda_reader_problem(void);
+bool fatinspect_can_read_conda_records(fatinspect_error **error);
 
 typedef void (*conda_file_fn)(const char *path, void *data);
 

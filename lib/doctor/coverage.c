@@ -1,8 +1,8 @@
 /* Findings about GPU code that does not run, or runs only by JIT, apart from what is intended. */
+#include "core/verdict/advice.h"
+#include "core/verdict/evidence.h"
+#include "core/verdict/words.h"
 #include "doctor/diagnosis.h"
-#include "verdict/advice.h"
-#include "verdict/evidence.h"
-#include "verdict/words.h"
 
 enum {
     SLIGHT_JIT = 1 << 20, /* bytes of PTX that nobody notices being compiled */

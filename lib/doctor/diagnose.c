@@ -1,8 +1,8 @@
 /* The steps of a diagnosis, and the getters of its survey. */
-#include "base/options.h"
+#include "core/base/options.h"
 #include "doctor/diagnosis.h"
 #include "doctor/owner_lookup.h"
-#include "scan/pattern.h"
+#include "tree/pattern.h"
 
 #include <search.h>
 #include <stdlib.h>

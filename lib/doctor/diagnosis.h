@@ -1,15 +1,15 @@
 /* One diagnosis as it is made. diagnose.c takes the steps in the order in which they stand here. */
 #pragma once
 
-#include "base/map.h"
-#include "container/container.h"
+#include "core/base/map.h"
+#include "core/host/elf_interface.h"
+#include "core/kernel/known_libraries.h"
 #include "doctor/error_text.h"
 #include "doctor/names.h"
 #include "doctor/python_text.h"
-#include "host/elf_interface.h"
-#include "kernel/known_libraries.h"
 #include "report/report.h"
-#include "scan/inclusion.h"
+#include "tree/container/container.h"
+#include "tree/inclusion.h"
 
 struct package {
     const char *name, *label; /* "torch" and "torch 2.1.0" */

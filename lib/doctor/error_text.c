@@ -1,7 +1,7 @@
 #include "doctor/error_text.h"
 
-#include "kernel/known_libraries.h"
-#include "target/cuda_error.h"
+#include "core/kernel/known_libraries.h"
+#include "core/target/cuda_error.h"
 
 #include <stdio.h>
 

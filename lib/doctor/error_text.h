@@ -1,7 +1,7 @@
 /* Recognising the error in a message or a log. */
 #pragma once
 
-#include "base/text.h"
+#include "core/base/text.h"
 
 /* Kinds of error message, by what can bring them about. */
 enum symptom {

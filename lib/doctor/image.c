@@ -2,7 +2,7 @@
 
 #include "doctor/python.h"
 #include "doctor/startup.h"
-#include "scan/scan.h"
+#include "package/scan.h"
 
 /* What a diagnosis reads. A miss costs time, and changes no answer. */
 static bool will_open(const char *path, enum content content)

@@ -1,10 +1,10 @@
 /* The libraries and programs of an installation, each once however it is linked. */
+#include "core/image/cubin_elf.h"
+#include "core/index/sniff.h"
 #include "doctor/diagnosis.h"
-#include "image/cubin_elf.h"
-#include "index/sniff.h"
-#include "scan/expected.h"
-#include "scan/pattern.h"
-#include "scan/scan.h"
+#include "package/scan.h"
+#include "tree/expected.h"
+#include "tree/pattern.h"
 
 #include <elf.h>
 #include <search.h>
@@ -47,7 +47,7 @@ static bool is_dll_or_gpu_code(const char *name, struct bytes start)
     if (ends_with(name, ".ptx"))
         return strstr((const char *)start.data, ".version") != NULL;
     return fatinspect_is_gpu_code_name(name) &&
-           (fatinspect_is_cubin(start) || HAS_LITERAL(start, 0, CONTAINER_MAGIC));
+           (fatinspect_is_cubin(start) || HAS_LITERAL(start, 0, FATBIN_START));
 }
 
 /* An empty or overwritten library is an error where it may be CUDA's, or the error names it. */

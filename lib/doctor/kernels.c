@@ -1,7 +1,7 @@
 /* Findings about single kernels that fail, in fatbins that load. */
+#include "core/verdict/advice.h"
 #include "doctor/diagnosis.h"
-#include "kernel/troubles.h"
-#include "verdict/advice.h"
+#include "report/troubles.h"
 
 /* NVIDIA's libraries launch these only on GPUs that they suit, also where they are linked in. */
 static bool are_picked_by_gpu(const fatinspect_gap *kernels)

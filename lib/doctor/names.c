@@ -1,7 +1,7 @@
 #include "doctor/names.h"
 
-#include "base/array.h"
-#include "target/release.h"
+#include "core/base/array.h"
+#include "core/target/release.h"
 
 #include <stdio.h>
 #include <strings.h>

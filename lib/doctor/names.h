@@ -1,7 +1,7 @@
 /* What the names of files and packages tell. */
 #pragma once
 
-#include "base/text.h"
+#include "core/base/text.h"
 
 /* Such as "libfoo.so" or "libfoo.so.1.2". */
 bool fatinspect_is_library_name(const char *name);

@@ -1,6 +1,6 @@
 #include "doctor/nvcc.h"
 
-#include "target/release.h"
+#include "core/target/release.h"
 
 #include <stdlib.h>
 

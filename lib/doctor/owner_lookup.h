@@ -1,7 +1,7 @@
 /* The installed packages that own some files, outside a diagnosis. */
 #pragma once
 
-#include "base/arena.h"
+#include "core/base/arena.h"
 
 struct file_owner {
     const char *path; /* absolute */

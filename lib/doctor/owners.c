@@ -222,9 +222,9 @@ bool fatinspect_find_owners(struct diagnosis *diagnosis)
          read_each(&search, diagnosis->condas.items, diagnosis->condas.count, true) &&
          fatinspect_apply_demands(diagnosis) && report_clashes(&search);
     free(search.claims.items);
-    if (ok && diagnosis->condas.count && fatinspect_conda_reader_problem())
+    if (ok && diagnosis->condas.count && !fatinspect_can_read_conda_records(NULL))
         return fatinspect_diagnosis_unchecked(
             diagnosis, 0, "Which conda package owns each file: that needs Jansson (%s).",
-            fatinspect_conda_reader_problem());
+            "Jansson is missing");
     return ok;
 }

@@ -79,7 +79,7 @@ static bool read_pth(struct import_path *path, const char *site, const char *nam
               fatinspect_report_unread_record(diagnosis, file.s, contents.failure);
     char *rest = contents.data;
     for (const char *line; ok && (line = fatinspect_next_line(&rest));) {
-        line += starts_with(line, UTF8_BOM) ? strlen(UTF8_BOM) : 0;
+        line = after_bom(line);
         if (*fatinspect_imported_module(line).s)
             ok = follow_code(path, site, name, line);
         else if (*line && *line != '#')

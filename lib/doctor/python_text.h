@@ -1,7 +1,7 @@
 /* What the text files of a Python installation say, read without running anything. */
 #pragma once
 
-#include "container/root.h"
+#include "tree/root.h"
 
 /* A package that another asks for in one exact version. */
 struct pin {

@@ -1,7 +1,7 @@
 #include "doctor/requirement.h"
 
-#include "base/array.h"
-#include "base/path.h"
+#include "core/base/array.h"
+#include "core/base/path.h"
 
 #include <strings.h>
 

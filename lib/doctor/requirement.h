@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "target/release.h"
+#include "core/target/release.h"
 
 /* In this order, "and" is the lesser of two and "or" the greater. */
 enum truth {

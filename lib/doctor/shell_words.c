@@ -1,7 +1,7 @@
 #include "doctor/shell_words.h"
 
-#include "base/array.h"
-#include "base/path.h"
+#include "core/base/array.h"
+#include "core/base/path.h"
 
 #define WORD_ENDS " \t\r\n;&|()<>"
 

@@ -1,7 +1,7 @@
 /* Cuts the text of a shell script into commands and their words. It expands only variables. */
 #pragma once
 
-#include "base/text.h"
+#include "core/base/text.h"
 
 /* Stands in a word for what only a real shell could tell, such as the output of a command. */
 #define UNKNOWN_PART "\x1a"

@@ -1,7 +1,7 @@
 /* Findings about kernels that load, but were compiled to nothing for this GPU. */
+#include "core/kernel/catalog.h"
+#include "core/target/arch_names.h"
 #include "doctor/diagnosis.h"
-#include "kernel/catalog.h"
-#include "target/arch_names.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* Sets of variables: "NAME=VALUE" strings, each with a NUL after it. The first of a name counts. */
 #pragma once
 
-#include "container/root.h"
+#include "tree/root.h"
 
 const char *fatinspect_find_variable(const struct contents *variables, const char *name);
 /* Takes "NAME=VALUE". All of them together may have 1 MiB. */

@@ -1,7 +1,7 @@
 /* Going through the folders of an installation for its libraries and programs. */
 #include "doctor/diagnosis.h"
-#include "scan/bundle.h"
-#include "scan/pattern.h"
+#include "package/by_path.h"
+#include "tree/pattern.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "report/figures.h"
 
-#include "kernel/launch.h"
+#include "core/kernel/launch.h"
 
 #include <stdio.h>
 

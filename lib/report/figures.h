@@ -1,7 +1,7 @@
 /* What a kernel uses, and how that differs between two builds. */
 #pragma once
 
-#include "image/code.h"
+#include "core/image/code.h"
 
 enum {
     FIGURE_COUNT = FATINSPECT_FIGURE_BLOCKS_PER_SM + 1

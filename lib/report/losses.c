@@ -1,7 +1,7 @@
 #include "report/losses.h"
 
-#include "kernel/stub.h"
-#include "verdict/toolkits.h"
+#include "core/kernel/stub.h"
+#include "core/verdict/toolkits.h"
 
 struct change {
     size_t stubs, missing;

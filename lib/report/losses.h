@@ -1,8 +1,8 @@
 /* What dropping one target from some files would cost. */
 #pragma once
 
-#include "index/target_set.h"
-#include "kernel/catalog.h"
+#include "core/index/target_set.h"
+#include "core/kernel/catalog.h"
 
 /* Kernels that work now, and would not in the image that a GPU then falls back on. */
 struct lost_kernels {

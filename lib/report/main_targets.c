@@ -1,9 +1,9 @@
 /* The targets that most of a file's kernels have, as opposed to those of what it links in. */
-#include "index/device_link.h"
-#include "index/target_set.h"
-#include "kernel/known_libraries.h"
-#include "kernel/traits.h"
-#include "verdict/answer.h"
+#include "core/index/device_link.h"
+#include "core/index/target_set.h"
+#include "core/kernel/known_libraries.h"
+#include "core/kernel/traits.h"
+#include "core/verdict/answer.h"
 
 struct vote {
     struct target_set targets;

@@ -1,6 +1,6 @@
 #include "report/report.h"
 
-#include "scan/scan.h"
+#include "package/scan.h"
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Findings, as policies, diffs and diagnoses make them. */
 #pragma once
 
-#include "kernel/kernel_list.h"
+#include "core/kernel/kernel_list.h"
 #include "report/figures.h"
 
 struct fatinspect_finding {

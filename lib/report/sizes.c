@@ -1,7 +1,7 @@
 /* Where the bytes go. */
-#include "base/options.h"
-#include "image/name.h"
-#include "index/fatbin_kernels.h"
+#include "core/base/options.h"
+#include "core/image/name.h"
+#include "core/index/fatbin_kernels.h"
 #include "report/losses.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* Names that stay the same from one build to the next. */
 #pragma once
 
-#include "index/file.h"
+#include "core/index/file.h"
 
 /*
  * Takes out of a path what changes with each build: the version after ".so", the hash that a

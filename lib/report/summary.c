@@ -1,6 +1,6 @@
 /* A file's verdicts on all known GPUs, grouped by generation. */
-#include "base/options.h"
-#include "verdict/answer.h"
+#include "core/base/options.h"
+#include "core/verdict/answer.h"
 
 #include <stdlib.h>
 

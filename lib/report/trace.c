@@ -1,6 +1,6 @@
 #include "report/trace.h"
 
-#include "image/name.h"
+#include "core/image/name.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 #include "report/used.h"
 
-#include "image/name.h"
-#include "kernel/seek.h"
+#include "core/image/name.h"
+#include "core/kernel/seek.h"
+#include "core/verdict/advice.h"
 #include "report/stable_name.h"
-#include "verdict/advice.h"
 
 #include <stdlib.h>
 

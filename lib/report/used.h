@@ -1,8 +1,8 @@
 /* The record of a run as evidence on files: which of the kernels that it used would fail. */
 #pragma once
 
+#include "package/scan.h"
 #include "report/trace.h"
-#include "scan/scan.h"
 
 /* Which files of a scan are those that the run used. All zero is empty. */
 struct used_files {

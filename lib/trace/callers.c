@@ -2,10 +2,10 @@
  * The driver gets the same calls whether the runtime is about to launch a kernel or only asks about
  * it, and before CUDA 13 it is not told which kernel. The stack of a failed call shows both.
  */
-#include "host/elf.h"
-#include "host/elf_symbols.h"
-#include "image/name.h"
-#include "index/fatbin_kernels.h"
+#include "core/host/elf.h"
+#include "core/host/elf_symbols.h"
+#include "core/image/name.h"
+#include "core/index/fatbin_kernels.h"
 #include "trace/judge.h"
 
 #include <inttypes.h>

@@ -1,9 +1,9 @@
 /* Findings about the calls that failed: what each was for, and whether it matters. */
-#include "image/name.h"
-#include "kernel/known_libraries.h"
-#include "target/cuda_error.h"
+#include "core/image/name.h"
+#include "core/kernel/known_libraries.h"
+#include "core/target/cuda_error.h"
+#include "core/verdict/advice.h"
 #include "trace/kernel_group.h"
-#include "verdict/advice.h"
 
 /* What the program wanted when the call failed. */
 enum purpose {

@@ -1,17 +1,10 @@
-/* Stands in for json_reader.c and json_writer.c in a build without Jansson. */
+/* Stands in for json_reader.c in a build without Jansson. */
 #include "trace/record.h"
 
 bool fatinspect_trace_json_available(fatinspect_error **error)
 {
     return FAIL(error, FATINSPECT_UNSUPPORTED,
                 "trace records need Jansson, which this build lacks");
-}
-
-char *fatinspect_trace_json(const fatinspect_trace *trace, fatinspect_error **error)
-{
-    (void)trace;
-    fatinspect_trace_json_available(error);
-    return NULL;
 }
 
 bool fatinspect_trace_read_json(struct bytes text, fatinspect_trace *trace,

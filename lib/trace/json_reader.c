@@ -1,6 +1,6 @@
 /* A trace from its JSON. Fields that a later version adds are passed over. */
-#include "io/jansson.h"
 #include "trace/record.h"
+#include "tree/jansson.h"
 
 enum {
     MOST_GPUS = 64
@@ -19,12 +19,12 @@ static bool refuse(struct reader *reader, const char *why)
 }
 
 #define UNPACK(reader, value, ...)                                                                 \
-    (fatinspect_jansson()->unpack_ex(value, &(reader)->cause, 0, __VA_ARGS__) == 0 ||              \
+    (fatinspect_jansson(NULL)->unpack_ex(value, &(reader)->cause, 0, __VA_ARGS__) == 0 ||          \
      refuse(reader, (reader)->cause.text))
 
 static bool take_string(struct reader *reader, const json_t *value, const char **text)
 {
-    *text = fatinspect_jansson()->string_value(value);
+    *text = fatinspect_jansson(NULL)->string_value(value);
     if (!*text)
         return json_is_null(value) || refuse(reader, "a name or a message is not a string");
     *text = fatinspect_arena_copy(&reader->trace->report->arena, *text, reader->error);
@@ -34,7 +34,7 @@ static bool take_string(struct reader *reader, const json_t *value, const char *
 /* Leaves `*number` as it is for null. */
 static bool take_number(struct reader *reader, const json_t *value, uint64_t most, uint64_t *number)
 {
-    json_int_t found = fatinspect_jansson()->integer_value(value);
+    json_int_t found = fatinspect_jansson(NULL)->integer_value(value);
     if (json_is_null(value))
         return true;
     *number = (uint64_t)found;
@@ -46,7 +46,7 @@ static bool take_each(struct reader *reader, const json_t *array,
                       bool (*take)(struct reader *reader, json_t *item))
 {
     json_t *item;
-    for (size_t i = 0; (item = fatinspect_jansson()->array_get(array, i)); i++)
+    for (size_t i = 0; (item = fatinspect_jansson(NULL)->array_get(array, i)); i++)
         if (!take(reader, item))
             return false;
     return json_is_array(array) || refuse(reader, "a list is not an array");
@@ -190,26 +190,24 @@ static bool take_record(struct reader *reader, json_t *record)
            take_each(reader, findings, take_finding) && take_each(reader, files, take_file);
 }
 
+bool fatinspect_trace_json_available(fatinspect_error **error)
+{
+    return fatinspect_jansson(error) != NULL;
+}
+
 bool fatinspect_trace_read_json(struct bytes text, fatinspect_trace *trace,
                                 fatinspect_error **error)
 {
-    if (!fatinspect_trace_json_available(error))
-        return false;
     struct reader reader = {trace, .error = error};
-    struct bytes mark;
-    if (HAS_LITERAL(text, 0, UTF8_BOM))
-        bytes_take(&text, strlen(UTF8_BOM), &mark);
-    json_t *record = fatinspect_jansson()->loadb((const char *)text.data, text.size,
-                                                 JSON_REJECT_DUPLICATES, &reader.cause);
-    /* Where an allocation fails, Jansson often gives no text. */
-    if (!record &&
-        (!*reader.cause.text || json_error_code(&reader.cause) == json_error_out_of_memory))
-        return allocated(NULL, error);
+    fatinspect_error *cause = NULL;
+    json_t *record = fatinspect_json_parse(&text, JSON_REJECT_DUPLICATES, &cause);
     if (!record)
-        return DAMAGED(error, NO_OFFSET, "not a record of `fatinspect trace`: line %d: %s",
-                       reader.cause.line, reader.cause.text);
+        return PASS_ON(error, fatinspect_error_code(cause) == FATINSPECT_DAMAGED
+                                  ? fatinspect_error_wrap(cause, NO_OFFSET,
+                                                          "not a record of `fatinspect trace`")
+                                  : cause);
     bool ok = take_record(&reader, record);
-    fatinspect_jansson()->delete (record);
+    fatinspect_jansson(NULL)->delete (record);
     free(reader.gpus.items);
     return ok;
 }

@@ -1,6 +1,6 @@
 #include "trace/judge.h"
 
-#include "kernel/known_libraries.h"
+#include "core/kernel/known_libraries.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 /* Turning a log into a trace, by holding its entries against the files that they point into. */
 #pragma once
 
-#include "base/map.h"
+#include "core/base/map.h"
+#include "core/kernel/seek.h"
 #include "doctor/owner_lookup.h"
-#include "kernel/seek.h"
 #include "report/trace.h"
 #include "trace/log_reader.h"
 

@@ -1,6 +1,6 @@
 #include "trace/kernel_group.h"
 
-#include "image/name.h"
+#include "core/image/name.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "trace/log_reader.h"
 
-#include "base/error.h"
+#include "core/base/error.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 /* Reading the audit module's log. The traced program could write to it, so nothing is trusted. */
 #pragma once
 
-#include "audit/log_format.h"
-#include "base/array.h"
-#include "io/source.h"
+#include "core/base/array.h"
+#include "core/io/source.h"
+#include "trace/audit/log_format.h"
 
 /* One entry, with its references checked. audit/log_format.h gives the meaning of each field. */
 struct logged {

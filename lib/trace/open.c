@@ -1,5 +1,6 @@
-#include "base/options.h"
-#include "io/spool.h"
+#include "core/base/options.h"
+#include "core/io/spool.h"
+#include "core/io/text_file.h"
 #include "trace/judge.h"
 #include "trace/record.h"
 
@@ -33,10 +34,14 @@ bool fatinspect_trace_read(const struct source *source, const fatinspect_options
         return fatinspect_trace_read_log(source, options, trace, error);
     if (source->size > LARGEST_RECORD)
         return FAIL(error, FATINSPECT_OVER_LIMIT, "it is over 256 MiB, which no trace record is");
-    struct buffer text = {0};
-    bool ok = fatinspect_source_load(source, 0, source->size, &text, &view, error) &&
-              fatinspect_trace_read_json(view, trace, error);
-    free(text.data);
+    struct buffer stored = {0};
+    char *text = fatinspect_source_load(source, 0, source->size, &stored, &view, error)
+                     ? fatinspect_text_of(view, error)
+                     : NULL;
+    free(stored.data);
+    bool ok = text && fatinspect_trace_read_json((struct bytes){(uint8_t *)text, strlen(text)},
+                                                 trace, error);
+    free(text);
     return ok;
 }
 

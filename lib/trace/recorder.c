@@ -1,8 +1,8 @@
 /* The log of one run, and the variables that make a program write to it. */
-#include "audit/log_format.h"
-#include "base/options.h"
-#include "container/root.h"
+#include "core/base/options.h"
+#include "trace/audit/log_format.h"
 #include "trace/record.h"
+#include "tree/root.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -43,7 +43,7 @@ static struct path first_match(const char *file, const char *pattern)
 /* An installation may have been moved, so the place that it was built for comes last. */
 static struct path find_module(void)
 {
-    static const char *const beside_library[] = {"fatinspect/", "", "audit/"};
+    static const char *const beside_library[] = {"fatinspect/", "", "trace/audit/"};
     /* The commands of a wheel hold the library themselves. */
     static const char *const beside_program[] = {"../lib*/python3*/*-packages/fatinspect/",
                                                  "../fatinspect/"};

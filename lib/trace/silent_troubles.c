@@ -1,8 +1,8 @@
 /* Findings about what no error shows: launched stubs, time spent compiling, and blind spots. */
-#include "kernel/allow.h"
-#include "kernel/known_libraries.h"
+#include "core/kernel/allow.h"
+#include "core/kernel/known_libraries.h"
+#include "core/verdict/advice.h"
 #include "trace/kernel_group.h"
-#include "verdict/advice.h"
 
 #include <stdlib.h>
 
@@ -132,12 +132,13 @@ static bool report_unjudged(struct judging *judging, const struct kernel_group *
                                  fatinspect_count_text(group->count, "kernel").s, why);
 }
 
-/* Python starts these with an environment of their own, to find a library. */
+/* Python starts these with an environment of their own, to find a library. ldd starts the loader.
+ */
 static bool has_no_use_for_gpu(const char *program)
 {
     static const char *const tools[] = {"ldconfig", "ldconfig.real", "gcc", "cc",
                                         "ld",       "objdump",       NULL};
-    return fatinspect_list_has(tools, program);
+    return fatinspect_list_has(tools, program) || starts_with(program, "ld-linux");
 }
 
 /* These ask a service to start a program, which then has none of our variables. */
@@ -174,7 +175,7 @@ static bool report_blind_spots(struct judging *judging, enum blind_spot kind)
             {"The work of these programs was not followed: ",
              "If they use the GPU, run `fatinspect trace` inside them. A program is not followed "
              "if it is linked statically, runs as another user, has a limit on its address space, "
-             "or hands its work to a service."},
+             "hands its work to a service, or is killed as it starts."},
     };
     char names[FATINSPECT_TEXT_SIZE];
     struct text text = text_in(names, sizeof names);

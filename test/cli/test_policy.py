@@ -1,10 +1,12 @@
 """Policy files: their keys, their rules, and the first one that is written from a build."""
 
+import platform
 import re
 
 from harness import BUILT, ROOT, ToolTest, cubin, fatbin, ptx
 from inputs import zip_of
 from test_cuobjdump import from_source
+from test_resources import entries_of
 
 
 def source(name, arch, *kernels):
@@ -225,6 +227,18 @@ class FirstPolicy(PolicyTest):
             "check", BUILT / "budget_heavy.fatbin", "--config=lean.yaml", status=1
         )
         self.assertEqual(found, [("stack-over-budget", "sm_80"), ("stack-over-budget", "sm_90")])
+
+    def test_a_kernel_that_has_a_stack_in_a_named_and_in_an_unnamed_source(self):
+        heavy = entries_of(BUILT / "budget_heavy.fatbin")  # 288 bytes for sm_80, and 296 for sm_90
+        for named, unnamed in (heavy, heavy[::-1]):
+            self.library("two.so", fatbin(from_source(named, b"a.cu")), fatbin(unnamed))
+            (self.folder / "first.yaml").unlink(missing_ok=True)
+            self.tool("check", "two.so", "-gA100,H100", "--write-config=first.yaml")
+
+    def test_a_jetson_is_no_gpu_for_a_library_of_another_host(self):
+        self.library("k.so", fatbin(cubin(53), cubin(80)))
+        text = self.tool("check", "k.so", "--write-config=-").stdout
+        self.assertEqual('"sm_53"' in text, platform.machine() == "aarch64")
 
     def test_a_gpu_that_only_a_small_part_has_code_for_is_left_out(self):
         self.library("two/main.so", source("a.cu", 80, "a", "b", "c"))

@@ -56,6 +56,7 @@ class FoundPolicy(PolicyTest):
     def test_it_replaces_only_reports(self):
         others = {
             "main.c": "keep",
+            "__init__.py": "",
             "README.md": "### fatinspect check: how we run it\n",
             "pytest.xml": '<?xml version="1.0"?>\n<testsuites>\n  <testsuite name="pytest">',
             "index.html": "<!DOCTYPE html>\n<title>ours</title>",

@@ -4,8 +4,8 @@
  *
  * usage: fronts PATH...
  */
-#include "index/fatbin_kernels.h"
-#include "index/glance.h"
+#include "core/index/fatbin_kernels.h"
+#include "core/index/glance.h"
 
 #include <stdio.h>
 

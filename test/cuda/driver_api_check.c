@@ -10,7 +10,7 @@
                                      */
 #include <cuda.h>
 
-#include "cuda/driver_api.h"
+#include "core/cuda/driver_api.h"
 
 #define CHECK_CALL(name, ...)                                                                      \
     _Static_assert(__builtin_types_compatible_p(__typeof__(&(name)), CUresult (*)(__VA_ARGS__)),   \

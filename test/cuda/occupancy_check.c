@@ -3,8 +3,8 @@
 
 #if __has_include(<cuda_occupancy.h>)
 
-#include "base/array.h"
-#include "target/occupancy.h"
+#include "core/base/array.h"
+#include "core/target/occupancy.h"
 
 #include <cuda.h>
 #include <cuda_occupancy.h>

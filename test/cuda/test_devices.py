@@ -79,7 +79,7 @@ class Devices(ToolTest):
     def test_a_library_that_is_no_driver(self):
         self.library("libcuda.so.1")
         self.env["LD_LIBRARY_PATH"] = str(self.folder)
-        self.assertIn("lacks cuInit", self.tool("devices", status=5).stderr)
+        self.assertIn("undefined symbol: cuInit", self.tool("devices", status=5).stderr)
 
     @unittest.skipIf(ctypes.util.find_library("cuda"), "a driver is installed")
     def test_no_driver(self):

@@ -108,7 +108,7 @@ class DoctorTest(ToolTest):
     def driver(self, *archs, folder="driver", start=0):
         """Puts a libcuda.so.1 with these GPUs on the loader's path."""
         source = DRIVER % (", ".join(map(str, archs)), start)
-        for name in re.findall(r"X\((cu\w+)", (ROOT / "lib/cuda/driver_api.h").read_text()):
+        for name in re.findall(r"X\((cu\w+)", (ROOT / "lib/core/cuda/driver_api.h").read_text()):
             source += "" if f" {name}(" in source else f"int {name}(void) {{ return 999; }}\n"
         path = self.write(f"{folder}/libcuda.so.1", b"")
         command = ["cc", "-shared", "-fPIC", "-x", "c", "-", "-o", path]

@@ -125,7 +125,7 @@ class Finding(DoctorTest):
         for cut in (0, 30, len(record) - 3):
             self.write("conda/conda-meta/k-1.0-0.json", record[:cut])
             text = self.tool("doctor", "conda", *A100).stdout
-            self.assertIn("Which files conda-meta/k-1.0-0.json lists: its JSON is corrupt", text)
+            self.assertIn("Which files conda-meta/k-1.0-0.json lists: it is no JSON", text)
 
 
 class Containers(DoctorTest):

@@ -1,7 +1,7 @@
 /* Lists of targets, in each dialect. */
 #include "target.h"
 
-#include "target/arch_list.h"
+#include "core/target/arch_list.h"
 
 #include <stdlib.h>
 

@@ -1,14 +1,19 @@
 /* Files of accepted findings. */
 #include "target.h"
 
-#include "report/baseline_file.h"
-#include "report/origins.h"
+#include "core/io/text_file.h"
+#include "gate/baseline_file.h"
+#include "gate/origins.h"
+
+#include <stdlib.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct baseline baseline = {0};
     fatinspect_error *error = NULL;
-    bool ok = fatinspect_baseline_parse((struct bytes){data, size}, &baseline, &error);
+    char *text = fatinspect_text_of((struct bytes){data, size}, &error);
+    bool ok = text && fatinspect_baseline_parse(text, &baseline, &error);
+    free(text);
     REQUIRE(ok == !error);
     for (size_t i = 0; ok && i < baseline.lines.count; i++) {
         const char *line = baseline.lines.items[i];

@@ -1,7 +1,7 @@
 /* Policy files, and their rules at work. */
 #include "target.h"
 
-#include "config/config.h"
+#include "gate/settings/config.h"
 #include "gpu_code.h"
 
 static void check_by(const fatinspect_rules *rules)

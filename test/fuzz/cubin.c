@@ -1,11 +1,11 @@
 /* The cubin parser, and the demangling of the names that it finds. */
 #include "target.h"
 
-#include "image/cubin.h"
-#include "image/cubin_symbols.h"
-#include "image/instructions.h"
-#include "image/name.h"
-#include "image/stack.h"
+#include "core/image/cubin.h"
+#include "core/image/cubin_symbols.h"
+#include "core/image/instructions.h"
+#include "core/image/name.h"
+#include "core/image/stack.h"
 
 #include <stdlib.h>
 

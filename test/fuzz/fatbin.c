@@ -1,7 +1,7 @@
 /* Container and entry headers, and the codecs behind them. */
 #include "target.h"
 
-#include "image/codec.h"
+#include "core/image/codec.h"
 
 #include <stdlib.h>
 
@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct decoder decoder = {0};
     fatinspect_error *error = NULL;
     uint64_t taken = 0;
-    bool ok = fatinspect_container_read(&source, 0, size, &list, &taken, &error);
+    bool ok = fatinspect_fatbin_read(&source, 0, size, &list, &taken, &error);
     REQUIRE(ok == !error && taken <= size);
 
     FOR_EACH (image, list.images) {

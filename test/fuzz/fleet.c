@@ -1,7 +1,7 @@
 /* The CSV of nvidia-smi. */
 #include "target.h"
 
-#include "target/fleet.h"
+#include "core/target/fleet.h"
 
 #include <stdlib.h>
 

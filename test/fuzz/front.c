@@ -1,8 +1,8 @@
 /* The front of a cubin says the same whether it comes at once or bit by bit, in any codec. */
 #include "target.h"
 
+#include "core/index/glance.h"
 #include "gpu_code.h"
-#include "index/glance.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* The dynamic symbols and versions of an ELF file. */
 #include "target.h"
 
-#include "host/elf_interface.h"
+#include "core/host/elf_interface.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

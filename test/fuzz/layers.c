@@ -4,7 +4,7 @@
  */
 #include "target.h"
 
-#include "container/root.h"
+#include "tree/root.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -4,8 +4,8 @@
  */
 #include "target.h"
 
-#include "container/choice.h"
-#include "io/hash.h"
+#include "tree/archive/hash.h"
+#include "tree/container/choice.h"
 
 #include <stdlib.h>
 

@@ -1,10 +1,10 @@
 /* A kernel's name: its family, its stable form, its demangling, and what it mentions. */
 #include "target.h"
 
-#include "image/name.h"
-#include "image/source_name.h"
-#include "scan/bundle.h"
-#include "target/arch_names.h"
+#include "core/image/name.h"
+#include "core/image/source_name.h"
+#include "core/kernel/bundle.h"
+#include "core/target/arch_names.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* PE images and COFF objects, with their sections and records. */
 #include "target.h"
 
-#include "host/pe.h"
-#include "index/file.h"
+#include "core/host/pe.h"
+#include "core/index/file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,9 +1,9 @@
 /* The PTX lexer and parser, and the demangling of the names that they find. */
 #include "target.h"
 
-#include "image/instructions.h"
-#include "image/name.h"
-#include "image/ptx.h"
+#include "core/image/instructions.h"
+#include "core/image/name.h"
+#include "core/image/ptx.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* A SquashFS or a SIF: its tree, and the bytes of each file. */
 #include "target.h"
 
-#include "container/container.h"
+#include "tree/container/container.h"
 
 static void read_files(const struct tree_node *folder)
 {

@@ -1,7 +1,7 @@
 /* The symbol table of a host file, whose names lie in the same bytes. */
 #include "target.h"
 
-#include "host/elf_symbols.h"
+#include "core/host/elf_symbols.h"
 
 #include <string.h>
 

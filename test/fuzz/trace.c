@@ -1,9 +1,9 @@
 /* The record of a run, as JSON and as the log that the audit module writes. */
 #include "target.h"
 
-#include "audit/log_format.h"
-#include "base/options.h"
+#include "core/base/options.h"
 #include "exercise.h"
+#include "trace/audit/log_format.h"
 #include "trace/record.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* The directory of a zip, and the contents of its members. */
 #include "target.h"
 
-#include "io/zip_member.h"
+#include "tree/archive/zip_member.h"
 
 static bool read_to_end(struct stream *stream, void *size, fatinspect_error **error)
 {

@@ -10,7 +10,7 @@ ANSWER_H = "include/fatinspect/answer.h"
 ERROR_H = "include/fatinspect/error.h"
 OPTIONS_H = "include/fatinspect/options.h"
 MAP = "lib/fatinspect.map"
-ERROR = "lib/base/error.c"
+ERROR = "lib/core/base/error.c"
 
 
 class Abi(ToolTest):
@@ -44,7 +44,7 @@ class Abi(ToolTest):
         self.edit(ANSWER_H, "_VERDICT_NATIVE = 4", "_VERDICT_NATIVE = 4, FATINSPECT_NEW = 5")
         self.edit(OPTIONS_H, "} fatinspect_options;", "uint64_t added; } fatinspect_options;")
         opaque = "struct fatinspect_answer {"
-        self.edit("lib/verdict/choice.h", opaque, opaque + " char added[24];")
+        self.edit("lib/core/verdict/choice.h", opaque, opaque + " char added[24];")
         self.tool("check", program=self.copy / ".ci/abi")
 
     def test_a_lost_function_is_a_break(self):

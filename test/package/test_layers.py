@@ -60,14 +60,14 @@ class Layers(unittest.TestCase):
 
     def test_no_layer_includes_a_later_one(self):
         found = includes(ROOT / "lib")
-        self.assertIn(("verdict/choice.h", "index/file.h"), found)
+        self.assertIn(("core/verdict/choice.h", "core/index/file.h"), found)
         self.assertEqual(against_the_order(found), [])
 
     def test_no_layer_calls_a_later_one_through_the_public_header(self):
         if not (BUILD / "lib/libfatinspect.a").exists():
             self.skipTest("this build has no static library")
         graph = calls()
-        self.assertIn("io/source.c", graph["image/entry.c"])
+        self.assertIn("core/io/source.c", graph["core/image/entry.c"])
         self.assertEqual(against_the_order((a, b) for a in graph for b in graph[a]), [])
         self.assertEqual(circles(graph), [])
 

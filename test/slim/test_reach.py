@@ -127,6 +127,18 @@ class Output(ReachTest):
             self.assertIn("not an earlier result", done.stderr)
             self.assertEqual(self.read(name), data)
 
+    def test_nor_the_result_of_another_file(self):
+        self.write("libother.so", self.old + bytes(8))
+        self.slim("libk.so", "-o", "small.so")
+        self.tool("slim", "libother.so", "-gA100", "-o", "small.so", status=2)
+        self.assertEqual(self.targets("small.so"), ["sm_90"])
+
+    def test_a_file_that_is_replaced_keeps_its_mode(self):
+        self.slim("libk.so", "-o", "small.so")
+        (self.folder / "small.so").chmod(0o600)
+        self.slim("libk.so", "-o", "small.so", gpu="A100")
+        self.assertEqual((self.folder / "small.so").stat().st_mode & 0o777, 0o600)
+
     def test_it_replaces_an_earlier_result(self):
         for gpu, targets in (("H100", ["sm_90"]), ("A100", ["sm_80"]), ("A100,H100", None)):
             self.slim("libk.so", "-o", "small.so", gpu=gpu)

@@ -27,7 +27,7 @@ class Header(TraceTest):
         self.functions["cuGraphInstantiateWithFlags"] = self.functions["cuGraphInstantiate"]
         self.hooks = {
             name
-            for path in (ROOT / "lib/audit").glob("*.c")
+            for path in (ROOT / "lib/trace/audit").glob("*.c")
             for name in re.findall(r'(?:\{|FAILS\()"(cu[A-Z]\w+)"', path.read_text())
         }
 
@@ -65,7 +65,7 @@ class Header(TraceTest):
         runtime = ctypes.CDLL(next((TOOLKIT.parents[1] / "lib").glob("libcudart.so.*")))
         runtime.cudaGetErrorName.restype = runtime.cudaGetErrorString.restype = ctypes.c_char_p
         names = {number: name for number, name, _ in self.errors()}
-        source = (ROOT / "lib/target/cuda_error.c").read_text()
+        source = (ROOT / "lib/core/target/cuda_error.c").read_text()
         rows = re.findall(r'\{(\d+),\s*"(.*)",\s*(?:"(\w+)"|NULL),\s*"(\w+)"\}', source)
         self.assertEqual(len(rows), len(re.findall(r"^    \{\d", source, re.MULTILINE)))
         for number, text, driver_name, runtime_name in rows:

@@ -1,7 +1,7 @@
 /* GPUs by name and by capability. */
 #include "suite.h"
 
-#include "target/device.h"
+#include "core/target/device.h"
 
 static const struct {
     unsigned arch;

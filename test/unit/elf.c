@@ -1,7 +1,7 @@
 /* Host ELF files. */
 #include "suite.h"
 
-#include "index/file.h"
+#include "core/index/file.h"
 
 #define CHECKING OPTIONS(.flags = FATINSPECT_CHECK_RECORDS)
 #define FIELD(elf, section, field) (section_header(elf, section) + offsetof(Elf64_Shdr, field))

@@ -55,7 +55,7 @@ static const struct {
     const char *message;
     int64_t error_offset;
 } spoilt[] = {
-    {4, 2, 2, FATINSPECT_UNSUPPORTED, "container version 2", 0},
+    {4, 2, 2, FATINSPECT_UNSUPPORTED, "fatbin version 2", 0},
     {6, 2, 24, FATINSPECT_DAMAGED, "impossible header size 24", 0},
     {8, 8, 1 << 20, FATINSPECT_DAMAGED, "claims 1048576 bytes", 0},
     {FIRST_HEADER_SIZE, 4, 63, FATINSPECT_DAMAGED, "impossible header size 63", 16},

@@ -1,7 +1,7 @@
 /* Reading a cubin's kernels and toolkit from its front. */
 #include "suite.h"
 
-#include "index/glance.h"
+#include "core/index/glance.h"
 
 #define TABLE_START "\0.shstrtab\0.strtab\0.symtab"
 

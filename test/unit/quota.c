@@ -1,8 +1,8 @@
 /* Threads and memory stay within what the process may use. */
 #include "suite.h"
 
-#include "base/pool.h"
-#include "base/quota.h"
+#include "core/base/pool.h"
+#include "core/base/quota.h"
 
 #include <limits.h>
 #include <sys/stat.h>

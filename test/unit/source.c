@@ -1,6 +1,6 @@
 /* The caller's read function, and what the index keeps of a file. */
+#include "core/index/file.h"
 #include "exercise.h"
-#include "index/file.h"
 #include "samples.h"
 #include "suite.h"
 
@@ -137,12 +137,12 @@ END_TEST
 START_TEST(the_extents_of_the_entries_fill_their_fatbin)
 {
     enum {
-        FATBIN_HEADER_SIZE = 16
+        HEADER_SIZE = 16
     };
     const fatinspect_file *file =
         opened(host_elf((struct host){fatbins("sm_80:zstd compute_80:lz4 sm_90 | sm_75")}));
     FOR_EACH (fatbin, file->fatbins) {
-        uint64_t end = fatbin->offset + FATBIN_HEADER_SIZE;
+        uint64_t end = fatbin->offset + HEADER_SIZE;
         for (size_t i = 0; i < fatbin->image_count; i++) {
             ck_assert_uint_eq(fatbin->images[i].entry.offset, end);
             end += fatbin->images[i].entry.size;

@@ -1,7 +1,7 @@
 /* What a linker sees in PTX: who defines a name, and what must be linked whether used or not. */
 #include "suite.h"
 
-#include "image/ptx.h"
+#include "core/image/ptx.h"
 
 #include <stdlib.h>
 

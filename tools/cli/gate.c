@@ -84,10 +84,10 @@ static void refuse_to_do_harm(const char *option, const char *path)
     bool exists = lstat(path, &status) == 0;
     if (!is_within_working_folder(path) || (exists && !S_ISREG(status.st_mode)))
         die(EXIT_USAGE,
-            USUAL_CONFIG ": %s is no plain file within this folder and outside .git; to write "
-                         "there, give --config " USUAL_CONFIG,
-            option);
-    if (exists && status.st_size && !is_our_report(path))
+            USUAL_CONFIG ": %s names %s, which is outside this folder, in .git, or no plain file; "
+                         "to write there, give --config " USUAL_CONFIG,
+            option, path);
+    if (exists && !is_our_report(path))
         die(EXIT_USAGE,
             USUAL_CONFIG ": %s would replace %s, which is not a report of fatinspect; to replace "
                          "it, give --config " USUAL_CONFIG,

@@ -22,11 +22,7 @@ static const struct option_spec options[] = {
 static void check_output(const struct args *args)
 {
     const char *path = args_value(args, "output");
-    fatinspect_error *error = NULL;
     check_report_files(args);
-    if (path || args_has(args, "json"))
-        fatinspect_trace_json_available(&error);
-    die_on(error);
     if (!path || same_text(path, "-"))
         return;
     struct stat status;

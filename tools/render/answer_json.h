@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/inputs.h"
-#include "render/json.h"
+#include "core/text/json.h"
 
 /* These write members into an object that is open. */
 void json_device(struct json *json, const fatinspect_device *device);

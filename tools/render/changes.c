@@ -70,7 +70,7 @@ struct label change_targets_text(const struct ranked_change *ranked)
 
 static struct label figure_text(int64_t value)
 {
-    return value < 0 ? label_of("open") : label_of("%" PRId64, value);
+    return value < 0 ? label_of("no bound") : label_of("%" PRId64, value);
 }
 
 struct label change_text(const fatinspect_change *change)

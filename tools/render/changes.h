@@ -1,7 +1,7 @@
 /* The kernels that a diff found changed. */
 #pragma once
 
-#include "render/json.h"
+#include "core/text/json.h"
 #include "render/page.h"
 
 /* A change for each kernel, that which matters most, and those kernels first. Free `items`. */

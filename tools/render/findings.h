@@ -1,7 +1,7 @@
 /* A report's findings as text, JSON and JUnit XML. */
 #pragma once
 
-#include "render/json.h"
+#include "core/text/json.h"
 #include "render/page.h"
 
 /* Prints the findings, file by file, and counts those that are accepted. */

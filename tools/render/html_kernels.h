@@ -1,7 +1,7 @@
 /* The data for the page's treemap and kernel search. */
 #pragma once
 
-#include "render/json.h"
+#include "core/text/json.h"
 
 #include <fatinspect.h>
 

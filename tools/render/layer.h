@@ -1,7 +1,7 @@
 /* The layers of container images, in text and JSON. */
 #pragma once
 
-#include "render/json.h"
+#include "core/text/json.h"
 #include "render/page.h"
 
 /* Such as "layer 3 (RUN pip install torch)", on one line. Pass it through plain(). */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/inputs.h"
-#include "render/json.h"
+#include "core/text/json.h"
 #include "render/page.h"
 
 struct package_result {

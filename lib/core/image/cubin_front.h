@@ -1,0 +1,36 @@
+/*
+ * Reading a cubin from its start, without the section table at its end. docs/format.md has the
+ * layout that this relies on. Each function is called again with a longer front until it is done.
+ */
+#pragma once
+
+#include "core/image/code.h"
+
+enum front_result {
+    FRONT_DONE,
+    FRONT_TOO_SHORT,
+    FRONT_UNUSUAL /* only the section table can tell */
+};
+
+/* All zero is ready to start; release it with free(reader.kernels.items). */
+struct front_reader {
+    size_t at;                   /* how far it has come */
+    ARRAY(const char *) kernels; /* these point into the front, which must not move */
+    size_t functions;            /* whose attributes it has passed */
+    bool is_in_attributes;
+    bool may_be_demanding;
+};
+
+/* Finds the names of the kernels, in no order. If memory runs out, the result is FRONT_UNUSUAL. */
+enum front_result fatinspect_front_kernels(struct front_reader *reader, struct bytes front,
+                                           const fatinspect_options *limits);
+/*
+ * Finds the toolkit and the source arch, in a `code` that fatinspect_cubin_identify() has filled.
+ */
+enum front_result fatinspect_front_notes(struct front_reader *reader, struct bytes front,
+                                         struct code *code);
+/*
+ * Once the kernels are found: looks through their attributes for a block or a cluster that is
+ * required, and that some GPU may not give.
+ */
+enum front_result fatinspect_front_demands(struct front_reader *reader, struct bytes front);

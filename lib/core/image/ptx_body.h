@@ -1,0 +1,8 @@
+/* Whether the body of a kernel in PTX does anything. */
+#pragma once
+
+#include "core/image/code.h"
+#include "core/image/ptx_lexer.h"
+
+/* `lexer` is on the brace that opens the body, which ends at `end`. */
+enum body fatinspect_ptx_judge_body(struct lexer lexer, const char *end);

@@ -1,0 +1,10 @@
+/*
+ * Whether machine code can use more stack than its cubin states. Newer compilers state only the
+ * kernel's own frame if it recurses, calls through a pointer or uses alloca.
+ */
+#pragma once
+
+#include "core/image/code.h"
+
+/* Sets `has_open_stack` in the kernels of a cubin that was just parsed. */
+bool fatinspect_find_open_stacks(struct code *code, fatinspect_error **error);

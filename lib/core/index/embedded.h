@@ -1,0 +1,6 @@
+/* Searching ordinary data for GPU code. */
+#pragma once
+
+#include "core/index/file.h"
+
+bool fatinspect_search_data(fatinspect_file *file, struct region region, fatinspect_error **error);

@@ -1,0 +1,89 @@
+#include "core/index/glance.h"
+
+#include "core/image/cubin_elf.h"
+
+#include <stdlib.h>
+
+enum {
+    FIRST_STEP = 16 * 1024
+};
+
+struct reading {
+    const fatinspect_image *image;
+    struct decoder *decoder;
+    struct bytes front;
+    fatinspect_error *cause;
+};
+
+/* False at the end of the image too. */
+static bool read_more(struct reading *reading)
+{
+    const fatinspect_image *image = reading->image;
+    size_t size = reading->front.size;
+    return size < image->size &&
+           fatinspect_decode_front(reading->decoder, &image->fatbin->file->source, image,
+                                   MAX(size + 1, (size_t)FIRST_STEP), &reading->front,
+                                   &reading->cause);
+}
+
+static bool read_front(struct reading *reading, unsigned wishes, struct glance *glance)
+{
+    const fatinspect_options *limits = &reading->image->fatbin->file->options;
+    enum front_result result = FRONT_DONE;
+    if (!read_more(reading) || !fatinspect_cubin_identify(reading->front, &glance->code, NULL))
+        return false;
+    if (wishes & GLANCE_KERNELS) {
+        do
+            result = fatinspect_front_kernels(&glance->front, reading->front, limits);
+        while (result == FRONT_TOO_SHORT && read_more(reading));
+    }
+    if (result == FRONT_DONE && (wishes & GLANCE_NOTES) && cubin_has_notes(reading->front)) {
+        do
+            result = fatinspect_front_notes(&glance->front, reading->front, &glance->code);
+        while (result == FRONT_TOO_SHORT && read_more(reading));
+    }
+    if (result == FRONT_DONE && (wishes & GLANCE_DEMANDS)) {
+        do
+            result = fatinspect_front_demands(&glance->front, reading->front);
+        while (result == FRONT_TOO_SHORT && read_more(reading));
+    }
+    return result == FRONT_DONE;
+}
+
+static bool read_whole(const fatinspect_image *image, struct decoder *decoder,
+                       struct glance *glance, fatinspect_error **error)
+{
+    glance->front.kernels.count = 0;
+    if (!fatinspect_image_try_parse(image, decoder, &glance->code, &glance->sound, error))
+        return false;
+    FOR_EACH (kernel, glance->code.kernels) {
+        glance->front.may_be_demanding |= fatinspect_kernel_is_demanding(kernel);
+        if (!PUSH(glance->front.kernels, kernel->name, error))
+            return false;
+    }
+    return true;
+}
+
+bool fatinspect_image_glance(const fatinspect_image *image, struct decoder *decoder,
+                             unsigned wishes, struct glance *glance, fatinspect_error **error)
+{
+    struct reading reading = {image, decoder};
+    fatinspect_code_release(&glance->code);
+    glance->front = (struct front_reader){.kernels = glance->front.kernels};
+    glance->front.kernels.count = 0;
+    glance->sound =
+        image->target.kind == FATINSPECT_KIND_CUBIN && read_front(&reading, wishes, glance);
+    if (reading.cause && !is_content_error(reading.cause))
+        return fatinspect_image_failed(image, reading.cause, error);
+    fatinspect_error_free(reading.cause);
+    if (!glance->sound)
+        return read_whole(image, decoder, glance, error);
+    SORT(glance->front.kernels, fatinspect_compare_strings);
+    return true;
+}
+
+void fatinspect_glance_release(struct glance *glance)
+{
+    fatinspect_code_release(&glance->code);
+    free(glance->front.kernels.items);
+}

@@ -1,0 +1,103 @@
+#include "core/kernel/bundle.h"
+
+#include "core/target/arch_names.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <strings.h>
+
+/* The length of a CUDA version such as "cu118", "cuda_v12" or "CUDA-12.4" at `at`, or 0. */
+static size_t cuda_mention(const char *path, const char *at)
+{
+    if ((at > path && is_letter(at[-1])) || strncasecmp(at, "cu", 2) != 0)
+        return 0;
+    const char *end = at + (strncasecmp(at, "cuda", 4) == 0 ? 4 : 2);
+    end += *end == '_' || *end == '-';
+    end += *end == 'v';
+    if (!is_digit(*end))
+        return 0;
+    while (is_digit(*end) || ((*end == '.' || *end == '_') && is_digit(end[1])))
+        end++;
+    return (size_t)(end - at);
+}
+
+bool fatinspect_path_without_variant(const char *path, struct text *text)
+{
+    const char *kept = path;
+    for (const char *at = path; *at;) {
+        struct arch_range range;
+        size_t length = cuda_mention(path, at);
+        length = length ? length : fatinspect_arch_mention(path, at, &range);
+        if (length) {
+            fatinspect_text_add(text, "%.*s*", (int)(at - kept), kept);
+            kept = at + length;
+        }
+        at += length ? length : 1;
+    }
+    fatinspect_text_add(text, "%s", kept);
+    return kept != path;
+}
+
+static fatinspect_bundle *new_bundle(struct bundle_set *set, const char *key, const char *name,
+                                     fatinspect_error **error)
+{
+    fatinspect_bundle *bundle = fatinspect_arena_alloc(&set->arena, 1, sizeof *bundle, error);
+    if (!bundle || !(bundle->key = fatinspect_arena_copy(&set->arena, key, error)) ||
+        (name && !(bundle->name = fatinspect_arena_copy(&set->arena, name, error))) ||
+        !PUSH(set->bundles, bundle, error))
+        return NULL;
+    bundle->set = set;
+    pthread_mutex_init(&bundle->lock, NULL);
+    return allocated(tsearch(bundle, &set->by_key, fatinspect_compare_strings), error) ? bundle
+                                                                                       : NULL;
+}
+
+static void forget_censuses(fatinspect_bundle *bundle)
+{
+    FOR_EACH (census, bundle->censuses)
+        free(*census);
+    CLEAR(bundle->censuses);
+}
+
+bool fatinspect_bundle_add(struct bundle_set *set, const char *key, const char *name,
+                           fatinspect_file *file, fatinspect_error **error)
+{
+    file->bundle = NULL;
+    if (!file->fatbins.count)
+        return true;
+    fatinspect_bundle **found = tfind(&key, &set->by_key, fatinspect_compare_strings);
+    fatinspect_bundle *bundle = found ? *found : new_bundle(set, key, name, error);
+    if (!bundle || !PUSH(bundle->files, file, error))
+        return false;
+    forget_censuses(bundle);
+    file->bundle = bundle;
+    return true;
+}
+
+void fatinspect_bundle_set_release(struct bundle_set *set)
+{
+    FOR_EACH (bundle, set->bundles) {
+        forget_censuses(*bundle);
+        free((*bundle)->files.items);
+        pthread_mutex_destroy(&(*bundle)->lock);
+    }
+    free(set->bundles.items);
+    tdestroy(set->by_key, fatinspect_arena_keep);
+    fatinspect_arena_release(&set->arena);
+    *set = (struct bundle_set){.by_key = NULL};
+}
+
+const fatinspect_bundle *fatinspect_file_bundle(const fatinspect_file *file)
+{
+    return file->bundle;
+}
+
+const char *fatinspect_bundle_name(const fatinspect_bundle *bundle)
+{
+    return bundle->name;
+}
+
+const fatinspect_file *fatinspect_bundle_file(const fatinspect_bundle *bundle, size_t index)
+{
+    return index < bundle->files.count ? bundle->files.items[index] : NULL;
+}

@@ -1,0 +1,273 @@
+#include "core/verdict/advice.h"
+
+#include "core/verdict/words.h"
+
+struct advice {
+    const fatinspect_answer *answer;
+    const char *product;
+    char build[128];                /* "a build", or "a build of torch" */
+    const char *verb, *verb_within; /* "Use" and "use", or "Install" and "install" */
+    struct text *text;
+};
+
+static const struct {
+    reason_set blocker;
+    const char *advice;
+    bool is_for_builder;
+} phrases[] = {
+    {BLOCKER(NOT_DEVICE_LINKED),
+     "Add the device link: link with nvcc, or add the object that nvcc -dlink writes. In CMake, "
+     "set CUDA_RESOLVE_DEVICE_SYMBOLS.",
+     true},
+    {BLOCKER(LTO_ONLY), "Finish the device link (nvcc -dlto, or nvJitLink), or add a cubin or PTX.",
+     true},
+    {BLOCKER(JIT_DISABLED), "Unset CUDA_DISABLE_PTX_JIT and CUDA_DISABLE_JIT, or use a build with "
+                            "machine code for this GPU."},
+    {BLOCKER(CUBINS_IGNORED), "Unset CUDA_FORCE_PTX_JIT and CUDA_FORCE_JIT."},
+    {BLOCKER(BLOCK_TOO_LARGE), "Require a smaller block, or let the kernel use fewer registers.",
+     true},
+    {BLOCKER(CLUSTER_TOO_LARGE), "Require a cluster of at most 8 blocks, which all such GPUs give.",
+     true},
+    {BLOCKER(PTX_HAS_BOM), "Save it as UTF-8 without a byte order mark."},
+    {BLOCKER(PTX_HAS_CR), "Save it with LF or CRLF line ends."},
+    {BLOCKER(IMAGE_DAMAGED), "Download or build the file again."},
+    {BLOCKER(HEADER_MISMATCH),
+     "Build the file again, and check any tool that changes it afterwards.", true},
+    {BLOCKER(KERNEL_MISSING),
+     "Compile the kernel for this GPU too; look for a __CUDA_ARCH__ test around it.", true},
+    {BLOCKER(UNRESOLVED_SYMBOL),
+     "Link the device code (nvcc -dlink) with whatever defines the symbol.", true},
+    {BLOCKER(NEEDS_LINKING), "Inspect the linked result. If a program loads this as it is, link it "
+                             "with nvcc -dlink, or build it without -rdc."},
+    {BLOCKER(LINK_UNSETTLED), "Inspect the finished program or library if this is only a part of "
+                              "it, or run it on that GPU."},
+    {BLOCKER(NO_KERNELS),
+     "Nothing, unless the host code uses device variables; then use a build for this GPU."},
+};
+
+/* Ends a sentence about a build for this GPU: with the flags for it, and the toolkits that can. */
+static void describe_build(const struct advice *advice)
+{
+    const fatinspect_answer *answer = advice->answer;
+    const struct arch_facts *facts = answer->device->facts;
+    unsigned arch = answer->device->arch;
+    if (!advice->product)
+        fatinspect_text_add(
+            advice->text,
+            " (nvcc -gencode arch=compute_%u,code=sm_%u, or TORCH_CUDA_ARCH_LIST=%u.%u)", arch,
+            arch, arch / 10, arch % 10);
+    if (predates_gpu(answer))
+        fatinspect_text_add(advice->text, ", which takes CUDA %s or later",
+                            fatinspect_version_text(facts->first_toolkit).s);
+    else if (facts && facts->last_toolkit && !has(answer, BLOCKER(TOOLKIT_TOO_NEW)))
+        fatinspect_text_add(advice->text, ", which takes CUDA %s or earlier",
+                            fatinspect_version_text(facts->last_toolkit).s);
+    fatinspect_text_add(advice->text, ".");
+}
+
+static void advise_missing_code(const struct advice *advice)
+{
+    const fatinspect_answer *answer = advice->answer;
+    const struct arch_facts *facts = answer->device->facts;
+    if (answer->intent == FATINSPECT_INTENT_UNDECIDED)
+        SENTENCE(advice->text, "If the program calls these kernels, %s %s", advice->verb_within,
+                 advice->build);
+    else
+        SENTENCE(advice->text, "%s %s", advice->verb, advice->build);
+    /* Packages are offered by CUDA version, so that is what their users look for. */
+    if (advice->product && predates_gpu(answer)) {
+        fatinspect_text_add(advice->text, " for CUDA %s or later.",
+                            fatinspect_version_text(facts->first_toolkit).s);
+    } else {
+        bool is_uneven = has(answer, BLOCKER(LINK_INCOMPLETE) | BLOCKER(KERNEL_MISSING));
+        fatinspect_text_add(advice->text, " that includes %s%s", gpu_of(answer),
+                            is_uneven && !advice->product ? " in every source file" : "");
+        describe_build(advice);
+    }
+    SENTENCE(advice->text, "A newer driver or system CUDA toolkit will not help%s.",
+             has(answer, DRIVER_BLOCKERS) ? " with the missing code" : "");
+}
+
+/* From CUDA 11 on, a driver runs the machine code of every toolkit of its major. */
+static void advise_older_toolkit(const struct advice *advice, const char *lead)
+{
+    struct driver driver = judged_driver(advice->answer->device);
+    unsigned major = driver.cuda / 1000;
+    bool may_lack_zstd = major == 12 && driver.cuda < ZSTD_DRIVER && !advice->product;
+    if (major < 11 || !fatinspect_driver_runs_toolkit(driver, VERSION(major, 9)))
+        SENTENCE(advice->text, "%s made with CUDA %s or earlier.", lead,
+                 fatinspect_version_text(driver.cuda).s);
+    else
+        SENTENCE(advice->text, "%s made with any CUDA %u.x that has machine code for %s%s.", lead,
+                 major, gpu_of(advice->answer), may_lack_zstd ? ", and no zstd compression" : "");
+}
+
+/* Another way past each thing that the driver in hand cannot cope with. */
+static void advise_instead_of_driver(const struct advice *advice)
+{
+    const fatinspect_answer *answer = advice->answer;
+    struct text *text = advice->text;
+    struct label cuda = fatinspect_version_text(judged_driver(answer->device).cuda);
+    char lead[sizeof advice->build + 16];
+    struct text words = text_in(lead, sizeof lead);
+    fatinspect_text_add(&words, "%s%s %s", answer->driver_helps ? "Or " : "",
+                        answer->driver_helps ? advice->verb_within : advice->verb, advice->build);
+    if (has(answer, BLOCKER(TOOLKIT_TOO_NEW)))
+        advise_older_toolkit(advice, lead);
+    else if (advice->product && has(answer, DRIVER_BLOCKERS & ~BLOCKER(PARAMETERS_TOO_LARGE)))
+        SENTENCE(text, "%s for CUDA %s or earlier.", lead, cuda.s);
+    else if (has(answer, BLOCKER(LINK_TOO_NEW)))
+        SENTENCE(text, "%s whose device link includes %s.", lead, gpu_of(answer));
+    else if (has(answer, BLOCKER(PTX_TOO_NEW)))
+        SENTENCE(text, "%s with machine code for %s, or one made with CUDA %s or earlier.", lead,
+                 gpu_of(answer), cuda.s);
+    else if (has(answer, BLOCKER(ZSTD_UNSUPPORTED)))
+        SENTENCE(text, "%s made with nvcc --compress-mode=speed.", lead);
+    else if (has(answer, BLOCKER(ENTRY_TOO_NEW)))
+        SENTENCE(text, "%s with a cubin for %s, made without --concat.", lead, gpu_of(answer));
+}
+
+static void advise_compat(const fatinspect_answer *answer, struct text *text)
+{
+    const fatinspect_device *device = answer->device;
+    bool is_for_windows = fatinspect_driver_is_for_windows(device->driver) ||
+                          (answer->fatbin && answer->fatbin->file->format == FATINSPECT_FORMAT_PE);
+    if (device->compat != COMPAT_SUPPORTED || is_for_windows ||
+        answer->oldest_driver <= device->driver.cuda || has(answer, BLOCKER(DRIVER_PREDATES_GPU)))
+        return;
+    SENTENCE(text,
+             "On Linux, NVIDIA's cuda-compat package for CUDA %s or later can stand in for "
+             "the upgrade, if it supports the installed driver.",
+             fatinspect_version_text(answer->oldest_driver).s);
+}
+
+static void advise_driver(const struct advice *advice)
+{
+    const fatinspect_answer *answer = advice->answer;
+    struct text *text = advice->text;
+    const struct arch_facts *facts = answer->device->facts;
+    bool past_last = facts && facts->last_driver && answer->oldest_driver > facts->last_driver;
+    if (facts && has(answer, BLOCKER(DRIVER_DROPPED_GPU)))
+        SENTENCE(text, "Go back to %s, the last for this GPU.",
+                 fatinspect_driver_text(facts->last_driver).s);
+    if (answer->driver_helps) {
+        bool early_release = answer->oldest_driver <= answer->device->driver.cuda;
+        if (facts && facts->jetson)
+            SENTENCE(text, "Upgrade to a JetPack with CUDA %s or later, if this module has one.",
+                     fatinspect_version_text(answer->oldest_driver).s);
+        else
+            SENTENCE(text, "Upgrade to %s%s or later.", early_release ? "the last release of " : "",
+                     fatinspect_driver_text(answer->oldest_driver).s);
+    } else if (facts && has(answer, BLOCKER(DRIVER_PREDATES_GPU))) {
+        SENTENCE(text, "The GPU itself needs %s or later.",
+                 fatinspect_driver_text(facts->first_driver).s);
+    } else if (past_last && has(answer, DRIVER_BLOCKERS)) {
+        SENTENCE(text, "A newer driver will not help: %s is the last for this GPU.",
+                 fatinspect_driver_text(facts->last_driver).s);
+    }
+    if (!has(answer, BLOCKER(DRIVER_PREDATES_GPU)))
+        advise_instead_of_driver(advice);
+    if (answer->driver_helps)
+        advise_compat(answer, text);
+}
+
+static void add_phrases(const struct advice *advice)
+{
+    bool is_misbuilt = false;
+    for (size_t i = 0; i < COUNT_OF(phrases); i++) {
+        if (!has_phrase(advice->answer, phrases[i].blocker))
+            continue;
+        if (advice->product && phrases[i].is_for_builder)
+            is_misbuilt = true;
+        else
+            SENTENCE(advice->text, "%s", phrases[i].advice);
+    }
+    if (is_misbuilt)
+        SENTENCE(advice->text, "Install another release of %s, and tell its maintainers.",
+                 advice->product);
+}
+
+static void advise(const struct advice *advice)
+{
+    const fatinspect_answer *answer = advice->answer;
+    struct text *text = advice->text;
+    bool is_incomplete =
+        has(answer, BLOCKER(LINK_INCOMPLETE)) && !has(answer, BLOCKER(CUBINS_IGNORED));
+    bool lacks_build =
+        has(answer, BLOCKER(NO_IMAGE)) || is_incomplete || was_left_out_by_nvlink(answer);
+    if (answer->reason == FATINSPECT_REASON_JIT_FORCED) {
+        SENTENCE(text, "Unset CUDA_FORCE_PTX_JIT and CUDA_FORCE_JIT to use the machine code.");
+    } else if (answer->verdict == FATINSPECT_VERDICT_JIT) {
+        SENTENCE(text,
+                 "The first start is slow; later ones use the driver's cache if the code "
+                 "fits (CUDA_CACHE_MAXSIZE). To avoid it, %s %s for %s",
+                 advice->verb_within, advice->build, gpu_of(answer));
+        describe_build(advice);
+    } else if (slimmed_for_others(answer)) {
+        SENTENCE(text,
+                 "Install %s again as it came, and if you slim it, add %s to --gpu. A newer driver "
+                 "will not help.",
+                 advice->product ? advice->product : "it", gpu_of(answer));
+    } else if (lacks_build) {
+        advise_missing_code(advice);
+    }
+    advise_driver(advice);
+    add_phrases(advice);
+    if (has(answer, DOUBTS & ~(BLOCKER(NEEDS_LINKING) | BLOCKER(LINK_UNSETTLED))))
+        SENTENCE(text, "`fatinspect smoke` on that GPU settles it; so does a plain cubin for %s.",
+                 gpu_of(answer));
+    if (answer->reason == FATINSPECT_REASON_STARTUP_FAILS)
+        SENTENCE(text, "Mend what keeps the fatbin with the managed variables from loading.");
+    else if (answer->verdict == FATINSPECT_VERDICT_NONE && !lacks_build &&
+             !has(answer, DRIVER_BLOCKERS | BLOCKER(DRIVER_DROPPED_GPU)))
+        SENTENCE(text, "A newer driver will not help.");
+}
+
+void fatinspect_advise(const fatinspect_answer *answer, const char *product, struct text *text)
+{
+    struct advice advice = {answer, product, .verb = product ? "Install" : "Use",
+                            product ? "install" : "use", text};
+    struct text build = text_in(advice.build, sizeof advice.build);
+    fatinspect_text_add(&build, "a build%s%s", product ? " of " : "", product ? product : "");
+    if (is_intended(answer) && answer->reason != FATINSPECT_REASON_NO_KERNELS) {
+        SENTENCE(text, "Probably nothing. If the program does call this code on %s, %s.",
+                 gpu_of(answer),
+                 answer->driver_helps ? "a newer driver will help"
+                                      : "it needs another build, not a newer driver");
+    } else if (has(answer, BLOCKER(WRONG_HOST))) {
+        SENTENCE(text, "%s %s for aarch64 that includes %s", advice.verb, advice.build,
+                 gpu_of(answer));
+        describe_build(&advice);
+    } else {
+        advise(&advice);
+    }
+}
+
+char *fatinspect_answer_advice(const fatinspect_answer *answer, char *buffer, size_t size)
+{
+    struct text text = text_in(buffer, size);
+    fatinspect_advise(answer, NULL, &text);
+    return buffer;
+}
+
+void fatinspect_advise_on_stub(const fatinspect_answer *answer, const char *product,
+                               struct text *text)
+{
+    const fatinspect_device *gpu = answer->device;
+    const fatinspect_image *image = answer->image;
+    bool is_for_gpu = image && image->target.arch == gpu->arch;
+    bool may_need_suffix = gpu->arch >= 90 && !(is_for_gpu && image->target.suffix);
+    if (product)
+        SENTENCE(text,
+                 "Install a build of %s that supports %s in these kernels, or avoid the "
+                 "feature that calls them.",
+                 product, gpu->target.s);
+    else if (is_for_gpu)
+        SENTENCE(text, "It is built for this GPU already, so look at what `#if __CUDA_ARCH__` "
+                       "leaves out of its source.");
+    else
+        SENTENCE(text, "Build it for %s itself.", gpu->target.s);
+    if (!product && may_need_suffix)
+        SENTENCE(text, "Some kernels need the target %sa.", gpu->target.s);
+    SENTENCE(text, "A newer driver will not help.");
+}

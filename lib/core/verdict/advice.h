@@ -1,0 +1,13 @@
+/* Answers in words: what would help. */
+#pragma once
+
+#include "core/verdict/answer.h"
+
+/*
+ * With `product` NULL, the advice is for whoever compiles the file, as fatinspect_answer_advice()
+ * gives it. Otherwise it is for someone who has installed that product, and has no compiler flags.
+ */
+void fatinspect_advise(const fatinspect_answer *answer, const char *product, struct text *text);
+/* The same for kernels that are stubs in the image that `answer` chose. */
+void fatinspect_advise_on_stub(const fatinspect_answer *answer, const char *product,
+                               struct text *text);

@@ -1,0 +1,189 @@
+#include "gate/policy.h"
+
+#include "core/base/options.h"
+#include "core/kernel/allow.h"
+#include "core/target/driver_text.h"
+#include "gate/acceptance.h"
+#include "gate/namesakes.h"
+#include "gate/unused.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define DEVICE_FLAGS (FATINSPECT_POLICY_NO_JIT | FATINSPECT_POLICY_NO_STUBS)
+#define ARCHS_FLAGS (FATINSPECT_POLICY_NO_SURPLUS | FATINSPECT_POLICY_TOGETHER)
+
+static bool makes_sense(const fatinspect_policy *policy, fatinspect_error **error)
+{
+    uint64_t known = FATINSPECT_DEEP | DEVICE_FLAGS | ARCHS_FLAGS | FATINSPECT_POLICY_NEWEST_PTX |
+                     FATINSPECT_POLICY_NO_DEBUG | FATINSPECT_POLICY_NO_LINEINFO;
+    if (policy->flags & ~known)
+        return FAIL(error, FATINSPECT_INVALID_ARGUMENT, "the policy has flags that are not known");
+    for (size_t i = 0; i < policy->device_count; i++)
+        if (!given(policy->devices && policy->devices[i], error))
+            return false;
+    if ((policy->flags & DEVICE_FLAGS) && !policy->device_count)
+        return FAIL(error, FATINSPECT_INVALID_ARGUMENT,
+                    "ruling out JIT or stubs takes a GPU to judge for");
+    if (policy->used && !policy->device_count)
+        return FAIL(error, FATINSPECT_INVALID_ARGUMENT,
+                    "a trace's evidence takes a GPU to judge for");
+    if (((policy->flags & ARCHS_FLAGS) || policy->dialect) && !policy->archs)
+        return FAIL(error, FATINSPECT_INVALID_ARGUMENT,
+                    "the policy has a rule about its arch list, but no list");
+    return true;
+}
+
+static bool read_floor(const char *text, unsigned *floor, fatinspect_error **error)
+{
+    fatinspect_device *device = fatinspect_device_new(text, error);
+    *floor = device ? device->arch : 0;
+    fatinspect_device_free(device);
+    return *floor != 0;
+}
+
+static bool read_budget(const char *name, const char *text, struct limit *limit,
+                        fatinspect_error **error)
+{
+    limit->is_set = text != NULL;
+    return !text || fatinspect_size_from_words(text, &limit->value) ||
+           FAIL(error, FATINSPECT_INVALID_ARGUMENT,
+                "%s takes a size such as 0, 64 or 48KiB, not '%s'", name, text);
+}
+
+static bool read_budgets(const fatinspect_policy *policy, struct limit *budgets,
+                         fatinspect_error **error)
+{
+    budgets[REGISTER_BUDGET] = (struct limit){policy->max_registers != 0, policy->max_registers};
+    budgets[BLOCK_BUDGET] = (struct limit){policy->min_block != 0, policy->min_block};
+    return read_budget("max-stack", policy->max_stack, &budgets[STACK_BUDGET], error) &&
+           read_budget("max-shared", policy->max_shared, &budgets[SHARED_BUDGET], error);
+}
+
+/* Some findings are sought only on request, and denying one is such a request. */
+static void seek_denied(fatinspect_policy *policy)
+{
+    static const struct {
+        const char *code;
+        uint64_t flag;
+    } sought[] = {{"jit", FATINSPECT_POLICY_NO_JIT},
+                  {"stub", FATINSPECT_POLICY_NO_STUBS},
+                  {"debug-build", FATINSPECT_POLICY_NO_DEBUG},
+                  {"line-info", FATINSPECT_POLICY_NO_LINEINFO}};
+    for (size_t i = 0; i < COUNT_OF(sought); i++)
+        policy->flags |= fatinspect_list_has(policy->deny, sought[i].code) ? sought[i].flag : 0;
+}
+
+static bool read_policy(struct check *check, const fatinspect_policy *theirs,
+                        fatinspect_error **error)
+{
+    const fatinspect_policy *policy = &check->policy;
+    if (!fatinspect_sized_copy(&check->policy, sizeof check->policy, theirs, "fatinspect_policy",
+                               error))
+        return false;
+    seek_denied(&check->policy);
+    return makes_sense(policy, error) && read_budgets(policy, check->budgets, error) &&
+           (!policy->archs ||
+            fatinspect_arch_list_parse(policy->archs, policy->dialect, &check->archs, error)) &&
+           (!policy->floor || read_floor(policy->floor, &check->floor, error)) &&
+           (!policy->max_driver ||
+            fatinspect_driver_parse(policy->max_driver, &check->max_driver, error));
+}
+
+static bool check_budget(struct check *check, fatinspect_finding finding, const char *what,
+                         fatinspect_error **error)
+{
+    if (!finding.expected_size || finding.found_size <= finding.expected_size)
+        return true;
+    char budget[32];
+    struct text subject = text_in(budget, sizeof budget);
+    fatinspect_text_add(&subject, "%" PRIu64, finding.expected_size);
+    finding.subject = budget;
+    finding.severity = FATINSPECT_SEVERITY_ERROR;
+    finding.has_sizes = true;
+    finding.remedy = "`fatinspect size` shows which archs and kernels take the room; nvcc "
+                     "--compress-mode=size packs them tighter, but needs driver 550.";
+    return fatinspect_report_add(check->report, finding, error,
+                                 "%s %s, which is %s over the budget of %s.", what,
+                                 fatinspect_size_text(finding.found_size).s,
+                                 fatinspect_size_text(finding.found_size - finding.expected_size).s,
+                                 fatinspect_size_text(finding.expected_size).s);
+}
+
+static bool check_file(struct check *check, const fatinspect_file *file, fatinspect_error **error)
+{
+    fatinspect_finding over = {"code-over-budget", .expected_size = check->policy.max_code_size,
+                               .file = file};
+    FOR_EACH (image, file->list.images)
+        over.found_size += image->stored_size;
+    return (!file->error || fatinspect_report_failure(check->report, file,
+                                                      fatinspect_error_copy(file->error), error)) &&
+           fatinspect_check_devices(check, file, error) &&
+           check_budget(check, over, "Its GPU code takes", error);
+}
+
+static bool find_used_files(struct check *check, fatinspect_error **error)
+{
+    return !check->policy.used ||
+           (fatinspect_find_used_files(check->policy.used, check->scan, &check->used, error) &&
+            fatinspect_tell_unweighed(check->policy.used, &check->used, fatinspect_add_used_finding,
+                                      check->report, error));
+}
+
+static bool report_gpus_unjudged(struct check *check, fatinspect_error **error)
+{
+    fatinspect_finding finding = {"rule-unused", FATINSPECT_SEVERITY_WARNING, .subject = "runs-on",
+                                  .remedy = "Name the GPUs with `gpu`."};
+    if (!has_rules(check->policy.rules) || check->policy.device_count)
+        return true;
+    FOR_EACH (rule, check->policy.rules->list)
+        if (rule->runs_on)
+            return fatinspect_report_add(check->report, finding, error,
+                                         "%s: no GPU is judged, so runs-on has no effect.",
+                                         rule->place);
+    return true;
+}
+
+static bool check_scan(struct check *check, fatinspect_error **error)
+{
+    FOR_EACH (file, check->scan->found.files)
+        if (!check_file(check, *file, error))
+            return false;
+    FOR_EACH (input, check->scan->inputs) {
+        fatinspect_finding over = {"size-over-budget", .path = input->path,
+                                   .expected_size = check->policy.max_size,
+                                   .found_size = input->size};
+        if (!check_budget(check, over, "It takes", error))
+            return false;
+    }
+    if (!fatinspect_scan_has_code(check->scan))
+        return fatinspect_report_no_code(check->report, check->scan, error);
+    return fatinspect_check_targets(check, error) && report_gpus_unjudged(check, error) &&
+           fatinspect_report_unused(check->report, check->scan, check->policy.rules, error);
+}
+
+fatinspect_report *fatinspect_check(const fatinspect_scan *scan, const fatinspect_policy *policy,
+                                    fatinspect_error **error)
+{
+    struct check check = {.scan = scan};
+    struct baseline baseline = {0};
+    struct watched_rules watched = {0};
+    bool ok = given(scan, error) && read_policy(&check, policy, error) &&
+              fatinspect_acceptance_start(&check.policy, &baseline, error) &&
+              (check.report = fatinspect_report_new(error));
+    if (ok)
+        check.report->checked = scan;
+    fatinspect_watch_rules(&watched, &check.policy);
+    ok = ok && find_used_files(&check, error) && check_scan(&check, error) &&
+         fatinspect_report_namesakes(check.report, &watched, error) &&
+         fatinspect_acceptance_apply(&check.policy, &baseline, check.report, error);
+    fatinspect_baseline_release(&baseline);
+    free(watched.excused.items);
+    free(check.used.pairs.items);
+    if (!ok) {
+        fatinspect_report_free(check.report);
+        return NULL;
+    }
+    check.report->device_count = check.policy.device_count;
+    return check.report;
+}

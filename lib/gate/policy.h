@@ -1,0 +1,30 @@
+/* The parts of a check. */
+#pragma once
+
+#include "core/target/arch_list.h"
+#include "report/rules.h"
+#include "report/used.h"
+
+/* A policy with its strings read, and the report that it is filling. */
+struct check {
+    fatinspect_policy policy;
+    const fatinspect_scan *scan;
+    struct arch_list archs;
+    unsigned floor;
+    struct driver max_driver;
+    struct limit budgets[BUDGET_COUNT];
+    struct used_files used;
+    fatinspect_report *report;
+};
+
+/* Whether a file runs on the devices, and with the driver. Keeps an answer for each device. */
+bool fatinspect_check_devices(struct check *check, const fatinspect_file *file,
+                              fatinspect_error **error);
+/* Whether the files were built for the right targets. */
+bool fatinspect_check_targets(struct check *check, fatinspect_error **error);
+/* Whether its kernels keep to their budgets. */
+bool fatinspect_check_budgets(struct check *check, const fatinspect_file *file,
+                              fatinspect_error **error);
+/* Whether it was built with -G or -lineinfo. */
+bool fatinspect_check_debug_info(struct check *check, const fatinspect_file *file,
+                                 fatinspect_error **error);

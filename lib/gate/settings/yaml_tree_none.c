@@ -1,0 +1,12 @@
+/* For builds without libyaml. */
+#include "gate/settings/yaml_tree.h"
+
+const struct node *fatinspect_yaml_parse(struct bytes text, struct arena *arena,
+                                         fatinspect_error **error)
+{
+    (void)text;
+    (void)arena;
+    (void)FAIL(error, FATINSPECT_UNSUPPORTED,
+               "this build reads no policy files, since it lacks libyaml");
+    return NULL;
+}

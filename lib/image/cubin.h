@@ -1,7 +1,0 @@
-/* The kernels of a cubin. */
-#pragma once
-
-#include "image/code.h"
-
-bool fatinspect_cubin_parse(struct bytes bytes, const fatinspect_options *limits, struct code *code,
-                            fatinspect_error **error);

@@ -1,8 +1,0 @@
-/* Whether the body of a kernel in PTX does anything. */
-#pragma once
-
-#include "image/code.h"
-#include "image/ptx_lexer.h"
-
-/* `lexer` is on the brace that opens the body, which ends at `end`. */
-enum body fatinspect_ptx_judge_body(struct lexer lexer, const char *end);

@@ -1,6 +1,0 @@
-/* Searching ordinary data for GPU code. */
-#pragma once
-
-#include "index/file.h"
-
-bool fatinspect_search_data(fatinspect_file *file, struct region region, fatinspect_error **error);

@@ -1,8 +1,0 @@
-/* The one decision, for every command, on whether a gap matters: see docs/verdicts.md. */
-#pragma once
-
-#include "verdict/answer.h"
-
-/* Has a file's answer, which names a fatbin, take after its worst gap that has kernels. */
-bool fatinspect_intent_sum_up(fatinspect_answer *file, struct decoder *decoder,
-                              fatinspect_error **error);

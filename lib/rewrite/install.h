@@ -1,0 +1,33 @@
+/*
+ * Putting slimmed files in their places, together with the package records that list them.
+ *
+ * Files wait as drafts until they are many times larger than their records, so that rewriting the
+ * records stays a small share of the work. Then the records are replaced, and only then the files.
+ * So a kill can leave a record that is ahead of its file, but the next run slims that file again,
+ * and both are right. The folder of each record is locked meanwhile, so runs can work side by side.
+ */
+#pragma once
+
+#include "rewrite/copy.h"
+
+/* With `destination` set, all zero is empty. */
+struct batch {
+    const struct destination *destination;
+    ARRAY(struct waiting_file *) files;
+    ARRAY(struct held_record) records;
+    uint64_t file_bytes, record_bytes;
+    fatinspect_error *cause; /* one that ends the whole run */
+    struct arena arena;
+};
+
+/* Writes and proves the new contents of a file, for `name` and its later hard links. */
+bool fatinspect_batch_add(struct batch *batch, const struct name_on_disk *name,
+                          const struct source *contents, fatinspect_error **error);
+bool fatinspect_batch_is_due(const struct batch *batch);
+/*
+ * Gives the files their names, and empties the batch. In place, a file that cannot be replaced gets
+ * that as its result, and the others go on.
+ */
+bool fatinspect_batch_commit(struct batch *batch, fatinspect_error **error);
+/* Deletes the drafts that still wait, and leaves the batch empty. */
+void fatinspect_batch_release(struct batch *batch);

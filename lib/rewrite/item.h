@@ -1,0 +1,40 @@
+/* The files of a scan as a tree: those on the disk, the members of wheels, and those of archives.
+ */
+#pragma once
+
+#include "core/base/map.h"
+#include "package/scan.h"
+#include "rewrite/result.h"
+#include "rewrite/selection.h"
+
+struct item {
+    fatinspect_slimmed *result;
+    const char *member;          /* its name in the package that holds it, or NULL */
+    const fatinspect_file *file; /* NULL for a package */
+    struct selection selection;
+    ARRAY(struct item *) members;
+    bool is_reported; /* it has GPU code or an error, and is a part of the result above it */
+};
+
+/* All zero is empty. */
+struct item_tree {
+    struct item top; /* its members are the files on the disk */
+    ARRAY(struct item *) all;
+    struct map packages; /* by path */
+    struct arena arena;
+};
+
+/* Builds the tree below `top.result`, and selects the images of each binary. */
+bool fatinspect_items_gather(const struct slim_job *job, const fatinspect_scan *scan,
+                             struct item_tree *tree, fatinspect_error **error);
+void fatinspect_items_release(struct item_tree *tree);
+
+/*
+ * Slims a binary, and fills in its result. `bytes` is set only if it is slimmed. Fails only for a
+ * cause that ends the whole run.
+ */
+bool fatinspect_item_slim(struct workshop *shop, struct item *item, struct patchwork *bytes,
+                          fatinspect_error **error);
+/* Opens the new form of a file on the disk, and proves each binary in it that was slimmed. */
+bool fatinspect_item_prove(const struct slim_job *job, const struct item *item, int fd,
+                           fatinspect_error **error);

@@ -1,0 +1,43 @@
+/* All that leads to the fatbins of an ELF file, and so decides which of them may move. */
+#pragma once
+
+#include "rewrite/elf_tables.h"
+
+#define NO_FATBIN SIZE_MAX
+
+/* The strongest counts. */
+enum tie {
+    TIE_NOT_SEEN, /* it keeps its address, for whatever we have missed */
+    TIE_RECORD,   /* only the runtime's records lead to it: it may move */
+    TIE_OTHER     /* host code may use it with its old size: it keeps its address and its room */
+};
+
+/* A word of 64 bits in the file that must follow a fatbin. */
+struct pointer {
+    uint64_t offset;
+    size_t fatbin;
+    size_t base;  /* for an addend, the fatbin at which its symbol lies; else NO_FATBIN */
+    bool is_size; /* of a symbol */
+};
+
+/* With `file` and `elf` set, all zero is empty. */
+struct pointers {
+    const fatinspect_file *file;
+    const struct elf_tables *elf;
+    ARRAY(const Elf64_Shdr *) sections; /* that hold fatbins, by offset */
+    enum tie *ties;                     /* by fatbin */
+    ARRAY(struct pointer) list;         /* by offset */
+};
+
+/* Looks at the symbols, the relocations and the records. Release `pointers` in any case. */
+bool fatinspect_pointers_find(struct pointers *pointers, fatinspect_error **error);
+void fatinspect_pointers_release(struct pointers *pointers);
+/* In a linked file: the fatbin within which, or after which, an address of their sections lies. */
+const fatinspect_fatbin *fatinspect_fatbin_near(const struct pointers *pointers, uint64_t address,
+                                                uint64_t *distance);
+
+static inline void tie(struct pointers *pointers, const fatinspect_fatbin *fatbin, enum tie how)
+{
+    enum tie *known = &pointers->ties[fatinspect_fatbin_index(fatbin)];
+    *known = MAX(*known, how);
+}

@@ -1,0 +1,101 @@
+#include "rewrite/python_record.h"
+
+#include "tree/archive/hash.h"
+
+#include <inttypes.h>
+#include <nettle/base64.h>
+#include <stdio.h>
+
+bool fatinspect_digest_of(struct slim_job *job, const struct source *source, struct digest *digest,
+                          fatinspect_error **error)
+{
+    struct progress progress = PROGRESS(&job->options, "hashing", source->size);
+    struct source_stream input = fatinspect_source_stream(source, &progress);
+    struct hash hash = fatinspect_hash_start(false);
+    struct bytes chunk;
+    bool ok;
+    while ((ok = fatinspect_stream_next(&input.stream, &chunk, error)) && chunk.size)
+        fatinspect_hash_add(&hash, chunk);
+    fatinspect_hash_finish(&hash, digest->sha256);
+    digest->size = source->size;
+    fatinspect_stream_release(&input.stream);
+    return ok;
+}
+
+struct record_line {
+    char path[4096];
+    size_t start, end; /* of what follows the path, up to the end of the line */
+};
+
+static bool is_line_end(uint8_t byte)
+{
+    return byte == '\n' || byte == '\r';
+}
+
+/*
+ * Reads the line after `line`, which is all zero at first. A path with a comma or the like stands
+ * in quotes, and its own quotes are doubled.
+ */
+static bool next_line(struct bytes record, struct record_line *line)
+{
+    size_t at = line->end;
+    size_t length = 0;
+    while (is_line_end(u8_at(record, at)))
+        at++;
+    if (at >= record.size)
+        return false;
+    bool is_quoted = record.data[at] == '"';
+    for (at += is_quoted; at < record.size; at++) {
+        uint8_t byte = record.data[at];
+        if (!is_quoted && (byte == ',' || is_line_end(byte)))
+            break;
+        if (is_quoted && byte == '"' && u8_at(record, ++at) != '"')
+            break;
+        if (length < sizeof line->path)
+            line->path[length++] = (char)byte;
+    }
+    line->path[length < sizeof line->path ? length : 0] = '\0'; /* no file has so long a path */
+    line->start = at;
+    while (at < record.size && !is_line_end(record.data[at]))
+        at++;
+    line->end = at;
+    return true;
+}
+
+static void add_fields(struct patchwork *text, const struct digest *digest)
+{
+    char hash[BASE64_ENCODE_RAW_LENGTH(sizeof digest->sha256) + 1] = "";
+    struct base64_encode_ctx encoder;
+    base64url_encode_init(&encoder);
+    size_t length = base64_encode_update(&encoder, hash, sizeof digest->sha256, digest->sha256);
+    base64_encode_final(&encoder, hash + length);
+    char fields[128];
+    length = (size_t)snprintf(fields, sizeof fields, ",sha256=%.*s,%" PRIu64,
+                              (int)strcspn(hash, "="), hash, digest->size);
+    fatinspect_patchwork_add_bytes(text, fields, length);
+}
+
+bool fatinspect_python_record_update(struct bytes record, digest_fn digest_of, void *data,
+                                     struct arena *arena, struct bytes *updated,
+                                     fatinspect_error **error)
+{
+    struct source old = fatinspect_source_of_memory(record.data, record.size);
+    struct patchwork text = {arena};
+    size_t done = 0;
+    for (struct record_line line = {0}; next_line(record, &line);) {
+        const struct digest *digest = digest_of(line.path, data);
+        if (!digest)
+            continue;
+        fatinspect_patchwork_add(&text, &old, done, line.start - done);
+        add_fields(&text, digest);
+        done = line.end;
+    }
+    fatinspect_patchwork_add(&text, &old, done, record.size - done);
+    struct source joined = fatinspect_patchwork_source(&text);
+    uint8_t *bytes = fatinspect_arena_alloc(arena, text.size + 1, 1, error);
+    bool ok = bytes && patchwork_is_whole(&text, error) &&
+              fatinspect_source_read(&joined, 0, bytes, text.size, error);
+    *updated = (struct bytes){bytes, text.size};
+    fatinspect_patchwork_release(&text);
+    return ok;
+}

@@ -1,0 +1,21 @@
+/* The file RECORD of a Python package: a line of CSV with the hash and size of each of its files.
+ */
+#pragma once
+
+#include "rewrite/job.h"
+
+struct digest {
+    uint8_t sha256[32];
+    uint64_t size;
+};
+
+bool fatinspect_digest_of(struct slim_job *job, const struct source *source, struct digest *digest,
+                          fatinspect_error **error);
+
+/* Gives the new digest of a file that a record lists under this path; or NULL to leave its line. */
+typedef const struct digest *(*digest_fn)(const char *path, void *data);
+
+/* Sets `updated` to the record with the new digests. It then lies in the arena. */
+bool fatinspect_python_record_update(struct bytes record, digest_fn digest_of, void *data,
+                                     struct arena *arena, struct bytes *updated,
+                                     fatinspect_error **error);

@@ -1,7 +1,0 @@
-/* Drivers, as people type or paste them. */
-#pragma once
-
-#include "target/release.h"
-
-/* Leaves `driver` as it was on failure. */
-bool fatinspect_driver_parse(const char *text, struct driver *driver, fatinspect_error **error);

@@ -1,0 +1,110 @@
+#include "tree/container/choice.h"
+
+#include <stdlib.h>
+
+#if defined(__aarch64__)
+#define OUR_PLATFORM "linux/arm64"
+#else
+#define OUR_PLATFORM "linux/amd64"
+#endif
+
+/* People leave out the system and the variant, and name processors as `uname -m` does. */
+static bool is_for_platform(const struct image_plan *plan, const char *asked)
+{
+    static const char *const aliases[][2] = {
+        {"x86_64", "amd64"}, {"x86-64", "amd64"}, {"aarch64", "arm64"}, {"arm64/v8", "arm64"}};
+    const char *system = starts_with(asked, "windows/") ? "windows/" : "linux/";
+    asked += starts_with(asked, system) ? strlen(system) : 0;
+    for (size_t i = 0; i < COUNT_OF(aliases); i++)
+        asked = equal(asked, aliases[i][0]) ? aliases[i][1] : asked;
+    return starts_with(fatinspect_path("%s/", plan->settings.platform).s,
+                       fatinspect_path("%s%s/", system, asked).s);
+}
+
+static void add_once(struct text *list, const char *item)
+{
+    struct path among = fatinspect_path(", %s, ", list->data);
+    if (!strstr(among.s, fatinspect_path(", %s, ", item).s))
+        fatinspect_text_join(list, ", ", "%s", item);
+}
+
+/* Keeps the images for a platform, if there are any. Lists the other platforms. */
+static bool keep_platform(struct image_plans *plans, const char *platform, struct text *others)
+{
+    size_t kept = 0;
+    FOR_EACH (plan, plans->all) {
+        if (is_for_platform(plan, platform))
+            plans->all.items[kept++] = *plan;
+        else
+            add_once(others, plan->settings.platform);
+    }
+    plans->all.count = kept ? kept : plans->all.count;
+    return kept;
+}
+
+static bool are_all_one(const struct image_plans *plans)
+{
+    FOR_EACH (plan, plans->all)
+        if (!equal(plan->id, plans->all.items[0].id))
+            return false;
+    return true;
+}
+
+static bool ask_for_a_choice(const struct image_plans *plans, fatinspect_error **error)
+{
+    char names[FATINSPECT_TEXT_SIZE / 2];
+    char platforms[FATINSPECT_TEXT_SIZE / 2];
+    struct text name_list = text_in(names, sizeof names);
+    struct text platform_list = text_in(platforms, sizeof platforms);
+    const char *first = plans->all.items[0].settings.name;
+    FOR_EACH (plan, plans->all) {
+        add_once(&name_list, plan->settings.name);
+        add_once(&platform_list, plan->settings.platform);
+    }
+    return equal(names, first)
+               ? FAIL(error, FATINSPECT_UNSUPPORTED,
+                      "it has several platforms; choose one with --platform: %s", platforms)
+               : FAIL(error, FATINSPECT_UNSUPPORTED,
+                      "it holds several images; choose one with --tag: %s", names);
+}
+
+static bool choose(struct container *container, struct image_plans *plans, fatinspect_error **error)
+{
+    const char *asked = container->request.unpacking->options->platform;
+    char others[FATINSPECT_TEXT_SIZE / 2];
+    struct text other_list = text_in(others, sizeof others);
+    if (!plans->all.count && *plans->names)
+        return FAIL(error, FATINSPECT_UNSUPPORTED,
+                    "it holds no image called '%.200s'; choose one with --tag: %s",
+                    container->request.image, plans->names);
+    if (!plans->all.count)
+        return FAIL(error, FATINSPECT_UNSUPPORTED, "its index lists no container image");
+    bool has_platform = keep_platform(plans, asked ? asked : OUR_PLATFORM, &other_list);
+    if (asked && !has_platform)
+        return FAIL(error, FATINSPECT_UNSUPPORTED,
+                    "it holds no image for '%.200s'; choose one with --platform: %s", asked,
+                    others);
+    if (!are_all_one(plans))
+        return ask_for_a_choice(plans, error);
+    if (plans->all.items[0].refusal)
+        return FAIL(error, FATINSPECT_UNSUPPORTED, "%s", plans->all.items[0].refusal);
+    const char *chosen = plans->all.items[0].settings.platform;
+    struct path skipped =
+        has_platform
+            ? fatinspect_path("%s, and read %s; --platform chooses", others, chosen)
+            : fatinspect_path("the platforms that it lists but does not hold, and read %s", chosen);
+    bool has_skipped = has_platform ? *others != '\0' : plans->lacks_some;
+    return asked || !has_skipped || note_skipped(container, skipped.s, error);
+}
+
+bool fatinspect_choose_image(struct container *container, const struct root *parts,
+                             const char *folder, struct image_plan *plan, fatinspect_error **error)
+{
+    struct image_plans plans = {.names = ""};
+    bool ok = fatinspect_read_manifests(container, parts, folder, &plans, error) &&
+              choose(container, &plans, error);
+    if (ok)
+        *plan = plans.all.items[0];
+    free(plans.all.items);
+    return ok;
+}
