@@ -49,6 +49,8 @@ FATINSPECT_API size_t fatinspect_survey_cause_count(const fatinspect_survey *sur
  * NULL unless that is an error, or can cause `error_text`. Since 1.1.
  */
 FATINSPECT_API const char *fatinspect_survey_headline(const fatinspect_survey *survey);
+/** The first finding's message, if it says more than the headline; else NULL. Since 1.2. */
+FATINSPECT_API const char *fatinspect_survey_detail(const fatinspect_survey *survey);
 /**
  * For a finding that shares its cause with an earlier one: the index of that one in the report.
  * Else -1, as for all findings that are not from a diagnosis. Since 1.1.

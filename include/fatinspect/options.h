@@ -17,7 +17,9 @@ enum {
     /** Also search data sections for cubins and PTX in bare zstd frames. Since 1.1. */
     FATINSPECT_SEARCH_COMPRESSED = 1 << 6,
     /** In a scan, also read the files that later layers of an image hide. Since 1.1. */
-    FATINSPECT_READ_HIDDEN = 1 << 21
+    FATINSPECT_READ_HIDDEN = 1 << 21,
+    /** Of a container image for several platforms, read that for Arm if there is one. Since 1.2. */
+    FATINSPECT_PREFER_ARM = 1 << 22
 };
 
 /**

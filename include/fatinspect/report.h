@@ -32,6 +32,11 @@ FATINSPECT_API const fatinspect_finding *fatinspect_report_finding(const fatinsp
 
 /** A stable code, such as "no-image" or "arch-missing". */
 FATINSPECT_API const char *fatinspect_finding_code(const fatinspect_finding *finding);
+/**
+ * What findings with this code have in common: "loss" in a diff; "failure", "stub" or "unseen" in a
+ * trace. NULL for other codes. Since 1.2.
+ */
+FATINSPECT_API const char *fatinspect_code_topic(const char *code);
 /** How serious it is. */
 FATINSPECT_API fatinspect_severity fatinspect_finding_severity(const fatinspect_finding *finding);
 /** Whether the policy's `allow` list, its rules or its baseline covers it. */

@@ -60,9 +60,9 @@ static bool check_match(struct diagnosis *diagnosis, const struct binary *neares
                                  owner_name(nearest), wanted.s, framework->package->name,
                                  fatinspect_cuda_tag_text(tag).s),
         .symptoms = is_named ? ALL_SYMPTOMS : 0};
-    return fatinspect_diagnosis_add_finding(
+    return fatinspect_diagnosis_say_it(
         diagnosis, details,
-        "It has builds for several CUDA versions, but none for %s, which %s uses. The nearest is "
+        "has builds for several CUDA versions, but none for %s, which %s uses. The nearest is "
         "for %s.",
         wanted.s, framework->package->label, fatinspect_cuda_tag_text(tag).s);
 }

@@ -3,39 +3,6 @@
 
 #include <stdlib.h>
 
-/* Worst first, within one severity. Those up to "no-device" stop every package. */
-static const char *const codes[] = {
-    "stub-driver",
-    "compat-driver",
-    "no-driver",
-    "no-device",
-    "used-kernel-fails",
-    "used-stub",
-    "cannot-run",
-    "driver-too-old",
-    "missing-library",
-    "shadowed",
-    "version-mismatch",
-    "no-matching-build",
-    "wrong-library",
-    "overwritten",
-    "compiler-too-new",
-    "compiler-lacks-gpu",
-    "replaced",
-    "stale-cache",
-    "nvcc-mismatch",
-    "misnamed",
-    "unsettled",
-    "parameters-too-large",
-    "block-too-large",
-    "cluster-too-large",
-    "unresolved-symbol",
-    "kernel-missing",
-    "jit",
-    "stubs",
-    "intended-gap",
-};
-
 struct ranked {
     fatinspect_finding finding;
     struct finding_details details;
@@ -62,18 +29,16 @@ static size_t rank_of(const struct finding_details *details)
     enum {
         STANDINGS = 4
     };
-    size_t code = 0;
     /* A large file that fails in part tells more than a small one that fails whole. */
-    const char *name = equal(details->code, "partial") ? "cannot-run" : details->code;
-    while (code < COUNT_OF(codes) && !equal(codes[code], name))
-        code++;
+    size_t code =
+        fatinspect_rank_of_code(equal(details->code, "partial") ? "cannot-run" : details->code);
     size_t standing = details->cause == CAUSE_NO_DRIVER ? 0
-                      : code == COUNT_OF(codes)         ? 3
+                      : code == UNRANKED                ? 3
                       : is_framework(details->package)  ? 1
                       : details->is_supplied            ? 3
                                                         : 2;
     size_t mildness = (size_t)(FATINSPECT_SEVERITY_ERROR - details->severity);
-    return (mildness * STANDINGS + standing) * (COUNT_OF(codes) + 1) + code;
+    return (mildness * STANDINGS + standing) * (UNRANKED + 1) + code;
 }
 
 static int first_order(const int *orders, size_t count)

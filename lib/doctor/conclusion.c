@@ -226,7 +226,7 @@ static void describe_error(const struct diagnosis *diagnosis, const struct tally
         SENTENCE(text, "%s", told->hint);
 }
 
-/* Of the first finding, with its package or file in place of a leading "It". */
+/* Of the first finding, with its package or file as the subject. */
 static const char *headline_of(struct diagnosis *diagnosis, const struct tally *tally)
 {
     const fatinspect_finding *first = diagnosis->report->findings.items;
@@ -239,9 +239,9 @@ static const char *headline_of(struct diagnosis *diagnosis, const struct tally *
                                        : NULL;
     if (diagnosis->details.items->headline)
         return fatinspect_arena_copy(arena, diagnosis->details.items->headline, diagnosis->error);
-    if (owner && starts_with(first->message, "It "))
-        return fatinspect_arena_printf(arena, diagnosis->error, "%s%s", owner,
-                                       first->message + strlen("It"));
+    if (owner && diagnosis->details.items->predicate)
+        return fatinspect_arena_printf(arena, diagnosis->error, "%s %s", owner,
+                                       diagnosis->details.items->predicate);
     return first->package
                ? fatinspect_arena_printf(arena, diagnosis->error, "%s: %s", owner, first->message)
                : first->message;
@@ -270,6 +270,9 @@ const fatinspect_survey *fatinspect_conclude(struct diagnosis *diagnosis)
         return NULL;
     *survey = (fatinspect_survey){devices, facts, .cause_count = tally.causes,
                                   .headline = headline_of(diagnosis, &tally), .conclusion = copy};
+    const char *message = survey->headline ? diagnosis->report->findings.items->message : NULL;
+    if (message && diagnosis->details.items->headline && !equal(message, survey->headline))
+        survey->detail = message;
     FOR_EACH (device, diagnosis->devices)
         devices[survey->device_count++] = *device;
     FOR_EACH (fact, diagnosis->facts)

@@ -1,19 +1,27 @@
-/* The exact versions that wheels ask for of each other, against those that are installed. */
+/* The versions that wheels ask for of each other, against those that are installed. */
 #include "doctor/diagnosis.h"
 
-bool fatinspect_read_demands(struct diagnosis *diagnosis, const char *path,
-                             const struct package *package)
+#include <stdlib.h>
+
+bool fatinspect_read_demands(struct diagnosis *diagnosis, const struct installed_package *wheel)
 {
-    char metadata[1 << 16];
-    fatinspect_root_peek(diagnosis->root, path, metadata, sizeof metadata);
-    char *rest = metadata;
-    struct demand demand = {.by = package};
-    /* The last line may be cut. */
-    for (const char *line; (line = fatinspect_next_line(&rest)) && rest;)
-        if (fatinspect_read_pin(line, &demand.pin) &&
-            !PUSH(diagnosis->demands, demand, diagnosis->error))
-            return false;
-    return true;
+    static const char label[] = "Requires-Dist:";
+    struct path path = fatinspect_path("%s/METADATA", fatinspect_path_folder(wheel->record).s);
+    const char *lib = strstr(wheel->base, "/lib/python3.");
+    lib = lib ? lib + strlen("/lib/python") : "";
+    struct path python = fatinspect_path("%.*s", (int)strspn(lib, "0123456789."), lib);
+    struct contents metadata;
+    struct demand demand = {.by = wheel->data};
+    bool ok = fatinspect_root_read(diagnosis->root, path.s, &metadata, diagnosis->error);
+    char *rest = metadata.data;
+    for (const char *line; ok && (line = fatinspect_next_line(&rest));)
+        if (starts_with(line, label) &&
+            fatinspect_read_requirement(line + strlen(label), *python.s ? python.s : NULL,
+                                        &demand.wanted) &&
+            demand.wanted.applies != DOES_NOT_HOLD && *demand.wanted.range)
+            ok = PUSH(diagnosis->demands, demand, diagnosis->error);
+    free(metadata.data);
+    return ok;
 }
 
 /* A package that an earlier one hides has no binaries, and so does not count. */
@@ -41,14 +49,15 @@ bool fatinspect_apply_demands(struct diagnosis *diagnosis)
     struct map by_name = {0};
     bool ok = !diagnosis->demands.count || index_wheels(diagnosis, &by_name);
     FOR_EACH (demand, diagnosis->demands) {
-        struct package *package = fatinspect_map_find(&by_name, demand->pin.name.s);
+        struct package *package = fatinspect_map_find(&by_name, demand->wanted.name.s);
         bool is_frameworks = is_framework(demand->by);
         demand->of = package;
         /* The framework's word counts before another package's. */
-        if (!package || is_framework(package) || (package->pinned_by && !is_frameworks))
+        const char *pin = fatinspect_pinned_version(&demand->wanted);
+        if (!package || !pin || is_framework(package) || (package->pinned_by && !is_frameworks))
             continue;
         package->pinned_by = demand->by;
-        package->pinned_version = demand->pin.version.s;
+        package->pinned_version = pin;
         package->framework = is_frameworks ? demand->by : NULL;
     }
     fatinspect_map_release(&by_name);
@@ -63,13 +72,34 @@ static uint64_t release_of(const char *version)
     return (uint64_t)parts[0] << 32 | parts[1];
 }
 
+static bool is_out_of_range(const struct demand *demand)
+{
+    return fatinspect_version_is_in(demand->of->version, demand->wanted.range) == DOES_NOT_HOLD;
+}
+
+/* The version, or else the range. */
+static const char *wanted_text(const struct demand *demand)
+{
+    const char *pin = fatinspect_pinned_version(&demand->wanted);
+    return pin ? pin : demand->wanted.range;
+}
+
+static const char *pip_command(struct diagnosis *diagnosis, const struct demand *demand)
+{
+    const char *quote = fatinspect_pinned_version(&demand->wanted) ? "" : "'";
+    return DIAGNOSIS_TEXT(diagnosis, "`pip install %s%s%s%s`", quote, demand->of->name,
+                          demand->wanted.range, quote);
+}
+
 /* The C++ interface of a framework changes with each minor release. */
 static bool check_framework(struct diagnosis *diagnosis, const struct demand *demand)
 {
     const struct package *extension = demand->by;
-    if (!extension->links_framework || extension->framework != demand->of ||
-        release_of(demand->pin.version.s) == release_of(demand->of->version))
-        return true;
+    const char *pin = fatinspect_pinned_version(&demand->wanted);
+    const char *command = pip_command(diagnosis, demand);
+    if (!command || !extension->links_framework || extension->framework != demand->of ||
+        (pin ? release_of(pin) == release_of(demand->of->version) : !is_out_of_range(demand)))
+        return command != NULL;
     struct finding_details details = {
         "version-mismatch",
         FATINSPECT_SEVERITY_ERROR,
@@ -77,25 +107,27 @@ static bool check_framework(struct diagnosis *diagnosis, const struct demand *de
         extension,
         .subject = demand->of->name,
         .remedy = DIAGNOSIS_TEXT(diagnosis,
-                                 "Install the release of %s that is for %s, or run `pip install "
-                                 "%s==%s`. Another driver or CUDA toolkit will not help.",
-                                 extension->name, demand->of->label, demand->of->name,
-                                 demand->pin.version.s),
+                                 "Install the release of %s that is for %s, or run %s. "
+                                 "Another driver or CUDA toolkit will not help.",
+                                 extension->name, demand->of->label, command),
         .symptoms = LIBRARY_SYMPTOMS,
         .cause = CAUSE_OTHER_FRAMEWORK,
-        .only_if_cause = demand->pin.is_conditional};
-    return fatinspect_diagnosis_add_finding(
-        diagnosis, details, "It was built for %s %s, but %s is installed.", demand->of->name,
-        demand->pin.version.s, demand->of->version);
+        .only_if_cause = !pin || demand->wanted.applies != HOLDS};
+    return fatinspect_diagnosis_say_it(diagnosis, details,
+                                       "was built for %s %s, but %s is installed.",
+                                       demand->of->name, wanted_text(demand), demand->of->version);
 }
 
 /* Frameworks refuse a cuDNN of another major, or an older minor. The others mostly serve. */
 static bool check_library(struct diagnosis *diagnosis, const struct demand *demand)
 {
-    uint64_t wanted = release_of(demand->pin.version.s);
+    const char *pin = fatinspect_pinned_version(&demand->wanted);
+    const char *command = pip_command(diagnosis, demand);
+    uint64_t wanted = pin ? release_of(pin) : 0;
     uint64_t found = release_of(demand->of->version);
-    if (found >= wanted && found >> 32 == wanted >> 32)
-        return true;
+    if (!command ||
+        (pin ? found >= wanted && found >> 32 == wanted >> 32 : !is_out_of_range(demand)))
+        return command != NULL;
     bool is_cudnn = starts_with(demand->of->name, "nvidia-cudnn");
     const char *text = diagnosis->request.error_text;
     const char *library = demand->of->name + strlen("nvidia-");
@@ -107,16 +139,13 @@ static bool check_library(struct diagnosis *diagnosis, const struct demand *dema
                                       demand->by->main,
                                       demand->by,
                                       .subject = demand->of->name,
-                                      .remedy =
-                                          DIAGNOSIS_TEXT(diagnosis, "Run `pip install %s==%s`.",
-                                                         demand->of->name, demand->pin.version.s),
+                                      .remedy = DIAGNOSIS_TEXT(diagnosis, "Run %s.", command),
                                       .symptoms = is_named ? LIBRARY_SYMPTOMS : 0,
                                       .culprit = demand->of,
                                       .only_if_cause = !is_cudnn,
                                       .error_if_cause = true};
-    return fatinspect_diagnosis_add_finding(
-        diagnosis, details, "It asks for %s %s, but %s is installed.", demand->of->name,
-        demand->pin.version.s, demand->of->version);
+    return fatinspect_diagnosis_say_it(diagnosis, details, "asks for %s %s, but %s is installed.",
+                                       demand->of->name, wanted_text(demand), demand->of->version);
 }
 
 bool fatinspect_judge_demands(struct diagnosis *diagnosis)

@@ -1,6 +1,6 @@
 /* Which copy of each CUDA library gets loaded, and which copy was meant. */
 #include "doctor/loader.h"
-#include "package/by_path.h"
+#include "package/grouping.h"
 
 #include <stdlib.h>
 

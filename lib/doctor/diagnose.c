@@ -1,7 +1,6 @@
 /* The steps of a diagnosis, and the getters of its survey. */
 #include "core/base/options.h"
 #include "doctor/diagnosis.h"
-#include "doctor/owner_lookup.h"
 #include "tree/pattern.h"
 
 #include <search.h>
@@ -21,6 +20,7 @@ static bool begin(struct diagnosis *diagnosis, const fatinspect_diagnosis *their
         return FAIL(diagnosis->error, FATINSPECT_INVALID_ARGUMENT,
                     "name a %s or a process, but not both", request->prefix ? "folder" : "Python");
     /* The patterns apply to paths within the root, which the scan does not know. */
+    diagnosis->options.flags |= fatinspect_flags_for_hosts(request->devices, request->device_count);
     fatinspect_options options = diagnosis->options;
     options.include = options.exclude = NULL;
     options.flags |= FATINSPECT_SKIP_PACKAGES;
@@ -95,7 +95,7 @@ static void release(struct diagnosis *diagnosis)
     free(diagnosis->binaries.items);
     free(diagnosis->sites.items);
     free(diagnosis->other_pythons.items);
-    free(diagnosis->condas.items);
+    fatinspect_index_release(&diagnosis->index);
     free(diagnosis->packages.items);
     free(diagnosis->dependencies.items);
     free(diagnosis->details.items);
@@ -120,36 +120,6 @@ fatinspect_report *fatinspect_diagnose(const fatinspect_diagnosis *request,
     return NULL;
 }
 
-static bool copy_owner(struct diagnosis *diagnosis, struct file_owner *file, struct arena *arena)
-{
-    struct stat status;
-    const struct binary *binary =
-        stat(file->path, &status) == 0 ? fatinspect_binary_of(diagnosis, &status) : NULL;
-    const struct package *package = binary ? binary->package : NULL;
-    return !package ||
-           ((file->package = fatinspect_arena_copy(arena, package->label, diagnosis->error)) &&
-            (file->product = fatinspect_arena_copy(arena, package->product, diagnosis->error)));
-}
-
-bool fatinspect_look_up_owners(struct file_owner *files, size_t count,
-                               const fatinspect_options *options, struct arena *arena,
-                               fatinspect_error **error)
-{
-    fatinspect_error *cause = NULL;
-    struct diagnosis diagnosis = {.error = &cause};
-    bool ok = begin(&diagnosis,
-                    &(fatinspect_diagnosis){sizeof(fatinspect_diagnosis), .options = options});
-    struct binary *binary;
-    for (size_t i = 0; ok && i < count; i++)
-        ok = fatinspect_gather_binary(&diagnosis, files[i].path, NULL, &binary);
-    ok = ok && fatinspect_find_owners(&diagnosis);
-    for (size_t i = 0; ok && i < count; i++)
-        ok = copy_owner(&diagnosis, &files[i], arena);
-    release(&diagnosis);
-    fatinspect_report_free(diagnosis.report);
-    return !cause || PASS_ON(error, cause);
-}
-
 const fatinspect_device *fatinspect_survey_device(const fatinspect_survey *survey, size_t index)
 {
     return index < survey->device_count ? &survey->devices[index] : NULL;
@@ -158,6 +128,11 @@ const fatinspect_device *fatinspect_survey_device(const fatinspect_survey *surve
 size_t fatinspect_survey_cause_count(const fatinspect_survey *survey)
 {
     return survey->cause_count;
+}
+
+const char *fatinspect_survey_detail(const fatinspect_survey *survey)
+{
+    return survey->detail;
 }
 
 const char *fatinspect_survey_headline(const fatinspect_survey *survey)

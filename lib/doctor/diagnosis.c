@@ -78,6 +78,7 @@ bool fatinspect_diagnosis_add_finding(struct diagnosis *diagnosis, struct findin
     bool is_cause = details.symptoms & diagnosis->told.symptoms;
     if (details.only_if_cause && !is_cause)
         return true;
+    details.severity = MAX(details.severity, fatinspect_kind_of(details.code)->severity);
     if (details.error_if_cause && is_cause)
         details.severity = FATINSPECT_SEVERITY_ERROR;
     if (details.binary) {
@@ -108,6 +109,18 @@ bool fatinspect_diagnosis_add_finding(struct diagnosis *diagnosis, struct findin
         return false;
     details.subject = diagnosis->report->findings.items[diagnosis->details.count].subject;
     return PUSH(diagnosis->details, details, diagnosis->error);
+}
+
+bool fatinspect_diagnosis_say_it(struct diagnosis *diagnosis, struct finding_details details,
+                                 const char *format, ...)
+{
+    char predicate[2 * FATINSPECT_TEXT_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(predicate, sizeof predicate, format, arguments);
+    va_end(arguments);
+    details.predicate = DIAGNOSIS_TEXT(diagnosis, "%s", predicate);
+    return fatinspect_diagnosis_add_finding(diagnosis, details, "It %s", predicate);
 }
 
 bool fatinspect_diagnosis_failure(struct diagnosis *diagnosis, const char *shown,

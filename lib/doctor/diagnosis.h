@@ -5,8 +5,9 @@
 #include "core/host/elf_interface.h"
 #include "core/kernel/known_libraries.h"
 #include "doctor/error_text.h"
-#include "doctor/names.h"
 #include "doctor/python_text.h"
+#include "package/index.h"
+#include "package/requirement.h"
 #include "report/report.h"
 #include "tree/container/container.h"
 #include "tree/inclusion.h"
@@ -28,9 +29,9 @@ struct package {
     struct binary *files; /* those with GPU code, through `next_of_package` */
 };
 
-/* An exact version that one wheel asks for of another. */
+/* What one wheel asks for of another. */
 struct demand {
-    struct pin pin;
+    struct requirement wanted;
     const struct package *by;
     const struct package *of; /* NULL if that is not installed */
 };
@@ -47,6 +48,7 @@ struct binary {
     bool deleted;
     bool scanned, resolved;
     const fatinspect_file *file; /* NULL if it could not be read */
+    const struct indexed_file *indexed;
     struct package *package;
     struct binary *next_of_package;
     struct user_list *users;  /* the binaries that need it */
@@ -104,7 +106,7 @@ struct fatinspect_survey {
     const fatinspect_device *devices;
     const fatinspect_fact *facts;
     size_t device_count, fact_count, cause_count;
-    const char *headline, *conclusion;
+    const char *headline, *detail, *conclusion;
 };
 
 /* What lies behind a finding. causes.c folds those with the same cause into one. */
@@ -132,6 +134,7 @@ struct finding_details {
     const fatinspect_answer *gap; /* whose intent and evidence it gives, or NULL */
     unsigned symptoms;            /* that it can bring about */
     const char *headline;         /* it in one sentence, where its message does not serve */
+    const char *predicate;        /* its message without the "It" that stands for its owner */
     enum cause cause;
     const char *cause_subject;     /* such as the GPU or the driver needed, if not `subject` */
     const struct package *culprit; /* whose file is at fault, if not `package` */
@@ -169,12 +172,13 @@ struct diagnosis {
     ARRAY(fatinspect_device) devices;
     fatinspect_scan *scan; /* the report owns it */
     ARRAY(struct binary *) binaries;
-    void *by_inode;                    /* a tsearch() tree of them */
-    size_t searches;                   /* through what needs what: how many there were so far */
-    struct map by_name;                /* the installed ones; see dependencies.c */
-    struct map passed;                 /* paths that are walked already, or that Python hides */
-    struct binary *program;            /* that loads the libraries, or NULL */
-    ARRAY(const char *) sites, condas; /* the folders that hold records of packages */
+    void *by_inode;            /* a tsearch() tree of them */
+    size_t searches;           /* through what needs what: how many there were so far */
+    struct map by_name;        /* the installed ones; see dependencies.c */
+    struct map passed;         /* paths that are walked already, or that Python hides */
+    struct binary *program;    /* that loads the libraries, or NULL */
+    ARRAY(const char *) sites; /* folders with records of packages that the walk met */
+    struct package_index index;
     ARRAY(struct package *) packages;
     ARRAY(struct demand) demands;
     ARRAY(struct dependency) dependencies, wanted;
@@ -217,11 +221,17 @@ const char *fatinspect_diagnosis_copy(struct diagnosis *diagnosis, const char *t
 PRINTF_LIKE(3, 4)
 bool fatinspect_diagnosis_add_finding(struct diagnosis *diagnosis, struct finding_details details,
                                       const char *format, ...);
+/* The same, for a message about its package or file. `format` is what follows that subject. */
+PRINTF_LIKE(3, 4)
+bool fatinspect_diagnosis_say_it(struct diagnosis *diagnosis, struct finding_details details,
+                                 const char *format, ...);
 /* Takes over `cause`, and makes it a finding on the file or folder at `shown`. */
 bool fatinspect_diagnosis_failure(struct diagnosis *diagnosis, const char *shown,
                                   const struct binary *binary, fatinspect_error *cause);
 /* The same for a path within the root that the system would not read. */
 bool fatinspect_diagnosis_unreadable(struct diagnosis *diagnosis, const char *path, int failure);
+/* The same for a file that need not be there. `failure` may be 0. */
+bool fatinspect_report_unread_record(struct diagnosis *diagnosis, const char *path, int failure);
 bool fatinspect_diagnosis_note_environment(struct diagnosis *diagnosis, const char *path,
                                            const char *how);
 /* Adds a fact, with copies of its strings. */
@@ -314,8 +324,7 @@ bool fatinspect_find_extensions(struct diagnosis *diagnosis);
 /* ---- demands.c ---- */
 
 /* From the METADATA of a wheel. */
-bool fatinspect_read_demands(struct diagnosis *diagnosis, const char *path,
-                             const struct package *package);
+bool fatinspect_read_demands(struct diagnosis *diagnosis, const struct installed_package *wheel);
 /* Once all are read, tells each package who asks for it. */
 bool fatinspect_apply_demands(struct diagnosis *diagnosis);
 
@@ -387,12 +396,6 @@ static inline bool is_sif(const struct diagnosis *diagnosis)
 static inline bool is_site(const char *folder)
 {
     return ends_with(folder, "/site-packages") || ends_with(folder, "/dist-packages");
-}
-
-static inline bool is_environment(const struct root *root, const char *folder)
-{
-    return fatinspect_root_has(root, folder, "pyvenv.cfg") ||
-           fatinspect_root_has(root, folder, "conda-meta");
 }
 
 static inline const char *owner_name(const struct binary *binary)

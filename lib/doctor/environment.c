@@ -6,13 +6,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-static bool is_unpacked_image(const char *prefix)
-{
-    return fatinspect_root_has(OUR_ROOT, prefix, "usr") &&
-           fatinspect_root_has(OUR_ROOT, prefix, "etc") && !is_environment(OUR_ROOT, prefix) &&
-           !equal(prefix, "/");
-}
-
 static bool gather_prefix(struct diagnosis *diagnosis, const char *path, const char *how)
 {
     struct stat status;
@@ -28,7 +21,7 @@ static bool gather_prefix(struct diagnosis *diagnosis, const char *path, const c
                     path, how);
     if (!(diagnosis->prefix = fatinspect_diagnosis_copy(diagnosis, real.s)))
         return false;
-    if (is_unpacked_image(real.s)) {
+    if (fatinspect_is_unpacked_container(real.s)) {
         diagnosis->folder_root.name = diagnosis->prefix;
         diagnosis->root = &diagnosis->folder_root;
         diagnosis->folder = diagnosis->prefix = "";

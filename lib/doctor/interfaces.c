@@ -186,9 +186,9 @@ static bool check_extension(struct diagnosis *diagnosis)
         .symptoms = SYMPTOM_WRONG_LIBRARY,
         .cause = CAUSE_OTHER_FRAMEWORK,
         .is_named = true};
-    return fatinspect_diagnosis_add_finding(
-        diagnosis, details, "It was built for another %s than %s, which lacks %.200s.",
-        framework->name, framework->version, symbol);
+    return fatinspect_diagnosis_say_it(diagnosis, details,
+                                       "was built for another %s than %s, which lacks %.200s.",
+                                       framework->name, framework->version, symbol);
 }
 
 bool fatinspect_compare_interfaces(struct diagnosis *diagnosis)

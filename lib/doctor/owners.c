@@ -1,12 +1,12 @@
-/* Which package installed each binary, from dist-info and conda-meta records. */
-#include "doctor/conda_owners.h"
-#include "doctor/conda_record.h"
-#include "doctor/packages.h"
+/* Gives each binary its package, and finds wheels that have overwritten each other's files. */
+#include "doctor/diagnosis.h"
+#include "package/conda_record.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 /* A library that a wheel's RECORD lists. */
-struct claim {
+struct wheel_file {
     const char *path;
     struct package *package;
     bool size_matches;
@@ -14,119 +14,45 @@ struct claim {
 
 struct owner_search {
     struct diagnosis *diagnosis;
-    ARRAY(struct claim) claims;
+    ARRAY(struct wheel_file) claims;
 };
 
-/* A line reads "path,hash,size", with the path in quotes if it holds a comma. */
-static bool read_claim(struct owner_search *search, const char *site, struct package *package,
-                       char *line)
+bool fatinspect_report_unread_record(struct diagnosis *diagnosis, const char *path, int failure)
+{
+    return !failure || failure == ENOENT || failure == ENOTDIR ||
+           fatinspect_diagnosis_unreadable(diagnosis, path, failure);
+}
+
+/* A corrupt record costs only a package's name in the findings, so it fails nothing. */
+static bool add_package(struct owner_search *search, struct installed_package *it)
 {
     struct diagnosis *diagnosis = search->diagnosis;
-    const char *size = strrchr(line, ',');
-    char *name = line + (*line == '"');
-    name[strcspn(name, *line == '"' ? "\"" : ",")] = '\0';
-    if (!size || !fatinspect_may_be_binary(name))
-        return true;
-    struct stat status;
-    struct path path = fatinspect_path("%s/%s", site, name);
-    if (!fatinspect_root_stat(diagnosis->root, path.s, &status))
-        return true;
-    struct claim claim = {fatinspect_diagnosis_copy(diagnosis, path.s), package,
-                          strtoll(size + 1, NULL, 10) == status.st_size};
-    struct binary *binary = fatinspect_binary_of(diagnosis, &status);
-    if (binary && (!binary->package || claim.size_matches))
-        binary->package = package;
-    return claim.path && (!binary || PUSH(search->claims, claim, diagnosis->error));
-}
-
-/* Conda's packages have a dist-info too, but conda's own record says more. */
-static bool is_from_conda(const struct diagnosis *diagnosis, const char *site, const char *name)
-{
-    char installer[sizeof "conda"] = "";
-    fatinspect_root_peek(diagnosis->root, fatinspect_path("%s/%s/INSTALLER", site, name).s,
-                         installer, sizeof installer);
-    return equal(installer, "conda");
-}
-
-static bool read_wheel(struct owner_search *search, const char *site, const char *name)
-{
-    struct diagnosis *diagnosis = search->diagnosis;
-    struct contents record;
-    struct package *package = NULL;
-    struct path path = fatinspect_path("%s/%s/RECORD", site, name);
-    bool ok = fatinspect_root_read(diagnosis->root, path.s, &record, diagnosis->error) &&
-              fatinspect_report_unread_record(diagnosis, path.s, record.failure) &&
-              (package = fatinspect_add_package(diagnosis, name, false));
-    if (ok)
-        package->is_wheel = !is_from_conda(diagnosis, site, name);
-    size_t earlier_claims = search->claims.count;
-    char *rest = record.data;
-    for (char *line; ok && (line = fatinspect_next_line(&rest));)
-        ok = read_claim(search, site, package, line);
-    free(record.data);
-    return ok && (search->claims.count == earlier_claims ||
-                  fatinspect_read_demands(
-                      diagnosis, fatinspect_path("%s/%s/METADATA", site, name).s, package));
-}
-
-static bool read_wheels(struct owner_search *search, const char *site, const struct folder *folder)
-{
-    FOR_EACH (entry, folder->entries)
-        if (ends_with(entry->name, ".dist-info") && !read_wheel(search, site, entry->name))
-            return false;
-    return true;
-}
-
-static bool read_records(struct owner_search *search, const char *path, bool from_conda)
-{
-    struct diagnosis *diagnosis = search->diagnosis;
-    struct path records = fatinspect_root_resolve(
-        diagnosis->root, fatinspect_path("%s/%s", path, from_conda ? "conda-meta" : "").s);
-    struct folder folder = {0};
-    bool ok =
-        !*records.s || fatinspect_root_list(diagnosis->root, records.s, &folder, diagnosis->error);
-    ok = ok &&
-         (!folder.failure ||
-          fatinspect_diagnosis_unreadable(diagnosis, records.s, folder.failure)) &&
-         (from_conda ? fatinspect_find_conda_owners(diagnosis, path, &folder)
-                     : read_wheels(search, path, &folder));
-    fatinspect_folder_release(&folder);
-    return ok;
-}
-
-/* Looks above a binary for records, since a process or the loader can take it from anywhere. */
-static bool find_records(struct diagnosis *diagnosis, const struct binary *binary)
-{
-    for (struct path folder = fatinspect_path_folder(binary->path); *folder.s;
-         folder = fatinspect_path_folder(folder.s)) {
-        bool is_conda = fatinspect_root_has(diagnosis->root, folder.s, "conda-meta");
-        if (!is_conda && !is_site(folder.s))
-            continue;
-        const char *copy = fatinspect_diagnosis_copy(diagnosis, folder.s);
-        if (!copy)
-            return false;
-        if (is_conda)
-            return PUSH(diagnosis->condas, copy, diagnosis->error);
-        if (!PUSH(diagnosis->sites, copy, diagnosis->error))
+    struct package *package =
+        fatinspect_arena_alloc(&diagnosis->arena, 1, sizeof *package, diagnosis->error);
+    if (!package || !PUSH(diagnosis->packages, package, diagnosis->error) ||
+        !fatinspect_report_unread_record(diagnosis, it->record, it->failure))
+        return false;
+    *package =
+        (struct package){it->name, it->label, it->product, it->version, it->tag, it->is_wheel};
+    it->data = package;
+    if (it->is_conda_record)
+        return !it->damage || !fatinspect_can_read_conda_records(NULL) ||
+               fatinspect_diagnosis_unchecked(diagnosis, 0, "Which files conda-meta/%s lists: %s.",
+                                              base_name(it->record),
+                                              fatinspect_error_message(it->damage));
+    FOR_EACH (claim, it->claims) {
+        struct wheel_file file = {DIAGNOSIS_TEXT(diagnosis, "%s/%s", it->base, claim->name),
+                                  package, claim->size_matches};
+        if (!file.path || !PUSH(search->claims, file, diagnosis->error))
             return false;
     }
-    return true;
-}
-
-static bool read_each(struct owner_search *search, const char **folders, size_t count,
-                      bool from_conda)
-{
-    count = fatinspect_sort_distinct(folders, count);
-    for (size_t i = 0; i < count; i++)
-        if (!read_records(search, folders[i], from_conda))
-            return false;
-    return true;
+    return !it->claims.count || fatinspect_read_demands(diagnosis, it);
 }
 
 static int compare_claims(const void *first, const void *second)
 {
-    const struct claim *a = first;
-    const struct claim *b = second;
+    const struct wheel_file *a = first;
+    const struct wheel_file *b = second;
     int order = strcmp(a->path, b->path);
     return order ? order : strcmp(a->package->label, b->package->label);
 }
@@ -137,7 +63,7 @@ static bool is_for_gpus(const struct package *package)
 }
 
 /* As when onnxruntime is installed after onnxruntime-gpu. */
-static bool lost_to_cpu_build(const struct claim *loser, const struct claim *winner)
+static bool lost_to_cpu_build(const struct wheel_file *loser, const struct wheel_file *winner)
 {
     return is_for_gpus(loser->package) && !is_for_gpus(winner->package) &&
            !starts_with(winner->package->name, "nvidia-") && winner->size_matches &&
@@ -161,10 +87,11 @@ static const char *advice_on_clash(struct diagnosis *diagnosis, const struct pac
                           a->name, b->name, next.s);
 }
 
-static bool report_clash(struct diagnosis *diagnosis, const struct claim *a, const struct claim *b)
+static bool report_clash(struct diagnosis *diagnosis, const struct wheel_file *a,
+                         const struct wheel_file *b)
 {
-    const struct claim *winner = b->size_matches ? b : a;
-    const struct claim *loser = b->size_matches ? a : b;
+    const struct wheel_file *winner = b->size_matches ? b : a;
+    const struct wheel_file *loser = b->size_matches ? a : b;
     if (loser->package->is_overwritten)
         return true;
     loser->package->is_overwritten = true;
@@ -196,8 +123,8 @@ static bool report_clashes(struct owner_search *search)
 {
     SORT(search->claims, compare_claims);
     for (size_t i = 1; i < search->claims.count; i++) {
-        const struct claim *a = &search->claims.items[i - 1];
-        const struct claim *b = &search->claims.items[i];
+        const struct wheel_file *a = &search->claims.items[i - 1];
+        const struct wheel_file *b = &search->claims.items[i];
         unsigned first = a->package->tag.version / 1000;
         unsigned second = b->package->tag.version / 1000;
         bool differ = (first && second && first != second) || lost_to_cpu_build(a, b) ||
@@ -211,20 +138,27 @@ static bool report_clashes(struct owner_search *search)
 bool fatinspect_find_owners(struct diagnosis *diagnosis)
 {
     struct owner_search search = {diagnosis};
-    struct path previous = {""};
+    struct package_index *index = &diagnosis->index;
+    *index = (struct package_index){diagnosis->root, &diagnosis->options};
     bool ok = true;
+    bool has_conda = false;
+    FOR_EACH (site, diagnosis->sites)
+        ok = ok && fatinspect_index_add_folder(index, *site, diagnosis->error);
     FOR_EACH (binary, diagnosis->binaries) {
-        struct path folder = fatinspect_path_folder((*binary)->path);
-        ok = ok && (equal(folder.s, previous.s) || find_records(diagnosis, *binary));
-        previous = folder;
+        ok = ok && ((*binary)->indexed = fatinspect_index_add_file(
+                        index, (*binary)->path, &(*binary)->status, diagnosis->error));
     }
-    ok = ok && read_each(&search, diagnosis->sites.items, diagnosis->sites.count, false) &&
-         read_each(&search, diagnosis->condas.items, diagnosis->condas.count, true) &&
-         fatinspect_apply_demands(diagnosis) && report_clashes(&search);
+    ok = ok && fatinspect_index_read(index, diagnosis->error);
+    FOR_EACH (package, index->packages) {
+        ok = ok && add_package(&search, package);
+        has_conda |= package->is_conda_record;
+    }
+    FOR_EACH (binary, diagnosis->binaries)
+        if (ok && (*binary)->indexed->owner)
+            (*binary)->package = (*binary)->indexed->owner->data;
+    ok = ok && fatinspect_apply_demands(diagnosis) && report_clashes(&search);
     free(search.claims.items);
-    if (ok && diagnosis->condas.count && !fatinspect_can_read_conda_records(NULL))
-        return fatinspect_diagnosis_unchecked(
-            diagnosis, 0, "Which conda package owns each file: that needs Jansson (%s).",
-            "Jansson is missing");
-    return ok;
+    return ok && (!has_conda || fatinspect_can_read_conda_records(NULL) ||
+                  fatinspect_diagnosis_unchecked(
+                      diagnosis, 0, "Which conda package owns each file: that needs Jansson."));
 }

@@ -1,6 +1,5 @@
 #include "doctor/python_path.h"
 
-#include "doctor/packages.h"
 #include "doctor/python_text.h"
 
 #include <dirent.h>

@@ -5,14 +5,7 @@
 #pragma once
 
 #include "core/target/release.h"
-
-/* In this order, "and" is the lesser of two and "or" the greater. */
-enum truth {
-    IS_MALFORMED = -1,
-    DOES_NOT_HOLD,
-    MAY_HOLD,
-    HOLDS
-};
+#include "package/version.h"
 
 struct gpu_host {
     struct driver driver;

@@ -13,7 +13,7 @@ enum {
     MOST_REQUIREMENTS = 16
 };
 
-struct requirement {
+struct gate_variable {
     const char *name, *text;
 };
 
@@ -51,14 +51,14 @@ static unsigned oldest_admitted(const char *text, unsigned arch)
 }
 
 static struct finding_details details_of(const struct diagnosis *diagnosis, const char *code,
-                                         struct requirement requirement)
+                                         struct gate_variable requirement)
 {
     return (struct finding_details){code, FATINSPECT_SEVERITY_WARNING,
                                     .path = diagnosis->container->request.path,
                                     .subject = requirement.name};
 }
 
-static bool report_refusal(struct diagnosis *diagnosis, struct requirement requirement,
+static bool report_refusal(struct diagnosis *diagnosis, struct gate_variable requirement,
                            size_t index, enum truth truth)
 {
     const fatinspect_device *device = &diagnosis->devices.items[index];
@@ -98,7 +98,7 @@ static bool report_refusal(struct diagnosis *diagnosis, struct requirement requi
 }
 
 /* Such an image starts on a host where its programs then fail. */
-static bool compare_with_code(struct diagnosis *diagnosis, struct requirement requirement)
+static bool compare_with_code(struct diagnosis *diagnosis, struct gate_variable requirement)
 {
     const struct binary *neediest = NULL;
     unsigned admitted = 0;
@@ -131,7 +131,7 @@ static bool compare_with_code(struct diagnosis *diagnosis, struct requirement re
                 fatinspect_driver_text(needed).s));
 }
 
-static bool judge(struct diagnosis *diagnosis, struct requirement requirement)
+static bool judge(struct diagnosis *diagnosis, struct gate_variable requirement)
 {
     if (strlen(requirement.text) > LONGEST_REQUIREMENT)
         return fatinspect_diagnosis_unchecked(diagnosis, SYMPTOM_OLD_DRIVER,
@@ -171,7 +171,7 @@ static bool judge_all(struct diagnosis *diagnosis, const struct contents *all)
         if (++count > MOST_REQUIREMENTS)
             return fatinspect_diagnosis_unchecked(diagnosis, SYMPTOM_OLD_DRIVER,
                                                   "The rest of its many " REQUIRE " variables.");
-        if (!judge(diagnosis, (struct requirement){name.s, text}))
+        if (!judge(diagnosis, (struct gate_variable){name.s, text}))
             return false;
     }
     /* For an image without the variable, the runtime goes by CUDA_VERSION. */
@@ -179,9 +179,9 @@ static bool judge_all(struct diagnosis *diagnosis, const struct contents *all)
     unsigned parts[2] = {0};
     if (!version || value_in(all, REQUIRE "CUDA") || !fatinspect_read_dotted(&version, parts, 2))
         return true;
-    return judge(
-        diagnosis,
-        (struct requirement){"CUDA_VERSION", fatinspect_path("cuda>=%u.%u", parts[0], parts[1]).s});
+    return judge(diagnosis,
+                 (struct gate_variable){"CUDA_VERSION",
+                                        fatinspect_path("cuda>=%u.%u", parts[0], parts[1]).s});
 }
 
 /* The runtime reads the image's configuration, before any script has changed a variable. */

@@ -1,6 +1,7 @@
 /* Findings about kernels that load, but were compiled to nothing for this GPU. */
 #include "core/kernel/catalog.h"
 #include "core/target/arch_names.h"
+#include "core/verdict/advice.h"
 #include "doctor/diagnosis.h"
 
 #include <stdlib.h>
@@ -64,19 +65,18 @@ static bool report(struct stub_search *search, const struct binary *binary, enum
     const char *gpu = search->device->target.s;
     if (!search->lists[kind].names.count)
         return true;
-    struct path remedy =
-        kind == MISBUILT
-            ? fatinspect_path("Use a build for %s%s. A newer driver will not help.", gpu,
-                              search->device->arch >= 90 ? "a" : " itself")
-            : fatinspect_path("Nothing, unless the program calls them: then turn that feature off, "
-                              "or use a build for %s itself. A newer driver will not help.",
-                              gpu);
+    char remedy[FATINSPECT_TEXT_SIZE];
+    struct text advice = text_in(remedy, sizeof remedy);
+    if (kind != MISBUILT)
+        SENTENCE(&advice, "Nothing, unless the program calls them.");
+    fatinspect_advise_on_stub(&(fatinspect_answer){search->device},
+                              binary->package ? binary->package->name : NULL, &advice);
     struct finding_details details = {
         kind == INTENDED ? "intended-gap" : "stubs",
         kind == MISBUILT ? FATINSPECT_SEVERITY_WARNING : FATINSPECT_SEVERITY_NOTE,
         binary,
         .subject = gpu,
-        .remedy = remedy.s,
+        .remedy = remedy,
         .kernels = fatinspect_kernel_list_group(&search->lists[kind], &diagnosis->report->arena,
                                                 diagnosis->error),
         .symptoms = SYMPTOM_TRAP,

@@ -84,9 +84,9 @@ static bool check_runtime(struct diagnosis *diagnosis, struct finding_details de
         details.symptoms = SYMPTOM_OLD_DRIVER;
         details.cause = CAUSE_OLD_DRIVER;
         details.cause_subject = DIAGNOSIS_TEXT(diagnosis, "%u", needed);
-        return fatinspect_diagnosis_add_finding(
-            diagnosis, details, "It needs %s, which does not start on %s.", details.subject,
-            fatinspect_driver_text(device->driver.cuda).s);
+        return fatinspect_diagnosis_say_it(diagnosis, details,
+                                           "needs %s, which does not start on %s.", details.subject,
+                                           fatinspect_driver_text(device->driver.cuda).s);
     }
     return true;
 }
@@ -143,10 +143,10 @@ static bool check_framework_major(struct diagnosis *diagnosis, const struct pack
         .symptoms = LIBRARY_SYMPTOMS,
         .cause = CAUSE_OTHER_FRAMEWORK,
         .only_if_cause = true};
-    return fatinspect_diagnosis_add_finding(
-        diagnosis, details, "It was built with CUDA %s, but %s with CUDA %s.",
-        fatinspect_version_text(own).s, package->framework->label,
-        fatinspect_version_text(theirs).s);
+    return fatinspect_diagnosis_say_it(diagnosis, details,
+                                       "was built with CUDA %s, but %s with CUDA %s.",
+                                       fatinspect_version_text(own).s, package->framework->label,
+                                       fatinspect_version_text(theirs).s);
 }
 
 static bool check_compiler(struct diagnosis *diagnosis, const struct package *package,
@@ -172,8 +172,8 @@ static bool check_compiler(struct diagnosis *diagnosis, const struct package *pa
         .symptoms = is_minor ? SYMPTOM_NVCC_MINOR : SYMPTOM_NVCC_MAJOR,
         .only_if_cause = is_minor || !is_framework(package),
         .error_if_cause = true};
-    return fatinspect_diagnosis_add_finding(
-        diagnosis, details, "It was built with CUDA %s, but the nvcc %s, %s, is CUDA %s.", built.s,
+    return fatinspect_diagnosis_say_it(
+        diagnosis, details, "was built with CUDA %s, but the nvcc %s, %s, is CUDA %s.", built.s,
         nvcc->origin, fatinspect_root_shown(diagnosis->root, nvcc->path.s).s,
         fatinspect_version_text(nvcc->version).s);
 }

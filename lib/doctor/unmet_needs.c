@@ -118,7 +118,7 @@ bool fatinspect_report_missing(struct diagnosis *diagnosis, const struct depende
     struct text text = text_in(message, sizeof message);
     struct text advice = text_in(remedy, sizeof remedy);
     SENTENCE(&text, "%s %s (%s), which the loader cannot find.",
-             it->user ? "It needs" : "The error asks for", it->name,
+             it->user ? "needs" : "The error asks for", it->name,
              fatinspect_runtime_version(it->name) ? "the CUDA runtime" : title_of(it->name).s);
     if (it->off_path) {
         struct path folder = fatinspect_path_folder(it->off_path->path);
@@ -150,7 +150,8 @@ bool fatinspect_report_missing(struct diagnosis *diagnosis, const struct depende
                          (!it->other_major || fatinspect_is_extra_library(it->name)),
         .error_if_cause = true,
     };
-    return fatinspect_diagnosis_add_finding(diagnosis, details, "%s", message);
+    return it->user ? fatinspect_diagnosis_say_it(diagnosis, details, "%s", message)
+                    : fatinspect_diagnosis_add_finding(diagnosis, details, "%s", message);
 }
 
 /* nvJitLink's symbols end in the release that brought them, as in __nvJitLinkCreate_12_4. */
@@ -204,8 +205,8 @@ bool fatinspect_report_lacking(struct diagnosis *diagnosis, const struct depende
         .only_if_cause = is_optional_module(it->user),
     };
     struct label release = fatinspect_release_of(diagnosis, found).text;
-    return fatinspect_diagnosis_add_finding(
-        diagnosis, details, "It needs a newer %s than the%s in %s, which lacks %.200s.",
+    return fatinspect_diagnosis_say_it(
+        diagnosis, details, "needs a newer %s than the%s in %s, which lacks %.200s.",
         fatinspect_cuda_library(it->name), *release.s ? release.s : " one",
         found->package ? found->package->name : found->shown, it->lacks);
 }

@@ -1,6 +1,6 @@
 /* Going through the folders of an installation for its libraries and programs. */
 #include "doctor/diagnosis.h"
-#include "package/by_path.h"
+#include "package/grouping.h"
 #include "tree/pattern.h"
 
 #include <dirent.h>

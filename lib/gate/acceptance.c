@@ -2,41 +2,8 @@
 
 #include "core/kernel/allow.h"
 #include "gate/baseline.h"
+#include "report/kinds.h"
 #include "report/rules.h"
-
-/* Beside the reasons. */
-static const char *const codes[] = {
-    /* clang-format off */
-    "partial", "unknown", SPECIALISED, "intended", "undecided",
-    "jit", "stub", "not-compared", "used-kernel-fails", "used-stub",
-    "arch-missing", "arch-surplus", "ptx-missing", "floor-too-high", "floor-too-low",
-    "needs-newer-driver", "size-over-budget", "code-over-budget",
-    "registers-over-budget", "stack-over-budget", "shared-over-budget", "block-too-small",
-    "not-measured", "debug-build", "line-info",
-    "rule-unused", "rule-ambiguous", "ambiguous-list",
-    "baseline-unused", "baseline-ambiguous", "baseline-unbounded",
-    "gpu-lost", "native-to-jit", "kernels-lost", "driver-raised", "file-lost", "growth-over-budget",
-    "gap-added", "kernels-changed", "block-limit-fell", "stack-grew",
-    "gpu-gained", "jit-to-native", "kernels-gained", "kernels-moved", "driver-lowered",
-    "file-gained", "size-changed",
-    /* clang-format on */
-};
-
-bool fatinspect_code_is_known(const char *code, const char *verb, fatinspect_error **error)
-{
-    for (fatinspect_reason reason = FATINSPECT_REASON_NO_IMAGE; fatinspect_reason_name(reason);
-         reason++)
-        if (fatinspect_spells_code(code, fatinspect_reason_name(reason)) &&
-            reason != FATINSPECT_REASON_NO_GPU_CODE && reason != FATINSPECT_REASON_FILE_NOT_READ)
-            return true;
-    for (size_t i = 0; i < COUNT_OF(codes); i++)
-        if (fatinspect_spells_code(code, codes[i]))
-            return true;
-    return FAIL(error, FATINSPECT_INVALID_ARGUMENT,
-                "'%s' cannot be %s: name a finding's code, such as %s", code, verb,
-                equal(verb, "allowed") ? "specialised, or the verdict partial or unknown"
-                                       : "kernel-missing");
-}
 
 static bool are_known(const char *const *list, const char *verb, fatinspect_error **error)
 {

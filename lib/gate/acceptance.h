@@ -4,8 +4,6 @@
 #include "gate/baseline_file.h"
 #include "report/report.h"
 
-/* Fails unless `allow` or `deny` may have this word. `verb` is "allowed" or "denied". */
-bool fatinspect_code_is_known(const char *code, const char *verb, fatinspect_error **error);
 /* Checks the lists, and loads the baseline, before any long work. Release that either way. */
 bool fatinspect_acceptance_start(const fatinspect_policy *policy, struct baseline *baseline,
                                  fatinspect_error **error);

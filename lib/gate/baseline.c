@@ -312,14 +312,9 @@ static bool add_notes(const struct matching *matching, fatinspect_report *report
     size_t unused = 0;
     for (size_t i = 0; i < matching->baseline->lines.count; i++)
         unused += !matching->users[i];
-    fatinspect_finding stale = {"baseline-unused", FATINSPECT_SEVERITY_NOTE,
-                                .remedy =
-                                    "Write the baseline again, so that what was mended stays so."};
-    fatinspect_finding contested = {"baseline-ambiguous", FATINSPECT_SEVERITY_NOTE,
-                                    .remedy =
-                                        "Write the baseline again; it then names the packages."};
-    fatinspect_finding unbounded = {"baseline-unbounded", FATINSPECT_SEVERITY_WARNING,
-                                    .remedy = "Write the baseline again; it then has the amounts."};
+    fatinspect_finding stale = {"baseline-unused"};
+    fatinspect_finding contested = {"baseline-ambiguous"};
+    fatinspect_finding unbounded = {"baseline-unbounded"};
     return (!matching->lacks_amounts ||
             fatinspect_report_add(report, unbounded, error,
                                   "The baseline is of version %u, which has no amounts. It accepts "

@@ -54,7 +54,7 @@ static bool report_fall_to_jit(struct diff *diff, const struct file_pair *pair,
                                size_t index, fatinspect_error **error)
 {
     fatinspect_finding finding = {
-        "native-to-jit", FATINSPECT_SEVERITY_ERROR,
+        "native-to-jit",
         .remedy = "If that is not meant, `fatinspect check --gpu --no-jit` on the new file names "
                   "the kernels."};
     bool is_told =
@@ -87,19 +87,12 @@ static bool compare_verdicts(struct diff *diff, const fatinspect_answer *before,
     if (promise_of(before) == promise_of(after))
         return true;
     bool worse = promise_of(after) < promise_of(before);
-    fatinspect_finding finding = {
-        worse ? "gpu-lost" : "gpu-gained",
-        worse ? FATINSPECT_SEVERITY_ERROR : FATINSPECT_SEVERITY_NOTE,
-        .remedy = worse ? "If that is not meant, `fatinspect check --gpu` on the new file says "
-                          "why, and what to add to the build."
-                        : NULL};
+    fatinspect_finding finding = {worse ? "gpu-lost" : "gpu-gained"};
     if (runs(before->verdict) && runs(after->verdict))
         finding.code = worse ? "native-to-jit" : "jit-to-native";
     if (worse && after->verdict == FATINSPECT_VERDICT_PARTIAL &&
-        is_intended(after)) { /* any kernel that it really lost is a finding of its own */
+        is_intended(after)) /* any kernel that it really lost is a finding of its own */
         finding.code = "gap-added";
-        finding.severity = FATINSPECT_SEVERITY_WARNING;
-    }
     finding.allowed = is_excused(after);
     return fatinspect_report_add(diff->report, about_gpu(diff, finding, after, index), error,
                                  "%s went from %s to %s.", machine_text(after->device).s,
@@ -161,12 +154,8 @@ static bool compare_drivers(struct diff *diff, const struct file_pair *pair,
     if (!where)
         return true;
     struct label subject = fatinspect_version_text(now);
-    fatinspect_finding finding = {
-        now > was ? "driver-raised" : "driver-lowered",
-        now > was ? FATINSPECT_SEVERITY_ERROR : FATINSPECT_SEVERITY_NOTE, .subject = subject.s,
-        .file = pair->after,
-        .remedy =
-            now > was ? "Tell your users, or build with the older toolkit and compression." : NULL};
+    fatinspect_finding finding = {now > was ? "driver-raised" : "driver-lowered",
+                                  .subject = subject.s, .file = pair->after};
     return fatinspect_report_add(diff->report, finding, error,
                                  "On %s it needs %s, where %s was %s.", where->target.s,
                                  fatinspect_driver_text(now).s, fatinspect_driver_text(was).s,
@@ -184,7 +173,7 @@ static bool has_debug_build(const fatinspect_file *file)
 static bool compare_debug_builds(struct diff *diff, const struct file_pair *pair,
                                  fatinspect_error **error)
 {
-    fatinspect_finding finding = {"debug-build", FATINSPECT_SEVERITY_WARNING, .file = pair->after,
+    fatinspect_finding finding = {"debug-build", .file = pair->after,
                                   .remedy = "`fatinspect check --no-debug` names the sources."};
     return has_debug_build(pair->before) || !has_debug_build(pair->after) ||
            fatinspect_report_add(diff->report, finding, error,
@@ -208,9 +197,8 @@ static bool compare_sizes(struct diff *diff, const struct file_pair *pair, fatin
         struct label name = fatinspect_target_text(set.items[i]);
         uint64_t was = stored_for(pair->before, set.items[i]);
         uint64_t now = stored_for(pair->after, set.items[i]);
-        fatinspect_finding finding = {
-            "size-changed",       FATINSPECT_SEVERITY_NOTE, .subject = name.s,  .has_sizes = true,
-            .expected_size = was, .found_size = now,        .file = pair->after};
+        fatinspect_finding finding = {"size-changed",       .subject = name.s, .has_sizes = true,
+                                      .expected_size = was, .found_size = now, .file = pair->after};
         if (was != now &&
             !fatinspect_report_add(diff->report, finding, error, "%s to %s (%c%s)",
                                    fatinspect_size_text(was).s, fatinspect_size_text(now).s,
@@ -228,11 +216,8 @@ static bool report_pair(struct diff *diff, struct file_pair *pair, fatinspect_er
     fatinspect_error *cause = pair->error;
     pair->error = NULL;
     if (!cause && (!before || !after)) {
-        fatinspect_finding finding = {
-            before ? "file-lost" : "file-gained",
-            before ? FATINSPECT_SEVERITY_ERROR : FATINSPECT_SEVERITY_NOTE,
-            .remedy = before ? "If it was renamed, compare the two files directly." : NULL,
-            .file = before ? before : after};
+        fatinspect_finding finding = {before ? "file-lost" : "file-gained",
+                                      .file = before ? before : after};
         return fatinspect_report_add(diff->report, finding, error,
                                      "The %s release has no GPU code under this name.",
                                      before ? "new" : "old");

@@ -2,15 +2,10 @@
 
 #include "report/rules.h"
 
-static const fatinspect_finding findings[] = {
-    [LOST] = {"kernels-lost", FATINSPECT_SEVERITY_ERROR,
-              .remedy =
-                  "If that is not meant, compare the sources and arch flags of the two builds."},
-    [GAINED] = {"kernels-gained", FATINSPECT_SEVERITY_NOTE},
-    [CHANGED] = {"kernels-changed", FATINSPECT_SEVERITY_WARNING,
-                 .remedy = "Nothing, unless other code looks these kernels up by their names."},
-    [MOVED] = {"kernels-moved", FATINSPECT_SEVERITY_NOTE},
-};
+static const char *const codes[] = {[LOST] = "kernels-lost",
+                                    [GAINED] = "kernels-gained",
+                                    [CHANGED] = "kernels-changed",
+                                    [MOVED] = "kernels-moved"};
 
 /* The kernels of one finding. */
 struct group {
@@ -42,7 +37,7 @@ static bool gather(struct ruler *ruler, const struct file_pair *pair, enum fate 
             continue;
         struct ruled_code kernel = {pair->after, change->source, change->name, change->family,
                                     change->fatbin};
-        struct group *group = &groups[is_excused_on(ruler, pair, kernel, findings[fate].code,
+        struct group *group = &groups[is_excused_on(ruler, pair, kernel, codes[fate],
                                                     fate == LOST ? change->devices : 0)];
         group->devices |= change->devices;
         group->moved_to_several |= group->moved_to && group->moved_to != change->moved_to;
@@ -105,7 +100,7 @@ static bool report_fate(fatinspect_report *report, struct ruler *ruler,
     for (size_t allowed = 0; allowed < 2; allowed++) {
         char message[FATINSPECT_TEXT_SIZE];
         struct text text = text_in(message, sizeof message);
-        fatinspect_finding finding = findings[fate];
+        fatinspect_finding finding = {codes[fate]};
         finding.file = pair->after;
         finding.allowed = allowed;
         if (groups[allowed].kernels.names.count)
@@ -151,14 +146,9 @@ static bool report_loss(fatinspect_report *report, struct ruler *ruler,
                         const struct file_pair *pair, fatinspect_figure figure,
                         fatinspect_error **error)
 {
-    static const fatinspect_finding fell = {
-        "block-limit-fell", FATINSPECT_SEVERITY_WARNING, .less_is_worse = true,
-        .remedy = "If the host launches larger blocks, they now fail with \"too many resources "
-                  "requested for launch\": declare their size with __launch_bounds__."};
-    static const fatinspect_finding grew = {
-        "stack-grew", FATINSPECT_SEVERITY_WARNING,
-        .remedy = "Look for a new register spill, which nvcc -Xptxas -v shows; it can be slow."};
-    fatinspect_finding finding = figure == FATINSPECT_FIGURE_STACK ? grew : fell;
+    bool is_stack = figure == FATINSPECT_FIGURE_STACK;
+    fatinspect_finding finding = {is_stack ? "stack-grew" : "block-limit-fell",
+                                  .less_is_worse = !is_stack};
     struct group groups[2] = {0};
     bool ok = true;
     FOR_EACH (change, pair->rebuilt) {

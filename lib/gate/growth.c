@@ -30,14 +30,9 @@ bool fatinspect_report_growth(fatinspect_report *report, const fatinspect_scan *
     if (!budget.text || now <= was ||
         (double)(now - was) <= (double)budget.bytes + (double)was * budget.percent / 100)
         return true;
-    fatinspect_finding finding = {
-        "growth-over-budget",
-        FATINSPECT_SEVERITY_ERROR,
-        .has_sizes = true,
-        .subject = budget.text,
-        .remedy = "`fatinspect size` shows which archs, sources and kernels take the room.",
-        .expected_size = was,
-        .found_size = now};
+    fatinspect_finding finding = {"growth-over-budget", .has_sizes = true, .subject = budget.text,
+
+                                  .expected_size = was, .found_size = now};
     return fatinspect_report_add(
         report, finding, error,
         "The GPU code grew by %s, from %s to %s; the budget for growth is %s.",

@@ -75,10 +75,7 @@ static int compare_excuses(const void *first, const void *second)
 static bool report_rule(fatinspect_report *report, const struct excuse *first,
                         const struct excuse *second, fatinspect_error **error)
 {
-    fatinspect_finding finding = {
-        "rule-ambiguous", FATINSPECT_SEVERITY_ERROR, .subject = first->source,
-        .remedy = "Add `kernel` or `file` to the rule, to say which source it is for. If it is for "
-                  "all sources of that name, end the name with a *."};
+    fatinspect_finding finding = {"rule-ambiguous", .subject = first->source};
     const char *path = first->fatbin->file->path;
     const char *other = second->fatbin->file->path;
     return fatinspect_report_add(report, finding, error,

@@ -1,11 +1,11 @@
 #include "gate/policy.h"
 
 #include "core/base/options.h"
-#include "core/kernel/allow.h"
 #include "core/target/driver_text.h"
 #include "gate/acceptance.h"
 #include "gate/namesakes.h"
 #include "gate/unused.h"
+#include "report/kinds.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -13,7 +13,8 @@
 #define DEVICE_FLAGS (FATINSPECT_POLICY_NO_JIT | FATINSPECT_POLICY_NO_STUBS)
 #define ARCHS_FLAGS (FATINSPECT_POLICY_NO_SURPLUS | FATINSPECT_POLICY_TOGETHER)
 
-static bool makes_sense(const fatinspect_policy *policy, fatinspect_error **error)
+static bool makes_sense(const fatinspect_policy *policy, const fatinspect_scan *scan,
+                        fatinspect_error **error)
 {
     uint64_t known = FATINSPECT_DEEP | DEVICE_FLAGS | ARCHS_FLAGS | FATINSPECT_POLICY_NEWEST_PTX |
                      FATINSPECT_POLICY_NO_DEBUG | FATINSPECT_POLICY_NO_LINEINFO;
@@ -22,12 +23,12 @@ static bool makes_sense(const fatinspect_policy *policy, fatinspect_error **erro
     for (size_t i = 0; i < policy->device_count; i++)
         if (!given(policy->devices && policy->devices[i], error))
             return false;
-    if ((policy->flags & DEVICE_FLAGS) && !policy->device_count)
-        return FAIL(error, FATINSPECT_INVALID_ARGUMENT,
-                    "ruling out JIT or stubs takes a GPU to judge for");
-    if (policy->used && !policy->device_count)
-        return FAIL(error, FATINSPECT_INVALID_ARGUMENT,
-                    "a trace's evidence takes a GPU to judge for");
+    const char *wants_gpu = policy->flags & DEVICE_FLAGS                 ? "ruling out JIT or stubs"
+                            : policy->used                               ? "a trace's evidence"
+                            : policy->rules && policy->rules->has_driver ? "the key driver"
+                                                                         : NULL;
+    if (wants_gpu && !policy->device_count && fatinspect_scan_bundle(scan, 0))
+        return FAIL(error, FATINSPECT_INVALID_ARGUMENT, "%s takes a GPU to judge for", wants_gpu);
     if (((policy->flags & ARCHS_FLAGS) || policy->dialect) && !policy->archs)
         return FAIL(error, FATINSPECT_INVALID_ARGUMENT,
                     "the policy has a rule about its arch list, but no list");
@@ -60,20 +61,6 @@ static bool read_budgets(const fatinspect_policy *policy, struct limit *budgets,
            read_budget("max-shared", policy->max_shared, &budgets[SHARED_BUDGET], error);
 }
 
-/* Some findings are sought only on request, and denying one is such a request. */
-static void seek_denied(fatinspect_policy *policy)
-{
-    static const struct {
-        const char *code;
-        uint64_t flag;
-    } sought[] = {{"jit", FATINSPECT_POLICY_NO_JIT},
-                  {"stub", FATINSPECT_POLICY_NO_STUBS},
-                  {"debug-build", FATINSPECT_POLICY_NO_DEBUG},
-                  {"line-info", FATINSPECT_POLICY_NO_LINEINFO}};
-    for (size_t i = 0; i < COUNT_OF(sought); i++)
-        policy->flags |= fatinspect_list_has(policy->deny, sought[i].code) ? sought[i].flag : 0;
-}
-
 static bool read_policy(struct check *check, const fatinspect_policy *theirs,
                         fatinspect_error **error)
 {
@@ -81,8 +68,8 @@ static bool read_policy(struct check *check, const fatinspect_policy *theirs,
     if (!fatinspect_sized_copy(&check->policy, sizeof check->policy, theirs, "fatinspect_policy",
                                error))
         return false;
-    seek_denied(&check->policy);
-    return makes_sense(policy, error) && read_budgets(policy, check->budgets, error) &&
+    check->policy.flags |= fatinspect_flags_to_seek(policy->deny);
+    return makes_sense(policy, check->scan, error) && read_budgets(policy, check->budgets, error) &&
            (!policy->archs ||
             fatinspect_arch_list_parse(policy->archs, policy->dialect, &check->archs, error)) &&
            (!policy->floor || read_floor(policy->floor, &check->floor, error)) &&
@@ -99,10 +86,7 @@ static bool check_budget(struct check *check, fatinspect_finding finding, const 
     struct text subject = text_in(budget, sizeof budget);
     fatinspect_text_add(&subject, "%" PRIu64, finding.expected_size);
     finding.subject = budget;
-    finding.severity = FATINSPECT_SEVERITY_ERROR;
     finding.has_sizes = true;
-    finding.remedy = "`fatinspect size` shows which archs and kernels take the room; nvcc "
-                     "--compress-mode=size packs them tighter, but needs driver 550.";
     return fatinspect_report_add(check->report, finding, error,
                                  "%s %s, which is %s over the budget of %s.", what,
                                  fatinspect_size_text(finding.found_size).s,
@@ -124,7 +108,7 @@ static bool check_file(struct check *check, const fatinspect_file *file, fatinsp
 
 static bool find_used_files(struct check *check, fatinspect_error **error)
 {
-    return !check->policy.used ||
+    return !check->policy.used || !check->policy.device_count ||
            (fatinspect_find_used_files(check->policy.used, check->scan, &check->used, error) &&
             fatinspect_tell_unweighed(check->policy.used, &check->used, fatinspect_add_used_finding,
                                       check->report, error));
@@ -132,7 +116,7 @@ static bool find_used_files(struct check *check, fatinspect_error **error)
 
 static bool report_gpus_unjudged(struct check *check, fatinspect_error **error)
 {
-    fatinspect_finding finding = {"rule-unused", FATINSPECT_SEVERITY_WARNING, .subject = "runs-on",
+    fatinspect_finding finding = {"rule-unused", .subject = "runs-on",
                                   .remedy = "Name the GPUs with `gpu`."};
     if (!has_rules(check->policy.rules) || check->policy.device_count)
         return true;

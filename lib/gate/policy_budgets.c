@@ -8,23 +8,13 @@
 #include <stdlib.h>
 
 static const struct budget_kind {
-    const char *code, *what, *remedy;
+    const char *code, *what;
     fatinspect_figure figure;
 } kinds[BUDGET_COUNT] = {
-    {"registers-over-budget", "registers",
-     "Give the kernels __launch_bounds__ or __maxnreg__, or have them keep fewer values at once.",
-     FATINSPECT_FIGURE_REGISTERS},
-    {"stack-over-budget", "bytes of stack",
-     "Look for a register spill, a local array with a changing index, or a call that is not "
-     "inlined; nvcc -Xptxas -v shows the spills.",
-     FATINSPECT_FIGURE_STACK},
-    {"shared-over-budget", "bytes of static shared memory",
-     "Make the __shared__ arrays smaller, or have the launch ask for them.",
-     FATINSPECT_FIGURE_SHARED},
-    {"block-too-small", "threads in a block",
-     "Declare the block that the host launches with __launch_bounds__. A larger one fails with "
-     "\"too many resources requested for launch\".",
-     FATINSPECT_FIGURE_MAX_THREADS},
+    {"registers-over-budget", "registers", FATINSPECT_FIGURE_REGISTERS},
+    {"stack-over-budget", "bytes of stack", FATINSPECT_FIGURE_STACK},
+    {"shared-over-budget", "bytes of static shared memory", FATINSPECT_FIGURE_SHARED},
+    {"block-too-small", "threads in a block", FATINSPECT_FIGURE_MAX_THREADS},
 };
 
 /* Why a budget could not be held against a kernel. */
@@ -229,7 +219,6 @@ static bool report_misses(struct check *check, const fatinspect_file *file,
     fatinspect_report *report = check->report;
     fatinspect_finding finding = {
         "not-measured",
-        FATINSPECT_SEVERITY_WARNING,
         .subject = misses->target.s,
         .remedy = obstacles[misses->obstacle].remedy,
         .kernels = fatinspect_kernel_list_group(&misses->kernels, &report->arena, error),
@@ -244,8 +233,6 @@ static bool report_misses(struct check *check, const fatinspect_file *file,
     const char *cut = name && strlen(name) > 200 ? "..." : "";
     const char *lead = misses->kernels.names.count > 1 ? "The worst of these, " : "";
     finding.code = kind->code;
-    finding.severity = FATINSPECT_SEVERITY_ERROR;
-    finding.remedy = kind->remedy;
     finding.measured = fatinspect_kernel_list_keep(&misses->kernels, &report->arena, error);
     finding.less_is_worse = misses->budget == BLOCK_BUDGET;
     if (!name || !finding.measured)

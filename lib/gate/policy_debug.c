@@ -4,18 +4,12 @@
 #include "gate/policy.h"
 
 static const struct debug_kind {
-    const char *code, *how, *cost, *remedy;
-    uint64_t forbidden_by;
+    const char *code, *how, *cost;
 } kinds[] = {
-    [LINE_INFO] = {"line-info", "-lineinfo", "Its tables of lines take",
-                   "Take -lineinfo (--generate-line-info) out of nvcc's flags, unless users are to "
-                   "profile this code.",
-                   FATINSPECT_POLICY_NO_LINEINFO},
+    [LINE_INFO] = {"line-info", "-lineinfo", "Its tables of lines take"},
     [FULL_DEBUG_INFO] = {"debug-build",
                          "-G, which turns optimisation off, so it can be many times slower",
-                         "Its debug information takes",
-                         "Take -G (--device-debug) out of nvcc's flags.",
-                         FATINSPECT_POLICY_NO_DEBUG},
+                         "Its debug information takes"},
 };
 
 /* The fatbins of a file that were built in one way, and on which the rules agree. */
@@ -53,9 +47,8 @@ static bool report_group(struct check *check, fatinspect_finding finding,
                          fatinspect_error **error)
 {
     finding.code = kind->code;
-    finding.severity = check->policy.flags & kind->forbidden_by ? FATINSPECT_SEVERITY_ERROR
-                                                                : FATINSPECT_SEVERITY_WARNING;
-    finding.remedy = kind->remedy;
+    if (check->policy.flags & fatinspect_kind_of(kind->code)->flag)
+        finding.severity = FATINSPECT_SEVERITY_ERROR;
     finding.kernels = fatinspect_kernel_list_group(&group->kernels, &check->report->arena, error);
     char cost[FATINSPECT_TEXT_SIZE];
     struct text text = text_in(cost, sizeof cost);

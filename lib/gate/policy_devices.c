@@ -1,6 +1,7 @@
 /* The part of a check that is about running: verdicts, kernels and the driver. */
 #include "core/kernel/allow.h"
 #include "core/kernel/catalog.h"
+#include "core/verdict/advice.h"
 #include "gate/policy.h"
 #include "report/troubles.h"
 
@@ -70,9 +71,7 @@ static bool report_trouble(struct check *check, const fatinspect_answer *answer,
                        "must compile or link them.",
                        "Add this GPU's arch to the build, and to its device link if it has one."},
         [IS_STUB] = {"These kernels look like stubs (a heuristic): here they write nothing, and "
-                     "either always trap or are real for another arch.",
-                     "If they should work on this GPU, build them for its own arch, or the `a` "
-                     "form of it."},
+                     "either always trap or are real for another arch."},
         [IS_UNLINKED] = {"These kernels are in a cubin that was built with -rdc and not linked. "
                          "The driver may refuse them, unless the program links the cubin first.",
                          "If the program loads it as it is, build it without -rdc, or link it with "
@@ -85,7 +84,10 @@ static bool report_trouble(struct check *check, const fatinspect_answer *answer,
     }
     finding.code = fatinspect_trouble_code(trouble);
     finding.subject = answer->device->target.s;
-    finding.remedy = words[trouble].remedy;
+    char remedy[FATINSPECT_TEXT_SIZE];
+    struct text advice = text_in(remedy, sizeof remedy);
+    fatinspect_advise_on_stub(answer, NULL, &advice);
+    finding.remedy = trouble == IS_STUB ? remedy : words[trouble].remedy;
     return fatinspect_report_add(check->report, finding, error, "%s", words[trouble].message);
 }
 
@@ -126,8 +128,7 @@ static bool report_slimmed(struct check *check, const fatinspect_answer *answer,
                            fatinspect_error **error)
 {
     const fatinspect_file *file = answer->whole->file;
-    fatinspect_finding finding = {"not-compared", FATINSPECT_SEVERITY_WARNING,
-                                  .subject = answer->device->target.s, .file = file,
+    fatinspect_finding finding = {"not-compared", .subject = answer->device->target.s, .file = file,
                                   .remedy = "Slim the original file again."};
     return !file->slim_mark || !file->slim_mark->lacks_lists ||
            is_slimmed_for_others(file, answer->device->arch) ||
@@ -141,9 +142,8 @@ static bool check_kernels(struct check *check, const fatinspect_answer *answer,
                           fatinspect_error **error)
 {
     struct troubles troubles;
-    fatinspect_finding uncompared = {
-        "not-compared", FATINSPECT_SEVERITY_WARNING, .subject = answer->device->target.s,
-        .file = answer->whole->file, .remedy = "`fatinspect list --deep` names a damaged image."};
+    fatinspect_finding uncompared = {"not-compared", .subject = answer->device->target.s,
+                                     .file = answer->whole->file};
     return fatinspect_find_troubles(answer, check->policy.flags, check->policy.rules,
                                     &check->report->arena, &troubles, error) &&
            note_jit_without_kernels(check, answer, &troubles, error) &&
@@ -235,11 +235,7 @@ static bool check_driver(struct check *check, const fatinspect_file *file, fatin
         !raise_floor_for_kernels(check, file, &floor, error))
         return false;
     struct label needed = fatinspect_version_text(floor);
-    fatinspect_finding finding = {
-        "needs-newer-driver", FATINSPECT_SEVERITY_ERROR, .subject = needed.s, .file = file,
-        .remedy =
-            "Build with an older toolkit, give each GPU a cubin, and use --compress-mode=speed "
-            "for drivers before 550. `fatinspect --gpu G --driver D` names each blocker."};
+    fatinspect_finding finding = {"needs-newer-driver", .subject = needed.s, .file = file};
     return floor <= check->max_driver.cuda ||
            fatinspect_report_add(check->report, finding, error, "It needs %s, but must do with %s.",
                                  fatinspect_driver_text(floor).s,

@@ -48,9 +48,8 @@ static bool report_missing(struct check *check, const fatinspect_file *file,
     fatinspect_target_set_write(set, &list);
     fatinspect_text_add(&advice, "Add it to the build: -gencode arch=compute_%s,code=%s.",
                         strchr(name.s, '_') + 1, name.s);
-    fatinspect_finding finding = {
-        code,         FATINSPECT_SEVERITY_ERROR, .subject = name.s, .remedy = remedy,
-        .file = file, .lacked_arch = target.arch};
+    fatinspect_finding finding = {code, .subject = name.s, .remedy = remedy, .file = file,
+                                  .lacked_arch = target.arch};
     return fatinspect_report_add(check->report, finding, error, "%s is missing; there is only %s.",
                                  name.s, set->count ? found : "an empty fatbin");
 }
@@ -80,9 +79,7 @@ static bool check_set(struct check *check, const fatinspect_file *file,
     for (size_t i = 0; (check->policy.flags & FATINSPECT_POLICY_NO_SURPLUS) && i < set->count;
          i++) {
         struct label name = fatinspect_target_text(set->items[i]);
-        fatinspect_finding finding = {"arch-surplus", FATINSPECT_SEVERITY_ERROR, .subject = name.s,
-                                      .file = file,
-                                      .remedy = "Take it out of the build, or add it to the list."};
+        fatinspect_finding finding = {"arch-surplus", .subject = name.s, .file = file};
         if (!is_listed(list, set->items[i]) &&
             !fatinspect_report_add(check->report, finding, error, "%s is not in the arch list.",
                                    name.s))
@@ -105,14 +102,8 @@ static bool report_floor(struct check *check, const fatinspect_file *file, unsig
 {
     struct label found =
         fatinspect_target_text((struct target){FATINSPECT_KIND_CUBIN, lowest, '\0'});
-    fatinspect_finding finding = {
-        file ? "floor-too-high" : "floor-too-low",
-        FATINSPECT_SEVERITY_ERROR,
-        .subject = found.s,
-        .file = file,
-        .lacked_arch = check->floor,
-        .remedy = file ? "Add the floor's arch to the build, or declare a higher floor."
-                       : "Declare the lower floor, or take the older archs out of the build."};
+    fatinspect_finding finding = {file ? "floor-too-high" : "floor-too-low", .subject = found.s,
+                                  .file = file, .lacked_arch = check->floor};
     return fatinspect_report_add(
         check->report, finding, error, "%s %s, but the declared floor is sm_%u.",
         file ? "Its code starts at" : "Every file has code from", found.s, check->floor);
@@ -120,8 +111,7 @@ static bool report_floor(struct check *check, const fatinspect_file *file, unsig
 
 bool fatinspect_check_targets(struct check *check, fatinspect_error **error)
 {
-    fatinspect_finding doubt = {"ambiguous-list", FATINSPECT_SEVERITY_NOTE,
-                                .remedy = "Name the dialect (--dialect) to settle it."};
+    fatinspect_finding doubt = {"ambiguous-list"};
     if (check->archs.doubt &&
         !fatinspect_report_add(check->report, doubt, error,
                                "Build systems read this arch list differently. %s",

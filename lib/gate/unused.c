@@ -81,7 +81,7 @@ static bool report_rule(fatinspect_report *report, const struct rule *rule, cons
                         size_t without_source, fatinspect_error **error)
 {
     fatinspect_finding finding = {
-        "rule-unused", FATINSPECT_SEVERITY_WARNING, .subject = use->unused,
+        "rule-unused", .subject = use->unused,
         .remedy = "Correct or delete it. `fatinspect size --by file,source,template` lists the "
                   "names that there are."};
     const char *what = use->patterns.tree ? "this pattern of the rule" : "this rule";
@@ -99,9 +99,7 @@ static bool report_includes(fatinspect_report *report, const struct inclusion *i
                             fatinspect_error **error)
 {
     for (size_t i = 0; i < inclusion->count; i++) {
-        fatinspect_finding finding = {"rule-unused", FATINSPECT_SEVERITY_WARNING,
-                                      .subject = inclusion->patterns[i].text,
-                                      .remedy = "Correct or delete it."};
+        fatinspect_finding finding = {"rule-unused", .subject = inclusion->patterns[i].text};
         if (!inclusion->patterns[i].has_matched &&
             !fatinspect_report_add(report, finding, error, "This include pattern selects nothing."))
             return false;

@@ -1,7 +1,7 @@
 #include "package/containers.h"
 
+#include "package/grouping.h"
 #include "tree/container/marker.h"
-#include "tree/folder.h"
 #include "tree/pattern.h"
 
 #include <stdlib.h>
@@ -206,7 +206,11 @@ static bool walk_container(struct container_walk walk, fatinspect_error **error)
         .progress = walk.visit.unpacker->progress,
         .threads = MAX(walk.visit.threads, 1U),
     };
-    ok = ok && fatinspect_pool_run(&job, error);
+    struct unpacked *unpacked = walk.visit.unpacked;
+    size_t first = unpacked->files.count;
+    ok = ok && fatinspect_pool_run(&job, error) &&
+         fatinspect_find_packages(unpacked->files.items + first, unpacked->files.count - first,
+                                  walk.visit.package, &container->root, options, error);
     fatinspect_listing_release(&walk.listing);
     fatinspect_container_forget_tree(container);
     return ok;

@@ -10,8 +10,10 @@
 struct batch {
     fatinspect_scan *scan;
     struct progress progress;
-    char folder[PATH_MAX];   /* the working one */
-    const struct root *root; /* of the container that the files lie in, or NULL */
+    char folder[PATH_MAX];                /* the working one */
+    const struct root *root;              /* of the container that the files lie in, or NULL */
+    ARRAY(const struct listed *) origins; /* of each file that was found */
+    ARRAY(fatinspect_file *) in_folders;
 };
 
 static bool copy_patterns(const char *const **patterns, struct arena *arena,
@@ -152,7 +154,8 @@ static bool unpack_listed(const struct batch *batch, struct unpacker *unpacker,
     int failure = listed->failure;
     if (!failure) {
         size_t length = listed->image ? (size_t)(listed->image - 1 - listed->path) : PATH_MAX;
-        struct path path = fatinspect_path("%.*s", (int)length, listed->path);
+        struct path path =
+            fatinspect_path("%.*s", (int)length, listed->real ? listed->real : listed->path);
         unpacker->image = listed->image ? listed->image : unpacker->image;
         if (listed->is_image)
             return fatinspect_unpack_image_folder(unpacker, unpacked, place, path.s, error);
@@ -190,24 +193,29 @@ static void *read_listed(void *context, void *scratch, size_t index, fatinspect_
     return unpacked;
 }
 
-/* Takes over the files of one input. `listed` may be NULL. */
-static bool keep_files(fatinspect_scan *scan, struct unpacked *unpacked,
-                       const struct listed *listed, fatinspect_error **error)
+/* Files that were named go by their paths, so that it does not matter how they are batched. */
+static bool store_listed(void *context, size_t index, void *result, fatinspect_error **error)
 {
-    size_t first = scan->found.files.count;
-    bool ok = fatinspect_unpacked_append(&scan->found, unpacked, error);
-    for (size_t i = first; ok && i < scan->found.files.count; i++)
-        ok = fatinspect_bundle_add_by_path(&scan->bundles, listed, scan->found.files.items[i],
-                                           error);
+    struct batch *batch = context;
+    const struct listed *listed = &batch->scan->listing.files.items[index];
+    bool ok = true;
+    FOR_EACH (file, ((struct unpacked *)result)->files)
+        ok = ok && PUSH(batch->origins, listed, error) &&
+             (listed->named || PUSH(batch->in_folders, *file, error));
+    ok = ok && fatinspect_unpacked_append(&batch->scan->found, result, error);
+    free_unpacked(result);
     return ok;
 }
 
-static bool store_listed(void *context, size_t index, void *result, fatinspect_error **error)
+/* Of the files from `first` on. `origins` may be NULL. */
+static bool make_bundles(fatinspect_scan *scan, size_t first, const struct listed *const *origins,
+                         fatinspect_error **error)
 {
-    fatinspect_scan *scan = ((struct batch *)context)->scan;
-    bool ok = keep_files(scan, result, &scan->listing.files.items[index], error);
-    free(result);
-    return ok;
+    for (size_t i = first; i < scan->found.files.count; i++)
+        if (!fatinspect_add_to_bundle(&scan->bundles, origins ? origins[i - first] : NULL,
+                                      scan->found.files.items[i], error))
+            return false;
+    return true;
 }
 
 static bool note_input(fatinspect_scan *scan, const char *path, uint64_t size,
@@ -249,7 +257,14 @@ static bool read_batch(struct batch *batch, fatinspect_error **error)
         .backlog = count, /* all results are kept in any case */
         .progress = &batch->progress,
     };
-    return fatinspect_pool_run(&job, error);
+    size_t first = batch->scan->found.files.count;
+    bool ok = fatinspect_pool_run(&job, error) &&
+              fatinspect_find_packages(batch->in_folders.items, batch->in_folders.count, NULL,
+                                       OUR_ROOT, &batch->scan->options, error);
+    ok = make_bundles(batch->scan, first, batch->origins.items, error) && ok;
+    free((void *)batch->origins.items);
+    free((void *)batch->in_folders.items);
+    return ok;
 }
 
 bool fatinspect_scan_add_paths(fatinspect_scan *scan, const char *const *paths, size_t count,
@@ -297,9 +312,11 @@ static bool add_source(fatinspect_scan *scan, const struct source *source, fatin
     }
     struct unpacker unpacker = unpacker_for(scan, &progress, progress.total);
     struct unpacked unpacked = {.others = 0};
+    size_t first = scan->found.files.count;
     bool ok = (cause ? add_failure(&unpacker, &unpacked, place, cause, error)
                      : fatinspect_unpack(&unpacker, &unpacked, place, source, error)) &&
-              keep_files(scan, &unpacked, NULL, error) &&
+              fatinspect_unpacked_append(&scan->found, &unpacked, error) &&
+              make_bundles(scan, first, NULL, error) &&
               note_input(scan, name, progress.total, error) && review_patterns(scan, error);
     fatinspect_unpacked_release(&unpacked);
     return ok;

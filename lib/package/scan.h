@@ -1,7 +1,7 @@
 /* Many inputs, read in parallel into one list of files. */
 #pragma once
 
-#include "package/by_path.h"
+#include "package/grouping.h"
 #include "package/unpack.h"
 #include "tree/container/open.h"
 

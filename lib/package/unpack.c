@@ -6,8 +6,9 @@
 
 #include "core/index/open.h"
 #include "core/index/sniff.h"
+#include "package/archive_tree.h"
 #include "package/containers.h"
-#include "package/links.h"
+#include "package/index.h"
 #include "package/static_archive.h"
 #include "tree/archive/copy.h"
 #include "tree/archive/gzip.h"
@@ -118,6 +119,11 @@ static bool should_read(const struct visit *member, uint64_t size, fatinspect_er
     uint64_t limit = options_of(member)->max_member_size;
     if (is_excluded(member))
         return !skip(member);
+    const char *name = member->place.path + member->place.inner_at;
+    if (starts_with(name, "CMakeFiles/") || strstr(name, "/CMakeFiles/")) {
+        fatinspect_note_member(member, (struct member_note){NOTED_CMAKE_FILE}, cause);
+        return false;
+    }
     return size <= limit || OVER_LIMIT(cause, "its size", "max-member-size", limit);
 }
 
@@ -142,7 +148,12 @@ static bool take_tar_link(const struct visit *tar, const struct visit *link,
         fatinspect_path_is_excluded(options_of(tar), member->link_target, 0))
         return FAIL(error, FATINSPECT_UNSUPPORTED,
                     "it is a hard link to %.500s, so exclude both or neither", member->link_target);
-    return !tar->has_links || fatinspect_links_add(link, member->link_target, error);
+    return !tar->has_links ||
+           fatinspect_note_member(
+               link,
+               (struct member_note){member->is_hard_link ? NOTED_HARD_LINK : NOTED_LINK,
+                                    member->link_target},
+               error);
 }
 
 /* The bytes go by the first name of a file where the last, which brings them, is not asked for. */
@@ -156,7 +167,9 @@ static bool take_under_name(struct visit *tar, struct visit *last, const struct 
                take_member(member->contents, last, error);
     struct visit first;
     fatinspect_error *cause = NULL;
-    if ((tar->has_links && !fatinspect_links_add(last, member->first_name, error)) ||
+    if ((tar->has_links &&
+         !fatinspect_note_member(last, (struct member_note){NOTED_HARD_LINK, member->first_name},
+                                 error)) ||
         !fatinspect_visit_enter(tar, member->first_name, &first, error))
         return false;
     if (should_read(&first, member->size, &cause))
@@ -185,11 +198,11 @@ static bool take_tar_member(const struct member *member, void *data, fatinspect_
 static bool take_tar(struct visit visit, struct stream *stream, enum member_format format,
                      fatinspect_error **error)
 {
-    struct package_start start = package_start_of(&visit);
+    struct archive_start start = archive_start_of(&visit);
     visit.has_links = !visit.place.is_included;
     bool ok = fatinspect_walk_members(stream, format, &visit.unpacker->unpacking, take_tar_member,
                                       &visit, error);
-    return fatinspect_links_keep_included(&visit, start, error) && ok;
+    return fatinspect_finish_archive(&visit, start, error) && ok;
 }
 
 struct zip_task {
@@ -214,7 +227,7 @@ static bool take_zip_link(struct stream *stream, void *data, fatinspect_error **
     const char *target = (const char *)start.data;
     if (!start.size || start.size >= SNIFF_SIZE || strcspn(target, "\n<") < start.size)
         return take_member(stream, data, error);
-    return fatinspect_links_add(visit, target, error);
+    return fatinspect_note_member(visit, (struct member_note){NOTED_LINK, target}, error);
 }
 
 static void *take_zip_member(void *context, void *reader, size_t index, fatinspect_error **error)
@@ -249,7 +262,7 @@ static bool take_zip_members(struct zip_visit *zip, const struct zip_directory *
                              struct unpacked *results, fatinspect_error **error)
 {
     struct visit *visit = &zip->visit;
-    struct package_start start = package_start_of(visit);
+    struct archive_start start = archive_start_of(visit);
     size_t count = directory->entries.count;
     for (size_t i = 0; i < count; i++) {
         zip->tasks[i] = (struct zip_task){&directory->entries.items[i], &results[i]};
@@ -272,7 +285,7 @@ static bool take_zip_members(struct zip_visit *zip, const struct zip_directory *
         ok = ok && fatinspect_unpacked_append(visit->unpacked, &results[i], error);
         fatinspect_unpacked_release(&results[i]);
     }
-    return fatinspect_links_keep_included(visit, start, error) && ok;
+    return fatinspect_finish_archive(visit, start, error) && ok;
 }
 
 static bool take_zip(struct visit visit, const struct source *source, fatinspect_error **error)
@@ -368,7 +381,7 @@ static bool take_stream(struct visit visit, struct stream *stream, fatinspect_er
     if (!fatinspect_sniff_stream(stream, &content, &start, error) ||
         (is_bundle(content) && !may_nest(&visit, error)))
         return false;
-    visit.is_provisional &= !is_bundle(content);
+    visit.is_provisional &= !is_bundle(content) || content == CONTENT_ARCHIVE;
     if (content == CONTENT_GZIP)
         return fatinspect_gunzip(stream, unpacking, take_expanded, &visit, error);
     if (content == CONTENT_COMPRESSED)
@@ -390,6 +403,10 @@ static bool take_stream(struct visit visit, struct stream *stream, fatinspect_er
     if (is_bundle(content) || may_be_zip || expects_archive(visit.expected) ||
         (is_binary(content) && is_wanted(&visit)))
         return take_lasting_copy(visit, stream, error);
+    /* A wheel is one package, whatever its records say. */
+    if (visit.place.parent && !ends_with(visit.place.parent->path, ".whl") && !visit.expanded &&
+        fatinspect_is_package_record(visit.place.path))
+        return skip(&visit) && fatinspect_note_record(&visit, stream, error);
     return is_wanted(&visit) ? take_other_stream(&visit, content, start, stream, error)
                              : skip_unwanted(&visit, error);
 }

@@ -17,7 +17,7 @@ void fatinspect_unpacked_release(struct unpacked *unpacked)
     free(unpacked->files.items);
     free(unpacked->packages.items);
     free(unpacked->warnings.items);
-    free(unpacked->links.items);
+    free(unpacked->notes.items);
     fatinspect_arena_release(&unpacked->strings);
     *unpacked = (struct unpacked){.others = 0};
 }
@@ -38,8 +38,8 @@ bool fatinspect_unpacked_append(struct unpacked *whole, struct unpacked *part,
     MOVE_ALL(whole->hidden, part->hidden, ok, error);
     FOR_EACH (warning, part->warnings)
         ok = ok && PUSH(whole->warnings, *warning, error);
-    FOR_EACH (link, part->links)
-        ok = ok && PUSH(whole->links, *link, error);
+    FOR_EACH (link, part->notes)
+        ok = ok && PUSH(whole->notes, *link, error);
     fatinspect_arena_adopt(&whole->strings, &part->strings);
     whole->others += part->others;
     fatinspect_unpacked_release(part);

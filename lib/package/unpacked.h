@@ -4,10 +4,18 @@
 #include "core/index/file.h"
 #include "tree/container/container.h"
 
-/* A link among the members of a package. */
-struct member_link {
-    const char *name, *target; /* both from the top of the package */
-    bool is_included, is_followed;
+/* A member of a tar or zip that matters once all are read; see archive_tree.h. */
+struct member_note {
+    enum note_kind {
+        NOTED_LINK,
+        NOTED_HARD_LINK,
+        NOTED_RECORD,
+        NOTED_BINARY,
+        NOTED_CMAKE_FILE
+    } kind;
+    const char *text; /* the target of a link, or all of a record */
+    const char *name;
+    bool is_included;
 };
 
 /* What an input, or a member of one, gave. All zero is empty. */
@@ -16,7 +24,7 @@ struct unpacked {
     ARRAY(struct container *) containers;   /* that the files are read from */
     ARRAY(fatinspect_package *) packages;   /* that the files point to */
     ARRAY(const char *) warnings;
-    ARRAY(struct member_link) links; /* of the packages being read, if there are include patterns */
+    ARRAY(struct member_note) notes; /* of the archives that are being read */
     struct arena strings;
     size_t others; /* files that are no binaries, or that a pattern left out */
 };

@@ -98,7 +98,8 @@ bool fatinspect_visit_enter(struct visit *outer, const char *name, struct visit 
                             place,
                             fatinspect_expected_by_name(name),
                             outer->tolerates,
-                            .is_provisional = outer->has_links && !place.is_included};
+                            .is_provisional =
+                                (outer->has_links || outer->is_provisional) && !place.is_included};
     inner->tolerates = tolerated_in(inner);
     return true;
 }

@@ -27,6 +27,14 @@ void fatinspect_report_free(fatinspect_report *report)
     free(report);
 }
 
+void fatinspect_complete_finding(fatinspect_finding *finding)
+{
+    const struct finding_kind *kind = fatinspect_kind_of(finding->code);
+    finding->severity = MAX(finding->severity, kind->severity);
+    if (!finding->remedy)
+        finding->remedy = kind->remedy ? kind->remedy : "";
+}
+
 bool fatinspect_report_add(fatinspect_report *report, fatinspect_finding finding,
                            fatinspect_error **error, const char *format, ...)
 {
@@ -36,7 +44,7 @@ bool fatinspect_report_add(fatinspect_report *report, fatinspect_finding finding
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     finding.message = message;
-    finding.remedy = finding.remedy ? finding.remedy : "";
+    fatinspect_complete_finding(&finding);
     finding.path = !finding.path && finding.file ? finding.file->path : finding.path;
 
     const char **strings[] = {&finding.path, &finding.subject, &finding.package, &finding.message,
@@ -59,10 +67,7 @@ bool fatinspect_scan_has_code(const fatinspect_scan *scan)
 bool fatinspect_report_no_code(fatinspect_report *report, const fatinspect_scan *scan,
                                fatinspect_error **error)
 {
-    fatinspect_finding none = {
-        fatinspect_status_name(FATINSPECT_NO_GPU_CODE), FATINSPECT_SEVERITY_ERROR,
-        .remedy =
-            "Check that CUDA was enabled in the build, and that no pattern leaves the code out."};
+    fatinspect_finding none = {fatinspect_status_name(FATINSPECT_NO_GPU_CODE)};
     bool has_amd_code = false;
     FOR_EACH (file, scan->found.files)
         has_amd_code |= (*file)->layout.has_amd_code;
@@ -93,20 +98,13 @@ bool fatinspect_report_keep(fatinspect_report *report, fatinspect_answer *answer
 bool fatinspect_report_failure(fatinspect_report *report, const fatinspect_file *file,
                                fatinspect_error *cause, fatinspect_error **error)
 {
-    static const char *const remedies[] = {
-        [FATINSPECT_DAMAGED] = "Download or build it again, and check any tool that changes it.",
-        [FATINSPECT_UNSUPPORTED] = "Leave it out with --exclude if it holds no GPU code.",
-        [FATINSPECT_OVER_LIMIT] = "Raise the limit if you trust the file.",
-        [FATINSPECT_UNREADABLE] = "Check its path and permissions, and that nothing is writing it.",
-    };
     fatinspect_status status = fatinspect_error_code(cause);
-    if ((size_t)status >= COUNT_OF(remedies) || !PUSH(report->errors, cause, error))
+    if (status > FATINSPECT_UNREADABLE || !PUSH(report->errors, cause, error))
         return PASS_ON(error, cause);
     const char *message = fatinspect_error_after_path(cause, file->path);
     message = message ? message : fatinspect_error_message(cause);
-    bool names_its_remedy = status == FATINSPECT_UNSUPPORTED && strstr(message, " with --");
-    fatinspect_finding finding = {fatinspect_status_name(status), FATINSPECT_SEVERITY_ERROR,
-                                  .remedy = names_its_remedy ? NULL : remedies[status],
+    fatinspect_finding finding = {fatinspect_status_name(status),
+                                  .remedy = fatinspect_error_has_remedy(cause) ? "" : NULL,
                                   .error = cause, .file = file};
     return fatinspect_report_add(report, finding, error, "%s", message);
 }

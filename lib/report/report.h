@@ -3,10 +3,11 @@
 
 #include "core/kernel/kernel_list.h"
 #include "report/figures.h"
+#include "report/kinds.h"
 
 struct fatinspect_finding {
-    const char *code; /* a literal */
-    fatinspect_severity severity;
+    const char *code;             /* a literal */
+    fatinspect_severity severity; /* this and the remedy are given only where its kind's differ */
     bool has_sizes;
     bool allowed, in_baseline; /* in a check */
     bool whole_file;           /* in a check: its kernels do not tell it from other findings */
@@ -48,7 +49,10 @@ struct fatinspect_report {
 };
 
 fatinspect_report *fatinspect_report_new(fatinspect_error **error);
-/* Adds a finding, with copies of its strings and with the message that `format` gives. */
+/* Gives it the severity and the remedy of its kind. */
+void fatinspect_complete_finding(fatinspect_finding *finding);
+/* Completes a finding and adds it, with copies of its strings and with the message that `format`
+ * gives. */
 PRINTF_LIKE(4, 5)
 bool fatinspect_report_add(fatinspect_report *report, fatinspect_finding finding,
                            fatinspect_error **error, const char *format, ...);

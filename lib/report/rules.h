@@ -51,6 +51,7 @@ typedef ARRAY(struct excuse) excuses;
 /* Of those that select some code, the first that has a setting decides on that setting. */
 struct fatinspect_rules {
     ARRAY(struct rule) list;
+    bool has_driver;  /* their settings name one, so a check by them takes a GPU */
     excuses *excused; /* set in the copy that one check or diff uses; else NULL */
 };
 

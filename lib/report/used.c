@@ -116,14 +116,11 @@ bool fatinspect_tell_unweighed(const fatinspect_trace *trace, const struct used_
     if (count > TROUBLES_NAMED)
         fatinspect_text_add(&text, " and %zu more", count - TROUBLES_NAMED);
     fatinspect_text_add(&text, ".");
-    const fatinspect_finding other = {
-        "used-other-trouble", FATINSPECT_SEVERITY_WARNING, .message = troubles,
-        .remedy = "`fatinspect trace --show` gives the run's report."};
+    const fatinspect_finding other = {"used-other-trouble", .message = troubles};
     const fatinspect_finding elsewhere = {
-        "used-elsewhere", FATINSPECT_SEVERITY_WARNING,
+        "used-elsewhere",
         .message =
-            "The traced run launched no kernel of these files, so it is no evidence on them.",
-        .remedy = "`fatinspect trace --show` lists the files that it used."};
+            "The traced run launched no kernel of these files, so it is no evidence on them."};
     return (used->pairs.count || receive(elsewhere, data, error)) &&
            (!count || receive(other, data, error));
 }

@@ -1,5 +1,5 @@
 /* Stands in for conda_update.c in a build without Jansson. */
-#include "doctor/conda_record.h"
+#include "package/conda_record.h"
 #include "rewrite/conda_update.h"
 
 bool fatinspect_conda_record_update(struct bytes record, digest_fn digest_of, void *data,

@@ -1,5 +1,6 @@
 #include "rewrite/python_record.h"
 
+#include "package/python_record.h"
 #include "tree/archive/hash.h"
 
 #include <inttypes.h>
@@ -22,46 +23,6 @@ bool fatinspect_digest_of(struct slim_job *job, const struct source *source, str
     return ok;
 }
 
-struct record_line {
-    char path[4096];
-    size_t start, end; /* of what follows the path, up to the end of the line */
-};
-
-static bool is_line_end(uint8_t byte)
-{
-    return byte == '\n' || byte == '\r';
-}
-
-/*
- * Reads the line after `line`, which is all zero at first. A path with a comma or the like stands
- * in quotes, and its own quotes are doubled.
- */
-static bool next_line(struct bytes record, struct record_line *line)
-{
-    size_t at = line->end;
-    size_t length = 0;
-    while (is_line_end(u8_at(record, at)))
-        at++;
-    if (at >= record.size)
-        return false;
-    bool is_quoted = record.data[at] == '"';
-    for (at += is_quoted; at < record.size; at++) {
-        uint8_t byte = record.data[at];
-        if (!is_quoted && (byte == ',' || is_line_end(byte)))
-            break;
-        if (is_quoted && byte == '"' && u8_at(record, ++at) != '"')
-            break;
-        if (length < sizeof line->path)
-            line->path[length++] = (char)byte;
-    }
-    line->path[length < sizeof line->path ? length : 0] = '\0'; /* no file has so long a path */
-    line->start = at;
-    while (at < record.size && !is_line_end(record.data[at]))
-        at++;
-    line->end = at;
-    return true;
-}
-
 static void add_fields(struct patchwork *text, const struct digest *digest)
 {
     char hash[BASE64_ENCODE_RAW_LENGTH(sizeof digest->sha256) + 1] = "";
@@ -82,8 +43,8 @@ bool fatinspect_python_record_update(struct bytes record, digest_fn digest_of, v
     struct source old = fatinspect_source_of_memory(record.data, record.size);
     struct patchwork text = {arena};
     size_t done = 0;
-    for (struct record_line line = {0}; next_line(record, &line);) {
-        const struct digest *digest = digest_of(line.path, data);
+    for (struct record_line line = {.end = 0}; fatinspect_next_record_line(record, &line);) {
+        const struct digest *digest = digest_of(line.path.s, data);
         if (!digest)
             continue;
         fatinspect_patchwork_add(&text, &old, done, line.start - done);

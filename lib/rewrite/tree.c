@@ -2,11 +2,8 @@
 
 #include "core/io/draft.h"
 #include "rewrite/leftovers.h"
-#include "tree/root.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 /* `name` is "" for the root. */
@@ -78,12 +75,4 @@ void fatinspect_tree_release(struct tree *tree)
 {
     free(tree->names.items);
     fatinspect_arena_release(&tree->arena);
-}
-
-struct label fatinspect_inode_key(const struct stat *status)
-{
-    struct label key;
-    snprintf(key.s, sizeof key.s, "%" PRIx64 " %" PRIx64, (uint64_t)status->st_dev,
-             (uint64_t)status->st_ino);
-    return key;
 }

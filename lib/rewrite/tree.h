@@ -3,6 +3,7 @@
 
 #include "rewrite/caches.h"
 #include "rewrite/item.h"
+#include "tree/root.h"
 
 struct name_on_disk {
     const char *path; /* with no links in it */
@@ -27,6 +28,3 @@ bool fatinspect_tree_list(const char *root, bool tidy, struct tree *tree, fatins
 /* Sets `next_link` and `is_later_link`, once each name has its item. */
 bool fatinspect_tree_chain_links(struct tree *tree, fatinspect_error **error);
 void fatinspect_tree_release(struct tree *tree);
-
-/* A key for maps, which is the same for all hard links of a file. */
-struct label fatinspect_inode_key(const struct stat *status);

@@ -45,29 +45,33 @@ static bool add_devices(struct judging *judging)
 
 /* ---- Files ---- */
 
-static bool is_as_it_was(const struct logged *file)
-{
-    struct stat status;
-    return stat(text_of(file), &status) == 0 && S_ISREG(status.st_mode) &&
-           (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec ==
-               file->key.number;
-}
-
 static bool find_owners(struct judging *judging)
 {
-    ARRAY(struct file_owner) owners = {0};
+    struct package_index index = {OUR_ROOT, &judging->options};
     bool ok = true;
     FOR_EACH_LOGGED (file, judging, LOGGED_FILE) {
-        insight_of(judging, file)->is_gone = !is_as_it_was(file);
-        ok = ok && PUSH(owners, (struct file_owner){text_of(file)}, judging->error);
+        struct insight *it = insight_of(judging, file);
+        struct stat status;
+        bool is_there =
+            stat(it->owner.path = text_of(file), &status) == 0 && S_ISREG(status.st_mode);
+        it->is_gone = !is_there || (uint64_t)status.st_mtim.tv_sec * 1000000000 +
+                                           (uint64_t)status.st_mtim.tv_nsec !=
+                                       file->key.number;
+        ok = ok && (!is_there || (it->owner.indexed = fatinspect_index_add_file(
+                                      &index, it->owner.path, &status, judging->error)));
     }
-    ok = ok && fatinspect_look_up_owners(owners.items, owners.count, &judging->options,
-                                         &judging->arena, judging->error);
-    size_t next = 0;
-    FOR_EACH_LOGGED (file, judging, LOGGED_FILE)
-        if (ok && next < owners.count)
-            insight_of(judging, file)->owner = owners.items[next++];
-    free(owners.items);
+    ok = ok && fatinspect_index_read(&index, judging->error);
+    FOR_EACH_LOGGED (file, judging, LOGGED_FILE) {
+        struct insight *it = insight_of(judging, file);
+        const struct installed_package *owner =
+            ok && it->owner.indexed ? it->owner.indexed->owner : NULL;
+        if (owner)
+            ok = (it->owner.package =
+                      fatinspect_arena_copy(&judging->arena, owner->label, judging->error)) &&
+                 (it->owner.product =
+                      fatinspect_arena_copy(&judging->arena, owner->product, judging->error));
+    }
+    fatinspect_index_release(&index);
     return ok;
 }
 

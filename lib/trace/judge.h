@@ -3,7 +3,7 @@
 
 #include "core/base/map.h"
 #include "core/kernel/seek.h"
-#include "doctor/owner_lookup.h"
+#include "package/index.h"
 #include "report/trace.h"
 #include "trace/log_reader.h"
 
@@ -11,7 +11,12 @@
 struct insight {
     /* A file, or code from memory of which a copy was kept: */
     const fatinspect_file *file; /* NULL if it could not be judged */
-    struct file_owner owner;
+    struct {
+        const char *path;
+        const char *package,
+            *product; /* "cupy-cuda12x 13.0", and "cupy" as advice names it; or NULL */
+        const struct indexed_file *indexed;
+    } owner;
     bool is_gone; /* or has changed since the run */
     bool has_launches;
     size_t row_numbers[2]; /* 1 + the index of its traced file, by `is_run_time`; or 0 */

@@ -176,7 +176,7 @@ fatinspect_trace *fatinspect_recorder_finish(const fatinspect_recorder *recorder
     trace->has_status = true;
     trace->status = status;
     bool is_early = any_process_still_runs(recorder->fd);
-    fatinspect_finding early = {"not-seen", FATINSPECT_SEVERITY_WARNING,
+    fatinspect_finding early = {"not-seen",
                                 .remedy = "If they use the GPU, have the command wait for them."};
     fatinspect_error *cause = NULL;
     struct source source;

@@ -23,7 +23,6 @@ static bool report_stubs(struct judging *judging, const struct kernel_group *gro
     fatinspect_advise_on_stub(&insight->answer, product, &advice);
     fatinspect_finding finding = finding_on_code(judging, kernel);
     finding.code = "stub-launched";
-    finding.severity = FATINSPECT_SEVERITY_WARNING;
     finding.subject = text_of(kernel);
     finding.remedy = remedy;
     return fatinspect_name_group(judging, group, &text) &&
@@ -186,8 +185,7 @@ static bool report_blind_spots(struct judging *judging, enum blind_spot kind)
         fatinspect_text_join(&text, ", ", "%.100s", text_of(spot));
         any = true;
     }
-    fatinspect_finding finding = {"not-seen", FATINSPECT_SEVERITY_WARNING,
-                                  .remedy = words[kind].remedy};
+    fatinspect_finding finding = {"not-seen", .remedy = words[kind].remedy};
     return !any || fatinspect_report_add(judging->trace->report, finding, judging->error, "%s%s.",
                                          words[kind].message, names);
 }
@@ -210,7 +208,7 @@ static const char *why_nothing_was_seen(const struct judging *judging)
 static bool report_what_is_missing(struct judging *judging)
 {
     fatinspect_report *report = judging->trace->report;
-    fatinspect_finding finding = {"not-seen", FATINSPECT_SEVERITY_WARNING};
+    fatinspect_finding finding = {"not-seen"};
     const char *why = why_nothing_was_seen(judging);
     bool ok = !why || fatinspect_report_add(report, finding, judging->error, "%s", why);
     for (enum blind_spot kind = 0; kind <= LAST_BLIND_SPOT; kind++)
@@ -227,9 +225,7 @@ static bool report_unawaited(struct judging *judging)
     FOR_EACH_LOGGED (failure, judging, LOGGED_FAILURE)
         if (failure->key.variety >= STAGE_RUN)
             return true;
-    fatinspect_finding finding = {"not-awaited", FATINSPECT_SEVERITY_NOTE,
-                                  .remedy = "Have the program wait for the GPU before it ends, as "
-                                            "with cudaDeviceSynchronize()."};
+    fatinspect_finding finding = {"not-awaited"};
     return !judging->log->unawaited ||
            fatinspect_report_add(judging->trace->report, finding, judging->error,
                                  "A process did not wait for its last kernels, so it is not known "

@@ -27,7 +27,9 @@ struct walk {
     struct listing *listing;
     size_t inner_at, above;
     enum folder_kind kind;
-    bool met_cmake;
+    struct root top;  /* has a name if the folder is an unpacked container */
+    struct path real; /* what reachable() gave last */
+    bool met_cmake, follows_links;
     struct map images; /* the folders that are images or lie in one: 1 + the index of that image */
     /* Links wait until all real names are done, so that a file goes by its own name. */
     ARRAY(const char *) paths, links;
@@ -69,12 +71,27 @@ static bool warn(struct listing *listing, const char *path, const char *why,
     return line && PUSH(listing->warnings, line, error);
 }
 
+/* The path to ask the listing's root for. Empty if there is no such file. */
+static const char *reachable(struct walk *walk, const char *path, bool follow)
+{
+    if (!walk->top.name || !walk->follows_links)
+        return path_in_root(walk->listing, path);
+    const char *inner = path + strlen(walk->top.name);
+    struct path real =
+        fatinspect_root_resolve(&walk->top, follow ? inner : fatinspect_path_folder(inner).s);
+    walk->real = *real.s ? fatinspect_path("%s%s%s", walk->top.name, real.s,
+                                           follow ? "" : strrchr(inner, '/'))
+                         : real;
+    return walk->real.s;
+}
+
 /* A container has many links to what is mounted later or was left out, and devices. */
-static bool skip_oddity(struct listing *listing, const char *path, const char *why,
+static bool skip_oddity(const struct walk *walk, const char *path, const char *why,
                         fatinspect_error **error)
 {
-    return (listing->root && !expects_binary(fatinspect_expected_by_name(path))) ||
-           warn(listing, path, why, error);
+    return ((walk->listing->root || walk->top.name) &&
+            !expects_binary(fatinspect_expected_by_name(path))) ||
+           warn(walk->listing, path, why, error);
 }
 
 static struct path without_last_slashes(const char *path)
@@ -129,7 +146,7 @@ static bool push_entries(struct walk *walk, struct listed it, fatinspect_error *
 {
     struct listing *listing = walk->listing;
     struct folder folder;
-    bool ok = fatinspect_root_list(listing->root, path_in_root(listing, it.path), &folder, error) &&
+    bool ok = fatinspect_root_list(listing->root, reachable(walk, it.path, true), &folder, error) &&
               (!folder.failure || add_failure(walk, it.path, folder.failure, error)) &&
               note_image(walk, it, &folder, error);
     for (size_t i = folder.entries.count; ok && i--;) {
@@ -174,15 +191,15 @@ static bool visit(struct walk *walk, const char *path, bool follow, fatinspect_e
         listing->excluded++;
         return true;
     }
-    if (!(follow ? fatinspect_root_stat
-                 : fatinspect_root_lstat)(listing->root, path_in_root(listing, path), &status))
+    const char *real = reachable(walk, path, follow);
+    if (!(follow ? fatinspect_root_stat : fatinspect_root_lstat)(listing->root, real, &status))
         return follow && (errno == ENOENT || errno == ELOOP || errno == ENOTDIR)
-                   ? skip_oddity(listing, path, "a link that leads nowhere", error)
+                   ? skip_oddity(walk, path, "a link that leads nowhere", error)
                    : add_failure(walk, path, errno, error);
     if (S_ISLNK(status.st_mode)) /* none leads out of an image */
         return image_around(walk, path) || PUSH(walk->links, path, error);
     if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
-        return skip_oddity(listing, path, "not a regular file", error);
+        return skip_oddity(walk, path, "not a regular file", error);
 
     if (S_ISDIR(status.st_mode) && strlen(path) > walk->inner_at &&
         equal(base_name(path), "CMakeFiles"))
@@ -197,6 +214,9 @@ static bool visit(struct walk *walk, const char *path, bool follow, fatinspect_e
                           &inode->is_included,
                           S_ISDIR(status.st_mode) ? 0 : (uint64_t)status.st_size,
                           .folder = walk->kind};
+    if (walk->top.name && walk->follows_links &&
+        !(file.real = fatinspect_arena_copy(&listing->arena, real, error)))
+        return false;
     if (!S_ISDIR(status.st_mode))
         return inode->visits > 1 || add_file(walk, file, error);
     /* An include pattern may match a folder's files only under another of its names. */
@@ -229,11 +249,15 @@ static bool add_folder(struct listing *listing, const char *path, size_t above,
 {
     struct walk walk = {listing, strlen(path) + !ends_with(path, "/"), above,
                         kind_of(listing, path)};
+    struct path top = without_last_slashes(path);
+    walk.top.name = !listing->root && fatinspect_is_unpacked_container(path) ? top.s : NULL;
     size_t first = listing->files.count;
     bool ok = visit(&walk, path, true, error);
-    for (size_t link = 0; ok && (walk.paths.count || link < walk.links.count);)
+    for (size_t link = 0; ok && (walk.paths.count || link < walk.links.count);) {
+        walk.follows_links |= !walk.paths.count;
         ok = walk.paths.count ? visit(&walk, walk.paths.items[--walk.paths.count], false, error)
                               : visit(&walk, walk.links.items[link++], true, error);
+    }
     free(walk.paths.items);
     free(walk.links.items);
     fatinspect_map_release(&walk.images);

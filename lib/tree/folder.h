@@ -22,6 +22,7 @@ struct listed {
     enum folder_kind folder; /* unless it was named */
     bool is_image;           /* a folder that holds the parts of a container image */
     const char *image;       /* the NAME, if the path is "PATH:NAME"; else NULL */
+    const char *real;        /* what to open, if the system would follow its links wrongly */
 };
 
 /* All zero, with its first two members set, is empty. It remembers what it has seen. */

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -130,6 +131,16 @@ bool fatinspect_root_has(const struct root *root, const char *folder, const char
 {
     struct stat status;
     return fatinspect_root_stat(root, fatinspect_path("%s/%s", folder, name).s, &status);
+}
+
+bool fatinspect_is_unpacked_container(const char *folder)
+{
+    struct stat it;
+    struct stat ours;
+    return fatinspect_root_has(OUR_ROOT, folder, "usr") &&
+           fatinspect_root_has(OUR_ROOT, folder, "etc") && !is_environment(OUR_ROOT, folder) &&
+           stat(folder, &it) == 0 && stat("/", &ours) == 0 &&
+           (it.st_ino != ours.st_ino || it.st_dev != ours.st_dev);
 }
 
 /* Devices are not even opened, since that alone can have effects. */
@@ -339,4 +350,12 @@ void fatinspect_folder_release(struct folder *folder)
 {
     free(folder->entries.items);
     fatinspect_arena_release(&folder->names);
+}
+
+struct label fatinspect_inode_key(const struct stat *status)
+{
+    struct label key;
+    snprintf(key.s, sizeof key.s, "%" PRIx64 " %" PRIx64, (uint64_t)status->st_dev,
+             (uint64_t)status->st_ino);
+    return key;
 }

@@ -23,6 +23,17 @@ struct path fatinspect_root_follow(const struct root *root, const char *path);
 bool fatinspect_root_stat(const struct root *root, const char *path, struct stat *status);
 bool fatinspect_root_has(const struct root *root, const char *folder, const char *name);
 
+static inline bool is_environment(const struct root *root, const char *folder)
+{
+    return fatinspect_root_has(root, folder, "pyvenv.cfg") ||
+           fatinspect_root_has(root, folder, "conda-meta");
+}
+
+/* A key for maps, which is the same for all names of a file. */
+struct label fatinspect_inode_key(const struct stat *status);
+/* Whether a folder holds the files of a container, so that no link may lead out of it. */
+bool fatinspect_is_unpacked_container(const char *folder);
+
 /* Does not follow a link at the end. Under a folder, the path before that must be resolved. */
 bool fatinspect_root_lstat(const struct root *root, const char *path, struct stat *status);
 /* NULL, with errno set, if there is no such file; and if the root is a folder. */

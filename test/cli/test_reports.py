@@ -27,6 +27,22 @@ class Fleets(ToolTest):
         text = self.tool("b.so", "--fleet", "fleet.csv").stdout
         self.assertRegex(text, r"\(1\) 2 x Tesla T4@535, .*HBM3@535, .*HBM3@580\n")
 
+    def test_as_a_spreadsheet_saves_it(self):
+        def gpus(data):
+            found = self.json("list", "b.so", "--fleet", self.write("f.csv", data))["gpus"]
+            return [(gpu["gpu"], gpu["driver"], gpu["fleet_count"]) for gpu in found]
+
+        clean = "name, driver_version\nH100, 580.65.06\nH100, 580.65.06\n"
+        self.assertEqual(gpus(clean), [("sm_90", "13.0", 2)])
+        for data in (
+            clean.title().replace(", ", ","),
+            clean.replace(", ", ";").replace("\n", "\r\n") + ";\r\n",
+            clean.replace(", ", "\t").encode("utf-16"),
+            clean.replace("H100", '"H100"').encode("utf-8-sig"),
+            "name, compute_cap, driver_version\n" + "NVIDIA Graphics Device, 9.0, 580.65.06\n" * 2,
+        ):
+            self.assertEqual(gpus(data), gpus(clean), data)
+
     def test_every_command_that_judges_takes_one(self):
         for *command, status in (
             ("list", "b.so", 0),

@@ -151,6 +151,19 @@ class Formats(InputTest):
         self.tool("doctor", "i.tar", "--tag", "app", "--gpu", "A100")
         self.assertIn("No such file", self.tool("list", "built.so:app", status=3).stderr)
 
+    def test_the_platform_follows_the_host_of_the_gpu(self):
+        layout = Layout()
+        index = layout.index(
+            {**layout.blob("x", b"<a/>"), "mediaType": "application/xml"},
+            layout.manifest({"first.so": self.code}),
+            layout.manifest({"second.so": self.code}),
+            layout.manifest({"arm.so": self.code}, architecture="arm64"),
+        )
+        self.write("i.tar", layer_of(layout.add(index).files()))
+        self.assertEqual(self.paths("i.tar", "--platform", "linux/amd64"), ["/first.so"])
+        (file,) = self.json("i.tar", "--gpu", "GH200")["files"]
+        self.assertEqual(file["member"], "/arm.so")
+
     def test_a_platform_is_chosen_and_attestations_are_no_images(self):
         layout = Layout()
         statement = {**layout.blob("x", b"{}"), "mediaType": "application/vnd.in-toto+json"}

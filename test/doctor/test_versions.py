@@ -148,6 +148,18 @@ class Demands(DoctorTest):
         )
         self.wheel("vision-0.20.1", path, requires=requires)
 
+    def test_ranges_and_markers(self):
+        self.torch(code(80), version="2.4.0+cu111")
+        error = ("--error", "undefined symbol: _ZN3c104cuda9SetDeviceEi")
+        for met in ("torch>=2.4,<3", "torch==2.5.1; python_version < '3'", "torch==2.4.*"):
+            self.extension(met)
+            self.assert_codes(self.doctor("env", *A100, *error))
+        self.extension("torch >=2.5, <3")
+        (finding,) = self.doctor("env", *A100, *error, status=1)["findings"]
+        self.assertIn("`pip install 'torch>=2.5,<3'`", finding["remedy"])
+        self.extension("torch==2.5.1; sys_platform == 'linux'")
+        self.assert_codes(self.doctor("env", *A100, status=1), "error version-mismatch")
+
     def test_an_extension_for_another_release(self):
         self.torch(code(80), version="2.4.0+cu111")
         for met in ("torch (==2.4.1)", "torch>=2.5", "torch==2.5.1; extra == 'new'"):

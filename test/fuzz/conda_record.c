@@ -1,7 +1,7 @@
 /* The JSON in which conda lists a package's files. */
 #include "target.h"
 
-#include "doctor/conda_record.h"
+#include "package/conda_record.h"
 
 static void add_length(const char *path, void *total)
 {

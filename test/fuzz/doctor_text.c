@@ -6,6 +6,8 @@
 #include "doctor/requirement.h"
 #include "doctor/shell.h"
 #include "doctor/system_libraries.h"
+#include "package/python_record.h"
+#include "package/requirement.h"
 
 #include <stdlib.h>
 
@@ -24,9 +26,13 @@ static void read_as_python(char *text)
     const char *source = text;
     for (struct path path; fatinspect_next_quoted_path(&source, &path);)
         REQUIRE(!*path.s || *path.s == '/');
-    struct pin pin;
+    struct requirement wanted;
     for (const char *line; (line = fatinspect_next_line(&text));) {
-        REQUIRE(!fatinspect_read_pin(line, &pin) || strstr(line, pin.version.s));
+        if (fatinspect_read_requirement(line, "3.11", &wanted)) {
+            const char *pin = fatinspect_pinned_version(&wanted);
+            REQUIRE(!strpbrk(wanted.range, "'\"`$;& ") && wanted.applies != IS_MALFORMED);
+            REQUIRE(!pin || fatinspect_version_is_in(pin, wanted.range) == HOLDS);
+        }
         REQUIRE(!strchr(fatinspect_imported_module(line).s, '/'));
     }
 }
@@ -65,6 +71,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const char *path;
     for (uint64_t i = 0; (path = fatinspect_next_cached_library(&contents, "a", &i));)
         REQUIRE(strlen(path) < size);
+    for (struct record_line line = {.end = 0};
+         fatinspect_next_record_line((struct bytes){data, size}, &line);)
+        REQUIRE(line.start <= line.end && line.end <= size && line.size >= -1);
     read_as_error(contents.data);
     read_as_variables(contents.data);
     read_as_python(contents.data);

@@ -6,8 +6,9 @@ import unittest
 
 from harness import BUILD, ROOT
 
+LIB = ROOT / "lib"
 # docs/architecture.md has a table of the layers, in order.
-LAYERS = re.findall(r"^\| `(\w+)/` \|", (ROOT / "docs/architecture.md").read_text(), re.M)
+LAYERS = re.findall(r"^\| `([\w/]+)/` \|", (ROOT / "docs/architecture.md").read_text(), re.M)
 
 
 def includes(folder):
@@ -22,18 +23,22 @@ def includes(folder):
 def calls():
     """Maps each source file of the library to those whose functions or data it uses."""
     listing = subprocess.check_output(["nm", "-A", "-g", BUILD / "lib/libfatinspect.a"], text=True)
-    rows = re.findall(r":([a-z]+)_(\w+\.c)\.o:\w* +(\w) (fatinspect_\w+)$", listing, re.M)
-    homes = {name: f"{layer}/{file}" for layer, file, kind, name in rows if kind != "U"}
+    sources = (str(path.relative_to(LIB)) for path in LIB.rglob("*.c"))
+    objects = {source.replace("/", "_"): source for source in sources}
+    rows = re.findall(r":(\w+\.c)\.o:\w* +(\w) (fatinspect_\w+)$", listing, re.M)
+    homes = {name: objects[file] for file, kind, name in rows if kind != "U"}
     used = {home: set() for home in homes.values()}
-    for layer, file, kind, name in rows:
+    for file, kind, name in rows:
         if kind == "U":
-            used[f"{layer}/{file}"].add(homes[name])
+            used[objects[file]].add(homes[name])
     return used
 
 
 def against_the_order(pairs):
     def place(path):
-        return -1 if path == "fatinspect.h" else LAYERS.index(path.split("/")[0])
+        """A folder that has no row counts as the one that it lies in."""
+        rows = [i for i, layer in enumerate(LAYERS) if path.startswith(f"{layer}/")]
+        return -1 if path == "fatinspect.h" else rows[0]
 
     return [(user, used) for user, used in pairs if place(used) > place(user)]
 
@@ -54,9 +59,9 @@ def circles(graph):
 
 class Layers(unittest.TestCase):
     def test_the_manual_names_every_folder(self):
-        self.assertCountEqual(
-            LAYERS, [path.name for path in (ROOT / "lib").glob("*/") if path.is_dir()]
-        )
+        folders = [*LIB.glob("*"), *LIB.glob("core/*")]
+        names = [str(path.relative_to(LIB)) for path in folders if path.is_dir()]
+        self.assertCountEqual([*LAYERS, "core"], names)
 
     def test_no_layer_includes_a_later_one(self):
         found = includes(ROOT / "lib")
@@ -73,7 +78,7 @@ class Layers(unittest.TestCase):
 
     def test_these_checks_can_fail(self):
         self.assertEqual(
-            len(against_the_order([("io/a.c", "scan/b.h"), ("scan/b.c", "io/a.h")])), 1
+            len(against_the_order([("tree/a.c", "gate/b.h"), ("gate/b.c", "tree/a.h")])), 1
         )
         self.assertEqual(circles({"a": {"b"}, "b": {"a"}}), [])
         self.assertEqual(circles({"a": {"b"}, "b": {"c"}, "c": {"a"}}), [["a", "b", "c"]])
@@ -82,10 +87,10 @@ class Layers(unittest.TestCase):
         users = [
             path.parent.name
             for path in (ROOT / "lib").rglob("*.[ch]")
-            if re.search(r'<(gelf|libelf)\.h>|"host/elf_(handle|dynamic)\.h"', path.read_text())
+            if re.search(r'<(gelf|libelf)\.h>|"core/host/elf_(handle|dynamic)\.h"', path.read_text())
         ]
         self.assertEqual(set(users), {"host"})
 
     def test_the_tools_include_nothing_of_the_librarys_insides(self):
-        folders = {header.split("/")[0] for _, header in includes(ROOT / "tools")}
-        self.assertEqual(folders, {"cli", "common", "render", "smoke"})
+        folders = {header.rpartition("/")[0] for _, header in includes(ROOT / "tools")}
+        self.assertEqual(folders, {"cli", "common", "render", "render/page", "smoke", "core/text"})

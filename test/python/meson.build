@@ -17,9 +17,11 @@ endif
 if can_load
   names = ['declarations', 'images', 'lifetimes', 'module', 'reports', 'slim']
   names += yaml.found() ? ['gates'] : []
+  names += yaml.found() and build_tools ? ['settings'] : []
+  check_by_keys = executable('check_by_keys', 'check_by_keys.c', dependencies: fatinspect_dep)
   foreach name : names + (can_trace and jansson.found() ? ['trace'] : [])
     test('python-' + name, python, args: [tap_runner, files('test_' + name + '.py')],
       env: module_env, protocol: 'tap', suite: 'python', timeout: 120,
-      depends: [libfatinspect, fake_drivers, trace_driver, audit_module])
+      depends: [libfatinspect, fake_drivers, trace_driver, audit_module, check_by_keys])
   endforeach
 endif

@@ -31,7 +31,7 @@ TYPES = {
     "fatinspect_options *": c.POINTER(_native.Options),
     "fatinspect_diagnosis *": c.POINTER(_native.Diagnosis),
     "fatinspect_slimming *": c.POINTER(_native.Slimming),
-    "fatinspect_policy *": c.POINTER(_native.Policy),
+    "fatinspect_policy *": c.c_void_p,
 }
 
 
@@ -67,7 +67,6 @@ class Declarations(ToolTest):
     def test_struct_layouts(self):
         for struct in (
             _native.Options,
-            _native.Policy,
             _native.Diagnosis,
             _native.Slimming,
             _native.Resources,

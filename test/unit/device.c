@@ -36,6 +36,11 @@ static const struct {
     {121, "NVIDIA GB10,DGX Spark"},
     {130, "sm_130,13.0"},
 
+    {70, "Tesla V100-SXM2-32GB-LS"},
+    {62, "NVIDIA Tegra X2"},
+    {86, "compute capability 8.6"},
+    {61, "EIZO Quadro MED-XN51LP"},
+
     /* As people type them, virtual GPUs, and what tools print around a name. */
     {89, "2 x RTX 4090,4060ti 16gb,A6000 Ada,NVIDIA L40G-2B,NVIDIA RTX5880-Ada-48Q,"
          "|   0  NVIDIA RTX 4000 SFF Ad...    Off |"},

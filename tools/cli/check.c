@@ -11,61 +11,15 @@
 #include <stdlib.h>
 
 static const struct option_spec options[] = {
+    GPU_OPTIONS,
+    GATE_OPTIONS,
     {"write-config", "FILE", "write a first policy file from this build, and check by it"},
-    {"used", "FILE", "fail on a gap or stub that the run recorded in FILE reached"},
-    {"no-jit", NULL, "fail if a GPU would have to compile PTX", .section = HELP_RULES},
-    {"no-stubs", NULL, "fail if a kernel is a stub on a GPU", .section = HELP_RULES},
-    {"no-debug", NULL, "fail on code that was built with nvcc -G", .section = HELP_RULES},
-    {"no-lineinfo", NULL, "fail on code that was built with nvcc -lineinfo", .section = HELP_RULES},
-    {"archs", "LIST", "each file must be built for these targets", .section = HELP_RULES},
-    {"no-surplus", NULL, "with --archs: fail on targets that LIST does not name",
-     .section = HELP_RULES},
-    {"together", NULL, "with --archs: the files together must cover LIST, not each one",
-     .section = HELP_RULES},
-    {"dialect", "NAME", "the syntax of LIST: torch, torch-build, cmake, nvcc or tensorflow",
-     .section = HELP_RULES},
-    {"newest-ptx", NULL, "there must be PTX for the newest arch", .section = HELP_RULES},
-    {"floor", "ARCH", "the oldest arch that all files are built for must be ARCH",
-     .section = HELP_RULES},
-    {"max-driver", "VERSION", "fail if a file needs a newer driver than this",
-     .section = HELP_RULES},
-    {"max-size", "SIZE", "fail if a PATH, such as a wheel, is larger", .section = HELP_RULES},
-    {"max-code-size", "SIZE", "fail if a file stores more GPU code", .section = HELP_RULES},
-    {"max-registers", "N", "fail if a kernel uses more registers", .section = HELP_RULES},
-    {"max-stack", "SIZE", "fail if a kernel has more stack; 0 rules out spills",
-     .section = HELP_RULES},
-    {"max-shared", "SIZE", "fail if a kernel has more static shared memory", .section = HELP_RULES},
-    {"min-block", "N", "fail if a kernel's registers rule out a block of N threads",
-     .section = HELP_RULES},
+    {.group = "used"},
+    {.group = "check", .section = HELP_RULES},
+    {.group = "deep"},
+    INPUT_OPTIONS,
     {0},
 };
-
-static uint64_t flags_from(const struct args *args)
-{
-    static const struct {
-        const char *option;
-        uint64_t flag;
-    } flags[] = {
-        {"no-jit", FATINSPECT_POLICY_NO_JIT},           {"no-stubs", FATINSPECT_POLICY_NO_STUBS},
-        {"no-surplus", FATINSPECT_POLICY_NO_SURPLUS},   {"together", FATINSPECT_POLICY_TOGETHER},
-        {"newest-ptx", FATINSPECT_POLICY_NEWEST_PTX},   {"no-debug", FATINSPECT_POLICY_NO_DEBUG},
-        {"no-lineinfo", FATINSPECT_POLICY_NO_LINEINFO},
-    };
-    uint64_t all = 0;
-    for (size_t i = 0; i < COUNT_OF(flags); i++)
-        all |= args_has(args, flags[i].option) ? flags[i].flag : 0;
-    return all;
-}
-
-/* A policy that asks for something else should not come out differently on a machine with a GPU. */
-static bool needs_gpus(const fatinspect_policy *policy)
-{
-    return (policy->flags & (FATINSPECT_POLICY_NO_JIT | FATINSPECT_POLICY_NO_STUBS)) ||
-           !(policy->archs || policy->dialect || policy->floor || policy->max_driver ||
-             policy->max_size || policy->max_code_size || policy->max_registers ||
-             policy->max_stack || policy->max_shared || policy->min_block ||
-             (policy->flags & ~(uint64_t)FATINSPECT_DEEP));
-}
 
 static bool has_error(const fatinspect_finding *finding)
 {
@@ -92,56 +46,24 @@ static void check_as_json(const fatinspect_scan *scan, const struct gpus *gpus,
     json_close(&json);
 }
 
-static fatinspect_policy policy_from(const struct gate *gate)
-{
-    const struct args *args = &gate->args;
-    fatinspect_policy policy = gate_policy(gate);
-    policy.flags |= flags_from(args);
-    policy.archs = args_value(args, "archs");
-    policy.dialect = args_value(args, "dialect");
-    policy.floor = args_value(args, "floor");
-    policy.max_driver = args_value(args, "max-driver");
-    policy.max_size = args_size(args, "max-size", 0);
-    policy.max_code_size = args_size(args, "max-code-size", 0);
-    policy.max_registers = args_number(args, "max-registers", 1, INT32_MAX, 0);
-    policy.max_stack = args_value(args, "max-stack");
-    policy.max_shared = args_value(args, "max-shared");
-    policy.min_block = args_number(args, "min-block", 1, 1024, 0);
-    return policy;
-}
-
 /* Takes over `scan`. If that is NULL, the operands are read. */
-static int run_gate(const struct args *typed, fatinspect_scan *scan, struct page *page)
+static int run_gate(const struct args *args, fatinspect_scan *scan, struct page *page)
 {
-    struct gate gate = gate_open(typed, FATINSPECT_GATE_CHECK);
-    const struct args *args = &gate.args;
-    fatinspect_policy policy = policy_from(&gate);
+    bool is_quiet = check_report_files(args);
     struct gpus gpus = gpus_from(args, NO_GPUS);
-    fatinspect_trace *used = used_from(args, &gpus);
     scan = scan ? scan : scan_operands(args);
-    if (!gpus.count && count_files_with_code(scan) &&
-        (needs_gpus(&policy) || used || args_has(args, "driver")))
-        gpus = gpus_from(args, LOCAL_GPUS);
-    if (!gpus.count) /* so there is no code to judge */
-        policy.flags &= ~(uint64_t)(FATINSPECT_POLICY_NO_JIT | FATINSPECT_POLICY_NO_STUBS);
-    policy.used = gpus.count ? used : NULL;
-    policy.devices = gpus.items;
-    policy.device_count = gpus.count;
-
+    fatinspect_policy policy = gate_policy(args, scan, &gpus);
     fatinspect_error *error = NULL;
     fatinspect_report *report = fatinspect_check(scan, &policy, &error);
     die_on(error);
-    gate_take_report(&gate, report);
-    if (args_has(args, "json"))
+    gate_take_report(args, report);
+    if (args->json)
         check_as_json(scan, &gpus, report);
-    else if (!gate.is_quiet)
+    else if (!is_quiet)
         print_check(page, args, scan, &gpus, report);
-    int code = gate_finish(&gate, report, scan, &gpus);
+    int code = gate_finish(args, report, scan, &gpus);
     fatinspect_report_free(report);
     fatinspect_scan_free(scan);
-    fatinspect_trace_free(used);
-    gpus_release(&gpus);
-    gate_release(&gate);
     return code;
 }
 
@@ -149,27 +71,24 @@ static void refuse_options_that_would_be_lost(const struct args *args)
 {
     static const char *const kept[] = {"write-config", "gpu",     "driver",  "fleet",
                                        "device",       "include", "exclude", "jobs"};
-    for (size_t i = 0; i < args->given_count; i++) {
+    for (size_t i = 0; args->typed[i]; i++) {
         size_t found = 0;
-        while (found < COUNT_OF(kept) && !same_text(kept[found], args->given[i].name))
+        while (found < COUNT_OF(kept) && !same_text(kept[found], args->typed[i]))
             found++;
         if (found == COUNT_OF(kept))
             die(EXIT_USAGE, "--%s cannot go with --write-config; add it to the file afterwards",
-                args->given[i].name);
+                args->typed[i]);
     }
 }
 
 static int write_first_policy(const struct args *args, struct page *page)
 {
-    const char *path = args_value(args, "write-config");
+    const char *path = args->write_config;
     refuse_options_that_would_be_lost(args);
-    if (!args->operand_count)
-        die_of_usage("fatinspect", args->command);
-    if (args_has(args, "driver") && !args_has(args, "gpu") && !args_has(args, "fleet") &&
-        !args_has(args, "device"))
-        die(EXIT_USAGE, "with --write-config, --driver needs --gpu");
     bool is_quiet = check_report_files(args);
     struct gpus gpus = gpus_from(args, NO_GPUS);
+    if (args->driver && !gpus.count)
+        die(EXIT_USAGE, "with --write-config, --driver needs --gpu");
     fatinspect_scan *scan = scan_operands(args);
     if (input_was_bad() || !count_files_with_code(scan))
         die(input_was_bad() ? EXIT_BAD_INPUT : EXIT_NO_GPU_CODE, "%s was not written, since %s",
@@ -178,21 +97,22 @@ static int write_first_policy(const struct args *args, struct page *page)
     fatinspect_config_write_first(scan, gpus.items, gpus.count, is_quiet ? "/dev/stdout" : path,
                                   &error);
     die_on(error);
-    gpus_release(&gpus);
     if (is_quiet) {
         fatinspect_scan_free(scan);
         return EXIT_PASSED;
     }
     note("wrote %s; read its rules before you commit it", path);
-    struct args by_policy = {args->command, &(struct given){"config", path}, 1, args->operands,
-                             args->operand_count};
-    return run_gate(&by_policy, scan, page);
+    struct args by_policy = args_of_policy(args, path);
+    int code = run_gate(&by_policy, scan, page);
+    args_release(&by_policy);
+    return code;
 }
 
 static int run(const struct args *args, struct page *page)
 {
-    return args_has(args, "write-config") ? write_first_policy(args, page)
-                                          : run_gate(args, NULL, page);
+    if (!args->operand_count)
+        die_of_usage("fatinspect", args->command);
+    return args->write_config ? write_first_policy(args, page) : run_gate(args, NULL, page);
 }
 
 const struct command check_command = {
@@ -208,6 +128,7 @@ const struct command check_command = {
                "Exit status: 0 passed, 1 failed, 2 wrong usage, 3 bad input, 4 no GPU code,\n"
                "5 no GPU or driver.\n",
     .most_operands = SIZE_MAX,
-    .options = {gpu_options, gate_options, html_option, options, deep_option, input_options},
+    .options = options,
+    .open_policy = open_policy,
     .run = run,
 };

@@ -9,7 +9,6 @@ extern const struct command summary_command, list_command, kernels_command, size
     slim_command;
 
 /* --deep, for the commands that give verdicts. */
-extern const struct option_spec deep_option[];
 
 /* These two read their own command lines. */
 int smoke_main(int argc, char **argv);

@@ -7,11 +7,10 @@ static int run(const struct args *args, struct page *page)
     fatinspect_error *error = NULL;
     bool any = fatinspect_device_local_count(&error) > 0;
     struct gpus gpus = gpus_from(args, any ? LOCAL_GPUS : NO_GPUS);
-    if (args_has(args, "json"))
+    if (args->json)
         write_devices_json(stdout, &gpus, error);
     else if (gpus.count)
         print_devices(page, &gpus);
-    gpus_release(&gpus);
     die_on(error);
     return EXIT_PASSED;
 }

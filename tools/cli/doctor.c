@@ -21,6 +21,9 @@ static const struct option_spec doctor_options[] = {
     {"error", "TEXT", "explain this error message; - reads a log from standard input", 'e'},
     {"used", "FILE", "take the record of `fatinspect trace` in FILE as evidence"},
     {"all", NULL, "print every finding in full", 'a'},
+    GPU_OPTIONS,
+    {.group = "deep"},
+    INPUT_OPTIONS,
     {0},
 };
 
@@ -53,16 +56,14 @@ static char *read_log(void)
 /* With no option about GPUs the library finds them, since a process may see others than we do. */
 static bool needs_local_gpus(const struct args *args)
 {
-    bool adjusted =
-        args_has(args, "driver") || args_has(args, "force-jit") || args_has(args, "disable-jit");
+    bool adjusted = args->driver || args->force_jit || args->disable_jit;
     return adjusted && fatinspect_device_local_count(NULL);
 }
 
 static int run(const struct args *args, struct page *page)
 {
-    const char *text = args_value(args, "error");
+    const char *text = args->error;
     struct gpus gpus = gpus_from(args, NO_GPUS);
-    fatinspect_trace *used = used_from(args, &gpus);
     if (!gpus.count && needs_local_gpus(args))
         gpus = gpus_from(args, LOCAL_GPUS);
     fatinspect_options options = options_from(args, 0);
@@ -70,12 +71,12 @@ static int run(const struct args *args, struct page *page)
         .size = sizeof diagnosis,
         .flags = depth_from(args),
         .prefix = args->operand_count ? args->operands[0] : NULL,
-        .pid = args_number(args, "pid", 1, INT32_MAX, 0),
+        .pid = args->pid ? parse_number("pid", args->pid, 1, INT32_MAX) : 0,
         .devices = gpus.items,
         .device_count = gpus.count,
         .options = &options,
-        .used = used,
-        .python = args_value(args, "python"),
+        .used = fatinspect_config_policy(args->settings, FATINSPECT_GATE_CHECK, NULL)->used,
+        .python = args->python,
     };
     bool may_have_log = !text && !same_text(diagnosis.prefix, "-");
     char *log = same_text(text, "-") || (may_have_log && log_is_waiting()) ? read_log() : NULL;
@@ -86,18 +87,15 @@ static int run(const struct args *args, struct page *page)
     fatinspect_report *report = fatinspect_diagnose(&diagnosis, &survey, &error);
     progress_clear();
     die_on(error);
-    if (args_has(args, "json"))
+    if (args->json)
         write_diagnosis_json(stdout, report, survey, diagnosis.error_text != NULL);
     else
-        print_diagnosis(page, report, survey, diagnosis.error_text != NULL, args_has(args, "all"));
+        print_diagnosis(page, report, survey, diagnosis.error_text != NULL, args->all);
     report_late_errors(report);
 
     int code = fatinspect_report_passed(report) ? EXIT_PASSED : EXIT_NO;
     code = fatinspect_survey_device(survey, 0) ? code : EXIT_NO_GPU;
     fatinspect_report_free(report);
-    fatinspect_trace_free(used);
-    options_release(&options);
-    gpus_release(&gpus);
     free(log);
     return code;
 }
@@ -111,6 +109,6 @@ const struct command doctor_command = {
         "virtualenv or conda environment, else the python3 on PATH. It imports and runs nothing.\n"
         "Exits with 1 if something cannot work, and with 5 if no GPU was named or found.\n",
     .most_operands = 1,
-    .options = {doctor_options, gpu_options, deep_option, input_options},
+    .options = doctor_options,
     .run = run,
 };

@@ -158,10 +158,10 @@ static void release_extracted(struct extracted_file *file)
 
 static const char *folder_from(const struct args *args, const struct page *page)
 {
-    const char *folder = args_has(args, "output") ? args_value(args, "output") : ".";
-    if (strcmp(folder, "-") != 0 && !args_has(args, "stdout"))
+    const char *folder = args->output ? args->output : ".";
+    if (strcmp(folder, "-") != 0 && !args->to_stdout)
         return folder;
-    if (args_has(args, "json"))
+    if (args->json)
         die(EXIT_USAGE, "--json and the images cannot both go to standard output");
     if (page->width)
         die(EXIT_USAGE, "images are not written to a terminal; pipe or redirect the output");
@@ -170,7 +170,7 @@ static const char *folder_from(const struct args *args, const struct page *page)
 
 static int run(const struct args *args, struct page *page)
 {
-    struct extraction extraction = {folder_from(args, page), args_has(args, "force")};
+    struct extraction extraction = {folder_from(args, page), args->force};
     struct image_filter filter = image_filter_from(args);
     struct gpus gpus = gpus_from(args, NO_GPUS);
     fatinspect_scan *scan = scan_operands(args);
@@ -188,7 +188,7 @@ static int run(const struct args *args, struct page *page)
         extract_all(&extraction, scan, selections, files);
     else
         note("no image matches; `fatinspect list` shows what there is");
-    if (args_has(args, "json"))
+    if (args->json)
         write_extraction_json(stdout, scan, files, extraction.folder);
     else if (total && extraction.folder)
         print_extraction(page, scan, files, extraction.folder);
@@ -199,7 +199,6 @@ static int run(const struct args *args, struct page *page)
     free(files);
     free(selections);
     fatinspect_scan_free(scan);
-    gpus_release(&gpus);
     image_filter_release(&filter);
     return total ? EXIT_PASSED : EXIT_NO;
 }
@@ -212,6 +211,8 @@ static const struct option_spec options[] = {
     {"kind", "LIST", "only these kinds: cubin, ptx, tile-ir"},
     {"fatbin", "LIST", "only these fatbins, numbered as in `list`"},
     {"image", "LIST", "only these images, numbered as in `list`: 3.0,3.1"},
+    GPU_OPTIONS,
+    INPUT_OPTIONS,
     {0},
 };
 
@@ -224,6 +225,6 @@ const struct command extract_command = {
                "  fatinspect extract libfoo.so --gpu H100 -o cubins\n",
     .least_operands = 1,
     .most_operands = SIZE_MAX,
-    .options = {options, gpu_options, input_options},
+    .options = options,
     .run = run,
 };

@@ -11,51 +11,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#define USUAL_CONFIG ".fatinspect.yaml"
 #define MISNAMED_CONFIG ".fatinspect.yml"
-
-const struct option_spec gate_options[] = {
-    {"config", "FILE", "the policy file (default: " USUAL_CONFIG ", if it is here)"},
-    {"no-config", NULL, "read no policy file", .section = HELP_RARE},
-    {"allow", "CODES", "accept findings with these codes: specialised, unknown, ..."},
-    {"deny", "CODES", "fail on the warnings and notes with these codes"},
-    {"baseline", "FILE", "accept the findings that FILE lists"},
-    {"write-baseline", "FILE", "accept today's findings, and list them in FILE or -"},
-    {"junit", "FILE", "also write JUnit XML; - for standard output"},
-    {"markdown", "FILE", "also write Markdown for a pull request; - for standard output"},
-    {0},
-};
-
-static bool names_gpus(const char *option)
-{
-    return same_text(option, "gpu") || same_text(option, "fleet") || same_text(option, "device");
-}
-
-static bool was_typed(const struct args *typed, const char *option)
-{
-    for (size_t i = 0; i < typed->given_count; i++)
-        if (same_text(typed->given[i].name, option) ||
-            (names_gpus(option) && names_gpus(typed->given[i].name)))
-            return true;
-    return false;
-}
-
-/* Whether an option that was typed forbids the findings of a code that the file allows. */
-static bool is_forbidden(const struct args *typed, const char *code)
-{
-    static const char *const switches[][2] = {{"jit", "no-jit"},
-                                              {"stub", "no-stubs"},
-                                              {"debug-build", "no-debug"},
-                                              {"line-info", "no-lineinfo"}};
-    bool forbidden = false;
-    for (size_t i = 0; i < COUNT_OF(switches); i++)
-        forbidden |= same_text(code, switches[i][0]) && was_typed(typed, switches[i][1]);
-    char **denied = args_list(typed, "deny");
-    for (size_t i = 0; denied[i]; i++)
-        forbidden |= same_text(code, denied[i]);
-    free_list(denied);
-    return forbidden;
-}
 
 static bool is_within_working_folder(const char *path)
 {
@@ -94,92 +50,59 @@ static void refuse_to_do_harm(const char *option, const char *path)
             option, path);
 }
 
-static void add_settings(struct gate *gate, const struct args *typed, fatinspect_gate which)
+static bool was_typed(const struct args *args, const char *option)
 {
-    static const struct option_spec json = {"json"};
-    static const char *const reports[] = {"junit", "markdown", "html"};
-    const char *value;
-    for (const struct option_spec *const *list = typed->command->options; *list; list++)
-        for (const struct option_spec *spec = *list; spec->name; spec++)
-            for (size_t i = 0;
-                 !was_typed(typed, spec->name) &&
-                 (value = fatinspect_config_value(gate->config, which, spec->name, i));
-                 i++)
-                if (!same_text(spec->name, "allow") || !is_forbidden(typed, value))
-                    args_add(&gate->args, spec, spec->argument ? value : NULL);
-    if (fatinspect_config_value(gate->config, which, json.name, 0))
-        args_add(&gate->args, &json, NULL);
-    for (size_t i = 0; !args_has(typed, "config") && i < COUNT_OF(reports); i++)
-        if (!args_has(typed, reports[i]))
-            refuse_to_do_harm(reports[i], args_value(&gate->args, reports[i]));
-    for (size_t i = 0; !typed->operand_count &&
-                       (value = fatinspect_config_value(gate->config, which, "paths", i));
-         i++) {
-        gate->paths = grow(gate->paths, i, sizeof *gate->paths);
-        gate->paths[gate->args.operand_count++] = value;
-        gate->args.operands = gate->paths;
-    }
+    for (const char **name = args->typed; *name; name++)
+        if (same_text(*name, option))
+            return true;
+    return false;
 }
 
-static const char *config_path(const struct args *typed)
+static bool has_usual_policy(void)
 {
     struct stat status;
-    const char *path = args_value(typed, "config");
-    if (path && args_has(typed, "no-config"))
-        die(EXIT_USAGE, "--config and --no-config cannot both be given");
-    if (path)
-        return same_text(path, "-") ? "/dev/stdin" : path;
-    if (args_has(typed, "no-config"))
-        return NULL;
     if (lstat(USUAL_CONFIG, &status) != 0) {
         if (lstat(MISNAMED_CONFIG, &status) == 0)
             die(EXIT_USAGE,
                 "rename " MISNAMED_CONFIG " to " USUAL_CONFIG ", or give --config or --no-config");
-        return NULL;
+        return false;
     }
     if (stat(USUAL_CONFIG, &status) == 0 && !S_ISREG(status.st_mode))
         die(EXIT_BAD_INPUT, USUAL_CONFIG " is no plain file");
     note("using the policy in " USUAL_CONFIG);
-    return USUAL_CONFIG;
+    return true;
 }
 
-struct gate gate_open(const struct args *typed, fatinspect_gate which)
+fatinspect_config *open_policy(struct args *args)
 {
-    struct gate gate = {
-        {typed->command, .operands = typed->operands, .operand_count = typed->operand_count}};
-    for (size_t i = 0; i < typed->given_count; i++) {
-        struct given given = typed->given[i];
-        args_add(&gate.args, &(struct option_spec){given.name, .section = given.section},
-                 given.value);
-    }
-    const char *path = config_path(typed);
+    static const char *const reports[] = {"junit", "markdown", "html"};
+    if (args->config && args->no_config)
+        die(EXIT_USAGE, "--config and --no-config cannot both be given");
+    bool is_found = !args->config && !args->no_config && !args->write_config && has_usual_policy();
+    args->config = is_found ? USUAL_CONFIG : args->config;
+    if (!args->config || args->write_config)
+        return NULL;
     fatinspect_error *error = NULL;
-    gate.config = path ? fatinspect_config_open(path, &error) : NULL;
+    fatinspect_config *policy = fatinspect_config_open(args->config, &error);
     die_on(error);
-    if (gate.config)
-        add_settings(&gate, typed, which);
-    if (gate.config && !args_has(typed, "config")) /* so that no report replaces it */
-        args_add(&gate.args, gate_options, path);
-    if (!gate.args.operand_count)
-        die_of_usage("fatinspect", typed->command);
-    gate.allow = args_list(&gate.args, "allow");
-    gate.deny = args_list(&gate.args, "deny");
-    gate.is_quiet = check_report_files(&gate.args);
-    return gate;
+    for (size_t i = 0; is_found && i < COUNT_OF(reports); i++)
+        if (!was_typed(args, reports[i]))
+            refuse_to_do_harm(reports[i],
+                              fatinspect_config_value(policy, args->command->gate, reports[i], 0));
+    return policy;
 }
 
-fatinspect_policy gate_policy(const struct gate *gate)
+fatinspect_policy gate_policy(const struct args *args, const fatinspect_scan *scan,
+                              struct gpus *gpus)
 {
-    const char *baseline =
-        args_has(&gate->args, "write-baseline") ? NULL : args_value(&gate->args, "baseline");
-    return (fatinspect_policy){
-        .size = sizeof(fatinspect_policy),
-        .flags = depth_from(&gate->args),
-        .allow = (const char *const *)gate->allow,
-        .deny = (const char *const *)gate->deny,
-        .baseline = same_text(baseline, "-") ? "/dev/stdin" : baseline,
-        .rules = gate->config ? fatinspect_config_rules(gate->config) : NULL,
-    };
+    fatinspect_error *error = NULL;
+    const fatinspect_policy *made =
+        fatinspect_config_policy_for(args->settings, args->command->gate, scan, &error);
+    die_on(error);
+    fatinspect_policy policy = *made;
+    policy.baseline = args->write_baseline ? NULL : policy.baseline;
+    *gpus = (struct gpus){policy.devices, policy.device_count};
+    return policy;
 }
 
 static void write_baseline(fatinspect_report *report, const char *path)
@@ -196,24 +119,23 @@ static void write_baseline(fatinspect_report *report, const char *path)
         note("wrote %s", path);
 }
 
-void gate_take_report(const struct gate *gate, fatinspect_report *report)
+void gate_take_report(const struct args *args, fatinspect_report *report)
 {
     progress_clear();
     report_late_errors(report);
-    if (args_has(&gate->args, "write-baseline"))
-        write_baseline(report, args_value(&gate->args, "write-baseline"));
+    if (args->write_baseline)
+        write_baseline(report, args->write_baseline);
 }
 
-int gate_finish(const struct gate *gate, const fatinspect_report *report,
+int gate_finish(const struct args *args, const fatinspect_report *report,
                 const fatinspect_scan *scan, const struct gpus *gpus)
 {
-    const struct args *args = &gate->args;
     struct report_file file;
-    if (report_file_open(&file, args, "junit")) {
+    if (report_file_open(&file, args->junit)) {
         write_findings_junit(file.out, args->command->name, report, scan);
         report_file_close(&file);
     }
-    if (report_file_open(&file, args, "markdown")) {
+    if (report_file_open(&file, args->markdown)) {
         struct matrix matrix = matrix_new(args, scan, gpus, report);
         write_markdown(file.out, args->command->name, report, &matrix);
         matrix_release(&matrix);
@@ -223,13 +145,4 @@ int gate_finish(const struct gate *gate, const fatinspect_report *report,
     if (has_finding(report, "no-gpu-code"))
         return EXIT_NO_GPU_CODE;
     return fatinspect_report_passed(report) ? EXIT_PASSED : EXIT_NO;
-}
-
-void gate_release(struct gate *gate)
-{
-    args_release(&gate->args);
-    free(gate->paths);
-    free_list(gate->allow);
-    free_list(gate->deny);
-    fatinspect_config_free(gate->config);
 }

@@ -70,11 +70,11 @@ static bool is_image_number(const char *word)
     return dot > word && *dot == '.' && dot[1] && is_fatbin_number(dot + 1);
 }
 
-static char **checked_list(const struct args *args, const char *option,
+static char **checked_list(const char *const *texts, const char *option,
                            bool (*is_valid)(const char *word), const char *example)
 {
-    char **words = args_list(args, option);
-    for (char **word = words; args_has(args, option) && (*word || word == words); word++)
+    char **words = split_words(texts);
+    for (char **word = words; *texts && (*word || word == words); word++)
         if (!*word || !is_valid(*word))
             die(EXIT_USAGE, "--%s takes a list such as %s, not '%s'", option, example,
                 *word ? *word : "");
@@ -83,10 +83,11 @@ static char **checked_list(const struct args *args, const char *option,
 
 struct image_filter image_filter_from(const struct args *args)
 {
-    return (struct image_filter){checked_list(args, "arch", is_target, "sm_90a,compute_80,8.6"),
-                                 checked_list(args, "kind", is_kind, "cubin,ptx"),
-                                 checked_list(args, "fatbin", is_fatbin_number, "0,3"),
-                                 checked_list(args, "image", is_image_number, "3.0,3.1")};
+    return (struct image_filter){
+        checked_list(args->arch, "arch", is_target, "sm_90a,compute_80,8.6"),
+        checked_list(args->kind, "kind", is_kind, "cubin,ptx"),
+        checked_list(args->fatbin, "fatbin", is_fatbin_number, "0,3"),
+        checked_list(args->image, "image", is_image_number, "3.0,3.1")};
 }
 
 void image_filter_release(struct image_filter *filter)

@@ -53,21 +53,20 @@ static void list_file(struct listing *listing, const fatinspect_file *file, cons
 
 static int run(const struct args *args, struct page *page)
 {
-    struct gpus gpus = gpus_from(args, args_has(args, "failing") ? LOCAL_GPUS : NO_GPUS);
-    if (args_has(args, "smaller-blocks") && gpus.count < 2)
+    struct gpus gpus = gpus_from(args, args->failing ? LOCAL_GPUS : NO_GPUS);
+    if (args->smaller_blocks && gpus.count < 2)
         die(EXIT_USAGE, "--smaller-blocks compares GPUs; name two or more with --gpu");
     fatinspect_scan *scan = scan_operands(args);
     struct json json;
     struct listing listing = {
-        .filter = {args_values(args, "match"), .only_failing = args_has(args, "failing"),
-                   .only_stubs = args_has(args, "stubs"),
-                   .compared_gpus = args_has(args, "smaller-blocks") ? gpus.count : 0},
+        .filter = {args->match, .only_failing = args->failing, .only_stubs = args->stubs,
+                   .compared_gpus = args->smaller_blocks ? gpus.count : 0},
         .page = page,
-        .json = args_has(args, "json") ? &json : NULL,
+        .json = args->json ? &json : NULL,
     };
     listing.table = kernel_table_start(&gpus, &listing.filter);
-    listing.table.mangled = args_has(args, "mangled");
-    listing.table.wide = args_has(args, "wide");
+    listing.table.mangled = args->mangled;
+    listing.table.wide = args->wide;
     if (listing.json)
         json_files_start(&json, stdout, &gpus);
     for (size_t i = 0; i < fatinspect_scan_file_count(scan); i++)
@@ -77,13 +76,12 @@ static int run(const struct args *args, struct page *page)
     else
         print_kernel_totals(page, &listing.table, listing.unread);
     kernel_table_release(&listing.table);
-    free(listing.filter.patterns);
     fatinspect_scan_free(scan);
-    gpus_release(&gpus);
     return EXIT_PASSED;
 }
 
 static const struct option_spec options[] = {
+    GPU_OPTIONS,
     {"match", "PATTERN", "only names that contain PATTERN; repeatable", 'm'},
     {"failing", NULL, "only kernels that do not run on the GPU"},
     {"stubs", NULL, "only kernels that look like stubs"},
@@ -91,6 +89,7 @@ static const struct option_spec options[] = {
     {"mangled", NULL, "show mangled names"},
     {"wide", NULL, "do not shorten names to the terminal's width"},
     {"deep", NULL, "decode every image whole, not only its table of names"},
+    INPUT_OPTIONS,
     {0},
 };
 
@@ -103,6 +102,6 @@ const struct command kernels_command = {
                "  fatinspect kernels libtorch_cuda.so --gpu A100 --failing\n",
     .least_operands = 1,
     .most_operands = SIZE_MAX,
-    .options = {gpu_options, options, input_options},
+    .options = options,
     .run = run,
 };

@@ -37,14 +37,20 @@ static int run(const struct args *args, struct page *page)
 {
     struct gpus gpus = gpus_from(args, NO_GPUS);
     fatinspect_scan *scan = scan_operands(args);
-    if (args_has(args, "json"))
+    if (args->json)
         list_as_json(scan, &gpus, depth_from(args));
     else
         list_as_text(page, scan, &gpus, depth_from(args));
     fatinspect_scan_free(scan);
-    gpus_release(&gpus);
     return EXIT_PASSED;
 }
+
+static const struct option_spec options[] = {
+    GPU_OPTIONS,
+    {.group = "deep"},
+    INPUT_OPTIONS,
+    {0},
+};
 
 const struct command list_command = {
     .name = "list",
@@ -54,6 +60,6 @@ const struct command list_command = {
                "Without them, --deep decodes and checks every image.\n",
     .least_operands = 1,
     .most_operands = SIZE_MAX,
-    .options = {gpu_options, deep_option, input_options},
+    .options = options,
     .run = run,
 };

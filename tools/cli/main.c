@@ -3,11 +3,6 @@
 
 #include <string.h>
 
-const struct option_spec deep_option[] = {
-    {"deep", NULL, "also decode the chosen images, and look for damage"},
-    {0},
-};
-
 static const struct command *const commands[] = {
     &list_command, &kernels_command, &size_command,   &extract_command, &check_command,
     &diff_command, &devices_command, &doctor_command, &trace_command,   &slim_command,

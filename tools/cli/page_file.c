@@ -3,16 +3,11 @@
 #include "common/report_file.h"
 #include "render/html.h"
 
-const struct option_spec html_option[] = {
-    {"html", "FILE", "also write a page with the matrix, a treemap and a kernel search"},
-    {0},
-};
-
 void write_page_file(const struct args *args, const fatinspect_scan *scan, const struct gpus *gpus,
                      const fatinspect_report *report)
 {
     struct report_file file;
-    if (!report_file_open(&file, args, "html"))
+    if (!report_file_open(&file, args->html))
         return;
     struct matrix matrix = matrix_new(args, scan, gpus, report);
     write_html(file.out, args, scan, &matrix, report);

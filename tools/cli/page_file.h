@@ -3,8 +3,6 @@
 
 #include "common/inputs.h"
 
-extern const struct option_spec html_option[];
-
 /* Does nothing without that option. `report` may be NULL. */
 void write_page_file(const struct args *args, const fatinspect_scan *scan, const struct gpus *gpus,
                      const fatinspect_report *report);

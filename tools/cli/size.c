@@ -9,7 +9,7 @@
 static unsigned tables_from(const struct args *args, size_t file_count)
 {
     unsigned tables = 0;
-    char **words = args_list(args, "by");
+    char **words = split_words(args->by);
     for (char **word = words; *word; word++) {
         if (!size_table_named(*word))
             die(EXIT_USAGE,
@@ -22,7 +22,7 @@ static unsigned tables_from(const struct args *args, size_t file_count)
     if (!tables)
         tables = TABLE_BIT(TARGET) | TABLE_BIT(KIND) | TABLE_BIT(FATBIN) | TABLE_BIT(SOURCE) |
                  TABLE_BIT(KERNEL) | TABLE_BIT(DUPLICATE) | (file_count > 1 ? TABLE_BIT(FILE) : 0);
-    return args_has(args, "group") ? (tables & ~TABLE_BIT(KERNEL)) | TABLE_BIT(FAMILY) : tables;
+    return args->group ? (tables & ~TABLE_BIT(KERNEL)) | TABLE_BIT(FAMILY) : tables;
 }
 
 static void report_trouble(const fatinspect_sizes *sizes, size_t file_count)
@@ -53,11 +53,10 @@ static int run(const struct args *args, struct page *page)
     die_on(error);
     progress_clear();
     report_trouble(sizes, count);
-    if (args_has(args, "json"))
-        write_sizes_json(stdout, scan, sizes, tables,
-                         (size_t)args_number(args, "top", 0, SIZE_MAX, 0));
+    if (args->json)
+        write_sizes_json(stdout, scan, sizes, tables, top_from(args, 0));
     else if (!is_quiet)
-        print_sizes(page, scan, sizes, tables, (size_t)args_number(args, "top", 0, SIZE_MAX, 10));
+        print_sizes(page, scan, sizes, tables, top_from(args, 10));
     write_page_file(args, scan, &(struct gpus){0}, NULL);
     fatinspect_sizes_free(sizes);
     free(files);
@@ -69,6 +68,8 @@ static const struct option_spec options[] = {
     {"by", "LIST", "tables: arch, kind, file, fatbin, source, kernel, template, duplicate"},
     {"group", NULL, "count the instances of a template together"},
     {"top", "N", "rows in each table; 0 for all (default: 10; JSON: all)"},
+    {.group = "html"},
+    INPUT_OPTIONS,
     {0},
 };
 
@@ -81,6 +82,6 @@ const struct command size_command = {
         "  fatinspect size libtorch_cuda.so --by arch,template\n",
     .least_operands = 1,
     .most_operands = SIZE_MAX,
-    .options = {options, html_option, input_options},
+    .options = options,
     .run = run,
 };

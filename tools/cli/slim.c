@@ -5,12 +5,14 @@
 #include <signal.h>
 
 static const struct option_spec options[] = {
+    GPU_OPTIONS,
     {"output", "OUT", "write the result to this file or folder; a file goes into OUT/", 'o'},
     {"in-place", NULL, "replace each file, and update the package records that list it"},
     {"dry-run", NULL, "write nothing, and show what would be saved", 'n'},
     {"compress", NULL, "store the code with zstd, which needs driver 550 or later"},
     {"keep-ptx", NULL, "also keep the newest PTX, for later GPUs"},
     {"nvidia", NULL, "also change NVIDIA's closed libraries, whose terms forbid that"},
+    INPUT_OPTIONS,
     {0},
 };
 
@@ -41,17 +43,15 @@ static void catch_interruptions(void)
 
 static void check_usage(const struct args *args, const struct gpus *gpus)
 {
-    if (args_has(args, "output") + args_has(args, "in-place") + args_has(args, "dry-run") != 1)
+    if (!!args->output + !!args->in_place + !!args->dry_run != 1)
         die(EXIT_USAGE, "give one of -o OUT, --in-place and --dry-run");
-    if (same_text(args->operands[0], "-") || same_text(args_value(args, "output"), "-"))
+    if (same_text(args->operands[0], "-") || same_text(args->output, "-"))
         die(EXIT_USAGE, "slim works on files and folders, and not on standard input or output");
-    if (!gpus->count && !args_has(args, "compress"))
+    if (!gpus->count && !args->compress)
         die(EXIT_USAGE, "give the GPUs to keep code for (--gpu or --device), --compress, or both");
     if (gpus->count)
         return;
-    fatinspect_device *settings = settings_from(args);
-    unsigned driver = fatinspect_device_driver(settings);
-    fatinspect_device_free(settings);
+    unsigned driver = fatinspect_device_driver(*known_gpus(args).items);
     if (driver && driver < FATINSPECT_SLIM_COMPRESS_DRIVER)
         die(EXIT_USAGE, "compressed code needs %s, and not %s",
             driver_text(FATINSPECT_SLIM_COMPRESS_DRIVER).s, driver_text(driver).s);
@@ -70,13 +70,13 @@ static int run(const struct args *args, struct page *page)
     limits.progress = go_on;
     fatinspect_slimming request = {
         .size = sizeof request,
-        .flags = (args_has(args, "in-place") ? FATINSPECT_SLIM_IN_PLACE : 0U) |
-                 (args_has(args, "dry-run") ? FATINSPECT_SLIM_DRY_RUN : 0U) |
-                 (args_has(args, "compress") ? FATINSPECT_SLIM_COMPRESS : 0U) |
-                 (args_has(args, "keep-ptx") ? FATINSPECT_SLIM_KEEP_PTX : 0U) |
-                 (args_has(args, "nvidia") ? FATINSPECT_SLIM_NVIDIA : 0U),
+        .flags = (args->in_place ? FATINSPECT_SLIM_IN_PLACE : 0U) |
+                 (args->dry_run ? FATINSPECT_SLIM_DRY_RUN : 0U) |
+                 (args->compress ? FATINSPECT_SLIM_COMPRESS : 0U) |
+                 (args->keep_ptx ? FATINSPECT_SLIM_KEEP_PTX : 0U) |
+                 (args->nvidia ? FATINSPECT_SLIM_NVIDIA : 0U),
         .path = args->operands[0],
-        .output = args_value(args, "output"),
+        .output = args->output,
         .devices = gpus.items,
         .device_count = gpus.count,
         .options = &limits,
@@ -87,20 +87,18 @@ static int run(const struct args *args, struct page *page)
     progress_clear();
     if (interruption && error) {
         note("interrupted; %s",
-             args_has(args, "in-place") ? "each file is either old or new" : "nothing was written");
+             args->in_place ? "each file is either old or new" : "nothing was written");
         raise(interruption);
     }
     die_on(error);
     print_warnings(warning_of, slimmed);
-    if (args_has(args, "json"))
+    if (args->json)
         write_slimmed_json(stdout, &request, slimmed);
     else
         print_slimmed(page, &request, slimmed);
     if (fatinspect_slimmed_error(slimmed))
         report_input(fatinspect_slimmed_error(slimmed));
     fatinspect_slimmed_free(slimmed);
-    options_release(&limits);
-    gpus_release(&gpus);
     return EXIT_PASSED;
 }
 
@@ -116,6 +114,6 @@ const struct command slim_command = {
         "  fatinspect slim dist/foo.whl --compress -o smaller/\n",
     .least_operands = 1,
     .most_operands = 1,
-    .options = {gpu_options, options, input_options},
+    .options = options,
     .run = run,
 };

@@ -11,8 +11,9 @@
 
 struct request {
     struct gpus gpus;
-    struct gpus known;           /* for packages, if there are no others */
-    fatinspect_device *settings; /* for the table of generations; NULL for the newest drivers */
+    struct gpus known; /* for packages, if there are no others */
+    const fatinspect_device
+        *settings; /* for the table of generations; NULL for the newest drivers */
     unsigned flags;
 };
 
@@ -96,7 +97,7 @@ static void summarise_as_text(struct page *page, const struct args *args,
                               const fatinspect_scan *scan, const struct request *request)
 {
     struct request shown = *request;
-    shown.gpus.count = args_has(args, "fleet") ? 0 : shown.gpus.count;
+    shown.gpus.count = *args->fleet ? 0 : shown.gpus.count;
     size_t count;
     const fatinspect_file **files = files_with_code(scan, &count);
     if (count == 1)
@@ -122,22 +123,23 @@ static int run(const struct args *args, struct page *page)
                                        WITH_GAP_NAMES | WITH_TOOLKIT};
     /* Where GPUs are judged, --driver and the JIT switches are about them alone. */
     if (!request.gpus.count) {
-        request.settings = settings_from(args);
         request.known = known_gpus(args);
+        request.settings = *request.known.items;
     }
     bool is_quiet = check_report_files(args);
     fatinspect_scan *scan = scan_operands(args);
-    if (args_has(args, "json"))
+    if (args->json)
         summarise_as_json(scan, &request);
     else if (!is_quiet)
         summarise_as_text(page, args, scan, &request);
     write_page_file(args, scan, &request.gpus, NULL);
     fatinspect_scan_free(scan);
-    fatinspect_device_free(request.settings);
-    gpus_release(&request.gpus);
-    gpus_release(&request.known);
     return EXIT_PASSED;
 }
+
+static const struct option_spec options[] = {
+    GPU_OPTIONS, {.group = "html"}, {.group = "deep"}, INPUT_OPTIONS, {0},
+};
 
 const struct command summary_command = {
     .name = "",
@@ -151,6 +153,6 @@ const struct command summary_command = {
                "4 no GPU code to check, 5 no GPU or driver.\n",
     .least_operands = 1,
     .most_operands = SIZE_MAX,
-    .options = {gpu_options, html_option, deep_option, input_options},
+    .options = options,
     .run = run,
 };

@@ -21,7 +21,7 @@ static const struct option_spec options[] = {
 /* A run can take hours, so what would lose its record is found before it starts. */
 static void check_output(const struct args *args)
 {
-    const char *path = args_value(args, "output");
+    const char *path = args->output;
     check_report_files(args);
     if (!path || same_text(path, "-"))
         return;
@@ -37,8 +37,8 @@ static void check_output(const struct args *args)
 static bool write_record(const struct args *args, const fatinspect_trace *trace,
                          fatinspect_error **error)
 {
-    const char *path = args_value(args, "output");
-    bool to_stdout = args_has(args, "json") || same_text(path, "-");
+    const char *path = args->output;
+    bool to_stdout = args->json || same_text(path, "-");
     if (!path && !to_stdout)
         return true;
     char *json = fatinspect_trace_json(trace, error);
@@ -56,11 +56,11 @@ static bool write_record(const struct args *args, const fatinspect_trace *trace,
 static int show(const struct args *args, struct page *page, const fatinspect_options *limits)
 {
     fatinspect_error *error = NULL;
-    fatinspect_trace *trace = fatinspect_trace_open(args_value(args, "show"), limits, &error);
+    fatinspect_trace *trace = fatinspect_trace_open(args->show, limits, &error);
     progress_clear();
     die_on(error);
-    if (!args_has(args, "json") && !same_text(args_value(args, "output"), "-"))
-        print_trace(page, trace, args_has(args, "all"));
+    if (!args->json && !same_text(args->output, "-"))
+        print_trace(page, trace, args->all);
     write_record(args, trace, &error);
     die_on(error);
     int code = fatinspect_report_passed(fatinspect_trace_report(trace)) ? EXIT_PASSED : EXIT_NO;
@@ -76,10 +76,10 @@ static bool report(const struct args *args, const fatinspect_recorder *recorder,
     if (!trace)
         return false;
     bool ok = write_record(args, trace, error);
-    if (!args_has(args, "json")) {
+    if (!args->json) {
         struct page page = page_open(stderr);
         print(&page, "\n");
-        print_trace(&page, trace, args_has(args, "all"));
+        print_trace(&page, trace, args->all);
         page_close(&page);
     }
     fatinspect_trace_free(trace);
@@ -103,10 +103,9 @@ static int record(const struct args *args, const fatinspect_options *limits)
         note("the log stays, for `fatinspect trace --show %s`", fatinspect_recorder_path(recorder));
         _exit(program_finish(end_like(status ? status : EXIT_BAD_INPUT)));
     }
-    bool record_is_lost =
-        !(recorder && has_run) && (args_has(args, "output") || args_has(args, "json"));
-    if (record_is_lost && args_has(args, "output"))
-        note("no record was written; %s is as it was", args_value(args, "output"));
+    bool record_is_lost = !(recorder && has_run) && (args->output || args->json);
+    if (record_is_lost && args->output)
+        note("no record was written; %s is as it was", args->output);
     fatinspect_recorder_free(recorder);
     fatinspect_error_free(error);
     return end_like(!status && record_is_lost ? EXIT_BAD_INPUT : status);
@@ -114,13 +113,13 @@ static int record(const struct args *args, const fatinspect_options *limits)
 
 static int run(const struct args *args, struct page *page)
 {
-    if (args_has(args, "show") == (args->operand_count > 0))
+    if (!!args->show == (args->operand_count > 0))
         die(EXIT_USAGE,
             "give either a command to run or --show FILE; see 'fatinspect trace --help'");
     check_output(args);
     fatinspect_options limits = {
         .size = sizeof limits, .jobs = fatinspect_default_jobs(), .progress = progress_show};
-    return args_has(args, "show") ? show(args, page, &limits) : record(args, &limits);
+    return args->show ? show(args, page, &limits) : record(args, &limits);
 }
 
 const struct command trace_command = {
@@ -135,6 +134,6 @@ const struct command trace_command = {
         "  fatinspect doctor --used run.json --gpu B200\n",
     .most_operands = SIZE_MAX,
     .options_come_first = true,
-    .options = {options},
+    .options = options,
     .run = run,
 };

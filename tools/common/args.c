@@ -7,8 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LIST_SEPARATORS ",;\r\n\"'"
-#define WORD_SEPARATORS " \t"
+#define SEPARATORS ",;\r\n\"' \t"
 
 enum {
     MOST_OPTIONS = 64,
@@ -17,7 +16,7 @@ enum {
 };
 
 static const struct option_spec everywhere[] = {
-    {"json", NULL, "write the result as JSON"},
+    {.group = "json"},
     {"help", NULL, "show this help", 'h', HELP_RARE},
     {"version", NULL, "show the version", 'V', HELP_RARE},
     {0},
@@ -25,15 +24,32 @@ static const struct option_spec everywhere[] = {
 
 struct parser {
     struct label title; /* such as "fatinspect check" */
-    const struct option_spec *specs[MOST_OPTIONS];
+    struct option_spec specs[MOST_OPTIONS];
     size_t count;
     bool stops_at_operand;
 };
 
+static bool is_key(const char *name)
+{
+    for (size_t i = 0; fatinspect_key_text(i, FATINSPECT_KEY_NAME); i++)
+        if (same_text(fatinspect_key_text(i, FATINSPECT_KEY_NAME), name))
+            return fatinspect_key_text(i, FATINSPECT_KEY_GROUP) != NULL;
+    return false;
+}
+
 static void add_options(struct parser *parser, const struct option_spec *list)
 {
-    for (; list->name; list++)
-        parser->specs[parser->count++] = list;
+    for (const char *name; list && (list->name || list->group); list++) {
+        if (list->name)
+            parser->specs[parser->count++] = *list;
+        for (size_t i = 0; list->group && (name = fatinspect_key_text(i, FATINSPECT_KEY_NAME)); i++)
+            if (same_text(fatinspect_key_text(i, FATINSPECT_KEY_GROUP), list->group))
+                parser->specs[parser->count++] = (struct option_spec){
+                    name, fatinspect_key_text(i, FATINSPECT_KEY_VALUE),
+                    fatinspect_key_text(i, FATINSPECT_KEY_HELP),
+                    (char)(same_text(name, "gpu") || same_text(name, "jobs") ? *name : 0),
+                    list->section};
+    }
 }
 
 static void print_section(const struct parser *parser, enum help_section section)
@@ -46,7 +62,7 @@ static void print_section(const struct parser *parser, enum help_section section
     };
     bool has_title = false;
     for (size_t i = 0; i < parser->count; i++) {
-        const struct option_spec *spec = parser->specs[i];
+        const struct option_spec *spec = &parser->specs[i];
         if (spec->section != section)
             continue;
         if (!has_title)
@@ -77,9 +93,12 @@ static const struct option_spec *next_option(const struct parser *parser, int ar
     struct option long_options[MOST_OPTIONS + 1] = {{0}};
     char letters[2 * MOST_OPTIONS + 3] = "+:";
     for (size_t i = 0, used = 2; i < parser->count; i++) {
-        const struct option_spec *spec = parser->specs[i];
-        long_options[i] =
-            (struct option){spec->name, spec->argument != NULL, NULL, FIRST_LONG_OPTION + (int)i};
+        const struct option_spec *spec = &parser->specs[i];
+        /* A switch that a policy file can turn on is turned off with =false. */
+        int takes = spec->argument       ? required_argument
+                    : is_key(spec->name) ? optional_argument
+                                         : no_argument;
+        long_options[i] = (struct option){spec->name, takes, NULL, FIRST_LONG_OPTION + (int)i};
         if (spec->letter)
             letters[used++] = spec->letter;
         if (spec->letter && spec->argument)
@@ -89,8 +108,8 @@ static const struct option_spec *next_option(const struct parser *parser, int ar
     if (found == -1)
         return NULL;
     for (size_t i = 0; i < parser->count; i++)
-        if (found == FIRST_LONG_OPTION + (int)i || found == parser->specs[i]->letter)
-            return parser->specs[i];
+        if (found == FIRST_LONG_OPTION + (int)i || found == parser->specs[i].letter)
+            return &parser->specs[i];
     struct label option = optopt && optopt < FIRST_LONG_OPTION ? label_of("-%c", optopt)
                                                                : label_of("%s", argv[optind - 1]);
     die(EXIT_USAGE, "%s %s; see '%s --help'", option.s,
@@ -109,10 +128,94 @@ void die_of_usage(const char *program, const struct command *command)
         title.s);
 }
 
-void args_add(struct args *args, const struct option_spec *spec, const char *value)
+static void append(const char ***list, const char *value)
 {
-    args->given = grow(args->given, args->given_count, sizeof *args->given);
-    args->given[args->given_count++] = (struct given){spec->name, value, spec->section};
+    size_t count = 0;
+    while (*list && (*list)[count])
+        count++;
+    const char **longer = allocate(count + 2, sizeof *longer);
+    for (size_t i = 0; i <= count; i++)
+        longer[i] = i < count ? (*list)[i] : value;
+    free((void *)*list);
+    *list = longer;
+}
+
+static const struct field {
+    const char *name;
+    size_t offset;
+    bool is_list;
+} fields[] = {
+#define TEXT_FIELD(name) {#name, offsetof(struct args, name)},
+#define LIST_FIELD(name) {#name, offsetof(struct args, name), true},
+    TEXT_OPTIONS(TEXT_FIELD) LIST_OPTIONS(LIST_FIELD){"stdout", offsetof(struct args, to_stdout)}};
+
+static struct label option_of(const struct field *field)
+{
+    struct label name = label_of("%s", field->name);
+    for (char *c = name.s; (c = strchr(c, '_'));)
+        *c = '-';
+    return name;
+}
+
+static void store(struct args *args, const struct field *field, const char *value)
+{
+    void *place = (char *)args + field->offset;
+    const char **text = place;
+    if (field->is_list)
+        append(place, value);
+    else if (*text && !same_text(*text, value))
+        die(EXIT_USAGE, "--%s takes one value, but has both '%s' and '%s'", option_of(field).s,
+            *text, value);
+    else
+        *text = value;
+}
+
+/* Fills the fields of keys from the settings, which have merged what was typed with the file. */
+static void take_settings(struct args *args)
+{
+    fatinspect_gate gate = args->command->gate;
+    const char *value;
+    for (const struct field *field = fields; field < fields + COUNT_OF(fields); field++) {
+        struct label key = option_of(field);
+        if (field->is_list)
+            store(args, field, NULL);
+        for (size_t i = 0; (value = fatinspect_config_value(args->settings, gate, key.s, i)); i++)
+            store(args, field, value);
+    }
+    bool has_operands = args->operand_count;
+    for (size_t i = 0;
+         !has_operands && (value = fatinspect_config_value(args->settings, gate, "paths", i));
+         i++) {
+        args->operands = grow(args->operands, args->operand_count, sizeof *args->operands);
+        args->operands[args->operand_count++] = value;
+    }
+}
+
+/* `values` has one for each option that was typed. */
+static void make_settings(struct args *args, const char *const *values)
+{
+    fatinspect_error *error = NULL;
+    args->settings = args->command->open_policy ? args->command->open_policy(args) : NULL;
+    args->settings = args->settings ? args->settings : fatinspect_config_new(&error);
+    for (size_t i = 0; !error && args->typed[i]; i++)
+        if (is_key(args->typed[i]))
+            fatinspect_config_set(args->settings, label_of("--%s", args->typed[i]).s, values[i],
+                                  &error);
+    die_on(error);
+    take_settings(args);
+}
+
+static struct args args_new(const struct command *command)
+{
+    return (struct args){command, .typed = allocate(1, sizeof(char *))};
+}
+
+static void set_operands(struct args *args, const char *const *operands, size_t count)
+{
+    args->operands =
+        count ? memcpy(allocate(count + 1, sizeof *operands), operands, count * sizeof *operands)
+              : NULL;
+    args->operand_count = count;
 }
 
 struct args args_parse(const char *program, const struct command *command, int argc, char **argv,
@@ -120,66 +223,52 @@ struct args args_parse(const char *program, const struct command *command, int a
 {
     struct parser parser = {title_of(program, command),
                             .stops_at_operand = command->options_come_first};
-    for (const struct option_spec *const *list = command->options; *list; list++)
-        add_options(&parser, *list);
+    add_options(&parser, command->options);
     add_options(&parser, everywhere);
 
-    struct args args = {command};
-    for (const struct option_spec *spec; (spec = next_option(&parser, argc, argv));)
-        args_add(&args, spec, optarg);
-    args.operands = (const char *const *)argv + optind;
-    args.operand_count = (size_t)(argc - optind);
-    if (args_has(&args, "help") || args_has(&args, "version")) {
-        if (args_has(&args, "help"))
-            print_help(&parser, command, more_help);
-        else
-            printf("%s %s\n", program, fatinspect_version());
-        args_release(&args);
-        exit(program_finish(EXIT_PASSED));
+    struct args args = args_new(command);
+    const char **values = NULL;
+    for (const struct option_spec *spec; (spec = next_option(&parser, argc, argv));) {
+        const char *value = optarg ? optarg : "true";
+        append(&args.typed, spec->name);
+        append(&values, value);
+        for (size_t i = 0; !is_key(spec->name) && i < COUNT_OF(fields); i++)
+            if (same_text(option_of(&fields[i]).s, spec->name))
+                store(&args, &fields[i], value);
     }
-    if (args.operand_count < command->least_operands || args.operand_count > command->most_operands)
+    set_operands(&args, (const char *const *)argv + optind, (size_t)(argc - optind));
+    if (args.help)
+        print_help(&parser, command, more_help);
+    else if (args.version)
+        printf("%s %s\n", program, fatinspect_version());
+    else if (args.operand_count < command->least_operands ||
+             args.operand_count > command->most_operands)
         die_of_usage(program, command);
+    else
+        make_settings(&args, values);
+    free((void *)values);
+    if (args.settings)
+        return args;
+    args_release(&args);
+    exit(program_finish(EXIT_PASSED));
+}
+
+struct args args_of_policy(const struct args *other, const char *path)
+{
+    struct args args = args_new(other->command);
+    args.config = path;
+    set_operands(&args, other->operands, other->operand_count);
+    make_settings(&args, NULL);
     return args;
 }
 
 void args_release(struct args *args)
 {
-    free(args->given);
-}
-
-static const struct given *last_given(const struct args *args, const char *name)
-{
-    for (size_t i = args->given_count; i-- > 0;)
-        if (strcmp(args->given[i].name, name) == 0)
-            return &args->given[i];
-    return NULL;
-}
-
-bool args_has(const struct args *args, const char *name)
-{
-    return last_given(args, name) != NULL;
-}
-
-const char *args_value(const struct args *args, const char *name)
-{
-    const struct given *last = last_given(args, name);
-    for (const struct given *given = args->given; last && given < last; given++)
-        if (last->section < HELP_RARE && same_text(given->name, name) &&
-            !same_text(given->value, last->value))
-            die(EXIT_USAGE, "--%s takes one value, but has both '%s' and '%s'%s", name,
-                given->value, last->value,
-                same_text(name, "driver") ? "; --gpu A100@535,H100@580 gives each GPU its own"
-                                          : "");
-    return last ? last->value : NULL;
-}
-
-const char **args_values(const struct args *args, const char *name)
-{
-    const char **values = allocate(args->given_count + 1, sizeof(const char *));
-    for (size_t i = 0, count = 0; i < args->given_count; i++)
-        if (strcmp(args->given[i].name, name) == 0)
-            values[count++] = args->given[i].value;
-    return values;
+#define FREE_LIST(name) free((void *)args->name);
+    LIST_OPTIONS(FREE_LIST)
+    free((void *)args->typed);
+    free((void *)args->operands);
+    fatinspect_config_free(args->settings);
 }
 
 uint64_t parse_number(const char *name, const char *text, uint64_t least, uint64_t most)
@@ -193,13 +282,6 @@ uint64_t parse_number(const char *name, const char *text, uint64_t least, uint64
     return number;
 }
 
-uint64_t args_number(const struct args *args, const char *name, uint64_t least, uint64_t most,
-                     uint64_t fallback)
-{
-    const char *text = args_value(args, name);
-    return text ? parse_number(name, text, least, most) : fallback;
-}
-
 uint64_t parse_size(const char *name, const char *text)
 {
     uint64_t size = 0;
@@ -208,61 +290,25 @@ uint64_t parse_size(const char *name, const char *text)
     return size;
 }
 
-uint64_t args_size(const struct args *args, const char *name, uint64_t fallback)
+size_t top_from(const struct args *args, size_t usual)
 {
-    const char *text = args_value(args, name);
-    return text ? parse_size(name, text) : fallback;
+    return args->top ? (size_t)strtoull(args->top, NULL, 10) : usual;
 }
 
-static void split(const char *list, const char *separators,
-                  void (*receive)(const char *item, void *data), void *data)
+char **split_words(const char *const *texts)
 {
-    char *item = allocate(strlen(list) + 1, 1);
-    while (*(list += strspn(list, LIST_SEPARATORS WORD_SEPARATORS))) {
-        size_t length = strcspn(list, separators);
-        memcpy(item, list, length);
-        list += length;
-        while (isspace((unsigned char)item[length - 1]) && length > 1)
-            length--;
-        item[length] = '\0';
-        receive(item, data);
+    char **words = NULL;
+    size_t count = 0;
+    for (; *texts; texts++) {
+        for (const char *at = *texts; *(at += strspn(at, SEPARATORS));
+             at += strcspn(at, SEPARATORS)) {
+            words = grow(words, count, sizeof *words);
+            words[count++] = copy_text(at, strcspn(at, SEPARATORS));
+        }
     }
-    free(item);
-}
-
-void split_list(const char *list, void (*receive)(const char *item, void *data), void *data)
-{
-    split(list, LIST_SEPARATORS, receive, data);
-}
-
-struct list {
-    char **items;
-    size_t count;
-};
-
-static void append_item(const char *item, void *data)
-{
-    struct list *list = data;
-    list->items = grow(list->items, list->count, sizeof(char *));
-    list->items[list->count++] = item ? copy_text(item, strlen(item)) : NULL;
-}
-
-char **split_words(const char *text)
-{
-    struct list list = {0};
-    split(text, LIST_SEPARATORS WORD_SEPARATORS, append_item, &list);
-    append_item(NULL, &list);
-    return list.items;
-}
-
-char **args_list(const struct args *args, const char *name)
-{
-    struct list list = {0};
-    for (size_t i = 0; i < args->given_count; i++)
-        if (strcmp(args->given[i].name, name) == 0)
-            split(args->given[i].value, LIST_SEPARATORS WORD_SEPARATORS, append_item, &list);
-    append_item(NULL, &list);
-    return list.items;
+    words = grow(words, count, sizeof *words);
+    words[count] = NULL;
+    return words;
 }
 
 void free_list(char **list)

@@ -1,4 +1,4 @@
-/* The command line: one table of options serves the parser and --help. */
+/* The command line. It is parsed once: settings go to the library, and the rest into fields. */
 #pragma once
 
 #include "common/program.h"
@@ -12,13 +12,32 @@ enum help_section {
     HELP_SECTION_COUNT
 };
 
+/* Each list of these ends with a zeroed one. */
 struct option_spec {
     const char *name;
     const char *argument; /* its name in the help, or NULL for a switch */
     const char *help;
     char letter;
     enum help_section section;
+    const char *group; /* in place of a name: all the library's keys of this group */
 };
+
+/* clang-format off */
+#define GPU_OPTIONS {.group = "gpus"}, {.group = "jit", .section = HELP_RARE}
+#define INPUT_OPTIONS                                                                              \
+    {.group = "inputs", .section = HELP_RARE}, {.group = "limits", .section = HELP_LIMITS}
+
+/* The options that the tools heed themselves, by their names with "_" for "-". */
+#define TEXT_OPTIONS(X)                                                                            \
+    X(all) X(baseline) X(compress) X(config) X(deep) X(disable_jit) X(driver) X(dry_run)           \
+    X(embedded) X(error) X(failing) X(force) X(force_jit) X(group) X(help) X(html) X(in_place)     \
+    X(jobs) X(json) X(junit) X(keep_ptx) X(launch) X(mangled) X(markdown) X(no_config) X(nvidia)   \
+    X(output) X(pid) X(python) X(shared) X(show) X(smaller_blocks) X(stubs) X(timeout)             \
+    X(top) X(used) X(verbose) X(version) X(wide) X(write_baseline) X(write_config)
+#define LIST_OPTIONS(X)                                                                            \
+    X(allow) X(arch) X(arg) X(block) X(by) X(device) X(fatbin) X(fleet) X(grid) X(image) X(kind)   \
+    X(match)
+/* clang-format on */
 
 struct args;
 struct page;
@@ -28,50 +47,43 @@ struct command {
     const char *operands, *summary, *details;
     size_t least_operands, most_operands;
     bool options_come_first; /* since the operands are another program's command line */
-    /* Lists of options that each end with a zeroed entry; NULL ends the lists. */
-    const struct option_spec *options[8];
+    const struct option_spec *options;
+    fatinspect_gate gate;
+    /* Opens the policy file, once the tool's own options are known; or NULL. */
+    fatinspect_config *(*open_policy)(struct args *args);
     int (*run)(const struct args *args, struct page *page); /* `page` is standard output */
 };
 
 struct args {
     const struct command *command;
-    struct given {
-        const char *name, *value;
-        enum help_section section;
-    } * given; /* in the order typed */
-    size_t given_count;
-    const char *const *operands;
+    fatinspect_config *settings;
+    const char **typed; /* the names of the options, ended by NULL */
+    const char **operands;
     size_t operand_count;
+    /* NULL if it is not given, or is a switch that is off. */
+#define DECLARE_TEXT(name) const char *name;
+    TEXT_OPTIONS(DECLARE_TEXT)
+    const char *to_stdout;
+    /* All its values, ended by NULL. */
+#define DECLARE_LIST(name) const char **name;
+    LIST_OPTIONS(DECLARE_LIST)
 };
 
 /* Exits on --help, --version and wrong usage. `more_help` may be NULL. */
 struct args args_parse(const char *program, const struct command *command, int argc, char **argv,
                        void (*more_help)(void));
-/* Adds an option as if it had been typed last. */
-void args_add(struct args *args, const struct option_spec *spec, const char *value);
+/* The arguments that a policy file alone gives, for these operands. */
+struct args args_of_policy(const struct args *other, const char *path);
 void args_release(struct args *args);
 /* Exits, and says how the command is used. */
 _Noreturn void die_of_usage(const char *program, const struct command *command);
 
-bool args_has(const struct args *args, const char *name);
-/* The value, or NULL. Of a limit or the like the last one counts; else two that differ are wrong
- * usage, since one would be dropped. */
-const char *args_value(const struct args *args, const char *name);
-/* All values given, ended by NULL. Free the array. */
-const char **args_values(const struct args *args, const char *name);
-/* These give `fallback` if the option is absent. A size may end in kB, MiB, G and so on. */
-uint64_t args_number(const struct args *args, const char *name, uint64_t least, uint64_t most,
-                     uint64_t fallback);
-uint64_t args_size(const struct args *args, const char *name, uint64_t fallback);
-
 /* Reads a whole decimal number in a range, or exits and blames the option `name`. */
 uint64_t parse_number(const char *name, const char *text, uint64_t least, uint64_t most);
 uint64_t parse_size(const char *name, const char *text);
-/* Calls `receive` with each item of a list that commas, semicolons or line ends separate. */
-void split_list(const char *list, void (*receive)(const char *item, void *data), void *data);
-/* The words of such a list, which spaces separate too, ended by NULL. Free them with free_list().
+/* --top, or else `usual`. */
+size_t top_from(const struct args *args, size_t usual);
+/* The words of some texts, ended by NULL. Commas and spaces separate. Free them with free_list().
  */
-char **split_words(const char *text);
-/* The same for all lists given for an option. */
-char **args_list(const struct args *args, const char *name);
+char **split_words(const char *const *texts);
 void free_list(char **list);

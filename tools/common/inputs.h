@@ -3,13 +3,8 @@
 
 #include "common/args.h"
 
-extern const struct option_spec input_options[], gpu_options[];
-
-/* From input_options. Call options_release() afterwards. */
+/* Those of the settings, with these flags, all cores unless --jobs is given, and progress. */
 fatinspect_options options_from(const struct args *args, unsigned flags);
-void options_release(fatinspect_options *options);
-/* --jobs, or else the number of cores that this process may use. */
-unsigned jobs_from(const struct args *args);
 
 /* Reads `paths`, where "-" is standard input, and reports those that cannot be read. */
 fatinspect_scan *scan_paths(const struct args *args, const char *const *paths, size_t count,
@@ -24,15 +19,15 @@ void print_warnings(const char *(*warning_at)(const void *owner, size_t index), 
 const fatinspect_file **files_with_code(const fatinspect_scan *scan, size_t *count);
 size_t count_files_with_code(const fatinspect_scan *scan);
 
+/* The settings own them. */
 struct gpus {
-    const fatinspect_device **items;
+    const fatinspect_device *const *items;
     size_t count;
 };
 
 /* What to do if the command line names no GPU. */
 enum gpu_default {
     NO_GPUS,
-    KNOWN_GPUS,
     LOCAL_GPUS_IF_ANY,
     LOCAL_GPUS
 };
@@ -40,14 +35,9 @@ enum gpu_default {
 struct gpus gpus_from(const struct args *args, enum gpu_default fallback);
 /* The products of each known capability, with the driver and the JIT switches that were given. */
 struct gpus known_gpus(const struct args *args);
-/* The record that --used names, or NULL. If `gpus` is empty, it gets those of the record. */
-fatinspect_trace *used_from(const struct args *args, struct gpus *gpus);
 bool drivers_differ(const struct gpus *gpus);
 /* Whether they come from --fleet, or differ in their drivers. */
 bool is_fleet(const struct gpus *gpus);
-void gpus_release(struct gpus *gpus);
-/* A device to free, whose only meaning is the driver and the JIT switches that were given. */
-fatinspect_device *settings_from(const struct args *args);
 
 /* FATINSPECT_DEEP under --deep, else 0. */
 unsigned depth_from(const struct args *args);

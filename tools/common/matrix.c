@@ -178,7 +178,7 @@ struct matrix matrix_new(const struct args *args, const fatinspect_scan *scan,
                          const struct gpus *gpus, const fatinspect_report *report)
 {
     bool is_diff = same_text(args->command->name, "diff");
-    struct builder builder = {{gpus->count ? *gpus : known_gpus(args), .owns_gpus = !gpus->count,
+    struct builder builder = {{gpus->count ? *gpus : known_gpus(args),
                                .is_judged = gpus->count && !is_diff,
                                .is_gate = report && gpus->count && !is_diff},
                               report,
@@ -212,8 +212,6 @@ void matrix_release(struct matrix *matrix)
     free(matrix->rows);
     free(matrix->first_gpus);
     free(matrix->columns);
-    if (matrix->owns_gpus)
-        gpus_release(&matrix->gpus);
 }
 
 struct cell_words cell_words(const struct matrix *matrix, size_t row, size_t column)

@@ -25,7 +25,6 @@ struct matrix_row {
 
 struct matrix {
     struct gpus gpus;
-    bool owns_gpus;
     bool is_judged; /* the GPUs were asked for, so that to fail on one is bad */
     bool is_gate;   /* so a failure that no finding marks was accepted */
     struct matrix_row *rows;

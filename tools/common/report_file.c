@@ -6,9 +6,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-bool report_file_open(struct report_file *file, const struct args *args, const char *option)
+bool report_file_open(struct report_file *file, const char *path)
 {
-    *file = (struct report_file){stdout, args_value(args, option)};
+    *file = (struct report_file){stdout, path};
     if (file->path && !same_text(file->path, "-")) {
         memory_stream_open(&file->memory);
         file->out = file->memory.out;
@@ -96,13 +96,10 @@ static bool is_same_file(const char *first, const char *second)
 
 static void refuse_to_replace_input(const struct args *args, const char *option, const char *path)
 {
-    bool is_input =
-        !same_text(option, "write-baseline") && is_same_file(path, args_value(args, "baseline"));
-    is_input |= is_same_file(path, args_value(args, "used")) ||
-                is_same_file(path, args_value(args, "config"));
-    for (size_t i = 0; i < args->given_count; i++)
-        is_input |=
-            same_text(args->given[i].name, "fleet") && is_same_file(path, args->given[i].value);
+    bool is_input = !same_text(option, "write-baseline") && is_same_file(path, args->baseline);
+    is_input |= is_same_file(path, args->used) || is_same_file(path, args->config);
+    for (const char **fleet = args->fleet; *fleet; fleet++)
+        is_input |= is_same_file(path, *fleet);
     for (size_t i = 0; i < args->operand_count; i++)
         is_input |= is_same_inode(path, args->operands[i]);
     if (is_input)
@@ -114,15 +111,17 @@ bool check_report_files(const struct args *args)
 {
     static const char *const options[] = {"junit",          "markdown",     "html",
                                           "write-baseline", "write-config", "output"};
-    int on_stdout = args_has(args, "json");
+    const char *const paths[] = {args->junit,          args->markdown,     args->html,
+                                 args->write_baseline, args->write_config, args->output};
+    int on_stdout = args->json != NULL;
     for (size_t i = 0; i < COUNT_OF(options); i++) {
-        const char *path = args_value(args, options[i]);
+        const char *path = paths[i];
         on_stdout += same_text(path, "-");
         if (!path || same_text(path, "-") || strncmp(path, "/dev/", strlen("/dev/")) == 0)
             continue;
         refuse_to_replace_input(args, options[i], path);
         for (size_t j = 0; j < i; j++)
-            if (is_same_file(path, args_value(args, options[j])))
+            if (is_same_file(path, paths[j]))
                 die(EXIT_USAGE, "--%s and --%s cannot both write %s", options[j], options[i], path);
     }
     if (on_stdout > 1)

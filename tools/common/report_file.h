@@ -10,7 +10,7 @@ struct report_file {
 };
 
 /* False if the option is absent. The struct must not move while it is open. */
-bool report_file_open(struct report_file *file, const struct args *args, const char *option);
+bool report_file_open(struct report_file *file, const char *path);
 /* Saves the file, now that it is whole. Exits if it cannot be written. */
 void report_file_close(struct report_file *file);
 /* Exits if a report would overwrite another, or an input. Returns whether --json or a report takes

@@ -187,7 +187,6 @@ static void print_consequences(struct page *page, const struct view *view, size_
 static void print_first_cause(struct page *page, const struct view *view, const char *headline)
 {
     const fatinspect_finding *first = finding_at(view, 0);
-    const char *message = fatinspect_finding_message(first);
     print(page, "\n");
     bool is_sure = fatinspect_finding_severity(first) == FATINSPECT_SEVERITY_ERROR;
     bool is_unrelated = view->has_error_text && !fatinspect_survey_cause_count(view->survey);
@@ -199,8 +198,7 @@ static void print_first_cause(struct page *page, const struct view *view, const 
     if (*fatinspect_finding_remedy(first))
         print_wrapped(page, "Do:       ", fatinspect_finding_remedy(first));
     print(page, "\n");
-    /* A headline may be the message itself, with a name in place of its first word. */
-    print_finding(page, view, first, !strstr(headline, message + strcspn(message, " ")));
+    print_finding(page, view, first, fatinspect_survey_detail(view->survey) != NULL);
     print_consequences(page, view, 0);
 }
 

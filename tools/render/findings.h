@@ -11,3 +11,9 @@ void json_findings(struct json *json, const fatinspect_report *report, size_t gp
 /* Each file of `scan` with no error is a passed test. `command` is such as "check". */
 void write_findings_junit(FILE *out, const char *command, const fatinspect_report *report,
                           const fatinspect_scan *scan);
+
+static inline bool has_topic(const fatinspect_finding *finding, const char *topic)
+{
+    const char *its = fatinspect_code_topic(fatinspect_finding_code(finding));
+    return its && same_text(its, topic);
+}

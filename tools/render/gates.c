@@ -40,14 +40,10 @@ void print_check(struct page *page, const struct args *args, const fatinspect_sc
 
 static bool has_loss(const fatinspect_report *report, bool is_accepted)
 {
-    static const char *const losses[] = {"gpu-lost", "native-to-jit", "kernels-lost",
-                                         "driver-raised", "file-lost"};
     const fatinspect_finding *finding;
     for (size_t i = 0; (finding = fatinspect_report_finding(report, i)); i++)
-        for (size_t loss = 0; loss < COUNT_OF(losses); loss++)
-            if (fatinspect_finding_is_accepted(finding) == is_accepted &&
-                same_text(fatinspect_finding_code(finding), losses[loss]))
-                return true;
+        if (fatinspect_finding_is_accepted(finding) == is_accepted && has_topic(finding, "loss"))
+            return true;
     return false;
 }
 

@@ -14,11 +14,6 @@ static void json_prediction(struct json *json, struct prediction predicted)
     json_close(json);
 }
 
-static void add_buffer(const char *hex, void *json)
-{
-    json_add_string(json, NULL, hex);
-}
-
 static void json_kernel(struct json *json, const struct run *run,
                         const struct fatbin_result *result, const struct message *kernel)
 {
@@ -39,7 +34,10 @@ static void json_kernel(struct json *json, const struct run *run,
     json_close(json);
     if (kernel->stage == FATINSPECT_STAGE_LAUNCHED) {
         json_open_array(json, "buffers");
-        split_list(kernel->texts[2], add_buffer, json);
+        char **buffers = split_words((const char *[]){kernel->texts[2], NULL});
+        for (char **hex = buffers; *hex; hex++)
+            json_add_string(json, NULL, *hex);
+        free_list(buffers);
         json_close(json);
     }
     json_close(json);

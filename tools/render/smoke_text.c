@@ -96,14 +96,13 @@ static void print_module(struct page *page, const struct run *run,
  */
 static bool has_room(const struct run *run, size_t *count, bool disagrees)
 {
-    return disagrees || args_has(run->plan->args, "verbose") || (*count)++ < MOST_SHOWN;
+    return disagrees || run->plan->args->verbose || (*count)++ < MOST_SHOWN;
 }
 
 static void print_fatbin(struct page *page, const struct run *run,
                          const struct fatbin_result *result, size_t *count)
 {
-    bool verbose =
-        args_has(run->plan->args, "verbose") || run->plan->kernel || *run->plan->patterns;
+    bool verbose = run->plan->args->verbose || run->plan->kernel || *run->plan->patterns;
     enum outcome outcome = fatbin_outcome(run->plan, result);
     bool refused = result->module.cuda_error != 0;
     bool unnamed_gap = refused && outcome == OUTCOME_GAP && !result->kernel_count;

@@ -1,6 +1,7 @@
 #include "render/trace.h"
 
 #include "render/answer_text.h"
+#include "render/findings.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -22,15 +23,14 @@ static size_t kernel_count(const fatinspect_traced_file *file)
     return count;
 }
 
-static size_t count_findings(const fatinspect_trace *trace, const char *code_end,
+static size_t count_findings(const fatinspect_trace *trace, const char *topic,
                              fatinspect_severity least)
 {
     size_t count = 0;
     const fatinspect_finding *finding;
     for (size_t i = 0; (finding = fatinspect_report_finding(fatinspect_trace_report(trace), i));
          i++)
-        count += strstr(fatinspect_finding_code(finding), code_end) &&
-                 fatinspect_finding_severity(finding) >= least;
+        count += has_topic(finding, topic) && fatinspect_finding_severity(finding) >= least;
     return count;
 }
 
@@ -48,17 +48,16 @@ static void print_headline(struct page *page, const fatinspect_trace *trace)
     const char *program = fatinspect_trace_command(trace, 0);
     print(page, "%sfatinspect trace:%s %s %s. ", style(page, STYLE_BOLD), style(page, STYLE_PLAIN),
           plain(page, program ? program : "The program"), ending_text(trace).s);
-    if (count_findings(trace, "-failed", FATINSPECT_SEVERITY_ERROR))
+    if (count_findings(trace, "failure", FATINSPECT_SEVERITY_ERROR))
         print_styled(page, STYLE_BAD, "GPU code failed:", 0);
-    else if (count_findings(trace, "-failed", FATINSPECT_SEVERITY_WARNING))
+    else if (count_findings(trace, "failure", FATINSPECT_SEVERITY_WARNING))
         print_styled(page, STYLE_CAUTION, "Calls to the GPU failed, perhaps harmlessly:", 0);
-    else if (count_findings(trace, "stub-launched", FATINSPECT_SEVERITY_NOTE))
+    else if (count_findings(trace, "stub", FATINSPECT_SEVERITY_NOTE))
         print_styled(page, STYLE_CAUTION, "No launch failed, but stubs were launched:", 0);
     else if (!fatinspect_trace_file(trace, 0))
         print(page, "No kernel was seen.");
-    else if (count_findings(trace, "not-seen", FATINSPECT_SEVERITY_NOTE) ||
-             count_findings(trace, "not-awaited", FATINSPECT_SEVERITY_NOTE) ||
-             count_findings(trace, "-failed", FATINSPECT_SEVERITY_NOTE))
+    else if (count_findings(trace, "unseen", FATINSPECT_SEVERITY_NOTE) ||
+             count_findings(trace, "failure", FATINSPECT_SEVERITY_NOTE))
         print(page, "No launch was seen to fail.");
     else
         print_styled(page, STYLE_GOOD, "No kernel failed.", 0);
@@ -82,7 +81,7 @@ static void print_finding(struct page *page, const fatinspect_finding *finding)
 }
 
 /* What did no harm comes after the troubles that no error shows. */
-static void print_findings(struct page *page, const fatinspect_report *report)
+static void print_trace_findings(struct page *page, const fatinspect_report *report)
 {
     const fatinspect_finding *finding;
     for (int harmless = 0; harmless <= 1; harmless++)
@@ -204,7 +203,7 @@ static void print_table(struct page *page, const fatinspect_trace *trace, bool a
 void print_trace(struct page *page, const fatinspect_trace *trace, bool all)
 {
     print_headline(page, trace);
-    print_findings(page, fatinspect_trace_report(trace));
+    print_trace_findings(page, fatinspect_trace_report(trace));
     if (fatinspect_trace_file(trace, 0))
         print_table(page, trace, all);
 }

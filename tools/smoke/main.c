@@ -26,17 +26,15 @@ static int run_device(struct runs *runs, const struct plan *plan, int number)
 static struct runs run_devices(const struct plan *plan)
 {
     struct runs runs = {0};
-    char **words = args_list(plan->args, "device");
+    const char **words = plan->args->device;
     if (!*words)
         run_device(&runs, plan, 0);
-    for (char **word = words; *word; word++) {
+    for (const char **word = words; *word; word++) {
         bool all = strcmp(*word, "all") == 0;
-        int count =
-            run_device(&runs, plan, all ? 0 : (int)parse_number("device", *word, 0, INT32_MAX));
+        int count = run_device(&runs, plan, all ? 0 : (int)strtol(*word, NULL, 10));
         for (int number = 1; all && number < count; number++)
             run_device(&runs, plan, number);
     }
-    free_list(words);
     return runs;
 }
 
@@ -58,11 +56,11 @@ static int conclude(const struct plan *plan, const struct runs *runs)
 static void report(struct page *page, const struct args *args, const struct runs *runs, bool passed)
 {
     struct report_file junit;
-    if (report_file_open(&junit, args, "junit")) {
+    if (report_file_open(&junit, args->junit)) {
         write_runs_junit(junit.out, runs->items, runs->count);
         report_file_close(&junit);
     }
-    if (args_has(args, "json")) {
+    if (args->json) {
         write_runs_json(stdout, runs->items, runs->count, passed);
     } else if (!check_report_files(args)) {
         for (size_t i = 0; i < runs->count; i++)
@@ -71,24 +69,15 @@ static void report(struct page *page, const struct args *args, const struct runs
     }
 }
 
-/* `check` knows which words --allow takes. */
-static void check_allow(const struct plan *plan)
-{
-    fatinspect_error *error = NULL;
-    fatinspect_policy policy = {sizeof policy, .allow = (const char *const *)plan->allow};
-    fatinspect_report_free(fatinspect_check(plan->scan, &policy, &error));
-    die_on(error);
-}
-
 static int run(const struct args *args, struct page *page)
 {
     check_report_files(args); /* refuses two reports there before any work is done */
-    struct plan plan = {args, .patterns = args_values(args, "match"),
-                        .allow = args_list(args, "allow"),
-                        .timeout = (double)args_number(args, "timeout", 1, INT32_MAX, 600)};
+    struct plan plan = {
+        args, .patterns = args->match, .allow = args->allow,
+        .timeout =
+            args->timeout ? (double)parse_number("timeout", args->timeout, 1, INT32_MAX) : 600};
     plan_read_launch(&plan);
     plan.scan = scan_operands(args);
-    check_allow(&plan);
     if (!count_files_with_code(plan.scan))
         die(input_was_bad() ? EXIT_BAD_INPUT : EXIT_NO_GPU_CODE, "there is no GPU code to verify");
 
@@ -100,8 +89,6 @@ static int run(const struct args *args, struct page *page)
     free(runs.items);
     fatinspect_scan_free(plan.scan);
     plan_release_launch(&plan);
-    free_list(plan.allow);
-    free(plan.patterns);
     return code;
 }
 
@@ -114,6 +101,12 @@ static const struct option_spec options[] = {
     {"timeout", "SECONDS", "time limit for one fatbin (default: 600)", .section = HELP_RARE},
     {"verbose", NULL, "show every kernel", 'v'},
     {"junit", "FILE", "also write JUnit XML; - for standard output"},
+    {"launch", "KERNEL", "really run this kernel, and verify no other"},
+    {"grid", "X[,Y[,Z]]", "its grid"},
+    {"block", "X[,Y[,Z]]", "its block"},
+    {"shared", "SIZE", "its dynamic shared memory"},
+    {"arg", "TYPE:VALUE", "its next argument: i32:-1, f32:0.5, hex:00ff, buffer:4kB (zeroed)"},
+    INPUT_OPTIONS,
     {0},
 };
 
@@ -130,7 +123,7 @@ static const struct command command = {
                "5 no working GPU or driver.\n",
     .least_operands = 1,
     .most_operands = SIZE_MAX,
-    .options = {options, launch_options, input_options},
+    .options = options,
     .run = run,
 };
 

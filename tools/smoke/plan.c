@@ -4,18 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-const struct option_spec launch_options[] = {
-    {"launch", "KERNEL", "really run this kernel, and verify no other"},
-    {"grid", "X[,Y[,Z]]", "its grid"},
-    {"block", "X[,Y[,Z]]", "its block"},
-    {"shared", "SIZE", "its dynamic shared memory"},
-    {"arg", "TYPE:VALUE", "its next argument: i32:-1, f32:0.5, hex:00ff, buffer:4kB (zeroed)"},
-    {0},
-};
-
-static void read_shape(const struct args *args, const char *name, uint32_t shape[3])
+static void read_shape(const char *const *texts, const char *name, uint32_t shape[3])
 {
-    char **sides = args_list(args, name);
+    char **sides = split_words(texts);
     if (!*sides)
         die(EXIT_USAGE, "--launch needs --%s, since nothing about a launch is guessed", name);
     for (size_t i = 0; sides[i]; i++) {
@@ -89,23 +80,29 @@ static fatinspect_argument read_argument(const char *text)
 void plan_read_launch(struct plan *plan)
 {
     const struct args *args = plan->args;
-    plan->kernel = args_value(args, "launch");
-    for (const struct option_spec *option = launch_options; !plan->kernel && option->name; option++)
-        if (args_has(args, option->name))
-            die(EXIT_USAGE, "--%s goes with --launch", option->name);
+    plan->kernel = args->launch;
+    if (!plan->kernel && (*args->grid || *args->block || args->shared || *args->arg))
+        die(EXIT_USAGE, "--%s goes with --launch",
+            *args->grid    ? "grid"
+            : *args->block ? "block"
+            : args->shared ? "shared"
+                           : "arg");
     if (!plan->kernel)
         return;
 
     fatinspect_launch *launch = &plan->launch;
-    const char **texts = args_values(args, "arg");
-    fatinspect_argument *arguments = allocate(args->given_count, sizeof *arguments);
-    *launch = (fatinspect_launch){sizeof *launch, .shared_size = args_size(args, "shared", 0),
-                                  .arguments = arguments};
-    read_shape(args, "grid", launch->grid);
-    read_shape(args, "block", launch->block);
+    const char **texts = args->arg;
+    size_t count = 0;
+    while (texts[count])
+        count++;
+    fatinspect_argument *arguments = allocate(count, sizeof *arguments);
+    *launch = (fatinspect_launch){
+        sizeof *launch, .shared_size = args->shared ? parse_size("shared", args->shared) : 0,
+        .arguments = arguments};
+    read_shape(args->grid, "grid", launch->grid);
+    read_shape(args->block, "block", launch->block);
     for (; texts[launch->argument_count]; launch->argument_count++)
         arguments[launch->argument_count] = read_argument(texts[launch->argument_count]);
-    free(texts);
 }
 
 void plan_release_launch(struct plan *plan)

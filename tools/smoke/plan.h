@@ -12,13 +12,11 @@ struct plan {
     const struct args *args;
     fatinspect_scan *scan;
     const char **patterns;
-    char **allow;
+    const char **allow;
     double timeout;
     const char *kernel; /* to launch, or NULL */
     fatinspect_launch launch;
 };
-
-extern const struct option_spec launch_options[];
 
 /* Reads launch_options into the plan, or exits. */
 void plan_read_launch(struct plan *plan);

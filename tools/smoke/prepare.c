@@ -23,8 +23,7 @@ static bool is_to_be_tried(const struct run *run, size_t file, const fatinspect_
 {
     fatinspect_role role = fatinspect_fatbin_role(fatbin);
     if (role == FATINSPECT_ROLE_EMBEDDED)
-        return args_has(run->plan->args, "embedded") ||
-               fatinspect_answer_counts_role(run->answers[file], role);
+        return run->plan->args->embedded || fatinspect_answer_counts_role(run->answers[file], role);
     return role == FATINSPECT_ROLE_REGISTERED;
 }
 

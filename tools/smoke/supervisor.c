@@ -108,7 +108,7 @@ static size_t workers_for(const struct plan *plan, size_t tasks, uint64_t ptx_by
     size_t useful =
         least(LOADING_WORKERS + (size_t)(ptx_bytes / PTX_PER_WORKER), COMPILING_WORKERS);
     size_t count =
-        least(jobs_from(plan->args), args_has(plan->args, "jobs") ? MOST_WORKERS : useful);
+        least(options_from(plan->args, 0).jobs, plan->args->jobs ? MOST_WORKERS : useful);
     return tasks ? least(count, tasks) : 1;
 }
 

@@ -13,6 +13,7 @@ struct fatinspect_error {
     fatinspect_status code;
     uint64_t offset;
     const char *message; /* follows the struct in the same allocation */
+    bool has_remedy;
 };
 
 /* Reporting this must not allocate. Nothing writes to it. */
@@ -94,8 +95,21 @@ fatinspect_error *fatinspect_error_wrap(fatinspect_error *cause, uint64_t offset
         compose(cause->code, cause->offset == NO_OFFSET ? offset : cause->offset, ": ",
                 cause->message, format, arguments);
     va_end(arguments);
+    if (error != &no_memory)
+        error->has_remedy = cause->has_remedy;
     free(cause);
     return error;
+}
+
+void fatinspect_error_note_remedy(fatinspect_error **error)
+{
+    if (error && *error != &no_memory)
+        (*error)->has_remedy = true;
+}
+
+bool fatinspect_error_has_remedy(const fatinspect_error *error)
+{
+    return error->has_remedy;
 }
 
 const char *fatinspect_error_after_path(const fatinspect_error *error, const char *path)
@@ -113,7 +127,7 @@ fatinspect_error *fatinspect_error_copy(const fatinspect_error *error)
         return NULL;
     fatinspect_error_set(&copy, error->code, NO_OFFSET, "%s", error->message);
     if (copy != &no_memory)
-        copy->offset = error->offset;
+        *copy = (fatinspect_error){error->code, error->offset, copy->message, error->has_remedy};
     return copy;
 }
 

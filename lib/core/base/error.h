@@ -24,6 +24,9 @@ PRINTF_LIKE(3, 4)
 fatinspect_error *fatinspect_error_wrap(fatinspect_error *cause, uint64_t offset,
                                         const char *format, ...);
 
+/* Notes that the error which was just set says what to do, so that no general advice is added. */
+void fatinspect_error_note_remedy(fatinspect_error **error);
+bool fatinspect_error_has_remedy(const fatinspect_error *error);
 /* The rest of a message that starts with "PATH: ", or NULL. */
 const char *fatinspect_error_after_path(const fatinspect_error *error, const char *path);
 

@@ -53,7 +53,7 @@ bool fatinspect_options_resolve(fatinspect_options *options, const fatinspect_op
 {
     unsigned known = FATINSPECT_CHECK_RECORDS | FATINSPECT_SKIP_EMBEDDED |
                      FATINSPECT_SKIP_PACKAGES | FATINSPECT_SEARCH_COMPRESSED |
-                     FATINSPECT_READ_HIDDEN;
+                     FATINSPECT_READ_HIDDEN | FATINSPECT_PREFER_ARM;
     if (!fatinspect_sized_copy(options, sizeof *options, theirs, "fatinspect_options", error) ||
         !fatinspect_flags_check(options->flags, known, error))
         return false;

@@ -36,6 +36,7 @@ struct fatinspect_file {
     struct layout layout; /* its tables are kept only if the file has GPU code */
     bool records_known;   /* so that `is_linked` is set wherever it bears on a verdict */
     bool has_relocatable;
+    const char *record, *package_name; /* of the installed package that lists it; or NULL */
     bool is_provisional; /* no pattern includes it, but one may include a link to it */
     fatinspect_options options;
     struct source source;

@@ -1,20 +1,16 @@
 #include "core/kernel/bundle.h"
 
 #include "core/target/arch_names.h"
+#include "core/target/cuda_tag.h"
 
 #include <search.h>
 #include <stdlib.h>
-#include <strings.h>
 
-/* The length of a CUDA version such as "cu118", "cuda_v12" or "CUDA-12.4" at `at`, or 0. */
+/* The length of a CUDA tag at `at`, with any further numbers, as in "cuda_12_4_1"; or 0. */
 static size_t cuda_mention(const char *path, const char *at)
 {
-    if ((at > path && is_letter(at[-1])) || strncasecmp(at, "cu", 2) != 0)
-        return 0;
-    const char *end = at + (strncasecmp(at, "cuda", 4) == 0 ? 4 : 2);
-    end += *end == '_' || *end == '-';
-    end += *end == 'v';
-    if (!is_digit(*end))
+    const char *end = path + fatinspect_cuda_tag_at(path, at).start;
+    if (end == path)
         return 0;
     while (is_digit(*end) || ((*end == '.' || *end == '_') && is_digit(end[1])))
         end++;

@@ -50,10 +50,18 @@ bool fatinspect_device_suits_machine(const fatinspect_device *device, const char
     return !device->has_arm_host || !machine || equal(machine, "aarch64") || equal(machine, "arm");
 }
 
+unsigned fatinspect_flags_for_hosts(const fatinspect_device *const *devices, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!devices || !devices[i] || !devices[i]->has_arm_host)
+            return 0;
+    return count ? FATINSPECT_PREFER_ARM : 0;
+}
+
 /* Reads "sm_90", "compute_90a", "9.0" or "90". A longer bare number, such as 980, is a product. */
 static bool read_capability(const char *text, unsigned *arch)
 {
-    static const char *const prefixes[] = {"sm", "compute", "cc", ""};
+    static const char *const prefixes[] = {"sm", "compute capability", "compute", "cc", ""};
     const char *const *prefix = prefixes;
     while (strncasecmp(text, *prefix, strlen(*prefix)) != 0)
         prefix++;

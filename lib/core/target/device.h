@@ -40,3 +40,5 @@ unsigned fatinspect_jit_switches(const char *(*lookup)(const char *name, const v
                                  const void *data);
 /* Such as "H100 (sm_90)", or "sm_90" alone. */
 struct label fatinspect_device_text(const fatinspect_device *device);
+/* FATINSPECT_PREFER_ARM if there are devices, and all have an Arm host; else 0. */
+unsigned fatinspect_flags_for_hosts(const fatinspect_device *const *devices, size_t count);

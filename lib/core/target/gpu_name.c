@@ -17,7 +17,8 @@ static const char words_before[] =
 static const char words_after[] =
     "ti,super,_m,_d,_v2,nx,laptop,notebook,mobile,embedded,gpu,oem,with,maxq,design,generation,"
     "server,workstation,collectors,special,founders,mac,edition,fe,lhr,litehashrate,boost,sff,"
-    "active,lc,_dc,_ac,_h,pcie,sxm,sxm#,nvl,nvl#,cnx,dgxs,fhhl,pg506,pg509,hbm#,hbm#e,gddr#,gddr#x,"
+    "active,lc,_dc,_ac,_h,pcie,sxm,sxm#,nvl,nvl#,cnx,dgxs,fhhl,_ls,pg506,pg509,hbm#,hbm#e,gddr#,"
+    "gddr#x,"
     "_#gb,_#g,_#gib,_#mib,_#mb,_x#,tensorcore,gracehopper,superchip,mig,mega,shared,nvgpu,agx,"
     "developerkit,devkit,rev#,reva,refresh,engineeringsample,_#q,_#c,_#a,_#b,_#b4,_#cme";
 /* What may touch the name of a data-centre GPU, as in the virtual GPU "H100XM-2-20C". */

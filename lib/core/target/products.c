@@ -46,17 +46,18 @@ static const struct product_line lines[] = {
     {75, DESKTOP,
      "T2000,T1200,T1000,T600,T550,T500,T400,T400E,TITAN RTX,RTX TITAN,[RTX] 2080,[RTX] 2070,"
      "[RTX] 2060,[GTX] 1660,[GTX] 1650,[GTX] 1630,MX450,MX550,[CMP] 30HX,[CMP] 40HX,[CMP] 50HX,"
-     "[EIZO] MED-XN51LP,[EIZO] MED-XN92,[Matrox] [D-Series] D2450,[Matrox] [D-Series] D2480"},
+     "[EIZO] MED-XN92,[Matrox] [D-Series] D2450,[Matrox] [D-Series] D2480"},
     {72, JETSON, "[Jetson] Xavier"},
     {70, SERVER, "V100,V100S,PG500,PG503"},
     {70, DESKTOP, "GV100,TITAN V [JHH],CMP 100"},
-    {62, JETSON, "[Jetson] TX2,[Jetson] TX2i"},
+    {62, JETSON, "[Jetson] TX2,[Jetson] TX2i,Tegra X2"},
     {61, SERVER, "P40,P4,P6,Tesla P10"},
     {61, DESKTOP,
      "P6000,P5200,P5000,P4200,P4000,P3200,P3000,P2200,P2000,P1000,P620,P600,P520,P500,P400,"
      "TITAN Xp,[NVIDIA] TITAN X [Pascal],[GTX] 1080,[GTX] 1070,[GTX] 1060,[GTX] 1050,[GT] 1030,"
      "[GT] 1010,MX150,MX230,MX250,MX330,MX350,P102-100,P104-100,P104-101,P106-090,P106-100,"
-     "[EIZO] MED-XN31LP,[EIZO] MED-XN72,[EIZO] MED-XN91,[Matrox] [D-Series] D1450,"
+     "[EIZO] MED-XN31LP,[EIZO] MED-XN51LP,[EIZO] MED-XN72,[EIZO] MED-XN91,[Matrox] [D-Series] "
+     "D1450,"
      "[Matrox] [D-Series] D1480"},
     {60, SERVER, "P100"},
     {60, DESKTOP, "GP100"},

@@ -1,270 +1,67 @@
+/* Setting keys, and which of several values for a key counts. */
 #include "gate/settings/config.h"
 
-#include "core/io/text_file.h"
-#include "core/target/arch_list.h"
+#include "core/base/path.h"
+#include "core/kernel/allow.h"
+#include "report/kinds.h"
 
 #include <stdlib.h>
 
-struct reader {
-    fatinspect_config *config;
-    const char *path, *folder;
-    fatinspect_error **error;
-};
-
-static const struct setting *setting_named(const settings *list, const char *name)
+fatinspect_config *fatinspect_config_new(fatinspect_error **error)
 {
-    FOR_EACH (setting, *list)
-        if (equal(setting->key->name, name))
-            return setting;
-    return NULL;
+    return allocated(calloc(1, sizeof(fatinspect_config)), error);
 }
 
-static const char *const *values_in(const settings *list, const char *name)
+void fatinspect_devices_release(device_list *devices)
 {
-    const struct setting *setting = setting_named(list, name);
-    return setting ? setting->values : NULL;
-}
-
-static bool refuse_key(const struct node *name, const struct key *key, unsigned place,
-                       fatinspect_error **error)
-{
-    if (place == IN_RULE)
-        return WRONG_AT(error, name->line,
-                        "'%.100s' is no key of a rule; those are file, source, kernel, runs-on, "
-                        "allow, max-registers, "
-                        "max-stack, max-shared and min-block",
-                        name->text);
-    if (key)
-        return WRONG_AT(error, name->line, "%s belongs %s", key->name,
-                        key->places == IN_RULE ? "in a rule, under `rules`"
-                                               : "at the top, since only check takes it");
-    if (starts_with(name->text, "write-") || equal(name->text, "config") ||
-        equal(name->text, "no-config"))
-        return WRONG_AT(error, name->line, "%.100s can only be given on the command line",
-                        name->text);
-    return WRONG_AT(error, name->line,
-                    "'%.100s' is no key; the keys are %sthe long options in `fatinspect %s --help`",
-                    name->text, place == IN_DIFF ? "" : "version, paths, rules, diff and ",
-                    place == IN_DIFF ? "diff" : "check");
-}
-
-static bool is_section(const char *name)
-{
-    return equal(name, "version") || equal(name, "rules") || equal(name, "diff");
-}
-
-static bool read_settings(struct reader *reader, const struct node *map, unsigned place,
-                          settings *list)
-{
-    for (const struct node *name = map->first; name; name = name->next->next) {
-        for (const struct node *earlier = map->first; earlier != name;
-             earlier = earlier->next->next)
-            if (equal(earlier->text, name->text))
-                return WRONG_AT(reader->error, name->line, "%s was given on line %zu already",
-                                name->text, earlier->line);
-        if (place == AT_TOP && is_section(name->text))
-            continue;
-        struct setting setting = {fatinspect_key_named(name->text), .line = name->line};
-        if (!setting.key || !(setting.key->places & place))
-            return refuse_key(name, setting.key, place, reader->error);
-        if (!fatinspect_setting_read(&setting, name->next, reader->folder, &reader->config->arena,
-                                     reader->error) ||
-            !PUSH(*list, setting, reader->error))
-            return false;
-    }
-    return true;
-}
-
-static bool read_gpus_of_rule(struct reader *reader, const char *const *gpus, struct rule *rule)
-{
-    while (gpus[rule->runs_on_count])
-        rule->runs_on_count++;
-    struct arch_span *spans = fatinspect_arena_alloc(
-        &reader->config->arena, rule->runs_on_count + 1, sizeof *spans, reader->error);
-    for (size_t i = 0; spans && i < rule->runs_on_count; i++)
-        if (!fatinspect_arch_span_parse(gpus[i], &spans[i], reader->error))
-            return false;
-    return (rule->runs_on = spans) != NULL;
-}
-
-static const char *const budget_keys[BUDGET_COUNT] = {"max-registers", "max-stack", "max-shared",
-                                                      "min-block"};
-
-static bool check_patterns(const struct setting *setting, fatinspect_error **error)
-{
-    if (setting->key->kind == PATTERNS && !*setting->values) /* it would select everything */
-        return WRONG_AT(error, setting->line, "%s names nothing", setting->key->name);
-    for (size_t i = 0; equal(setting->key->name, "source") && setting->values[i]; i++)
-        if (strchr(setting->values[i], '/'))
-            return WRONG_AT(error, setting->line,
-                            "a binary keeps no folders of its sources, so '%.200s' cannot match; "
-                            "give the names of the files alone",
-                            setting->values[i]);
-    return true;
-}
-
-/* The key of a setting of `later` that `earlier` decides for all code; or NULL. */
-static const char *outweighed_key(const struct rule *earlier, const struct rule *later)
-{
-    if (earlier->files || earlier->sources.all || earlier->kernels.all)
-        return NULL;
-    for (enum budget budget = 0; budget < BUDGET_COUNT; budget++)
-        if (earlier->budgets[budget].is_set && later->budgets[budget].is_set)
-            return budget_keys[budget];
-    return earlier->runs_on && later->runs_on ? "runs-on" : NULL;
-}
-
-static bool can_decide(const struct reader *reader, const struct rule *rule, size_t line)
-{
-    FOR_EACH (earlier, reader->config->rules.list)
-        if (outweighed_key(earlier, rule))
-            return WRONG_AT(reader->error, line,
-                            "an earlier rule sets %s for all code, so this one would have no "
-                            "effect; put it first",
-                            outweighed_key(earlier, rule));
-    return true;
-}
-
-static bool make_rule(struct reader *reader, const settings *list, size_t line)
-{
-    struct rule rule = {fatinspect_arena_printf(&reader->config->arena, reader->error,
-                                                "%s: line %zu", reader->path, line),
-                        values_in(list, "file"), .allow = values_in(list, "allow")};
-    FOR_EACH (setting, *list)
-        if (!check_patterns(setting, reader->error))
-            return false;
-    const char *const *gpus = values_in(list, "runs-on");
-    bool says_anything = gpus || rule.allow;
-    for (enum budget budget = 0; budget < BUDGET_COUNT; budget++) {
-        const char *const *limit = values_in(list, budget_keys[budget]);
-        rule.budgets[budget].is_set =
-            limit && fatinspect_size_from_words(*limit, &rule.budgets[budget].value);
-        says_anything |= limit != NULL;
-    }
-    if (!says_anything)
-        return WRONG_AT(reader->error, line, "%s",
-                        "this rule says nothing; give it runs-on, allow or a budget");
-    fatinspect_rules *rules = &reader->config->rules;
-    return rule.place && (!gpus || read_gpus_of_rule(reader, gpus, &rule)) &&
-           can_decide(reader, &rule, line) && PUSH(rules->list, rule, reader->error) &&
-           fatinspect_rule_select_by(&rules->list.items[rules->list.count - 1],
-                                     values_in(list, "source"), values_in(list, "kernel"),
-                                     reader->error);
-}
-
-static bool read_rules(struct reader *reader, const struct node *rules)
-{
-    bool ok = rules->kind == NODE_NULL || rules->kind == NODE_LIST ||
-              WRONG_AT(reader->error, rules->line, "%s",
-                       "rules takes a list, whose items each start with \"- \"");
-    for (const struct node *item = rules->first; ok && item; item = item->next) {
-        settings list = {0};
-        ok =
-            (item->kind == NODE_MAP || WRONG_AT(reader->error, item->line, "%s",
-                                                "a rule takes keys, such as source and runs-on")) &&
-            read_settings(reader, item, IN_RULE, &list) && make_rule(reader, &list, item->line);
-        free(list.items);
-    }
-    return ok;
-}
-
-static const struct node *value_of(const struct node *map, const char *key)
-{
-    for (const struct node *name = map->kind == NODE_MAP ? map->first : NULL; name;
-         name = name->next->next)
-        if (equal(name->text, key))
-            return name->next;
-    return NULL;
-}
-
-/* It comes first, since a later version may have other keys. */
-static bool check_version(const struct node *version, fatinspect_error **error)
-{
-    const char *rest = version ? version->text : "";
-    size_t line = version ? version->line : 1;
-    unsigned number = 0;
-    if (!fatinspect_read_dotted(&rest, &number, 1) || *rest || !number)
-        return WRONG_AT(error, line, "a policy needs the line \"version: %d\"", CONFIG_VERSION);
-    return number <= CONFIG_VERSION ||
-           FAIL(error, FATINSPECT_UNSUPPORTED,
-                "line %zu: version %u takes a newer fatinspect; this one reads version %d", line,
-                number, CONFIG_VERSION);
-}
-
-static bool check_archs(const settings *top, fatinspect_error **error)
-{
-    const struct setting *archs = setting_named(top, "archs");
-    const char *const *dialect = values_in(top, "dialect");
-    fatinspect_error *cause = NULL;
-    return !archs ||
-           fatinspect_arch_list_parse(*archs->values, dialect ? *dialect : NULL,
-                                      &(struct arch_list){0}, &cause) ||
-           PASS_ON(error, fatinspect_error_wrap(cause, NO_OFFSET, "line %zu", archs->line));
-}
-
-static bool read_document(struct reader *reader, const struct node *top)
-{
-    fatinspect_config *config = reader->config;
-    const struct node *diff = value_of(top, "diff");
-    const struct node *rules = value_of(top, "rules");
-    if (!check_version(value_of(top, "version"), reader->error) ||
-        !read_settings(reader, top, AT_TOP, &config->top))
-        return false;
-    if (diff && diff->kind != NODE_MAP && diff->kind != NODE_NULL)
-        return WRONG_AT(reader->error, diff->line, "%s", "diff takes keys, such as max-growth");
-    return check_archs(&config->top, reader->error) &&
-           (!diff || read_settings(reader, diff, IN_DIFF, &config->diff)) &&
-           (!rules || read_rules(reader, rules));
-}
-
-fatinspect_config *fatinspect_config_parse(struct bytes text, const char *path,
-                                           fatinspect_error **error)
-{
-    fatinspect_config *config = allocated(calloc(1, sizeof *config), error);
-    if (!config)
-        return NULL;
-    size_t folder_length = starts_with(path, "/dev/") ? 0 : (size_t)(base_name(path) - path);
-    struct reader reader = {
-        config, path, fatinspect_arena_string(&config->arena, path, folder_length, error), error};
-    const struct node *top =
-        reader.folder ? fatinspect_yaml_parse(text, &config->arena, error) : NULL;
-    if (top && read_document(&reader, top))
-        return config;
-    fatinspect_config_free(config);
-    return NULL;
-}
-
-fatinspect_config *fatinspect_config_open(const char *path, fatinspect_error **error)
-{
-    if (!given(path, error))
-        return NULL;
-    fatinspect_error *cause = NULL;
-    char *text = fatinspect_read_text_file(path, LARGEST_CONFIG, &cause);
-    fatinspect_config *config =
-        text ? fatinspect_config_parse((struct bytes){(uint8_t *)text, strlen(text)}, path, &cause)
-             : NULL;
-    free(text);
-    if (!config)
-        fatinspect_error_pass(error, fatinspect_error_wrap(cause, NO_OFFSET, "%s", path));
-    return config;
+    FOR_EACH (device, *devices)
+        fatinspect_device_free(*device);
+    CLEAR(*devices);
 }
 
 void fatinspect_config_free(fatinspect_config *config)
 {
     if (!config)
         return;
-    for (struct gate *gate = config->gates; gate < config->gates + COUNT_OF(config->gates);
-         gate++) {
-        FOR_EACH (device, gate->devices)
-            fatinspect_device_free(*device);
-        free(gate->devices.items);
-        fatinspect_trace_free(gate->used);
+    for (size_t gate = 0; gate < COUNT_OF(config->derived); gate++) {
+        struct derived *derived = &config->derived[gate];
+        for (size_t i = 0; i < COUNT_OF(derived->devices); i++)
+            fatinspect_devices_release(&derived->devices[i]);
+        fatinspect_trace_free(derived->used);
     }
+    fatinspect_devices_release(&config->given);
     free(config->top.items);
     free(config->diff.items);
+    free(config->set.items);
     fatinspect_rules_release(&config->rules);
     fatinspect_arena_release(&config->arena);
     free(config);
+}
+
+struct setting *fatinspect_setting_in(const settings *list, const char *key)
+{
+    FOR_EACH (setting, *list)
+        if (equal(setting->key->name, key))
+            return setting;
+    return NULL;
+}
+
+/* What a key that is set forbids, the file cannot allow. */
+static void withdraw_allowances(const fatinspect_config *config, const settings *of_file)
+{
+    const struct setting *allow = fatinspect_setting_in(of_file, "allow");
+    const char **kept = allow ? allow->values : NULL;
+    for (const char **code = kept; code && *code; code++) {
+        bool is_forbidden = false;
+        FOR_EACH (set, config->set)
+            is_forbidden |= set->key->kind == DENIED_CODES
+                                ? fatinspect_list_has(set->values, *code)
+                                : *set->values && (set->key->flag & fatinspect_flag_to_seek(*code));
+        if (!is_forbidden)
+            *kept++ = *code;
+    }
+    if (kept)
+        *kept = NULL;
 }
 
 static bool names_gpus(const char *key)
@@ -272,25 +69,117 @@ static bool names_gpus(const char *key)
     return equal(key, "gpu") || equal(key, "fleet") || equal(key, "device");
 }
 
+/* Finds or adds the key in `set`. GPUs keep their order, so their keys can be there twice. */
+static struct setting *setting_to_change(fatinspect_config *config, const char *spelled,
+                                         fatinspect_error **error)
+{
+    struct path name = fatinspect_path("%s", spelled + (starts_with(spelled, "--") ? 2 : 0));
+    for (char *c = name.s; (c = strchr(c, '_'));)
+        *c = '-';
+    const struct key *key = fatinspect_key_named(name.s);
+    struct setting added = {key, fatinspect_arena_alloc(&config->arena, 1, sizeof(char *), error)};
+    if (!added.values)
+        return NULL;
+    if (!key || !(key->places & AT_TOP) || config->is_in_use) {
+        (void)FAIL(error, FATINSPECT_INVALID_ARGUMENT,
+                   config->is_in_use ? "set %.100s before the settings are used"
+                                     : "'%.100s' is no key",
+                   spelled);
+        return NULL;
+    }
+    for (size_t i = config->set.count; i--;) {
+        struct setting *earlier = &config->set.items[i];
+        if (earlier->key == key)
+            return earlier;
+        if (names_gpus(key->name) && names_gpus(earlier->key->name))
+            break;
+    }
+    return PUSH(config->set, added, error) ? &config->set.items[config->set.count - 1] : NULL;
+}
+
+bool fatinspect_config_set(fatinspect_config *config, const char *key, const char *value,
+                           fatinspect_error **error)
+{
+    if (!given(config && key && value, error))
+        return false;
+    size_t count = config->set.count;
+    struct setting *setting = setting_to_change(config, key, error);
+    if (!setting ||
+        !fatinspect_setting_add(setting, &(struct node){NODE_TEXT, .text = value},
+                                (struct value_source){key, NULL, &config->arena}, error)) {
+        config->set.count = count;
+        return false;
+    }
+    withdraw_allowances(config, &config->top);
+    withdraw_allowances(config, &config->diff);
+    return true;
+}
+
+bool fatinspect_config_add_device(fatinspect_config *config, const fatinspect_device *device,
+                                  fatinspect_error **error)
+{
+    struct setting *setting =
+        given(config && device, error) ? setting_to_change(config, "gpu", error) : NULL;
+    size_t count = 0;
+    while (setting && setting->values[count])
+        count++;
+    const char **values =
+        setting ? fatinspect_arena_alloc(&config->arena, count + 2, sizeof *values, error) : NULL;
+    fatinspect_device *copy = values ? fatinspect_device_copy(device, error) : NULL;
+    if (!copy || !PUSH(config->given, copy, error)) {
+        fatinspect_device_free(copy);
+        return false;
+    }
+    setting->values = memcpy(values, setting->values, count * sizeof *values);
+    values[count] = "";
+    return true;
+}
+
+bool fatinspect_config_use_trace(fatinspect_config *config, const fatinspect_trace *trace,
+                                 fatinspect_error **error)
+{
+    if (!given(trace, error) || !fatinspect_config_set(config, "used", "a record", error))
+        return false;
+    config->trace = trace;
+    return true;
+}
+
+/* Each of the keys that name GPUs replaces all three. */
+static bool decides_on(const settings *list, const char *key)
+{
+    FOR_EACH (setting, *list)
+        if (equal(setting->key->name, key) || (names_gpus(key) && names_gpus(setting->key->name)))
+            return true;
+    return false;
+}
+
+const settings *fatinspect_deciding_list(const fatinspect_config *config, fatinspect_gate gate,
+                                         const char *key)
+{
+    const struct key *known = fatinspect_key_named(key);
+    if (decides_on(&config->set, key))
+        return &config->set;
+    bool is_shared = known && (known->places & FOR_BOTH) && !decides_on(&config->diff, key);
+    return gate == FATINSPECT_GATE_CHECK || is_shared ? &config->top : &config->diff;
+}
+
 const char *const *fatinspect_config_values(const fatinspect_config *config, fatinspect_gate gate,
                                             const char *key)
 {
-    const struct setting *general = setting_named(&config->top, key);
-    if (gate == FATINSPECT_GATE_CHECK)
-        return general ? general->values : NULL;
-    FOR_EACH (setting, config->diff)
-        if (equal(setting->key->name, key) || (names_gpus(key) && names_gpus(setting->key->name)))
-            return values_in(&config->diff, key);
-    return general && (general->key->places & FOR_BOTH) ? general->values : NULL;
+    static const char *const none[] = {NULL};
+    const struct setting *setting =
+        fatinspect_setting_in(fatinspect_deciding_list(config, gate, key), key);
+    return setting ? setting->values : none;
 }
 
 const char *fatinspect_config_value(const fatinspect_config *config, fatinspect_gate gate,
                                     const char *key, size_t index)
 {
-    const char *const *values = fatinspect_config_values(config, gate, key);
-    for (; values && *values; values++)
-        if (!index--)
-            return *values;
+    FOR_EACH (setting, *fatinspect_deciding_list(config, gate, key))
+        for (const char **value = setting->values; *value && equal(setting->key->name, key);
+             value++)
+            if (!index--)
+                return *value;
     return NULL;
 }
 

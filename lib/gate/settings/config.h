@@ -1,4 +1,4 @@
-/* A policy file that was read. */
+/* Settings: those of a policy file, and those that were set on top of them. */
 #pragma once
 
 #include "gate/settings/keys.h"
@@ -10,24 +10,36 @@ enum {
 
 typedef ARRAY(struct setting) settings;
 
-/* What was made from it for one gate. */
-struct gate {
-    fatinspect_options options;
-    fatinspect_policy policy; /* its `size` is 0 until it is whole */
-    ARRAY(fatinspect_device *) devices;
+/* The array has a NULL after its items, once it is whole. */
+typedef ARRAY(fatinspect_device *) device_list;
+
+/* What was made of the settings for one gate. Each part is made when it is first asked for. */
+struct derived {
+    struct fields fields;
+    device_list devices[FATINSPECT_GPUS_LOCAL + 1];
     fatinspect_trace *used;
 };
 
 struct fatinspect_config {
-    settings top, diff;
+    settings top, diff;            /* of the file */
+    settings set;                  /* these outweigh the others */
+    device_list given;             /* one for each value "" of the key gpu in `set` */
+    const fatinspect_trace *trace; /* in place of the file that the key used names; or NULL */
     fatinspect_rules rules;
-    struct gate gates[2];
+    struct derived derived[2];
+    bool is_in_use; /* so nothing more can be set */
     struct arena arena;
 };
 
-/* `path` names the rules, and other paths lead from its folder. Errors do not name it. */
+/* `path` names the rules, and other paths are relative to its folder. Errors do not name it. */
 fatinspect_config *fatinspect_config_parse(struct bytes text, const char *path,
                                            fatinspect_error **error);
-/* Ended by NULL; or NULL if the key is not there. */
+/* NULL if the list does not have that key. */
+struct setting *fatinspect_setting_in(const settings *list, const char *key);
+/* The list that decides on a key; it need not have that key. */
+const settings *fatinspect_deciding_list(const fatinspect_config *config, fatinspect_gate gate,
+                                         const char *key);
+/* Ended by NULL. There are none if the key is not set. */
 const char *const *fatinspect_config_values(const fatinspect_config *config, fatinspect_gate gate,
                                             const char *key);
+void fatinspect_devices_release(device_list *devices);

@@ -9,16 +9,22 @@
 #endif
 
 /* People leave out the system and the variant, and name processors as `uname -m` does. */
-static bool is_for_platform(const struct image_plan *plan, const char *asked)
+#define ASK(error, ...)                                                                            \
+    ((void)FAIL(error, FATINSPECT_UNSUPPORTED, __VA_ARGS__), fatinspect_error_note_remedy(error),  \
+     false)
+
+static struct path platform_of(const char *asked)
 {
-    static const char *const aliases[][2] = {
-        {"x86_64", "amd64"}, {"x86-64", "amd64"}, {"aarch64", "arm64"}, {"arm64/v8", "arm64"}};
+    static const char *const aliases[][2] = {{"x86_64", "amd64"},
+                                             {"x86-64", "amd64"},
+                                             {"aarch64", "arm64"},
+                                             {"arm64/v8", "arm64"},
+                                             {"amd64/v1", "amd64"}};
     const char *system = starts_with(asked, "windows/") ? "windows/" : "linux/";
     asked += starts_with(asked, system) ? strlen(system) : 0;
     for (size_t i = 0; i < COUNT_OF(aliases); i++)
         asked = equal(asked, aliases[i][0]) ? aliases[i][1] : asked;
-    return starts_with(fatinspect_path("%s/", plan->settings.platform).s,
-                       fatinspect_path("%s%s/", system, asked).s);
+    return fatinspect_path("%s%s/", system, asked);
 }
 
 static void add_once(struct text *list, const char *item)
@@ -32,10 +38,18 @@ static void add_once(struct text *list, const char *item)
 static bool keep_platform(struct image_plans *plans, const char *platform, struct text *others)
 {
     size_t kept = 0;
+    struct path asked = platform_of(platform);
+    bool has_exactly = false;
+    FOR_EACH (plan, plans->all)
+        has_exactly |= equal(platform_of(plan->settings.platform).s, asked.s);
     FOR_EACH (plan, plans->all) {
-        if (is_for_platform(plan, platform))
+        struct path own = platform_of(plan->settings.platform);
+        /* Of the entries of one image that match, OCI's index says to take the first. */
+        bool is_second =
+            kept && equal(plans->all.items[kept - 1].settings.name, plan->settings.name);
+        if (!is_second && (has_exactly ? equal : starts_with)(own.s, asked.s))
             plans->all.items[kept++] = *plan;
-        else
+        else if (!equal(own.s, asked.s))
             add_once(others, plan->settings.platform);
     }
     plans->all.count = kept ? kept : plans->all.count;
@@ -62,28 +76,26 @@ static bool ask_for_a_choice(const struct image_plans *plans, fatinspect_error *
         add_once(&platform_list, plan->settings.platform);
     }
     return equal(names, first)
-               ? FAIL(error, FATINSPECT_UNSUPPORTED,
-                      "it has several platforms; choose one with --platform: %s", platforms)
-               : FAIL(error, FATINSPECT_UNSUPPORTED,
-                      "it holds several images; choose one with --tag: %s", names);
+               ? ASK(error, "it has several platforms; choose one with --platform: %s", platforms)
+               : ASK(error, "it holds several images; choose one with --tag: %s", names);
 }
 
 static bool choose(struct container *container, struct image_plans *plans, fatinspect_error **error)
 {
-    const char *asked = container->request.unpacking->options->platform;
+    const fatinspect_options *options = container->request.unpacking->options;
+    const char *asked = options->platform;
+    const char *usual = options->flags & FATINSPECT_PREFER_ARM ? "linux/arm64" : OUR_PLATFORM;
     char others[FATINSPECT_TEXT_SIZE / 2];
     struct text other_list = text_in(others, sizeof others);
     if (!plans->all.count && *plans->names)
-        return FAIL(error, FATINSPECT_UNSUPPORTED,
-                    "it holds no image called '%.200s'; choose one with --tag: %s",
-                    container->request.image, plans->names);
+        return ASK(error, "it holds no image called '%.200s'; choose one with --tag: %s",
+                   container->request.image, plans->names);
     if (!plans->all.count)
         return FAIL(error, FATINSPECT_UNSUPPORTED, "its index lists no container image");
-    bool has_platform = keep_platform(plans, asked ? asked : OUR_PLATFORM, &other_list);
+    bool has_platform = keep_platform(plans, asked ? asked : usual, &other_list);
     if (asked && !has_platform)
-        return FAIL(error, FATINSPECT_UNSUPPORTED,
-                    "it holds no image for '%.200s'; choose one with --platform: %s", asked,
-                    others);
+        return ASK(error, "it holds no image for '%.200s'; choose one with --platform: %s", asked,
+                   others);
     if (!are_all_one(plans))
         return ask_for_a_choice(plans, error);
     if (plans->all.items[0].refusal)

@@ -200,6 +200,14 @@ static bool read_manifest(struct reading *reading, const json_t *manifest, const
 static bool read_descriptor(struct reading *reading, const json_t *descriptor, const char *name,
                             unsigned depth);
 
+/* OCI's index says to pass over an entry of any other type. */
+static bool may_be_image(const struct reading *reading, const json_t *descriptor)
+{
+    const char *type = text_at(reading, descriptor, "mediaType");
+    return !type || strstr(type, ".image.manifest.") || strstr(type, ".image.index.") ||
+           strstr(type, ".distribution.manifest.");
+}
+
 /* A manifest, or an index of the platforms of one image. A copy may hold only some of those. */
 static bool read_manifest_or_index(struct reading *reading, const json_t *document,
                                    const char *name, unsigned depth)
@@ -212,6 +220,8 @@ static bool read_manifest_or_index(struct reading *reading, const json_t *docume
         return OVER_LIMIT(reading->error, "the nesting of its indexes", "max-depth", limit);
     const json_t *entry;
     for (size_t i = 0; (entry = reading->json->array_get(entries, i)); i++) {
+        if (!may_be_image(reading, entry))
+            continue;
         struct stat status;
         const char *path = blob_path(reading, entry);
         if (!path || !may_spend(reading, 0, reading->error))
@@ -242,7 +252,7 @@ static bool read_index_entry(struct reading *reading, const json_t *entry)
                            text_at(reading, notes, "org.opencontainers.image.ref.name"),
                            text_at(reading, entry, "digest")};
     struct path name;
-    return !is_asked_for(reading, names, COUNT_OF(names), &name) ||
+    return !may_be_image(reading, entry) || !is_asked_for(reading, names, COUNT_OF(names), &name) ||
            read_descriptor(reading, entry, name.s, 0);
 }
 

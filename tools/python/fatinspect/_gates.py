@@ -2,98 +2,50 @@
 
 from __future__ import annotations
 
-import ctypes
+import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Union
+from typing import Union, cast
 
 from . import _native
 from ._devices import Device, as_devices
 from ._files import Scan, scan, scan_under
-from ._handle import (
-    Handle,
-    StrPath,
-    c_flags,
-    c_handles,
-    c_string,
-    c_string_or_null,
-    c_strings,
-    c_unsigned,
-    call,
-    each,
-    text,
-)
+from ._handle import Handle, StrPath, c_handles, c_string, call, each, text
 from ._native import lib
 from ._reports import Report
-from ._trace import as_trace
-
-if TYPE_CHECKING:
-    from ._trace import Trace
+from ._trace import Trace
 
 Gpus = Union[Device, str, Iterable[Union[Device, str]]]
 
-
-class _Gate:
-    """The policy and options of a file, or else empty ones, for keywords to override."""
-
-    def __init__(self, which: int, path: StrPath | None, deep: bool) -> None:
-        self.which = which
-        self.config: Handle | None = None
-        self.devices: list[Device] = []
-        self.policy = _native.Policy(size=ctypes.sizeof(_native.Policy))
-        self.options = _native.Options(size=ctypes.sizeof(_native.Options))
-        if path is not None:
-            self.config = Handle._owned(call(lib.config_open, c_string(path)), lib.config_free)
-            policy = call(lib.config_policy, self.config, which).contents
-            options = lib.config_options(self.config, which).contents
-            self.policy = _native.Policy.from_buffer_copy(policy)
-            self.options = _native.Options.from_buffer_copy(options)
-        if deep:
-            self.policy.flags |= _native.DEEP
-            self.options.flags |= _native.CHECK_RECORDS | _native.SEARCH_COMPRESSED
-
-    def values(self, key: str) -> list[str]:
-        found = each(lib.config_value, self.config, self.which, key.encode()) if self.config else ()
-        return [text(value) for value in found]
-
-    def override(self, **fields: object) -> None:
-        for name, value in fields.items():
-            if value is not None:
-                setattr(self.policy, name, value)
-
-    def device(self, gpu: Device | str) -> Device:
-        """One that is only named gets the file's driver and JIT switches, as in the tool."""
-        if isinstance(gpu, Device):
-            return gpu
-        return Device(
-            gpu,
-            driver=None if "@" in gpu else next(iter(self.values("driver")), None),
-            force_jit=bool(self.values("force-jit")),
-            disable_jit=bool(self.values("disable-jit")),
-        )
-
-    def judge_for(self, gpus: Gpus) -> None:
-        listed = [gpus] if isinstance(gpus, (Device, str)) else gpus
-        self.devices = [self.device(gpu) for gpu in listed]
-        if self.devices:
-            self.override(devices=c_handles(self.devices), device_count=len(self.devices))
-
-    def accept(self, allow: Iterable[str], deny: Iterable[str], baseline: StrPath | None) -> None:
-        self.override(
-            allow=c_strings(allow) if allow else None,
-            deny=c_strings(deny) if deny else None,
-            baseline=c_string_or_null(baseline),
-        )
-
-    def scan(self, source: Scan | StrPath | None) -> Scan:
-        if isinstance(source, Scan):
-            return source
-        if source is None and not self.values("paths"):
-            raise ValueError("give a path to check, or a policy file that has `paths`")
-        return scan_under(self.options, self.values("paths") if source is None else [source])
+# Each other keyword of check() and diff() is the key of that name.
+_NOT_KEYS = ("source", "before", "after", "config", "gpus")
 
 
-def _size_text(size: int | str | None) -> bytes | None:
-    return None if size is None else c_string(str(size))
+def _settings(path: StrPath | None, gpus: Gpus, keys: dict[str, object]) -> Handle:
+    """Those of a policy file, if there is one, with each key that has a value set on top."""
+    pointer = call(lib.config_new) if path is None else call(lib.config_open, c_string(path))
+    config = Handle._owned(pointer, lib.config_free)
+    for key, given in {"gpu": gpus, **keys}.items():
+        is_list = isinstance(given, Iterable) and not isinstance(given, (str, bytes))
+        for value in cast("Iterable[object]", given) if is_list else [given]:
+            if isinstance(value, Device):
+                call(lib.config_add_device, config, value)
+            elif isinstance(value, Trace):
+                call(lib.config_use_trace, config, value)
+            elif isinstance(value, (str, bytes, os.PathLike)):
+                call(lib.config_set, config, c_string(key), c_string(os.fsdecode(value)))
+            elif value is not None:
+                call(lib.config_set, config, c_string(key), c_string(str(value).lower()))
+    return config
+
+
+def _scan(config: Handle, gate: int, source: Scan | StrPath | None) -> Scan:
+    if isinstance(source, Scan):
+        return source
+    paths = [text(path) for path in each(lib.config_value, config, gate, b"paths")]
+    if source is None and not paths:
+        raise ValueError("give a path to check, or a policy file that has `paths`")
+    options = lib.config_options(config, gate).contents
+    return scan_under(options, paths if source is None else [source])
 
 
 def check(
@@ -101,6 +53,7 @@ def check(
     *,
     config: StrPath | None = None,
     gpus: Gpus = (),
+    driver: str | None = None,
     archs: str | None = None,
     dialect: str | None = None,
     floor: str | None = None,
@@ -114,50 +67,27 @@ def check(
     allow: Iterable[str] = (),
     deny: Iterable[str] = (),
     baseline: StrPath | None = None,
-    deep: bool = False,
-    no_jit: bool = False,
-    no_stubs: bool = False,
-    no_debug: bool = False,
-    no_lineinfo: bool = False,
-    no_surplus: bool = False,
-    newest_ptx: bool = False,
-    together: bool = False,
+    deep: bool | None = None,
+    no_jit: bool | None = None,
+    no_stubs: bool | None = None,
+    no_debug: bool | None = None,
+    no_lineinfo: bool | None = None,
+    no_surplus: bool | None = None,
+    newest_ptx: bool | None = None,
+    together: bool | None = None,
     used: Trace | StrPath | None = None,
 ) -> Report:
-    """Holds a path or a scan against a policy: see fatinspect_policy in fatinspect.h.
+    """Holds a path or a scan against a policy, as `fatinspect check` does.
 
-    `config` names a policy file, whose keys the keywords override.
+    `config` names a policy file. The keywords replace its keys, and False turns a switch off.
     """
-    gate = _Gate(_native.GATE_CHECK, config, deep)
-    used = as_trace(used)
-    gate.judge_for(gpus)
-    if used is not None and not gate.policy.device_count:
-        gate.judge_for(used.gpus)
-    gate.accept(allow, deny, baseline)
-    gate.policy.flags |= c_flags(
-        (_native.POLICY_NO_JIT, no_jit),
-        (_native.POLICY_NO_STUBS, no_stubs),
-        (_native.POLICY_NO_DEBUG, no_debug),
-        (_native.POLICY_NO_LINEINFO, no_lineinfo),
-        (_native.POLICY_NO_SURPLUS, no_surplus),
-        (_native.POLICY_NEWEST_PTX, newest_ptx),
-        (_native.POLICY_TOGETHER, together),
-    )
-    gate.override(
-        archs=c_string_or_null(archs),
-        dialect=c_string_or_null(dialect),
-        floor=c_string_or_null(floor),
-        max_driver=c_string_or_null(max_driver),
-        max_size=c_unsigned("max_size", max_size) or None,
-        max_code_size=c_unsigned("max_code_size", max_code_size) or None,
-        max_registers=c_unsigned("max_registers", max_registers) or None,
-        max_stack=_size_text(max_stack),
-        max_shared=_size_text(max_shared),
-        min_block=c_unsigned("min_block", min_block) or None,
-        used=None if used is None else used._as_parameter_,
-    )
-    files = gate.scan(source)
-    return Report._owned(call(lib.check, files, gate.policy), lib.report_free, files, gate, used)
+    keys = {name: value for name, value in locals().items() if name not in _NOT_KEYS}
+    for budget in ("max_size", "max_code_size", "max_registers", "min_block"):
+        keys[budget] = keys[budget] or None
+    settings = _settings(config, gpus, keys)
+    files = _scan(settings, _native.GATE_CHECK, source)
+    policy = call(lib.config_policy_for, settings, _native.GATE_CHECK, files)
+    return Report._owned(call(lib.check, files, policy), lib.report_free, files, settings, used)
 
 
 def diff(
@@ -166,23 +96,23 @@ def diff(
     *,
     config: StrPath | None = None,
     gpus: Gpus = (),
+    driver: str | None = None,
     max_growth: int | str | None = None,
     allow: Iterable[str] = (),
     deny: Iterable[str] = (),
     baseline: StrPath | None = None,
-    deep: bool = False,
+    deep: bool | None = None,
 ) -> Report:
     """Compares two releases, on all known GPUs unless some are given. Lost support fails.
 
     `max_growth` is in bytes, or a text such as "5%".
     """
-    gate = _Gate(_native.GATE_DIFF, config, deep)
-    gate.judge_for(gpus)
-    gate.accept(allow, deny, baseline)
-    gate.override(max_growth=_size_text(max_growth))
-    old, new = gate.scan(before), gate.scan(after)
-    pointer = call(lib.diff_with_policy, old, new, gate.policy)
-    return Report._owned(pointer, lib.report_free, old, new, gate)
+    keys = {name: value for name, value in locals().items() if name not in _NOT_KEYS}
+    settings = _settings(config, gpus, keys)
+    old, new = (_scan(settings, _native.GATE_DIFF, side) for side in (before, after))
+    policy = call(lib.config_policy_for, settings, _native.GATE_DIFF, new)
+    pointer = call(lib.diff_with_policy, old, new, policy)
+    return Report._owned(pointer, lib.report_free, old, new, settings)
 
 
 def write_config(source: Scan | StrPath, path: StrPath, *, gpus: Gpus = ()) -> None:

@@ -14,19 +14,13 @@ SKIP_EMBEDDED = 1 << 1
 SKIP_PACKAGES = 1 << 2
 SEARCH_COMPRESSED = 1 << 6
 READ_HIDDEN = 1 << 21
+PREFER_ARM = 1 << 22
 JIT_FORCED = 1 << 0
 JIT_DISABLED = 1 << 1
 DEEP = 1 << 0
 DEMANGLE = 1 << 1
 QUICK = 1 << 4
 ONLY_FAILING = 1 << 5
-POLICY_NO_JIT = 1 << 8
-POLICY_NO_STUBS = 1 << 9
-POLICY_NO_SURPLUS = 1 << 10
-POLICY_NEWEST_PTX = 1 << 11
-POLICY_TOGETHER = 1 << 12
-POLICY_NO_DEBUG = 1 << 13
-POLICY_NO_LINEINFO = 1 << 14
 GATE_CHECK = 0
 GATE_DIFF = 1
 SLIM_IN_PLACE = 1 << 16
@@ -67,31 +61,6 @@ class Options(ctypes.Structure):
         ("progress_data", handle),
         ("platform", c_char_p),
         ("tag", c_char_p),
-    )
-
-
-class Policy(ctypes.Structure):
-    _fields_ = (
-        ("size", c_size_t),
-        ("flags", c_uint64),
-        ("devices", handles),
-        ("device_count", c_size_t),
-        ("archs", c_char_p),
-        ("dialect", c_char_p),
-        ("floor", c_char_p),
-        ("max_driver", c_char_p),
-        ("max_size", c_uint64),
-        ("max_code_size", c_uint64),
-        ("allow", strings),
-        ("baseline", c_char_p),
-        ("used", handle),
-        ("rules", handle),
-        ("deny", strings),
-        ("max_registers", c_uint64),
-        ("max_stack", c_char_p),
-        ("max_shared", c_char_p),
-        ("min_block", c_uint64),
-        ("max_growth", c_char_p),
     )
 
 
@@ -334,9 +303,9 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "fact_note": (c_char_p, handle),
     "fact_toolkit": (c_uint, handle),
     "fact_verdict": (c_int, handle, c_size_t),
-    "check": (handle, handle, POINTER(Policy), error),
+    "check": (handle, handle, handle, error),
     "report_write_baseline": (c_bool, handle, c_char_p, error),
-    "diff_with_policy": (handle, handle, handle, POINTER(Policy), error),
+    "diff_with_policy": (handle, handle, handle, handle, error),
     "finding_is_on_device": (c_bool, handle, c_size_t),
     "figure_name": (c_char_p, c_int),
     "report_change": (handle, handle, c_size_t),
@@ -353,7 +322,11 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "config_free": (None, handle),
     "config_value": (c_char_p, handle, c_int, c_char_p, c_size_t),
     "config_options": (POINTER(Options), handle, c_int),
-    "config_policy": (POINTER(Policy), handle, c_int, error),
+    "config_new": (handle, error),
+    "config_set": (c_bool, handle, c_char_p, c_char_p, error),
+    "config_add_device": (c_bool, handle, handle, error),
+    "config_use_trace": (c_bool, handle, handle, error),
+    "config_policy_for": (handle, handle, c_int, handle, error),
     "config_write_first": (c_bool, handle, handles, c_size_t, c_char_p, error),
     "fleet_open": (handle, c_char_p, error),
     "fleet_free": (None, handle),

@@ -31,6 +31,7 @@ class Options:
     platform: str | None = None
     tag: str | None = None
     read_hidden: bool = False
+    prefer_arm: bool = False
 
 
 def c_options(options: Options | None) -> _native.Options | None:
@@ -45,6 +46,7 @@ def c_options(options: Options | None) -> _native.Options | None:
             (_native.SEARCH_COMPRESSED, options.search_compressed),
             (_native.SKIP_PACKAGES, options.skip_packages),
             (_native.READ_HIDDEN, options.read_hidden),
+            (_native.PREFER_ARM, options.prefer_arm),
         ),
         jobs=c_unsigned("jobs", options.jobs, bits=32),
         include=c_strings(options.include) if options.include else None,

@@ -1,4 +1,4 @@
-#include "doctor/conda_record.h"
+#include "package/conda_record.h"
 
 #include "core/base/text.h"
 #include "tree/jansson.h"
@@ -42,7 +42,8 @@ static bool take_member(struct reader *reader, json_t **files)
     json_t *key = take_value(reader);
     json_t *value = key && expect_mark(reader, ':') ? take_value(reader) : NULL;
     bool ok = value != NULL;
-    if (ok && json_is_string(key) && equal(fatinspect_jansson(NULL)->string_value(key), "files"))
+    const char *name = ok ? fatinspect_jansson(NULL)->string_value(key) : NULL;
+    if (name && (equal(name, "files") || equal(name, "paths") || equal(name, "paths_data")))
         *files = value;
     else
         fatinspect_jansson(NULL)->delete (value);
@@ -66,10 +67,15 @@ bool fatinspect_conda_record_read(struct bytes record, conda_file_fn receive, vo
     for (bool is_first = true; !files && !take_mark(&reader, '}'); is_first = false)
         if ((!is_first && !expect_mark(&reader, ',')) || !take_member(&reader, &files))
             return false;
-    const json_t *path;
-    for (size_t i = 0; (path = fatinspect_jansson(NULL)->array_get(files, i)); i++)
-        if (json_is_string(path))
-            receive(fatinspect_jansson(NULL)->string_value(path), data);
-    fatinspect_jansson(NULL)->delete (files);
+    const struct jansson *json = fatinspect_jansson(NULL);
+    const json_t *list = json_is_object(files) ? json->object_get(files, "paths") : files;
+    const json_t *item;
+    for (size_t i = 0; (item = json->array_get(list, i)); i++) {
+        const char *path =
+            json_is_object(item) ? json_text_at(json, item, "_path") : json->string_value(item);
+        if (path)
+            receive(path, data);
+    }
+    json->delete (files);
     return true;
 }

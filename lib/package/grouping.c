@@ -1,6 +1,8 @@
-#include "package/by_path.h"
+#include "package/grouping.h"
 
-#include <limits.h>
+#include "package/index.h"
+
+#include <stdlib.h>
 
 /* The start of a path that stands for its package, and where in that the package's name starts. */
 struct prefix {
@@ -31,11 +33,16 @@ size_t fatinspect_python_package_length(const char *path)
     return entry ? python_package(path, entry).length : 0;
 }
 
+static bool is_static_archive(const fatinspect_package *package)
+{
+    return package && (ends_with(package->path, ".a") || ends_with(package->path, ".lib"));
+}
+
 /* A static archive is a library, not a package; and a .conda file keeps its files in a tarball. */
 static const fatinspect_package *archive_of(const fatinspect_file *file)
 {
     const fatinspect_package *archive = file->parent;
-    if (archive && (ends_with(archive->path, ".a") || ends_with(archive->path, ".lib")))
+    if (is_static_archive(archive))
         archive = archive->parent;
     bool is_conda = archive && archive->parent && ends_with(archive->parent->path, ".conda");
     return is_conda ? archive->parent : archive;
@@ -59,11 +66,53 @@ static struct prefix package_of(const struct listed *listed, const fatinspect_fi
                    : (struct prefix){0};
 }
 
-bool fatinspect_bundle_add_by_path(struct bundle_set *set, const struct listed *listed,
-                                   fatinspect_file *file, fatinspect_error **error)
+/* `*indexed` stays NULL for a file that no record can list. */
+static bool add_to_index(struct package_index *index, const fatinspect_file *file,
+                         const fatinspect_package *outer, const struct indexed_file **indexed,
+                         fatinspect_error **error)
+{
+    bool is_object = file->parent != outer && is_static_archive(file->parent);
+    const char *path = is_object ? file->parent->path : file->path;
+    if (!file->fatbins.count || (is_object ? file->parent->parent : file->parent) != outer)
+        return true;
+    struct path whole = fatinspect_path("/%s", path + (outer ? strlen(index->root->name) : 0));
+    struct stat status;
+    return (!outer && !realpath(path, whole.s)) ||
+           !fatinspect_root_stat(index->root, whole.s, &status) ||
+           (*indexed = fatinspect_index_add_file(index, whole.s, &status, error));
+}
+
+bool fatinspect_find_packages(fatinspect_file *const *files, size_t count,
+                              const fatinspect_package *outer, const struct root *root,
+                              const fatinspect_options *options, fatinspect_error **error)
+{
+    fatinspect_options quiet = {.jobs = outer ? 1 : options->jobs};
+    struct package_index index = {root, &quiet};
+    const struct indexed_file **indexed = (const struct indexed_file **)fatinspect_arena_alloc(
+        &index.arena, count + 1, sizeof *indexed, error);
+    bool ok = indexed != NULL;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = add_to_index(&index, files[i], outer, &indexed[i], error);
+    ok = ok && fatinspect_index_read(&index, error);
+    for (size_t i = 0; ok && i < count; i++) {
+        const struct installed_package *owner = indexed[i] ? indexed[i]->owner : NULL;
+        fatinspect_file *file = files[i];
+        ok = !owner ||
+             ((file->record = fatinspect_arena_copy(
+                   &file->arena, fatinspect_root_shown(root, owner->record).s, error)) &&
+              (file->package_name = fatinspect_arena_copy(&file->arena, owner->name, error)));
+    }
+    fatinspect_index_release(&index);
+    return ok;
+}
+
+bool fatinspect_add_to_bundle(struct bundle_set *set, const struct listed *listed,
+                              fatinspect_file *file, fatinspect_error **error)
 {
     if (!file->fatbins.count)
         return true;
+    if (file->record)
+        return fatinspect_bundle_add(set, file->record, file->package_name, file, error);
     char key[PATH_MAX];
     struct text text = text_in(key, sizeof key);
     struct prefix package = package_of(listed, file);

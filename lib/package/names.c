@@ -1,4 +1,4 @@
-#include "doctor/names.h"
+#include "package/names.h"
 
 #include "core/base/array.h"
 #include "core/target/release.h"
@@ -51,43 +51,11 @@ bool fatinspect_is_framework(const char *name)
     return false;
 }
 
-/* Reads "11.3", "113", "92" or "12". */
-static struct cuda_tag read_tag(const char *name, const char *digits)
+bool fatinspect_may_be_binary(const char *path)
 {
-    const char *end = digits;
-    unsigned parts[2] = {0};
-    bool dotted = strspn(digits, "0123456789") <= 2;
-    size_t count = fatinspect_read_dotted(&end, parts, dotted ? 2 : 1);
-    struct cuda_tag tag = {0, count == 2, (size_t)(digits - name), (size_t)(end - name)};
-    if (count == 1 && parts[0] >= 80) {
-        parts[1] = parts[0] % 10;
-        parts[0] /= 10;
-        tag.has_minor = true;
-    }
-    if (parts[0] >= 8 && parts[0] < 30 && parts[1] < 10)
-        tag.version = VERSION(parts[0], parts[1]);
-    return tag;
-}
-
-struct cuda_tag fatinspect_cuda_tag(const char *name)
-{
-    for (const char *at = name; (at = strstr(at, "cu")); at++) {
-        const char *digits = at + (starts_with(at, "cuda") ? 4 : 2);
-        if (!is_digit(*digits) || (at > name && is_letter(at[-1])))
-            continue;
-        struct cuda_tag tag = read_tag(name, digits);
-        if (tag.version)
-            return tag;
-    }
-    return (struct cuda_tag){0};
-}
-
-struct label fatinspect_cuda_tag_text(struct cuda_tag tag)
-{
-    struct label label = fatinspect_version_text(tag.version);
-    if (!tag.has_minor)
-        label.s[strcspn(label.s, ".")] = '\0';
-    return label;
+    return fatinspect_is_library_name(base_name(path)) || fatinspect_is_gpu_code_name(path) ||
+           fatinspect_is_windows_name(path) || ends_with(path, ".ptx") ||
+           starts_with(path, "bin/") || strstr(path, "/bin/");
 }
 
 unsigned fatinspect_runtime_version(const char *name)

@@ -1,7 +1,7 @@
 /* What the names of files and packages tell. */
 #pragma once
 
-#include "core/base/text.h"
+#include "core/target/cuda_tag.h"
 
 /* Such as "libfoo.so" or "libfoo.so.1.2". */
 bool fatinspect_is_library_name(const char *name);
@@ -16,15 +16,7 @@ bool fatinspect_is_extra_library(const char *name);
 /* Whether people compile extensions against the package of this name. */
 bool fatinspect_is_framework(const char *name);
 
-/* A CUDA version in a name, as in "bagua-cuda111", "2.1.0+cu118" or "cupy-cuda12x". */
-struct cuda_tag {
-    unsigned version; /* 0 if there is none */
-    bool has_minor;
-    size_t start, end; /* of its digits */
-};
-
-struct cuda_tag fatinspect_cuda_tag(const char *name);
-/* Such as "11.1" or "12". */
-struct label fatinspect_cuda_tag_text(struct cuda_tag tag);
+/* Whether a path in a package may be that of a library, a program or GPU code. */
+bool fatinspect_may_be_binary(const char *path);
 /* The CUDA version in a name such as "libcudart.so.11.0", or 0. */
 unsigned fatinspect_runtime_version(const char *name);

@@ -1,6 +1,6 @@
 /* Stands in for conda_record.c in a build without Jansson. */
 #include "core/base/error.h"
-#include "doctor/conda_record.h"
+#include "package/conda_record.h"
 
 bool fatinspect_can_read_conda_records(fatinspect_error **error)
 {

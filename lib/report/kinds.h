@@ -1,0 +1,32 @@
+/* The one table of the kinds of finding. The core's reasons and statuses serve as codes too. */
+#pragma once
+
+#include "core/base/error.h"
+
+struct finding_kind {
+    const char *code;
+    fatinspect_severity severity; /* the least; a case can make it worse */
+    unsigned makers;
+    const char *remedy; /* where the case has none of its own */
+    const char *topic;  /* see fatinspect_code_topic() */
+    uint64_t flag;      /* of the policy that makes a check look for it */
+};
+
+/* What can make a finding. `allow` and `deny` take the codes of the gate. */
+enum {
+    GATE = 1 << 0,
+    TRACE = 1 << 1,
+    DOCTOR = 1 << 2
+};
+
+/* A code that has no row gets an empty one. */
+const struct finding_kind *fatinspect_kind_of(const char *code);
+/* For a diagnosis: lower is worse, within one severity. Other codes get UNRANKED. */
+size_t fatinspect_rank_of_code(const char *code);
+#define UNRANKED 1000
+
+/* Fails unless `allow` or `deny` may have this word. `verb` is "allowed" or "denied". */
+bool fatinspect_code_is_known(const char *code, const char *verb, fatinspect_error **error);
+/* The flags of a policy without which a check would not look for these codes. */
+uint64_t fatinspect_flag_to_seek(const char *code);
+uint64_t fatinspect_flags_to_seek(const char *const *codes);
