@@ -9,8 +9,8 @@ build_packages=(gcc g++ libc6-dev meson ninja-build pkg-config
     libarchive-dev libelf-dev libiberty-dev libisal-dev libjansson-dev liblz4-dev libsquashfs-dev
     libyaml-dev libzstd-dev nettle-dev zlib1g-dev)
 # shellcheck disable=SC2034 # for those who source this
-test_packages=("${build_packages[@]}" acl check cpio python3 python3-jsonschema rpm siftool skopeo
-    squashfs-tools strace umoci zsh zstd)
+test_packages=("${build_packages[@]}" acl check cpio python3 python3-jsonschema python3-packaging
+    rpm siftool skopeo squashfs-tools strace umoci zsh zstd)
 
 say()
 {

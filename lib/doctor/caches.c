@@ -141,8 +141,8 @@ static bool report(const struct cache_walk *walk, const char *folder, const char
 {
     struct diagnosis *diagnosis = walk->diagnosis;
     bool is_cause = diagnosis->told.symptoms & CODE_SYMPTOMS;
-    struct path remedy =
-        fatinspect_path("Clear this cache, %s. It is filled again as needed.", shown);
+    struct words remedy =
+        fatinspect_words("Clear this cache, %s. It is filled again as needed.", shown);
     struct finding_details details = {
         "stale-cache",
         is_cause ? FATINSPECT_SEVERITY_WARNING : FATINSPECT_SEVERITY_NOTE,

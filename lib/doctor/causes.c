@@ -95,27 +95,27 @@ static const void *owner_of(const struct finding_details *details)
 }
 
 /* Names a cause as one owner has it, or with `owner` NULL, as anyone does. */
-static struct path key_of(const struct finding_details *details, const void *owner)
+static struct words key_of(const struct finding_details *details, const void *owner)
 {
     const char *subject = details->cause_subject ? details->cause_subject : details->subject;
     /* All that a package misses comes from its being built for another CUDA. */
     if (!subject || (owner && details->cause == CAUSE_MISSING_LIBRARY))
         subject = "";
-    return fatinspect_path("%p %d %s %s", owner, details->cause,
-                           details->cause == CAUSE_ALIKE ? details->code : "", subject);
+    return fatinspect_words("%p %d %s %s", owner, details->cause,
+                            details->cause == CAUSE_ALIKE ? details->code : "", subject);
 }
 
-static struct path key_of_package(const char *what, const struct package *package)
+static struct words key_of_package(const char *what, const struct package *package)
 {
-    return fatinspect_path("%s %p", what, (const void *)package);
+    return fatinspect_words("%s %p", what, (const void *)package);
 }
 
-static struct ranked *find(const struct ordering *ordering, struct path key)
+static struct ranked *find(const struct ordering *ordering, struct words key)
 {
     return fatinspect_map_find(&ordering->roots, key.s);
 }
 
-static bool offer(struct ordering *ordering, struct path key, struct ranked *root)
+static bool offer(struct ordering *ordering, struct words key, struct ranked *root)
 {
     void **slot = fatinspect_map_slot(&ordering->roots, key.s, ordering->diagnosis->error);
     if (slot && !*slot)
@@ -183,7 +183,7 @@ static bool find_roots(struct ordering *ordering)
             item->root = earlier_root(ordering, item);
         item->root = item->root ? item->root : item;
         item->root_place = i;
-        struct path group = fatinspect_path("group %d %s", item->is_cause, package_of(item));
+        struct words group = fatinspect_words("group %d %s", item->is_cause, package_of(item));
         if (!offer_as_root(ordering, item) || (item->root == item && !offer(ordering, group, item)))
             return false;
         const struct ranked *first = find(ordering, group);

@@ -104,17 +104,17 @@ static bool is_bundled_ptxas(const struct compiler *compiler)
     return compiler->kind == PTXAS && strstr(compiler->binary->path, "-packages/");
 }
 
-static struct path advice_for(const struct compiler *compiler, const char *versions)
+static struct words advice_for(const struct compiler *compiler, const char *versions)
 {
     const struct package *package = compiler->binary->package;
     if (is_tritons(compiler->binary))
-        return fatinspect_path("Set TRITON_PTXAS_PATH to a ptxas of CUDA %s, or install a release "
-                               "of %s that has one. Until then, leave torch.compile off.",
-                               versions, package->name);
+        return fatinspect_words("Set TRITON_PTXAS_PATH to a ptxas of CUDA %s, or install a release "
+                                "of %s that has one. Until then, leave torch.compile off.",
+                                versions, package->name);
     if (package && package->framework)
-        return fatinspect_path("Install a build of %s for CUDA %s, which brings another %s.",
-                               package->framework->name, versions, kind_names[compiler->kind]);
-    return fatinspect_path("Install the %s of CUDA %s.", kind_names[compiler->kind], versions);
+        return fatinspect_words("Install a build of %s for CUDA %s, which brings another %s.",
+                                package->framework->name, versions, kind_names[compiler->kind]);
+    return fatinspect_words("Install the %s of CUDA %s.", kind_names[compiler->kind], versions);
 }
 
 bool fatinspect_check_compiler_knows_gpu(struct diagnosis *diagnosis,
@@ -151,7 +151,7 @@ struct label fatinspect_toolkits_for(const struct arch_facts *gpu, unsigned vers
 static bool check_gpu(struct diagnosis *diagnosis, const struct compiler *compiler,
                       const fatinspect_device *device)
 {
-    struct path advice =
+    struct words advice =
         advice_for(compiler, fatinspect_toolkits_for(device->facts, compiler->version).s);
     bool is_too_new = device->facts && compiler->version >= device->facts->first_toolkit;
     struct finding_details details = {
@@ -163,14 +163,14 @@ static bool check_gpu(struct diagnosis *diagnosis, const struct compiler *compil
                                                compiler->version, device);
 }
 
-static struct path advice_on_driver(const struct compiler *compiler,
-                                    const fatinspect_device *device, unsigned needed)
+static struct words advice_on_driver(const struct compiler *compiler,
+                                     const fatinspect_device *device, unsigned needed)
 {
     const struct package *package = compiler->binary->package;
     unsigned driver = device->driver.cuda;
-    struct path advice;
+    struct words advice;
     struct text text = text_in(advice.s, sizeof advice.s);
-    struct path versions = fatinspect_path("%s or earlier", fatinspect_version_text(driver).s);
+    struct words versions = fatinspect_words("%s or earlier", fatinspect_version_text(driver).s);
     bool can_pin = package && !package->framework && !is_tritons(compiler->binary) &&
                    major_of(driver) == major_of(compiler->version) && driver >= VERSION(12, 0);
     if (can_pin && !package->is_wheel)
@@ -200,7 +200,7 @@ static bool check_driver(struct diagnosis *diagnosis, const struct compiler *com
     unsigned needed = ptx_fails && (user || !cubins_fail)
                           ? fatinspect_cuda_of_ptx(ptx)
                           : fatinspect_toolkit_floor(compiler->version);
-    struct path advice = advice_on_driver(compiler, device, needed);
+    struct words advice = advice_on_driver(compiler, device, needed);
     struct finding_details details = {
         "compiler-too-new",
         user && user->loads_modules && !has_own_code(user) ? FATINSPECT_SEVERITY_ERROR
@@ -214,8 +214,8 @@ static bool check_driver(struct diagnosis *diagnosis, const struct compiler *com
         .is_supplied = true,
         .only_if_cause = !user && !is_bundled_ptxas(compiler),
         .error_if_cause = true};
-    struct path use =
-        fatinspect_path(" %s asks it for nothing but PTX.", user ? owner_label(user) : "");
+    struct words use =
+        fatinspect_words(" %s asks it for nothing but PTX.", user ? owner_label(user) : "");
     const char *message = DIAGNOSIS_TEXT(
         diagnosis, "%s %s writes %s that %s cannot load.%s", kind_names[compiler->kind],
         fatinspect_version_text(compiler->version).s, cubins_fail ? "code" : "PTX",

@@ -106,7 +106,7 @@ static bool note_binaries(struct diagnosis *diagnosis, struct tally *tally)
         for (size_t i = 0; i < diagnosis->devices.count; i++)
             tally->worst = MIN(tally->worst, verdict_of(diagnosis, binary, i, true));
     }
-    struct path note = fatinspect_path(
+    struct words note = fatinspect_words(
         "%zu of %s with GPU code %s gaps that look intended.", tally->excused,
         fatinspect_count_text(tally->binaries, "file").s, tally->excused == 1 ? "has" : "have");
     return !tally->excused ||

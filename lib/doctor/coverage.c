@@ -351,8 +351,8 @@ static bool find_repeats(struct diagnosis *diagnosis, size_t device)
         if (!has_gpu_code(binary) || binary->file->machine || !binary->results[device].answer)
             continue;
         struct device_result *result = &binary->results[device];
-        struct path kind = fatinspect_path("%p %d %d", (void *)binary->file->bundle,
-                                           result->answer->reason, result->answer->intent);
+        struct words kind = fatinspect_words("%p %d %d", (void *)binary->file->bundle,
+                                             result->answer->reason, result->answer->intent);
         void **first = fatinspect_map_slot(&firsts, kind.s, diagnosis->error);
         if (!first)
             break;

@@ -9,7 +9,7 @@ bool fatinspect_read_demands(struct diagnosis *diagnosis, const struct installed
     struct path path = fatinspect_path("%s/METADATA", fatinspect_path_folder(wheel->record).s);
     const char *lib = strstr(wheel->base, "/lib/python3.");
     lib = lib ? lib + strlen("/lib/python") : "";
-    struct path python = fatinspect_path("%.*s", (int)strspn(lib, "0123456789."), lib);
+    struct words python = fatinspect_words("%.*s", (int)strspn(lib, "0123456789."), lib);
     struct contents metadata;
     struct demand demand = {.by = wheel->data};
     bool ok = fatinspect_root_read(diagnosis->root, path.s, &metadata, diagnosis->error);

@@ -44,7 +44,7 @@ static bool find_spare_compat(struct diagnosis *diagnosis)
 
 static bool use_compat(struct diagnosis *diagnosis, fatinspect_device *device, struct driver compat)
 {
-    struct path note = fatinspect_path(
+    struct words note = fatinspect_words(
         "On %s, the forward-compatibility %s takes the place of the host's %s",
         fatinspect_device_text(device).s, fatinspect_driver_text(compat.cuda).s,
         device->driver.cuda ? fatinspect_driver_text(device->driver.cuda).s : "driver");
@@ -101,10 +101,10 @@ static bool report_spare_compat(struct diagnosis *diagnosis, size_t index)
     unsigned compat = driver_in_name(diagnosis->spare_compat).cuda;
     unsigned needed = fatinspect_driver_for_code(diagnosis, index, NULL);
     struct path shown = fatinspect_root_shown(diagnosis->root, diagnosis->spare_compat);
-    struct path to_use =
-        fatinspect_path("Put %s first on LD_LIBRARY_PATH for such hosts, or upgrade "
-                        "their driver.",
-                        fatinspect_path_folder(diagnosis->spare_compat).s);
+    struct words to_use =
+        fatinspect_words("Put %s first on LD_LIBRARY_PATH for such hosts, or upgrade "
+                         "their driver.",
+                         fatinspect_path_folder(diagnosis->spare_compat).s);
     struct finding_details details = {"compat-driver", FATINSPECT_SEVERITY_WARNING, .path = shown.s,
                                       .subject = "libcuda.so.1", .remedy = to_use.s};
     if (!host.cuda || compat <= host.cuda)

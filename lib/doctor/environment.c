@@ -40,7 +40,7 @@ static bool gather_prefix(struct diagnosis *diagnosis, const char *path, const c
 static bool gather_python(struct diagnosis *diagnosis, const char *start, const char *which)
 {
     struct path python = fatinspect_path("%s", start);
-    struct path how = fatinspect_path("%s, %s", which, start);
+    struct words how = fatinspect_words("%s, %s", which, start);
     enum python_kind kind = fatinspect_follow_python(diagnosis, &python);
     if (kind == PYTHON_ENVIRONMENT)
         return gather_prefix(diagnosis, python.s, how.s);
@@ -85,7 +85,7 @@ bool fatinspect_examine_environment(struct diagnosis *diagnosis)
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
         const char *prefix = fatinspect_diagnosis_variable(diagnosis, variables[i]);
         if (prefix)
-            return gather_prefix(diagnosis, prefix, fatinspect_path("from %s", variables[i]).s);
+            return gather_prefix(diagnosis, prefix, fatinspect_words("from %s", variables[i]).s);
     }
     struct path python = fatinspect_diagnosis_which(diagnosis, "python3");
     return *python.s ? gather_python(diagnosis, python.s, "the python3 on PATH")

@@ -25,11 +25,11 @@ static bool will_open(const char *path, enum content content)
 static bool note_image(struct diagnosis *diagnosis, const struct container *container)
 {
     const struct image_settings *settings = &container->settings;
-    struct path how =
+    struct words how =
         container->kind == CONTAINER_IMAGE
-            ? fatinspect_path("the image %s for %s, of %s", settings->name, settings->platform,
-                              fatinspect_count_text(container->layers.count, "layer").s)
-            : fatinspect_path("a %s image", container->kind == CONTAINER_SIF ? "SIF" : "SquashFS");
+            ? fatinspect_words("the image %s for %s, of %s", settings->name, settings->platform,
+                               fatinspect_count_text(container->layers.count, "layer").s)
+            : fatinspect_words("a %s image", container->kind == CONTAINER_SIF ? "SIF" : "SquashFS");
     bool ok = fatinspect_diagnosis_note_environment(diagnosis, container->request.path, how.s);
     FOR_EACH (warning, container->warnings)
         ok = ok && fatinspect_diagnosis_unchecked(diagnosis, 0, "%s.", *warning);
@@ -112,7 +112,7 @@ static bool gather_own_python(struct diagnosis *diagnosis, struct path command, 
         *has_code |= has_gpu_code(*binary);
     return !*has_code || fatinspect_diagnosis_note_environment(
                              diagnosis, fatinspect_root_shown(diagnosis->root, python.s).s,
-                             fatinspect_path("its Python, %s", command.s).s);
+                             fatinspect_words("its Python, %s", command.s).s);
 }
 
 static bool note_other_pythons(struct diagnosis *diagnosis)

@@ -16,16 +16,16 @@ static uint64_t weight_of(const struct dependency *it)
     return (uint64_t)has_own_code(it->user) << 62 | (uint64_t)it->user->status.st_size;
 }
 
-static struct path trouble_key(const struct dependency *it)
+static struct words trouble_key(const struct dependency *it)
 {
-    return fatinspect_path("%p %p %p %d %s", (void *)it->found, (const void *)it->bundled,
-                           (void *)it->user->package, it->lacks != NULL, it->name);
+    return fatinspect_words("%p %p %p %d %s", (void *)it->found, (const void *)it->bundled,
+                            (void *)it->user->package, it->lacks != NULL, it->name);
 }
 
 /* With `package` NULL, for any framework. */
-static struct path load_key(const struct package *package, const struct binary *library)
+static struct words load_key(const struct package *package, const struct binary *library)
 {
-    return fatinspect_path("%p %p", (const void *)package, (const void *)library);
+    return fatinspect_words("%p %p", (const void *)package, (const void *)library);
 }
 
 /* Of the files of one package that have the same trouble, the main one speaks for all. */
@@ -39,7 +39,7 @@ static bool take_note(struct library_judge *judge, struct dependency *it)
     if (!speaker || !package || it->user != package->main)
         return speaker != NULL;
     bool is_first;
-    struct path key = load_key(is_framework(package) ? NULL : package, it->found);
+    struct words key = load_key(is_framework(package) ? NULL : package, it->found);
     return fatinspect_diagnosis_mark(diagnosis, &judge->loaded, key.s, &is_first);
 }
 
@@ -62,11 +62,11 @@ static bool report_shadowed(const struct library_judge *judge, const struct depe
     bool serves = !it->lacks &&
                   (known ? order >= 0 : it->found->status.st_size == it->bundled->status.st_size);
     bool is_harmless = serves || is_loaded_before(judge, it);
-    struct path remedy = it->entry
-                             ? fatinspect_path("Take %s off %s.", it->entry, it->through)
-                             : fatinspect_path("Import %s before whatever loads the other copy.",
-                                               owner_name(it->user));
-    struct path lack = fatinspect_path(" That copy lacks %.200s.", it->lacks ? it->lacks : "");
+    struct words remedy = it->entry
+                              ? fatinspect_words("Take %s off %s.", it->entry, it->through)
+                              : fatinspect_words("Import %s before whatever loads the other copy.",
+                                                 owner_name(it->user));
+    struct words lack = fatinspect_words(" That copy lacks %.200s.", it->lacks ? it->lacks : "");
     struct finding_details details = {
         "shadowed",
         it->lacks && !is_harmless ? FATINSPECT_SEVERITY_ERROR : FATINSPECT_SEVERITY_WARNING,
@@ -96,7 +96,7 @@ static bool note_library(struct library_judge *judge, const struct dependency *i
     bool is_first;
     if (!fatinspect_diagnosis_mark(diagnosis, &judge->noted, it->found->path, &is_first))
         return false;
-    struct path note = fatinspect_path("%s, through %s", it->name, it->through);
+    struct words note = fatinspect_words("%s, through %s", it->name, it->through);
     fatinspect_fact fact = {FATINSPECT_TOPIC_LIBRARY, it->found->shown,
                             it->found->package ? it->found->package->label : NULL, .note = note.s};
     return !is_first || fatinspect_diagnosis_add_fact(diagnosis, fact);

@@ -70,10 +70,10 @@ struct label fatinspect_wheel_for(const char *soname, unsigned cuda_major)
     return name;
 }
 
-struct path fatinspect_command_to_restore(const struct package *package)
+struct words fatinspect_command_to_restore(const struct package *package)
 {
     if (!package || !package->pinned_by || equal(package->version, package->pinned_version))
-        return (struct path){""};
-    return fatinspect_path("`pip install %s==%s`, as %s asks", package->name,
-                           package->pinned_version, package->pinned_by->label);
+        return (struct words){""};
+    return fatinspect_words("`pip install %s==%s`, as %s asks", package->name,
+                            package->pinned_version, package->pinned_by->label);
 }

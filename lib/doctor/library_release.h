@@ -16,4 +16,4 @@ unsigned fatinspect_soname_major(const char *name);
 /* What to ask pip for, to get a library for this CUDA major. Empty unless we are sure of it. */
 struct label fatinspect_wheel_for(const char *soname, unsigned cuda_major);
 /* Such as "`pip install x==1`, as torch 2.7.0 asks", if another package wants another version. */
-struct path fatinspect_command_to_restore(const struct package *package);
+struct words fatinspect_command_to_restore(const struct package *package);

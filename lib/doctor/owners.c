@@ -74,13 +74,13 @@ static const char *advice_on_clash(struct diagnosis *diagnosis, const struct pac
                                    const struct package *b)
 {
     const struct package *needed = a->pinned_by && !b->pinned_by ? a : b;
-    struct path next = fatinspect_path("install the one that your framework needs");
+    struct words next = fatinspect_words("install the one that your framework needs");
     if (!a->pinned_by != !b->pinned_by)
-        next = fatinspect_path("`pip install %s==%s`, which %s needs", needed->name,
-                               needed->pinned_version, needed->pinned_by->label);
+        next = fatinspect_words("`pip install %s==%s`, which %s needs", needed->name,
+                                needed->pinned_version, needed->pinned_by->label);
     needed = is_for_gpus(a) ? a : b;
     if (is_for_gpus(a) != is_for_gpus(b))
-        next = fatinspect_path("`pip install %s==%s`", needed->name, needed->version);
+        next = fatinspect_words("`pip install %s==%s`", needed->name, needed->version);
     return DIAGNOSIS_TEXT(diagnosis,
                           "Remove both with `pip uninstall %s %s`, then %s. Removing just one "
                           "deletes the other's files too.",

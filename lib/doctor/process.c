@@ -119,7 +119,7 @@ bool fatinspect_examine_process(struct diagnosis *diagnosis)
     struct path root = fatinspect_root_follow(OUR_ROOT, proc_path(diagnosis, "root").s);
     struct path folder = fatinspect_root_follow(OUR_ROOT, proc_path(diagnosis, "cwd").s);
     struct path program = fatinspect_root_follow(OUR_ROOT, proc_path(diagnosis, "exe").s);
-    struct path how = fatinspect_path("process %llu", (unsigned long long)diagnosis->request.pid);
+    struct words how = fatinspect_words("process %llu", (unsigned long long)diagnosis->request.pid);
     diagnosis->folder_root.name =
         fatinspect_diagnosis_copy(diagnosis, proc_path(diagnosis, "root").s);
     if (*root.s && (!equal(root.s, "/") || !shares_our_mounts(diagnosis)))

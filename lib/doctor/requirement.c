@@ -57,9 +57,9 @@ static enum truth condition_holds(const char *condition, const struct gpu_host *
     int key_length = (int)strcspn(condition, "<>=!");
     int sign_length = (int)strspn(condition + key_length, "<>=!");
     const char *value = condition + key_length + sign_length;
-    struct path key = fatinspect_path("%.*s", key_length, condition);
-    struct path sign = fatinspect_path("%.*s", sign_length, condition + key_length);
-    if (!*value || !strstr(" = != < <= > >= ", fatinspect_path(" %s ", sign.s).s))
+    struct words key = fatinspect_words("%.*s", key_length, condition);
+    struct words sign = fatinspect_words("%.*s", sign_length, condition + key_length);
+    if (!*value || !strstr(" = != < <= > >= ", fatinspect_words(" %s ", sign.s).s))
         return IS_MALFORMED;
     if (!strcasecmp(key.s, "brand"))
         return strpbrk(sign.s, "<>")                               ? IS_MALFORMED

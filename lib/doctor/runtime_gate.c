@@ -113,9 +113,9 @@ static bool compare_with_code(struct diagnosis *diagnosis, struct gate_variable 
     }
     if (!admitted || !needed)
         return true;
-    struct path note =
-        fatinspect_path("%s asks for %s; the GPU code needs %s", requirement.name,
-                        fatinspect_driver_text(admitted).s, fatinspect_driver_text(needed).s);
+    struct words note =
+        fatinspect_words("%s asks for %s; the GPU code needs %s", requirement.name,
+                         fatinspect_driver_text(admitted).s, fatinspect_driver_text(needed).s);
     struct finding_details details = details_of(diagnosis, "requirement-too-low", requirement);
     details.remedy = DIAGNOSIS_TEXT(
         diagnosis, "Set NVIDIA_REQUIRE_CUDA=\"cuda>=%s\", or build on a base image for that CUDA.",
@@ -164,7 +164,7 @@ static bool judge_all(struct diagnosis *diagnosis, const struct contents *all)
         const char *entry = all->data + at;
         if (!starts_with(entry, REQUIRE) || starts_with(entry, REQUIRE "JETPACK"))
             continue;
-        struct path name = fatinspect_path("%.*s", (int)strcspn(entry, "="), entry);
+        struct words name = fatinspect_words("%.*s", (int)strcspn(entry, "="), entry);
         const char *text = fatinspect_find_variable(all, name.s);
         if (text != entry + strlen(name.s) + 1 || !*text) /* a later value has replaced it */
             continue;

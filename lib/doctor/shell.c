@@ -86,7 +86,7 @@ static bool carry_out(struct shell *shell, const char *const *words, bool certai
 static bool is_among(const char *word, const char *list)
 {
     return *word && !strchr(word, ' ') && strlen(word) < PATH_MAX / 2 &&
-           strstr(list, fatinspect_path(" %s ", word).s);
+           strstr(list, fatinspect_words(" %s ", word).s);
 }
 
 /* Moves past words such as `if` and `then`, and counts the blocks that are open. */

@@ -240,7 +240,7 @@ static bool set_home(struct diagnosis *diagnosis, const char *user)
         HOME = 5
     };
     struct contents accounts = {0};
-    struct path wanted = fatinspect_path("%.*s", (int)strcspn(user, ":"), user);
+    struct words wanted = fatinspect_words("%.*s", (int)strcspn(user, ":"), user);
     struct path home = {"/root"};
     bool ok =
         !*user || fatinspect_root_read(diagnosis->root, "/etc/passwd", &accounts, diagnosis->error);

@@ -73,8 +73,8 @@ static bool check_runtime(struct diagnosis *diagnosis, struct finding_details de
         unsigned needed = fatinspect_toolkit_floor(runtime);
         bool helps =
             !device->facts || !device->facts->last_driver || needed <= device->facts->last_driver;
-        struct path upgrade =
-            fatinspect_path("Upgrade to %s or later, or install", fatinspect_driver_text(needed).s);
+        struct words upgrade = fatinspect_words("Upgrade to %s or later, or install",
+                                                fatinspect_driver_text(needed).s);
         details.code = "driver-too-old";
         details.remedy = DIAGNOSIS_TEXT(
             diagnosis,
@@ -182,9 +182,9 @@ static bool check_gpus(struct diagnosis *diagnosis, const struct nvcc *nvcc, con
 {
     for (size_t i = 0; nvcc->version && i < diagnosis->devices.count; i++) {
         const fatinspect_device *device = &diagnosis->devices.items[i];
-        struct path remedy =
-            fatinspect_path("Install CUDA toolkit %s, and point CUDA_HOME and PATH at it.",
-                            fatinspect_toolkits_for(device->facts, nvcc->version).s);
+        struct words remedy =
+            fatinspect_words("Install CUDA toolkit %s, and point CUDA_HOME and PATH at it.",
+                             fatinspect_toolkits_for(device->facts, nvcc->version).s);
         struct finding_details details = {.path = shown, .remedy = remedy.s, .only_if_cause = true};
         if (fatinspect_first_alike(diagnosis, i) == i &&
             !fatinspect_check_compiler_knows_gpu(diagnosis, details, "nvcc", nvcc->version, device))

@@ -33,11 +33,11 @@ static unsigned cuda_major_for(const struct dependency *it)
 }
 
 /* Such as "cuDNN 8". For the runtime, "CUDA 11". */
-static struct path title_of(const char *name)
+static struct words title_of(const char *name)
 {
     const char *library = fatinspect_runtime_version(name) ? "CUDA" : fatinspect_cuda_library(name);
     unsigned major = fatinspect_soname_major(name);
-    return major ? fatinspect_path("%s %u", library, major) : fatinspect_path("%s", library);
+    return major ? fatinspect_words("%s %u", library, major) : fatinspect_words("%s", library);
 }
 
 static void describe_other_major(const struct diagnosis *diagnosis, const struct dependency *it,
@@ -75,7 +75,7 @@ static void advise_on_missing(const struct dependency *it, struct text *text)
                  is_numbered_as_cuda(it->name) ? "CUDA" : fatinspect_cuda_library(it->name),
                  fatinspect_soname_major(base_name(other->path)));
     const char *lead = offers_build ? "Or install" : "Install";
-    struct path command = fatinspect_path(" (`pip install '%s'`)", wheel.s);
+    struct words command = fatinspect_words(" (`pip install '%s'`)", wheel.s);
     /* Where the runtime is of another major, so are all the others. */
     if (other && fatinspect_runtime_version(it->name))
         SENTENCE(text, "%s the libraries of %s, and put their folders on LD_LIBRARY_PATH.", lead,
@@ -170,21 +170,21 @@ static struct label release_in_symbol(const char *symbol)
     return release;
 }
 
-static struct path advice_on_lacking(const struct dependency *it)
+static struct words advice_on_lacking(const struct dependency *it)
 {
     const struct package *provider = it->found->package;
-    struct path restore = fatinspect_command_to_restore(provider);
+    struct words restore = fatinspect_command_to_restore(provider);
     struct label release = release_in_symbol(it->lacks);
     if (!*restore.s)
         restore = fatinspect_command_to_restore(it->user->package);
     if (*restore.s)
-        return fatinspect_path("Run %s.", restore.s);
+        return fatinspect_words("Run %s.", restore.s);
     bool is_from_pip = provider && provider->is_wheel && starts_with(provider->name, "nvidia-");
-    struct path command =
-        fatinspect_path(": `pip install --upgrade %s`", is_from_pip ? provider->name : "");
-    return fatinspect_path("Install %s%s%s%s.", *release.s ? "" : "a newer ",
-                           fatinspect_cuda_library(it->name), release.s,
-                           is_from_pip ? command.s : "");
+    struct words command =
+        fatinspect_words(": `pip install --upgrade %s`", is_from_pip ? provider->name : "");
+    return fatinspect_words("Install %s%s%s%s.", *release.s ? "" : "a newer ",
+                            fatinspect_cuda_library(it->name), release.s,
+                            is_from_pip ? command.s : "");
 }
 
 bool fatinspect_report_lacking(struct diagnosis *diagnosis, const struct dependency *it)

@@ -1,7 +1,6 @@
 #include "package/requirement.h"
 
 #include "core/base/array.h"
-#include "core/base/path.h"
 
 #include <stdio.h>
 
@@ -65,7 +64,7 @@ static enum truth take_comparison(struct marker *marker)
     if (equal(*sign, "in"))
         return truth_of((strstr(right.s, left.s) != NULL) != is_negated);
     enum truth as_versions =
-        fatinspect_version_is_in(left.s, fatinspect_path("%s%s", *sign, right.s).s);
+        fatinspect_version_is_in(left.s, fatinspect_words("%s%s", *sign, right.s).s);
     if (as_versions != IS_MALFORMED)
         return as_versions;
     return strchr("=!", **sign) ? truth_of(equal(left.s, right.s) == (**sign == '=')) : MAY_HOLD;
@@ -130,7 +129,7 @@ bool fatinspect_read_requirement(const char *text, const char *python,
         if (!is_space(*rest.at))
             requirement->range[length++] = *rest.at;
     }
-    if (fatinspect_version_is_in("0", fatinspect_path("%.*s", (int)(rest.at - range), range).s) ==
+    if (fatinspect_version_is_in("0", fatinspect_words("%.*s", (int)(rest.at - range), range).s) ==
             IS_MALFORMED ||
         (is_bracketed && !take(&rest, ")")))
         return false;

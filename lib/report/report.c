@@ -27,14 +27,6 @@ void fatinspect_report_free(fatinspect_report *report)
     free(report);
 }
 
-void fatinspect_complete_finding(fatinspect_finding *finding)
-{
-    const struct finding_kind *kind = fatinspect_kind_of(finding->code);
-    finding->severity = MAX(finding->severity, kind->severity);
-    if (!finding->remedy)
-        finding->remedy = kind->remedy ? kind->remedy : "";
-}
-
 bool fatinspect_report_add(fatinspect_report *report, fatinspect_finding finding,
                            fatinspect_error **error, const char *format, ...)
 {
@@ -44,7 +36,10 @@ bool fatinspect_report_add(fatinspect_report *report, fatinspect_finding finding
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     finding.message = message;
-    fatinspect_complete_finding(&finding);
+    const struct finding_kind *kind = fatinspect_kind_of(finding.code);
+    finding.severity = MAX(finding.severity, kind->severity);
+    if (!finding.remedy)
+        finding.remedy = kind->remedy ? kind->remedy : "";
     finding.path = !finding.path && finding.file ? finding.file->path : finding.path;
 
     const char **strings[] = {&finding.path, &finding.subject, &finding.package, &finding.message,

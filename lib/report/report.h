@@ -49,10 +49,8 @@ struct fatinspect_report {
 };
 
 fatinspect_report *fatinspect_report_new(fatinspect_error **error);
-/* Gives it the severity and the remedy of its kind. */
-void fatinspect_complete_finding(fatinspect_finding *finding);
-/* Completes a finding and adds it, with copies of its strings and with the message that `format`
- * gives. */
+/* Adds a finding, with the severity and remedy of its kind, with copies of its strings and with the
+ * message that `format` gives. */
 PRINTF_LIKE(4, 5)
 bool fatinspect_report_add(fatinspect_report *report, fatinspect_finding finding,
                            fatinspect_error **error, const char *format, ...);

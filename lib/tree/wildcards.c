@@ -67,8 +67,8 @@ static bool take_step(struct search *search, struct step step)
     if (stat(*step.path ? step.path : ".", &status) != 0)
         return errno == ENOENT || errno == ENOTDIR || errno == ELOOP ||
                add_step(search, step.path, "", "");
-    struct path key = fatinspect_path("%ju %ju %zu", (uintmax_t)status.st_dev,
-                                      (uintmax_t)status.st_ino, strlen(step.rest));
+    struct words key = fatinspect_words("%ju %ju %zu", (uintmax_t)status.st_dev,
+                                        (uintmax_t)status.st_ino, strlen(step.rest));
     void **seen = fatinspect_map_slot(&search->seen, key.s, search->error);
     if (!seen || *seen)
         return seen != NULL;

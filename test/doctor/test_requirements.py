@@ -6,9 +6,13 @@ import subprocess
 import unittest
 
 from harness import BUILD
-from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import canonicalize_name
-from packaging.version import Version
+
+try:
+    from packaging.requirements import InvalidRequirement, Requirement
+    from packaging.utils import canonicalize_name
+    from packaging.version import Version
+except ImportError:
+    Version = None
 
 LINUX = {"os_name": "posix", "sys_platform": "linux", "platform_system": "Linux"}
 RELEASES = ["0", "1", "1.0", "1.0.0", "1.0.1", "1.2", "1.10", "2.0", "1!0.5", "V1.02"]
@@ -41,6 +45,7 @@ def is_disputed(version, sign, bound):
     return sign in ("<", ">") and same_release and not (is_plain and not have.local)
 
 
+@unittest.skipUnless(Version, "the packaging module is not installed")
 class AsPackaging(unittest.TestCase):
     def assert_same(self, cases):
         found = ours(cases)
@@ -57,13 +62,15 @@ class AsPackaging(unittest.TestCase):
             bound = str(Version(bound)) if sign == "~=" else bound
             if not is_disputed(version, sign, bound):
                 cases.append((version, f"a{sign}{bound}"))
-        cases += [(v, f"a{s}{r}.*") for v in VERSIONS for r in RELEASES[:8] for s in ("==", "!=")]
+        plain = [v for v in VERSIONS if "!" not in v]  # `packaging` 23 drops the epoch here
+        cases += [(v, f"a{s}{r}.*") for v in plain for r in RELEASES[:8] for s in ("==", "!=")]
         self.assertGreater(len(cases), 25000)
         self.assert_same(cases)
 
     def test_what_only_the_standard_settles(self):
         cases = [("1.0a1", "a<1.0.post1"), ("1.0.post1", "a>1.0a1"), ("1.0+cu118", "a>1.0")]
-        self.assertEqual(ours(cases), ["a True True", "a True True", "a False True"])
+        cases += [("1!0.5", "a==0.*")]
+        self.assertEqual(ours(cases), ["a True True"] * 2 + ["a False True"] * 2)
 
     def test_the_forms_of_a_requirement(self):
         forms = ["a", "A_b.C (>=1, <2)", "a[x,y] ~=1.4 , !=1.5.*", "a===1.5", "a @ https://h/p.whl"]

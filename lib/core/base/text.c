@@ -33,6 +33,16 @@ void fatinspect_text_join(struct text *text, const char *separator, const char *
     va_end(arguments);
 }
 
+struct words fatinspect_words(const char *format, ...)
+{
+    struct words words;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(words.s, sizeof words.s, format, arguments);
+    va_end(arguments);
+    return words;
+}
+
 struct label fatinspect_size_text(uint64_t bytes)
 {
     static const char *const units[] = {"kB", "MB", "GB", "TB"};

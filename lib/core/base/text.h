@@ -30,6 +30,13 @@ struct label {
     char s[64];
 };
 
+/* A longer one, such as a sentence or a key. */
+struct words {
+    char s[4096];
+};
+
+/* What does not fit is cut off. */
+PRINTF_LIKE(1, 2) struct words fatinspect_words(const char *format, ...);
 /* Such as "1.5 MB". */
 struct label fatinspect_size_text(uint64_t bytes);
 /* Such as "1 kernel" or "88 kernels". */

@@ -73,7 +73,7 @@ static bool names_gpus(const char *key)
 static struct setting *setting_to_change(fatinspect_config *config, const char *spelled,
                                          fatinspect_error **error)
 {
-    struct path name = fatinspect_path("%s", spelled + (starts_with(spelled, "--") ? 2 : 0));
+    struct words name = fatinspect_words("%s", spelled + (starts_with(spelled, "--") ? 2 : 0));
     for (char *c = name.s; (c = strchr(c, '_'));)
         *c = '-';
     const struct key *key = fatinspect_key_named(name.s);

@@ -102,7 +102,7 @@ static void put_settings(FILE *out, const struct build_survey *survey, bool allo
 {
     fputc('\n', out);
     if (survey->driver)
-        put_line(out, true, fatinspect_path("max-driver: \"%s\"", driver_name(survey->driver).s).s,
+        put_line(out, true, fatinspect_words("max-driver: \"%s\"", driver_name(survey->driver).s).s,
                  "what it needs today");
     put_line(out, !survey->needs_jit, "no-jit: true",
              survey->needs_jit ? "today some GPUs must compile PTX"
@@ -114,9 +114,9 @@ static void put_settings(FILE *out, const struct build_survey *survey, bool allo
     put_line(out, !survey->has_line_info, "no-lineinfo: true",
              survey->has_line_info ? "today it has line information" : "no nvcc -lineinfo");
     put_line(out, true, "max-stack: 0", "bytes for each thread, so that a new spill fails");
-    put_line(out, false, fatinspect_path("max-registers: %d", MAX(survey->registers, 1)).s,
+    put_line(out, false, fatinspect_words("max-registers: %d", MAX(survey->registers, 1)).s,
              "the most in a kernel today");
-    put_line(out, false, fatinspect_path("max-shared: %d", survey->shared).s,
+    put_line(out, false, fatinspect_words("max-shared: %d", survey->shared).s,
              "static bytes, likewise");
     put_line(out, false, "min-block: 1024",
              "threads that a kernel with no launch bound must have room for");

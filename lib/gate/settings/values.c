@@ -20,7 +20,7 @@ bool fatinspect_arch_span_parse(const char *text, struct arch_span *span, fatins
     if (strcasecmp(text, "all") == 0)
         return true;
     bool is_open = ends_with(text, "+");
-    struct path name = fatinspect_path("%.*s", (int)(strlen(text) - is_open), text);
+    struct words name = fatinspect_words("%.*s", (int)(strlen(text) - is_open), text);
     const char *rest = name.s + (starts_with(name.s, "sm_") ? strlen("sm_") : 0);
     struct target target = {0};
     if (!fatinspect_target_read(&rest, &target) || *rest || !target.suffix) {

@@ -29,8 +29,8 @@ static struct path platform_of(const char *asked)
 
 static void add_once(struct text *list, const char *item)
 {
-    struct path among = fatinspect_path(", %s, ", list->data);
-    if (!strstr(among.s, fatinspect_path(", %s, ", item).s))
+    struct words among = fatinspect_words(", %s, ", list->data);
+    if (!strstr(among.s, fatinspect_words(", %s, ", item).s))
         fatinspect_text_join(list, ", ", "%s", item);
 }
 
@@ -101,10 +101,10 @@ static bool choose(struct container *container, struct image_plans *plans, fatin
     if (plans->all.items[0].refusal)
         return FAIL(error, FATINSPECT_UNSUPPORTED, "%s", plans->all.items[0].refusal);
     const char *chosen = plans->all.items[0].settings.platform;
-    struct path skipped =
-        has_platform
-            ? fatinspect_path("%s, and read %s; --platform chooses", others, chosen)
-            : fatinspect_path("the platforms that it lists but does not hold, and read %s", chosen);
+    struct words skipped =
+        has_platform ? fatinspect_words("%s, and read %s; --platform chooses", others, chosen)
+                     : fatinspect_words(
+                           "the platforms that it lists but does not hold, and read %s", chosen);
     bool has_skipped = has_platform ? *others != '\0' : plans->lacks_some;
     return asked || !has_skipped || note_skipped(container, skipped.s, error);
 }
