@@ -8,8 +8,5 @@ extern const struct command summary_command, list_command, kernels_command, size
     extract_command, check_command, diff_command, devices_command, doctor_command, trace_command,
     slim_command;
 
-/* --deep, for the commands that give verdicts. */
-
-/* These two read their own command lines. */
-int smoke_main(int argc, char **argv);
+/* This reads its own command line. */
 int cuobjdump_main(int argc, char **argv);

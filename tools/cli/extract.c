@@ -1,13 +1,19 @@
 /* `fatinspect extract` */
 #include "cli/commands.h"
-#include "cli/image_filter.h"
+#include "common/file_result.h"
 #include "render/extraction.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
+
+/* The words of --arch, --kind, --fatbin and --image. */
+struct image_filter {
+    char **archs, **kinds, **fatbins, **images;
+};
 
 struct extraction {
     const char *folder; /* NULL for stdout */
@@ -21,6 +27,118 @@ struct selection {
     const fatinspect_image **images;
     size_t count;
 };
+
+/* The number and suffix of a target, after a word such as "sm_" or none; NULL if it is no target.
+ */
+static const char *number_of_target(const char *word)
+{
+    const char *number = word + strcspn(word, "0123456789");
+    const char *end = number + strspn(number, "0123456789.");
+    return end - number >= 2 && (!*end || (strchr("afAF", *end) && !end[1])) ? number : NULL;
+}
+
+/* "80" and "8.0" stand for both sm_80 and compute_80. */
+static bool names_target(const char *word, const char *target)
+{
+    const char *typed = number_of_target(word);
+    const char *number = strchr(target, '_') + 1;
+    size_t length = strcspn(word, "_-0123456789");
+    if (length &&
+        (length != (size_t)(number - 1 - target) || strncasecmp(word, target, length) != 0))
+        return false;
+    for (; *typed; typed++)
+        if (*typed != '.' && tolower((unsigned char)*typed) != *number++)
+            return false;
+    return !*number;
+}
+
+static bool is_same_word(const char *word, const char *wanted)
+{
+    return strcasecmp(word, wanted) == 0;
+}
+
+static bool allows(char **words, const char *wanted, bool (*matches)(const char *, const char *))
+{
+    bool found = !*words;
+    for (; *words && !found; words++)
+        found = matches(*words, wanted);
+    return found;
+}
+
+static bool is_target(const char *word)
+{
+    static const char *const starts[] = {"sm", "compute", "lto", "tile", "unknown"};
+    size_t length = strcspn(word, "_-0123456789");
+    bool is_known = !length;
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        is_known |= length == strlen(starts[i]) && strncasecmp(word, starts[i], length) == 0;
+    return is_known && number_of_target(word);
+}
+
+static bool is_kind(const char *word)
+{
+    for (fatinspect_kind kind = FATINSPECT_KIND_UNKNOWN; kind <= FATINSPECT_KIND_TILE_IR; kind++)
+        if (is_same_word(word, fatinspect_kind_name(kind)))
+            return true;
+    return false;
+}
+
+static bool is_fatbin_number(const char *word)
+{
+    return !word[strspn(word, "0123456789")];
+}
+
+static bool is_image_number(const char *word)
+{
+    const char *dot = word + strspn(word, "0123456789");
+    return dot > word && *dot == '.' && dot[1] && is_fatbin_number(dot + 1);
+}
+
+static char **checked_list(const char *const *texts, const char *option,
+                           bool (*is_valid)(const char *word), const char *example)
+{
+    char **words = split_words(texts);
+    for (char **word = words; *texts && (*word || word == words); word++)
+        if (!*word || !is_valid(*word))
+            die(EXIT_USAGE, "--%s takes a list such as %s, not '%s'", option, example,
+                *word ? *word : "");
+    return words;
+}
+
+/* Exits on a word that is not understood. */
+static struct image_filter image_filter_from(const struct args *args)
+{
+    return (struct image_filter){
+        checked_list(args->arch, "arch", is_target, "sm_90a,compute_80,8.6"),
+        checked_list(args->kind, "kind", is_kind, "cubin,ptx"),
+        checked_list(args->fatbin, "fatbin", is_fatbin_number, "0,3"),
+        checked_list(args->image, "image", is_image_number, "3.0,3.1")};
+}
+
+static void image_filter_release(struct image_filter *filter)
+{
+    free_list(filter->archs);
+    free_list(filter->kinds);
+    free_list(filter->fatbins);
+    free_list(filter->images);
+}
+
+/* Whether an image passes the filter and, if there are GPUs, is chosen for one. */
+static bool image_is_wanted(const struct image_filter *filter, const struct file_result *result,
+                            const fatinspect_image *image)
+{
+    size_t fatbin = fatinspect_fatbin_index(fatinspect_image_fatbin(image));
+    bool chosen = !result->gpus->count;
+    for (size_t i = 0; i < result->gpus->count; i++)
+        chosen |= file_result_fatbin(result, i, fatbin) &&
+                  fatinspect_answer_image(file_result_fatbin(result, i, fatbin)) == image;
+    return chosen && allows(filter->archs, fatinspect_image_target(image), names_target) &&
+           allows(filter->kinds, fatinspect_kind_name(fatinspect_image_kind(image)),
+                  is_same_word) &&
+           allows(filter->fatbins, label_of("%zu", fatbin).s, is_same_word) &&
+           allows(filter->images, label_of("%zu.%zu", fatbin, fatinspect_image_index(image)).s,
+                  is_same_word);
+}
 
 static struct selection select_images(const struct image_filter *filter,
                                       const struct file_result *result)
@@ -69,22 +187,13 @@ static struct label name_of(const char *stem, const fatinspect_image *image)
                     kind == FATINSPECT_KIND_UNKNOWN ? "bin" : fatinspect_kind_name(kind));
 }
 
-/* Free the result. */
-static char *path_in(const char *folder, const char *name)
-{
-    size_t size = strlen(folder) + strlen(name) + sizeof "/";
-    char *path = allocate(size, 1);
-    snprintf(path, size, "%s/%s", folder, name);
-    return path;
-}
-
 static bool receive(const fatinspect_image *image, const void *payload, size_t size, void *data)
 {
     struct extraction *extraction = data;
     if (!extraction->folder)
         return fwrite(payload, 1, size, stdout) == size;
     struct label name = name_of(extraction->stem.s, image);
-    char *path = path_in(extraction->folder, name.s);
+    char *path = text_of("%s/%s", extraction->folder, name.s);
     fatinspect_error *error = NULL;
     fatinspect_save(path, payload, size,
                     FATINSPECT_SAVE_NO_FOLLOW | (extraction->force ? 0 : FATINSPECT_SAVE_NEW),
@@ -100,7 +209,7 @@ static bool receive(const fatinspect_image *image, const void *payload, size_t s
 /* Makes the folders that lead to it, too. */
 static void make_folder(const char *folder)
 {
-    char *path = path_in(folder, ".");
+    char *path = text_of("%s/.", folder);
     int cause = 0;
     for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = '\0';
@@ -120,7 +229,7 @@ static void refuse_to_overwrite(const char *folder, const struct selection *sele
 {
     struct stat status;
     for (size_t i = 0; i < selection->count; i++) {
-        char *path = path_in(folder, name_of(stem, selection->images[i]).s);
+        char *path = text_of("%s/%s", folder, name_of(stem, selection->images[i]).s);
         if (lstat(path, &status) == 0)
             die(EXIT_USAGE, "%s exists, so nothing was written; --force replaces it", path);
         free(path);

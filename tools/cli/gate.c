@@ -1,9 +1,10 @@
-#include "cli/gate.h"
-
+/* `fatinspect check` and `fatinspect diff`, which share the policy file, baselines and reports. */
+#include "cli/commands.h"
 #include "cli/page_file.h"
 #include "common/finding_groups.h"
 #include "common/report_file.h"
 #include "render/findings.h"
+#include "render/gates.h"
 #include "render/markdown.h"
 
 #include <limits.h>
@@ -11,7 +12,17 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#define USUAL_CONFIG ".fatinspect.yaml"
 #define MISNAMED_CONFIG ".fatinspect.yml"
+
+/* clang-format off */
+#define GATE_OPTIONS                                                                               \
+    {"config", "FILE", "the policy file (default: " USUAL_CONFIG ", if it is here)"},              \
+    {"no-config", NULL, "read no policy file", .section = HELP_RARE},                              \
+    {.group = "gate"},                                                                             \
+    {"write-baseline", "FILE", "accept today's findings, and list them in FILE or -"},             \
+    {.group = "html"}
+/* clang-format on */
 
 static bool is_within_working_folder(const char *path)
 {
@@ -73,7 +84,8 @@ static bool has_usual_policy(void)
     return true;
 }
 
-fatinspect_config *open_policy(struct args *args)
+/* The file that --config names, or else the usual one; or NULL. */
+static fatinspect_config *open_policy(struct args *args)
 {
     static const char *const reports[] = {"junit", "markdown", "html"};
     if (args->config && args->no_config)
@@ -92,19 +104,6 @@ fatinspect_config *open_policy(struct args *args)
     return policy;
 }
 
-fatinspect_policy gate_policy(const struct args *args, const fatinspect_scan *scan,
-                              struct gpus *gpus)
-{
-    fatinspect_error *error = NULL;
-    const fatinspect_policy *made =
-        fatinspect_config_policy_for(args->settings, args->command->gate, scan, &error);
-    die_on(error);
-    fatinspect_policy policy = *made;
-    policy.baseline = args->write_baseline ? NULL : policy.baseline;
-    *gpus = (struct gpus){policy.devices, policy.device_count};
-    return policy;
-}
-
 static void write_baseline(fatinspect_report *report, const char *path)
 {
     if (input_was_bad() || has_finding(report, "no-gpu-code")) {
@@ -119,16 +118,8 @@ static void write_baseline(fatinspect_report *report, const char *path)
         note("wrote %s", path);
 }
 
-void gate_take_report(const struct args *args, fatinspect_report *report)
-{
-    progress_clear();
-    report_late_errors(report);
-    if (args->write_baseline)
-        write_baseline(report, args->write_baseline);
-}
-
-int gate_finish(const struct args *args, const fatinspect_report *report,
-                const fatinspect_scan *scan, const struct gpus *gpus)
+static void write_reports(const struct args *args, const fatinspect_report *report,
+                          const fatinspect_scan *scan, const struct gpus *gpus)
 {
     struct report_file file;
     if (report_file_open(&file, args->junit)) {
@@ -142,7 +133,159 @@ int gate_finish(const struct args *args, const fatinspect_report *report,
         report_file_close(&file);
     }
     write_page_file(args, scan, gpus, report);
-    if (has_finding(report, "no-gpu-code"))
-        return EXIT_NO_GPU_CODE;
-    return fatinspect_report_passed(report) ? EXIT_PASSED : EXIT_NO;
 }
+
+/* `before` is NULL for a check. `gpus` is set to the devices of the policy. */
+static fatinspect_report *judge(const struct args *args, const fatinspect_scan *before,
+                                const fatinspect_scan *scan, struct gpus *gpus)
+{
+    fatinspect_error *error = NULL;
+    const fatinspect_policy *made =
+        fatinspect_config_policy_for(args->settings, args->command->gate, scan, &error);
+    die_on(error);
+    fatinspect_policy policy = *made;
+    policy.baseline = args->write_baseline ? NULL : policy.baseline;
+    *gpus = (struct gpus){policy.devices, policy.device_count};
+    fatinspect_report *report = before ? fatinspect_diff_with_policy(before, scan, &policy, &error)
+                                       : fatinspect_check(scan, &policy, &error);
+    die_on(error);
+    progress_clear();
+    return report;
+}
+
+/* Takes over `scan`. If that is NULL, the operands are read. */
+static int run_gate(const struct args *args, struct page *page, fatinspect_scan *scan)
+{
+    bool is_quiet = check_report_files(args);
+    struct gpus gpus = gpus_from(args, NO_GPUS);
+    fatinspect_scan *before = NULL;
+    if (args->command->gate == FATINSPECT_GATE_DIFF) {
+        before = scan_paths(args, &args->operands[0], 1, 0);
+        scan = scan_paths(args, &args->operands[1], 1, 0);
+    } else if (!scan) {
+        scan = scan_operands(args);
+    }
+    fatinspect_report *report = judge(args, before, scan, &gpus);
+    report_late_errors(report);
+    if (args->write_baseline)
+        write_baseline(report, args->write_baseline);
+
+    if (args->json && before)
+        write_diff_json(stdout, before, scan, &gpus, report);
+    else if (args->json)
+        write_check_json(stdout, scan, &gpus, report);
+    else if (!is_quiet && before)
+        print_diff(page, report, !input_was_bad(), top_from(args, 10));
+    else if (!is_quiet)
+        print_check(page, args, scan, &gpus, report);
+    write_reports(args, report, scan, &gpus);
+
+    int code = fatinspect_report_passed(report) ? EXIT_PASSED : EXIT_NO;
+    code = has_finding(report, "no-gpu-code") ? EXIT_NO_GPU_CODE : code;
+    fatinspect_report_free(report);
+    fatinspect_scan_free(scan);
+    fatinspect_scan_free(before);
+    return code;
+}
+
+static const struct option_spec check_options[] = {
+    GPU_OPTIONS,
+    GATE_OPTIONS,
+    {"write-config", "FILE", "write a first policy file from this build, and check by it"},
+    {.group = "used"},
+    {.group = "check", .section = HELP_RULES},
+    {.group = "deep"},
+    INPUT_OPTIONS,
+    {0},
+};
+
+static void refuse_options_that_would_be_lost(const struct args *args)
+{
+    static const char *const kept[] = {"write-config", "gpu",     "driver",  "fleet",
+                                       "device",       "include", "exclude", "jobs"};
+    for (size_t i = 0; args->typed[i]; i++) {
+        size_t found = 0;
+        while (found < COUNT_OF(kept) && !same_text(kept[found], args->typed[i]))
+            found++;
+        if (found == COUNT_OF(kept))
+            die(EXIT_USAGE, "--%s cannot go with --write-config; add it to the file afterwards",
+                args->typed[i]);
+    }
+}
+
+static int write_first_policy(const struct args *args, struct page *page)
+{
+    const char *path = args->write_config;
+    refuse_options_that_would_be_lost(args);
+    bool is_quiet = check_report_files(args);
+    struct gpus gpus = gpus_from(args, NO_GPUS);
+    if (args->driver && !gpus.count)
+        die(EXIT_USAGE, "with --write-config, --driver needs --gpu");
+    fatinspect_scan *scan = scan_operands(args);
+    if (input_was_bad() || !count_files_with_code(scan))
+        die(input_was_bad() ? EXIT_BAD_INPUT : EXIT_NO_GPU_CODE, "%s was not written, since %s",
+            path, input_was_bad() ? "an input could not be read" : "no input holds GPU code");
+    fatinspect_error *error = NULL;
+    fatinspect_config_write_first(scan, gpus.items, gpus.count, is_quiet ? "/dev/stdout" : path,
+                                  &error);
+    die_on(error);
+    if (is_quiet) {
+        fatinspect_scan_free(scan);
+        return EXIT_PASSED;
+    }
+    note("wrote %s; read its rules before you commit it", path);
+    struct args by_policy = args_of_policy(args, path);
+    int code = run_gate(&by_policy, page, scan);
+    args_release(&by_policy);
+    return code;
+}
+
+static int run_check(const struct args *args, struct page *page)
+{
+    if (!args->operand_count)
+        die_of_usage("fatinspect", args->command);
+    return args->write_config ? write_first_policy(args, page) : run_gate(args, page, NULL);
+}
+
+const struct command check_command = {
+    .name = "check",
+    .operands = "PATH...",
+    .summary = "Gate a build: exit with 0 only if it runs on the GPUs and meets a policy",
+    .details = "A policy file can hold the paths and options, and rules for single sources and\n"
+               "kernels. With no GPU and no other rule given, the local GPUs are judged. LIST is\n"
+               "written as for TORCH_CUDA_ARCH_LIST, CMAKE_CUDA_ARCHITECTURES or nvcc.\n\n"
+               "  fatinspect check build/ --write-config .fatinspect.yaml\n"
+               "  fatinspect check dist/*.whl --gpu T4,A100,H100 --driver 535 --no-jit\n"
+               "  fatinspect check build/ --archs '8.0;9.0+PTX' --no-surplus\n\n"
+               "Exit status: 0 passed, 1 failed, 2 wrong usage, 3 bad input, 4 no GPU code,\n"
+               "5 no GPU or driver.\n",
+    .most_operands = SIZE_MAX,
+    .options = check_options,
+    .open_policy = open_policy,
+    .run = run_check,
+};
+
+static int run_diff(const struct args *args, struct page *page)
+{
+    return run_gate(args, page, NULL);
+}
+
+static const struct option_spec diff_options[] = {
+    GPU_OPTIONS, GATE_OPTIONS, {.group = "diff"}, {.group = "deep"}, INPUT_OPTIONS, {0},
+};
+
+const struct command diff_command = {
+    .name = "diff",
+    .operands = "OLD NEW",
+    .summary = "Show what a release lost, gained or changed",
+    .details = "Compares two files, folders or packages, on every known GPU or on those given.\n"
+               "It shows the GPUs and kernels that were lost or gained, the GPUs that must now\n"
+               "compile PTX, the kernels whose code or resources changed, and changes in size and\n"
+               "in the driver needed. Exits with 1 if support shrank, or the policy is not met.\n",
+    .least_operands = 2,
+    .most_operands = 2,
+    .options = diff_options,
+    .gate = FATINSPECT_GATE_DIFF,
+    .open_policy = open_policy,
+    .run = run_diff,
+};

@@ -23,7 +23,8 @@ static bool receive(const fatinspect_catalog *catalog, void *data)
     for (size_t i = 0; i < fatinspect_fatbin_image_count(fatinspect_catalog_fatbin(catalog)); i++)
         file_result_note_error(&listing->result, fatinspect_catalog_error(catalog, i));
     if (listing->json)
-        json_catalog(listing->json, &listing->result, catalog, &listing->filter);
+        json_fatbin(listing->json, &listing->result, fatinspect_catalog_fatbin(catalog), catalog,
+                    &listing->filter);
     else
         kernel_table_add(listing->page, &listing->table, &listing->result, catalog);
     return !ferror(stdout);
@@ -62,11 +63,10 @@ static int run(const struct args *args, struct page *page)
         .filter = {args->match, .only_failing = args->failing, .only_stubs = args->stubs,
                    .compared_gpus = args->smaller_blocks ? gpus.count : 0},
         .page = page,
+        .table = {&gpus, &listing.filter, .mangled = args->mangled, .wide = args->wide,
+                  .counts = allocate(gpus.count, sizeof(struct kernel_counts))},
         .json = args->json ? &json : NULL,
     };
-    listing.table = kernel_table_start(&gpus, &listing.filter);
-    listing.table.mangled = args->mangled;
-    listing.table.wide = args->wide;
     if (listing.json)
         json_files_start(&json, stdout, &gpus);
     for (size_t i = 0; i < fatinspect_scan_file_count(scan); i++)
@@ -75,7 +75,7 @@ static int run(const struct args *args, struct page *page)
         json_kernels_finish(&json, scan, listing.unread);
     else
         print_kernel_totals(page, &listing.table, listing.unread);
-    kernel_table_release(&listing.table);
+    free(listing.table.counts);
     fatinspect_scan_free(scan);
     return EXIT_PASSED;
 }

@@ -1,7 +1,28 @@
 /* Picks the command, and runs it. */
 #include "cli/commands.h"
 
+#include <errno.h>
+#include <limits.h>
 #include <string.h>
+#include <unistd.h>
+
+#define SMOKE_PROGRAM "fatinspect-smoke"
+
+/* `fatinspect smoke` hands over to fatinspect-smoke. */
+static int smoke_main(int argc, char **argv)
+{
+    (void)argc;
+    char path[PATH_MAX + sizeof SMOKE_PROGRAM] = "";
+    char *slash = readlink("/proc/self/exe", path, PATH_MAX - 1) > 0 ? strrchr(path, '/') : NULL;
+    if (slash) {
+        memcpy(slash + 1, SMOKE_PROGRAM, sizeof SMOKE_PROGRAM);
+        execv(path, argv);
+    }
+    execvp(SMOKE_PROGRAM, argv);
+    die(EXIT_NO_GPU,
+        "cannot run " SMOKE_PROGRAM ", which should be installed beside fatinspect: %s",
+        strerror(errno));
+}
 
 static const struct command *const commands[] = {
     &list_command, &kernels_command, &size_command,   &extract_command, &check_command,

@@ -5,7 +5,6 @@
 #include "common/report_file.h"
 #include "render/file_json.h"
 #include "render/matrix_text.h"
-#include "render/packages.h"
 
 #include <stdlib.h>
 
@@ -79,19 +78,6 @@ static void summarise_one(struct page *page, const fatinspect_file *file,
     file_result_release(&result);
 }
 
-static void summarise_many(struct page *page, const fatinspect_file *const *files, size_t count,
-                           const struct request *request)
-{
-    struct file_table table = file_table_start(page, files, count, &request->gpus);
-    for (size_t i = 0; i < count; i++) {
-        struct file_result result = file_result_new(
-            files[i], &request->gpus, request->flags | WITH_SIZES | WITH_MAIN_TARGETS);
-        file_table_add(page, &table, &result);
-        file_result_release(&result);
-    }
-    file_table_finish(page, &table);
-}
-
 /* A column for each machine of a fleet would not fit, so those get only the matrix. */
 static void summarise_as_text(struct page *page, const struct args *args,
                               const fatinspect_scan *scan, const struct request *request)
@@ -103,7 +89,7 @@ static void summarise_as_text(struct page *page, const struct args *args,
     if (count == 1)
         summarise_one(page, files[0], &shown);
     else if (count)
-        summarise_many(page, files, count, &shown);
+        print_file_table(page, files, count, &shown.gpus, shown.flags);
     print_other_files(page, scan, count);
     free(files);
     if (!is_fleet(&request->gpus)) {

@@ -1,8 +1,9 @@
-/* For people: findings that say the same of several GPUs count as one. */
+/* A report's findings, grouped by what they say or by their files. */
 #pragma once
 
 #include "common/label.h"
 
+/* For people: findings that say the same of several GPUs count as one. */
 struct finding_group {
     const fatinspect_finding *first;
     struct label subjects; /* such as "sm_75, sm_80"; not escaped */
@@ -23,3 +24,16 @@ struct label kernels_text(const fatinspect_finding *finding);
 struct label sources_text(const fatinspect_finding *finding);
 
 bool has_finding(const fatinspect_report *report, const char *code);
+
+/* Finds the findings on a file without a search of the whole report. free(items) releases it. */
+struct finding_index {
+    const fatinspect_finding **items;
+    size_t count;
+};
+
+/* Of the findings that are `wanted`. */
+struct finding_index finding_index_of(const fatinspect_report *report,
+                                      bool (*wanted)(const fatinspect_finding *finding));
+/* One of them that is about `file`, or NULL. */
+const fatinspect_finding *finding_on(const struct finding_index *index,
+                                     const fatinspect_file *file);

@@ -1,6 +1,7 @@
 #include "common/label.h"
 
-#include "common/plain_text.h"
+#include "common/memory.h"
+#include "core/text/characters.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -16,6 +17,11 @@ struct label label_of(const char *format, ...)
     vsnprintf(label.s, sizeof label.s, format, arguments);
     va_end(arguments);
     return label;
+}
+
+void label_append(struct label *label, const char *separator, const char *text)
+{
+    *label = label_of("%s%s%s", label->s, *label->s ? separator : "", text);
 }
 
 struct label size_text(uint64_t bytes)
@@ -70,4 +76,28 @@ struct label cuda_error_text(int cuda_error)
 bool same_text(const char *a, const char *b)
 {
     return a == b || (a && b && strcmp(a, b) == 0);
+}
+
+bool is_plain(const char *text)
+{
+    const char *end = text + strlen(text);
+    for (size_t length = 1; length; text += length) {
+        text += skip_simple_text(text, (size_t)(end - text));
+        length = printable_length(text);
+    }
+    return !*text;
+}
+
+char *plain_copy(const char *text)
+{
+    char *copy = allocate(strlen(text) + 1, strlen("\\xNN"));
+    for (char *end = copy; *text;) {
+        size_t length = printable_length(text);
+        if (length)
+            end = mempcpy(end, text, length);
+        else
+            end += snprintf(end, sizeof "\\xNN", "\\x%02x", (uint8_t)*text);
+        text += length ? length : 1;
+    }
+    return copy;
 }

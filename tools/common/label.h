@@ -1,4 +1,4 @@
-/* Numbers, versions and GPUs in words. */
+/* Short texts: numbers, versions and GPUs in words, and names that are safe to show. */
 #pragma once
 
 #include <fatinspect.h>
@@ -11,6 +11,8 @@ struct label {
 };
 
 PRINTF_LIKE(1, 2) struct label label_of(const char *format, ...);
+/* Adds `text`, after `separator` unless the label is empty. */
+void label_append(struct label *label, const char *separator, const char *text);
 struct label size_text(uint64_t bytes);
 struct label count_text(uint64_t count, const char *noun);
 struct label version_text(unsigned version);
@@ -25,3 +27,8 @@ struct label cuda_error_text(int cuda_error);
 
 /* Whether two strings are equal, or both are NULL. */
 bool same_text(const char *a, const char *b);
+
+/* Whether all of `text` is safe to show. A name from a file could steer a terminal. */
+bool is_plain(const char *text);
+/* A copy to free, with each byte that is not safe to show written as \xNN. */
+char *plain_copy(const char *text);

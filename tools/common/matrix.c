@@ -1,5 +1,7 @@
 #include "common/matrix.h"
 
+#include "common/finding_groups.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -103,8 +105,7 @@ static void mark_error(const struct builder *builder, const fatinspect_finding *
 {
     const struct matrix *matrix = &builder->matrix;
     const struct placed_file *place = place_of(builder, fatinspect_finding_file(finding));
-    if (!place || place->row == SIZE_MAX || fatinspect_finding_is_accepted(finding) ||
-        fatinspect_finding_severity(finding) != FATINSPECT_SEVERITY_ERROR)
+    if (!place || place->row == SIZE_MAX || !finding_fails(finding))
         return;
     bool is_on_any = false;
     for (size_t gpu = 0; gpu < matrix->gpus.count; gpu++)
@@ -237,9 +238,10 @@ struct label machine_text(const fatinspect_device *device)
                     driver ? branch_text(driver).s : "");
 }
 
-struct label column_title(const struct matrix *matrix, size_t column, size_t most_named)
+struct label column_title(const struct matrix *matrix, size_t column)
 {
     enum {
+        MOST_NAMED = 16,
         ROOM_FOR_REST = 24
     };
     struct label title = {""};
@@ -249,7 +251,7 @@ struct label column_title(const struct matrix *matrix, size_t column, size_t mos
         struct label name = machine_text(matrix->gpus.items[gpu]);
         if (matrix->columns[gpu] != column)
             continue;
-        if (rest || named == most_named ||
+        if (rest || named == MOST_NAMED ||
             strlen(title.s) + strlen(name.s) + ROOM_FOR_REST > sizeof title.s)
             rest++;
         else

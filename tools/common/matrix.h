@@ -56,6 +56,6 @@ struct cell_words cell_words(const struct matrix *matrix, size_t row, size_t col
 /* Says what "runs*" means; NULL if no cell has it. */
 const char *matrix_footnote(const struct matrix *matrix);
 /* Such as "12 x A100@535, H100@550 and 3 more". It is not escaped. */
-struct label column_title(const struct matrix *matrix, size_t column, size_t most_named);
+struct label column_title(const struct matrix *matrix, size_t column);
 /* Such as "12 x A100@535". */
 struct label machine_text(const fatinspect_device *device);

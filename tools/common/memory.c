@@ -2,6 +2,7 @@
 
 #include "common/program.h"
 
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,6 +21,16 @@ void *allocate(size_t count, size_t size)
 char *copy_text(const char *text, size_t length)
 {
     return or_die(strndup(text, length));
+}
+
+char *text_of(const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return or_die(length < 0 ? NULL : text);
 }
 
 void *grow(void *items, size_t count, size_t size)

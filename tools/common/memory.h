@@ -1,7 +1,8 @@
 /* Memory for the tools, which end with a message when there is none. */
 #pragma once
 
-#include <stddef.h>
+#include "common/label.h"
+
 #include <stdio.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -9,6 +10,8 @@
 /* Zeroed memory. */
 void *allocate(size_t count, size_t size);
 char *copy_text(const char *text, size_t length);
+/* Like label_of(), for a text of any length. Free the result. */
+PRINTF_LIKE(1, 2) char *text_of(const char *format, ...);
 /* Returns `items` with room for one more than `count`. */
 void *grow(void *items, size_t count, size_t size);
 

@@ -1,7 +1,5 @@
 #include "common/program.h"
 
-#include "common/plain_text.h"
-
 #include <errno.h>
 #include <signal.h>
 #include <stdarg.h>

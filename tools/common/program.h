@@ -1,7 +1,6 @@
 /* What belongs to the whole process: messages and progress on stderr, and the exit status. */
 #pragma once
 
-#include "common/label.h"
 #include "common/memory.h"
 
 enum exit_code {

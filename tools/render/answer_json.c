@@ -78,3 +78,14 @@ void json_scan_notes(struct json *json, const fatinspect_scan *scan)
         json_add_string(json, NULL, fatinspect_scan_warning(scan, i));
     json_close(json);
 }
+
+void json_layer(struct json *json, const char *key, const fatinspect_layer *layer)
+{
+    if (!layer)
+        return;
+    json_open_object(json, key);
+    json_add_number(json, "number", fatinspect_layer_number(layer));
+    json_add_string(json, "digest", fatinspect_layer_digest(layer));
+    json_add_string(json, "command", fatinspect_layer_command(layer));
+    json_close(json);
+}

@@ -20,3 +20,5 @@ void json_gpus(struct json *json, const struct gpus *gpus);
 void json_scan_notes(struct json *json, const fatinspect_scan *scan);
 /* Both are null where there is no gap. */
 void json_intent(struct json *json, fatinspect_intent intent, fatinspect_evidence evidence);
+/* Adds nothing for NULL. */
+void json_layer(struct json *json, const char *key, const fatinspect_layer *layer);

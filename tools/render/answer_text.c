@@ -127,3 +127,30 @@ struct label no_code_text(const fatinspect_file *file)
                        maker)
                  : label_of("no GPU code");
 }
+
+struct label layer_text(const fatinspect_layer *layer)
+{
+    enum {
+        LONGEST_COMMAND = 56,
+        SHORT_DIGEST = sizeof "sha256:" - 1 + 12
+    };
+    const char *command = fatinspect_layer_command(layer);
+    if (!command)
+        return label_of("layer %u (%.*s)", fatinspect_layer_number(layer), SHORT_DIGEST,
+                        fatinspect_layer_digest(layer));
+    char words[LONGEST_COMMAND + 1];
+    size_t length = 0;
+    for (; *command && length < LONGEST_COMMAND; command++) {
+        bool is_space = strchr(" \t\n", *command);
+        if (!is_space || (length && words[length - 1] != ' '))
+            words[length++] = is_space ? ' ' : *command;
+    }
+    return label_of("layer %u (%.*s%s)", fatinspect_layer_number(layer), (int)length, words,
+                    *command ? "..." : "");
+}
+
+void print_from_layer(struct page *page, const fatinspect_layer *layer)
+{
+    if (layer)
+        print(page, ", from %s", plain(page, layer_text(layer).s));
+}

@@ -31,3 +31,8 @@ struct marks_used {
 void print_marked_verdict(struct page *page, fatinspect_verdict verdict, fatinspect_intent intent,
                           struct marks_used *used);
 void print_mark_legend(struct page *page, struct marks_used used, const char *indent);
+
+/* Such as "layer 3 (RUN pip install torch)", on one line. Pass it through plain(). */
+struct label layer_text(const fatinspect_layer *layer);
+/* Prints ", from layer 3 (...)", or nothing for NULL. */
+void print_from_layer(struct page *page, const fatinspect_layer *layer);

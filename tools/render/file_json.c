@@ -1,7 +1,5 @@
 #include "render/file_json.h"
 
-#include "render/layer.h"
-
 #include <string.h>
 
 static void json_oldest_driver(struct json *json, unsigned cuda_version)
@@ -35,30 +33,24 @@ static void json_no_answer(struct json *json, const fatinspect_device *device)
     json_add_string(json, "cuda_error", NULL);
 }
 
-static void json_words(struct json *json, const fatinspect_answer *answer)
-{
-    char text[FATINSPECT_TEXT_SIZE];
-    json_add_string(json, "why", fatinspect_answer_why(answer, text, sizeof text));
-    json_add_string(json, "advice", fatinspect_answer_advice(answer, text, sizeof text));
-}
-
 static void json_file_answer(struct json *json, const fatinspect_answer *answer,
                              const fatinspect_device *device)
 {
     json_answer(json, answer, device);
     json_add_bool(json, "oldest_is_exact", fatinspect_answer_is_exact(answer));
-    json_words(json, answer);
+    char text[FATINSPECT_TEXT_SIZE];
+    json_add_string(json, "why", fatinspect_answer_why(answer, text, sizeof text));
+    json_add_string(json, "advice", fatinspect_answer_advice(answer, text, sizeof text));
     json_add_number(json, "jit_size", fatinspect_answer_jit_size(answer));
     json_open_array(json, "gaps");
     const fatinspect_gap *gap;
     for (size_t i = 0; (gap = fatinspect_answer_gap(answer, i)); i++) {
-        char why[FATINSPECT_TEXT_SIZE];
         const fatinspect_answer *cause = fatinspect_gap_answer(gap);
         json_open_object(json, NULL);
         json_add_string(json, "reason", fatinspect_reason_name(fatinspect_answer_reason(cause)));
         json_add_bool(json, "specialised", fatinspect_answer_is_specialised(cause));
         json_intent(json, fatinspect_answer_intent(cause), fatinspect_answer_evidence(cause));
-        json_add_string(json, "why", fatinspect_gap_why(gap, why, sizeof why));
+        json_add_string(json, "why", fatinspect_gap_why(gap, text, sizeof text));
         json_gap(json, gap);
         json_close(json);
     }
@@ -184,8 +176,84 @@ static void json_fatbin_answer(struct json *json, const struct file_result *resu
     json_close(json);
 }
 
+static void json_shape(struct json *json, const char *key, const fatinspect_kernel *kernel,
+                       fatinspect_property first)
+{
+    if (fatinspect_kernel_property(kernel, first) < 0) {
+        json_add_string(json, key, NULL);
+        return;
+    }
+    json_open_array(json, key);
+    for (unsigned i = 0; i < 3; i++)
+        json_add_optional(json, NULL, fatinspect_kernel_property(kernel, first + i));
+    json_close(json);
+}
+
+static void json_resources(struct json *json, const fatinspect_kernel *kernel)
+{
+    static const char *const keys[] = {"code_size", "registers", "shared",         "local",
+                                       "stack",     "constant",  "parameter_size", "max_threads"};
+    for (fatinspect_property i = 0; i < COUNT_OF(keys); i++)
+        json_add_optional(json, keys[i], fatinspect_kernel_property(kernel, i));
+    json_shape(json, "required_block", kernel, FATINSPECT_KERNEL_BLOCK_X);
+    json_shape(json, "cluster", kernel, FATINSPECT_KERNEL_CLUSTER_X);
+    json_open_array(json, "parameters");
+    uint32_t offset;
+    uint32_t size;
+    for (size_t i = 0; fatinspect_kernel_parameter(kernel, i, &offset, &size); i++) {
+        json_open_inline_object(json);
+        json_add_number(json, "offset", offset);
+        json_add_number(json, "size", size);
+        json_close(json);
+    }
+    json_close(json);
+}
+
+static void json_kernel(struct json *json, const fatinspect_kernel *kernel, const struct gpus *gpus)
+{
+    json_open_object(json, NULL);
+    json_add_string(json, "name", fatinspect_kernel_name(kernel));
+    json_add_string(json, "demangled", fatinspect_kernel_demangled(kernel));
+    json_add_string(json, "family", fatinspect_kernel_family(kernel));
+    json_add_bool(json, "stub", fatinspect_kernel_is_stub(kernel));
+    json_resources(json, kernel);
+    if (fatinspect_kernel_unresolved(kernel))
+        json_add_string(json, "unresolved", fatinspect_kernel_unresolved(kernel));
+    json_open_array(json, "verdicts");
+    for (size_t i = 0; i < gpus->count; i++) {
+        json_open_inline_object(json);
+        json_verdict(json, fatinspect_kernel_answer(kernel, i), gpus->items[i]);
+        json_add_bool(json, "counts", fatinspect_kernel_counts(kernel, i));
+        json_add_optional(json, "max_threads", fatinspect_kernel_max_threads(kernel, i));
+        json_add_optional(json, "blocks_per_sm", fatinspect_kernel_blocks_per_sm(kernel, i));
+        json_close(json);
+    }
+    json_close(json);
+    json_close(json);
+}
+
+static void json_kernels(struct json *json, const struct gpus *gpus,
+                         const fatinspect_catalog *catalog, size_t image,
+                         const struct kernel_filter *filter)
+{
+    if (!catalog || !fatinspect_catalog_has_image(catalog, image))
+        return;
+    size_t count = fatinspect_fatbin_image_count(fatinspect_catalog_fatbin(catalog));
+    json_open_array(json, image < count ? "kernels" : "removed_kernels");
+    const fatinspect_kernel *kernel;
+    for (size_t i = 0; (kernel = fatinspect_catalog_kernel(catalog, image, i)); i++) {
+        bool wanted = kernel_is_wanted(filter, kernel, 0);
+        for (size_t gpu = 1; gpu < gpus->count; gpu++)
+            wanted = wanted || kernel_is_wanted(filter, kernel, gpu);
+        if (wanted)
+            json_kernel(json, kernel, gpus);
+    }
+    json_close(json);
+}
+
 void json_fatbin(struct json *json, const struct file_result *result,
-                 const fatinspect_fatbin *fatbin, image_members_fn add_to_image, const void *data)
+                 const fatinspect_fatbin *fatbin, const fatinspect_catalog *catalog,
+                 const struct kernel_filter *filter)
 {
     json_open_object(json, NULL);
     json_add_number(json, "offset", fatinspect_fatbin_offset(fatbin));
@@ -201,13 +269,12 @@ void json_fatbin(struct json *json, const struct file_result *result,
     for (size_t i = 0; i < fatinspect_fatbin_image_count(fatbin); i++) {
         json_open_object(json, NULL);
         json_image(json, fatinspect_fatbin_image(fatbin, i));
-        if (add_to_image)
-            add_to_image(json, i, data);
+        json_kernels(json, result->gpus, catalog, i, filter);
         json_close(json);
     }
     json_close(json);
-    if (add_to_image) /* for what slimming removed */
-        add_to_image(json, fatinspect_fatbin_image_count(fatbin), data);
+    /* The index past the images holds the kernels that slimming removed. */
+    json_kernels(json, result->gpus, catalog, fatinspect_fatbin_image_count(fatbin), filter);
     json_open_array(json, "verdicts");
     for (size_t i = 0; i < result->gpus->count; i++)
         json_fatbin_answer(json, result, i, fatinspect_fatbin_index(fatbin));

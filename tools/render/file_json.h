@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/file_result.h"
+#include "common/kernel_filter.h"
 #include "render/answer_json.h"
 
 enum {
@@ -14,11 +15,9 @@ void json_file(struct json *json, const struct file_result *result);
 /* Closes "files", and adds what the scan passed over. The top object stays open. */
 void json_files_end(struct json *json, const fatinspect_scan *scan);
 
-/* Adds members to the object of the image with this index. */
-typedef void (*image_members_fn)(struct json *json, size_t image, const void *data);
-
-/* The three steps of json_file(), for a caller that adds to the images. */
+/* The three steps of json_file(). With a catalog, images list the kernels that pass `filter`. */
 void json_file_begin(struct json *json, const struct file_result *result);
 void json_fatbin(struct json *json, const struct file_result *result,
-                 const fatinspect_fatbin *fatbin, image_members_fn add_to_image, const void *data);
+                 const fatinspect_fatbin *fatbin, const fatinspect_catalog *catalog,
+                 const struct kernel_filter *filter);
 void json_file_end(struct json *json, const struct file_result *result);

@@ -1,6 +1,5 @@
 /* The summary of one file. */
 #include "render/answer_text.h"
-#include "render/layer.h"
 #include "render/summary.h"
 
 #include <inttypes.h>
@@ -9,11 +8,6 @@
 enum {
     MOST_TARGETS = 24
 };
-
-static void append(struct label *label, const char *separator, const char *text)
-{
-    *label = label_of("%s%s%s", label->s, *label->s ? separator : "", text);
-}
 
 static const char *format_text(const fatinspect_file *file)
 {
@@ -48,7 +42,8 @@ static void print_heading(struct page *page, const fatinspect_file *file, unsign
     struct label roles = {""};
     for (fatinspect_role role = 0; role < COUNT_OF(by_role); role++)
         if (by_role[role])
-            append(&roles, ", ", label_of("%zu %s", by_role[role], fatinspect_role_name(role)).s);
+            label_append(&roles, ", ",
+                         label_of("%zu %s", by_role[role], fatinspect_role_name(role)).s);
     size_t count = fatinspect_file_fatbin_count(file);
     if (machine || count > 1)
         print(page, ", with %s%s", count_text(count, "fatbin").s,
@@ -107,7 +102,7 @@ static struct label capabilities_text(const fatinspect_gpu_group *group)
     const fatinspect_device *device;
     for (size_t i = 0; (device = fatinspect_gpu_group_device(group, i)); i++) {
         unsigned arch = fatinspect_device_arch(device);
-        append(&text, " ", label_of("%u.%u", arch / 10, arch % 10).s);
+        label_append(&text, " ", label_of("%u.%u", arch / 10, arch % 10).s);
     }
     return text;
 }
@@ -118,10 +113,10 @@ static struct label examples_text(const fatinspect_gpu_group *group)
     const fatinspect_device *device;
     for (size_t i = 0; (device = fatinspect_gpu_group_device(group, i)); i++) {
         size_t said_in_first_column = fatinspect_device_is_jetson(device) ? strlen("Jetson ") : 0;
-        append(&text, ", ", fatinspect_device_examples(device) + said_in_first_column);
+        label_append(&text, ", ", fatinspect_device_examples(device) + said_in_first_column);
     }
     if (fatinspect_gpu_group_is_wrong_host(group))
-        append(&text, " ", "(Arm hosts)");
+        label_append(&text, " ", "(Arm hosts)");
     return text;
 }
 

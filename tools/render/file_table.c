@@ -1,6 +1,5 @@
 /* The summary of many files. */
 #include "render/answer_text.h"
-#include "render/layer.h"
 #include "render/summary.h"
 
 #include <inttypes.h>
@@ -9,6 +8,17 @@
 
 enum {
     WIDEST_NAME = 56
+};
+
+struct file_table {
+    const struct gpus *gpus;
+    size_t prefix; /* the length of the start that all paths share */
+    int width;     /* of the column of paths */
+    size_t file_count;
+    uint64_t fatbins, stored;
+    size_t (*verdicts)[FATINSPECT_VERDICT_NATIVE + 1]; /* counts, by GPU */
+    struct marks_used marks;
+    bool any_toolkit_inexact, has_layers, any_rare_target;
 };
 
 /* Whether the name of a member of a package starts at `offset` in a file's path. */
@@ -82,8 +92,8 @@ static void print_gap_line(struct page *page, const fatinspect_answer *answer,
     print(page, "%s\n", style(page, STYLE_PLAIN));
 }
 
-struct file_table file_table_start(struct page *page, const fatinspect_file *const *files,
-                                   size_t count, const struct gpus *gpus)
+static struct file_table file_table_start(struct page *page, const fatinspect_file *const *files,
+                                          size_t count, const struct gpus *gpus)
 {
     struct file_table table = {gpus, common_prefix(files, count), .width = 18, .file_count = count,
                                .verdicts = allocate(gpus->count, sizeof *table.verdicts)};
@@ -106,7 +116,8 @@ struct file_table file_table_start(struct page *page, const fatinspect_file *con
     return table;
 }
 
-void file_table_add(struct page *page, struct file_table *table, const struct file_result *result)
+static void file_table_add(struct page *page, struct file_table *table,
+                           const struct file_result *result)
 {
     const fatinspect_file *file = result->file;
     if (!result->sizes)
@@ -135,7 +146,7 @@ void file_table_add(struct page *page, struct file_table *table, const struct fi
             print_gap_line(page, result->answers[i], result->gpus->items[i]);
 }
 
-void file_table_finish(struct page *page, struct file_table *table)
+static void file_table_finish(struct page *page, struct file_table *table)
 {
     print(page, "%s%-*s %5s %8" PRIu64 " %9s%s\n", style(page, STYLE_BOLD), table->width,
           label_of("Total, %s", count_text(table->file_count, "file").s).s, "", table->fatbins,
@@ -154,6 +165,19 @@ void file_table_finish(struct page *page, struct file_table *table)
         print_line(page, "For the reasons, and advice, run `fatinspect check` or name one file.");
     print_what_was_not_read(page, !table->any_toolkit_inexact, table->gpus->count > 0);
     free(table->verdicts);
+}
+
+void print_file_table(struct page *page, const fatinspect_file *const *files, size_t count,
+                      const struct gpus *gpus, unsigned flags)
+{
+    struct file_table table = file_table_start(page, files, count, gpus);
+    for (size_t i = 0; i < count; i++) {
+        struct file_result result =
+            file_result_new(files[i], gpus, flags | WITH_SIZES | WITH_MAIN_TARGETS);
+        file_table_add(page, &table, &result);
+        file_result_release(&result);
+    }
+    file_table_finish(page, &table);
 }
 
 void print_other_files(struct page *page, const fatinspect_scan *scan, size_t with_code)

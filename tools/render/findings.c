@@ -1,12 +1,9 @@
 #include "render/findings.h"
 
 #include "common/finding_groups.h"
-#include "common/finding_index.h"
-#include "common/program.h"
 #include "render/answer_json.h"
 #include "render/answer_text.h"
 #include "render/junit.h"
-#include "render/layer.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,11 +13,6 @@ struct recent_texts {
     const char *texts[32];
     size_t count;
 };
-
-static const char *or_empty(const char *text)
-{
-    return text ? text : "";
-}
 
 static void json_gpu_indexes(struct json *json, const fatinspect_finding *finding, size_t gpu_count)
 {
@@ -154,9 +146,9 @@ static void junit_finding(struct junit *junit, const fatinspect_finding *finding
 {
     const char *path = fatinspect_finding_path(finding);
     const char *message = fatinspect_finding_message(finding);
-    struct label name =
-        label_of("%s %s %s", fatinspect_finding_code(finding),
-                 or_empty(fatinspect_finding_subject(finding)), kernels_text(finding).s);
+    const char *subject = fatinspect_finding_subject(finding);
+    struct label name = label_of("%s %s %s", fatinspect_finding_code(finding),
+                                 subject ? subject : "", kernels_text(finding).s);
     struct label sources = sources_text(finding);
     for (size_t end = strlen(name.s); name.s[end - 1] == ' ';)
         name.s[--end] = '\0';
@@ -167,9 +159,7 @@ static void junit_finding(struct junit *junit, const fatinspect_finding *finding
         test.outcome = finding_fails(finding) ? test.outcome : JUNIT_SKIPPED;
         test.details = fatinspect_finding_remedy(finding);
     }
-    char *longer = NULL;
-    if (*sources.s && asprintf(&longer, "%s Source: %s", message, sources.s) < 0)
-        die_without_memory();
+    char *longer = *sources.s ? text_of("%s Source: %s", message, sources.s) : NULL;
     test.message = longer ? longer : message;
     junit_add(junit, test);
     free(longer);

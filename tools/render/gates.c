@@ -1,11 +1,13 @@
 #include "render/gates.h"
 
 #include "common/finding_groups.h"
-#include "render/answer_json.h"
 #include "render/answer_text.h"
 #include "render/changes.h"
+#include "render/file_json.h"
 #include "render/findings.h"
 #include "render/matrix_text.h"
+
+#include <stdlib.h>
 
 static void print_verdicts(struct page *page, const fatinspect_scan *scan, const struct gpus *gpus,
                            const fatinspect_report *report)
@@ -94,5 +96,30 @@ void write_diff_json(FILE *out, const fatinspect_scan *before, const fatinspect_
     json_side(&json, "new", after);
     json_findings(&json, report, gpus->count);
     json_changes(&json, report);
+    json_close(&json);
+}
+
+static bool has_error(const fatinspect_finding *finding)
+{
+    return fatinspect_finding_error(finding) != NULL;
+}
+
+void write_check_json(FILE *out, const fatinspect_scan *scan, const struct gpus *gpus,
+                      const fatinspect_report *report)
+{
+    struct json json;
+    json_files_start(&json, out, gpus);
+    struct finding_index failed = finding_index_of(report, has_error);
+    for (size_t i = 0; i < fatinspect_scan_file_count(scan); i++) {
+        const fatinspect_finding *failure = finding_on(&failed, fatinspect_scan_file(scan, i));
+        struct file_result result = file_result_of_check(
+            report, scan, i, gpus, failure ? fatinspect_finding_error(failure) : NULL,
+            WITH_JSON_FACTS);
+        json_file(&json, &result);
+        file_result_release(&result);
+    }
+    free(failed.items);
+    json_files_end(&json, scan);
+    json_findings(&json, report, gpus->count);
     json_close(&json);
 }

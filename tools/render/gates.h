@@ -6,6 +6,8 @@
 
 void print_check(struct page *page, const struct args *args, const fatinspect_scan *scan,
                  const struct gpus *gpus, const fatinspect_report *report);
+void write_check_json(FILE *out, const fatinspect_scan *scan, const struct gpus *gpus,
+                      const fatinspect_report *report);
 /* `is_complete` is false if an input could not be read. `top` is as for print_changes(). */
 void print_diff(struct page *page, const fatinspect_report *report, bool is_complete, size_t top);
 void write_diff_json(FILE *out, const fatinspect_scan *before, const fatinspect_scan *after,

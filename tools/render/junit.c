@@ -1,8 +1,5 @@
 #include "render/junit.h"
 
-#include "common/label.h"
-#include "common/plain_text.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,12 +7,10 @@ static void put_text(FILE *out, const char *text)
 {
     char *escaped = plain_copy(text);
     for (text = escaped; *text; text++) {
-        size_t length = strcspn(text, "<>&\"'");
-        fwrite(text, 1, length, out);
-        text += length;
-        if (!*text)
-            break;
-        fprintf(out, "&#%d;", *text);
+        if (strchr("<>&\"'", *text))
+            fprintf(out, "&#%d;", *text);
+        else
+            fputc(*text, out);
     }
     free(escaped);
 }

@@ -1,7 +1,6 @@
 #include "render/markdown.h"
 
 #include "common/finding_groups.h"
-#include "common/plain_text.h"
 #include "render/changes.h"
 
 #include <ctype.h>
@@ -64,11 +63,17 @@ static void put_text_with_code(FILE *out, const char *text)
     free(copy);
 }
 
-static void put_code(FILE *out, const char *text)
+static void put_name(FILE *out, const char *before, const char *name, const char *after)
 {
-    fputs("<code>", out);
-    put_text(out, text, LONGEST_NAME);
-    fputs("</code>", out);
+    fputs(before, out);
+    put_text(out, name, LONGEST_NAME);
+    fputs(after, out);
+}
+
+static void put_code(FILE *out, const char *before, const char *name)
+{
+    fputs(before, out);
+    put_name(out, "<code>", name, "</code>");
 }
 
 /* The folder that all rows lie in need not be repeated with each. */
@@ -108,8 +113,7 @@ static void put_row(FILE *out, const struct matrix *matrix, size_t row, const si
 {
     static const char *const marks[] = {
         ":white_check_mark:", ":heavy_minus_sign:", ":warning:", ":x:"};
-    fputs("| ", out);
-    put_code(out, without_common_folder(matrix, matrix->rows[row].name));
+    put_code(out, "| ", without_common_folder(matrix, matrix->rows[row].name));
     for (size_t i = 0; i < count; i++) {
         struct cell_words words = cell_words(matrix, row, columns[i]);
         fprintf(out, " | %s ", marks[words.mood]);
@@ -124,13 +128,10 @@ static void put_matrix(FILE *out, const struct matrix *matrix)
     size_t count = choose_columns(matrix, columns);
     fputs("| ", out);
     if (matrix->common_folder)
-        put_code(out, label_of("%.*s", (int)matrix->common_folder, matrix->rows->name).s);
+        put_code(out, "", label_of("%.*s", (int)matrix->common_folder, matrix->rows->name).s);
     fputs(" |", out);
-    for (size_t i = 0; i < count; i++) {
-        fputc(' ', out);
-        put_text(out, column_title(matrix, columns[i], 16).s, LONGEST_NAME);
-        fputs(" |", out);
-    }
+    for (size_t i = 0; i < count; i++)
+        put_name(out, " ", column_title(matrix, columns[i]).s, " |");
     fputs("\n|---|", out);
     for (size_t i = 0; i < count; i++)
         fputs("---|", out);
@@ -163,20 +164,15 @@ static void put_finding(FILE *out, const struct finding_group *group, const stru
         *sources.s = '\0';
     fprintf(out, "- **%s**%s", fatinspect_finding_code(finding), *group->subjects.s ? " " : "");
     put_text(out, group->subjects.s, LONGEST_NAME);
-    if (*sources.s) {
-        fputs(" in ", out);
-        put_code(out, sources.s);
-    }
+    if (*sources.s)
+        put_code(out, " in ", sources.s);
     if (path) {
-        fputs(*sources.s ? " of " : " in ", out);
         path = without_common_folder(matrix, path);
-        put_code(out, strlen(path) > LONGEST_NAME / 2 ? basename(path) : path);
+        put_code(out, *sources.s ? " of " : " in ",
+                 strlen(path) > LONGEST_NAME / 2 ? basename(path) : path);
     }
-    if (*kernels_text(finding).s) {
-        fputs(" (", out);
-        put_text(out, kernels_text(finding).s, LONGEST_NAME);
-        fputc(')', out);
-    }
+    if (*kernels_text(finding).s)
+        put_name(out, " (", kernels_text(finding).s, ")");
     fputs(": ", out);
     put_text(out, message, LONGEST_TEXT);
     fputc('\n', out);
@@ -289,12 +285,9 @@ static void put_changes(FILE *out, const fatinspect_report *report)
     size_t shown = 0;
     for (; shown < ranked.count && has_room(out, CHANGES_MARK); shown++) {
         const fatinspect_change *change = ranked.items[shown].change;
-        fputs("| ", out);
-        put_code(out, fatinspect_change_demangled(change));
-        fputs(" | ", out);
-        put_text(out, fatinspect_change_source(change) ? fatinspect_change_source(change) : "",
-                 LONGEST_NAME);
-        fputs(" | ", out);
+        put_code(out, "| ", fatinspect_change_demangled(change));
+        const char *source = fatinspect_change_source(change);
+        put_name(out, " | ", source ? source : "", " | ");
         put_text(out, change_targets_text(&ranked.items[shown]).s, LONGEST_NAME);
         fprintf(out, " | %s |\n", change_text(change).s);
     }

@@ -1,4 +1,4 @@
-#include "render/packages.h"
+#include "render/summary.h"
 
 enum outcome {
     RUNS,

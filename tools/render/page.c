@@ -1,6 +1,5 @@
 #include "render/page.h"
 
-#include "common/plain_text.h"
 #include "common/program.h"
 
 #include <stdarg.h>

@@ -1,7 +1,6 @@
 /* Text for people, on any stream. A terminal gets colour, and lines that fit its width. */
 #pragma once
 
-#include "common/label.h"
 #include "common/memory.h"
 
 struct page {

@@ -1,10 +1,11 @@
 #include "render/sizes.h"
 
 #include "render/answer_json.h"
-#include "render/layer.h"
+#include "render/answer_text.h"
 #include "render/short_names.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -112,6 +113,87 @@ static void print_view(struct page *page, const fatinspect_sizes *sizes, const s
     if (count > most)
         print(page, "%10s in %zu more\n", size_text(rest).s, count - most);
     name_set_release(&names);
+}
+
+/* GPU code that a later layer of a container image hides. */
+struct hidden {
+    const fatinspect_file *file;
+    uint64_t stored; /* bytes of GPU code */
+};
+
+static int compare_largest_first(const void *first, const void *second)
+{
+    const struct hidden *a = first;
+    const struct hidden *b = second;
+    if (a->stored != b->stored)
+        return a->stored < b->stored ? 1 : -1;
+    return strcmp(fatinspect_file_path(a->file), fatinspect_file_path(b->file));
+}
+
+/* Ended by one with no file. Free the array. */
+static struct hidden *hidden_files(const fatinspect_scan *scan, uint64_t *total)
+{
+    size_t count = 0;
+    while (fatinspect_scan_hidden_file(scan, count))
+        count++;
+    struct hidden *all = allocate(count + 1, sizeof *all);
+    *total = 0;
+    for (size_t i = 0; i < count; i++) {
+        fatinspect_error *error = NULL;
+        const fatinspect_file *file = fatinspect_scan_hidden_file(scan, i);
+        fatinspect_sizes *sizes = fatinspect_sizes_new(&file, 1, 0, &error);
+        die_on(error);
+        all[i] = (struct hidden){
+            file, fatinspect_size_row_stored(fatinspect_sizes_row(sizes, FATINSPECT_BY_FILE, 0))};
+        *total += all[i].stored;
+        fatinspect_sizes_free(sizes);
+    }
+    qsort(all, count, sizeof *all, compare_largest_first);
+    return all;
+}
+
+static void print_hidden_code(struct page *page, const fatinspect_scan *scan, size_t top)
+{
+    uint64_t total;
+    struct hidden *all = hidden_files(scan, &total);
+    size_t count = 0;
+    if (all->file)
+        print(page, "\n%sHidden by later layers, but still downloaded: %s%s\n",
+              style(page, STYLE_BOLD), size_text(total).s, style(page, STYLE_PLAIN));
+    for (const struct hidden *it = all; it->file; it++) {
+        if (count++ >= top && top)
+            continue;
+        print(page, "%10s  %s\n", size_text(it->stored).s,
+              plain(page, fatinspect_file_path(it->file)));
+        print(page, "%s%12sfrom %s, hidden by %s%s\n", style(page, STYLE_DIM), "",
+              plain(page, layer_text(fatinspect_file_layer(it->file)).s),
+              plain(page, layer_text(fatinspect_file_hidden_by(it->file)).s),
+              style(page, STYLE_PLAIN));
+    }
+    if (count > top && top)
+        print(page, "%12sand %zu more\n", "", count - top);
+    if (count)
+        print_line(page, "To save that, remove a file in the step that adds it, or copy what stays "
+                         "from a build stage.");
+    free(all);
+}
+
+static void json_hidden_code(struct json *json, const fatinspect_scan *scan)
+{
+    uint64_t total;
+    struct hidden *all = hidden_files(scan, &total);
+    json_add_number(json, "hidden_stored_size", total);
+    json_open_array(json, "hidden");
+    for (const struct hidden *it = all; it->file; it++) {
+        json_open_object(json, NULL);
+        json_add_string(json, "path", fatinspect_file_path(it->file));
+        json_add_number(json, "stored_size", it->stored);
+        json_layer(json, "layer", fatinspect_file_layer(it->file));
+        json_layer(json, "hidden_by", fatinspect_file_hidden_by(it->file));
+        json_close(json);
+    }
+    json_close(json);
+    free(all);
 }
 
 void print_sizes(struct page *page, const fatinspect_scan *scan, const fatinspect_sizes *sizes,

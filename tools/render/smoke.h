@@ -8,12 +8,3 @@
 void print_runs(struct page *page, const struct run *runs, size_t count, bool passed);
 void write_runs_json(FILE *out, const struct run *runs, size_t count, bool passed);
 void write_runs_junit(FILE *out, const struct run *runs, size_t count);
-
-/* What the three formats share. */
-extern const char what_a_pass_means[];
-/* Such as "none (no-image)". */
-struct label prediction_text(struct prediction predicted);
-/* Such as "loaded, then error 912, ...". */
-struct label kernel_text(const struct message *kernel);
-/* What became of a fatbin as a whole. */
-struct label fatbin_text(const struct run *run, const struct fatbin_result *result);

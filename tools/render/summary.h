@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/file_result.h"
+#include "core/text/json.h"
 #include "render/answer_text.h"
 
 /*
@@ -10,28 +11,29 @@
  */
 void print_file_summary(struct page *page, const struct file_result *result, unsigned driver);
 
-/* Many files, a line each. */
-struct file_table {
-    const struct gpus *gpus;
-    size_t prefix; /* the length of the start that all paths share */
-    int width;     /* of the column of paths */
-    size_t file_count;
-    uint64_t fatbins, stored;
-    size_t (*verdicts)[FATINSPECT_VERDICT_NATIVE + 1]; /* counts, by GPU */
-    struct marks_used marks;
-    bool any_toolkit_inexact, has_layers, any_rare_target;
-};
-
-/* Prints the heading for these files. */
-struct file_table file_table_start(struct page *page, const fatinspect_file *const *files,
-                                   size_t count, const struct gpus *gpus);
-/* The result needs its toolkit, sizes and main targets. */
-void file_table_add(struct page *page, struct file_table *table, const struct file_result *result);
-/* Prints the totals, and releases the table. */
-void file_table_finish(struct page *page, struct file_table *table);
+/* Many files, a line each. `flags` are as for file_result_new(), and must ask for the toolkit. */
+void print_file_table(struct page *page, const fatinspect_file *const *files, size_t count,
+                      const struct gpus *gpus, unsigned flags);
 
 /* Says what a summary, which goes by headers, does not see. */
 void print_what_was_not_read(struct page *page, bool toolkits_are_exact, bool has_gpus);
 
 /* Accounts for the files of a scan that have no line of their own. */
 void print_other_files(struct page *page, const fatinspect_scan *scan, size_t with_code);
+
+/* The end of a summary: whether each package runs as a whole. */
+struct package_result {
+    const char *name;
+    fatinspect_intent *intents; /* by GPU: the worst among its gaps */
+};
+
+/* `gpus` are those that were asked for or, with `are_all_known`, one of each known capability. */
+struct package_results {
+    const struct gpus *gpus;
+    bool are_all_known;
+    struct package_result *items;
+    size_t count;
+};
+
+void print_packages(struct page *page, const struct package_results *results);
+void json_packages(struct json *json, const struct package_results *results);

@@ -14,15 +14,6 @@ enum {
     NAME_ROOM = 150
 };
 
-static size_t kernel_count(const fatinspect_traced_file *file)
-{
-    size_t count = 0;
-    const fatinspect_traced_kernel *kernel;
-    for (size_t i = 0; (kernel = fatinspect_traced_file_kernel(file, i)); i++)
-        count += fatinspect_traced_kernel_launches(kernel) != 0;
-    return count;
-}
-
 static size_t count_findings(const fatinspect_trace *trace, const char *topic,
                              fatinspect_severity least)
 {
@@ -105,15 +96,6 @@ static void print_kernels(struct page *page, const fatinspect_traced_file *file)
     }
 }
 
-static bool has_failed(const fatinspect_traced_file *file)
-{
-    const fatinspect_traced_kernel *kernel;
-    for (size_t i = 0; (kernel = fatinspect_traced_file_kernel(file, i)); i++)
-        if (fatinspect_traced_kernel_cuda_error(kernel))
-            return true;
-    return false;
-}
-
 /* One line of the table. */
 struct row {
     const fatinspect_traced_file *file; /* the first of those that it stands for */
@@ -138,8 +120,11 @@ static struct row *rows_of(const fatinspect_trace *trace, bool all, size_t *coun
             rows[at] = (struct row){file};
         }
         rows[at].files++;
-        rows[at].has_failed |= has_failed(file);
-        rows[at].kernels += kernel_count(file);
+        const fatinspect_traced_kernel *kernel;
+        for (size_t j = 0; (kernel = fatinspect_traced_file_kernel(file, j)); j++) {
+            rows[at].has_failed |= fatinspect_traced_kernel_cuda_error(kernel) != 0;
+            rows[at].kernels += fatinspect_traced_kernel_launches(kernel) != 0;
+        }
         rows[at].launches += fatinspect_traced_file_launches(file);
         rows[at].nanoseconds += fatinspect_traced_file_jit_nanoseconds(file);
     }

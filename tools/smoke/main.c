@@ -73,7 +73,7 @@ static int run(const struct args *args, struct page *page)
 {
     check_report_files(args); /* refuses two reports there before any work is done */
     struct plan plan = {
-        args, .patterns = args->match, .allow = args->allow,
+        args, .patterns = args->match,
         .timeout =
             args->timeout ? (double)parse_number("timeout", args->timeout, 1, INT32_MAX) : 600};
     plan_read_launch(&plan);

@@ -12,12 +12,11 @@ struct plan {
     const struct args *args;
     fatinspect_scan *scan;
     const char **patterns;
-    const char **allow;
     double timeout;
     const char *kernel; /* to launch, or NULL */
     fatinspect_launch launch;
 };
 
-/* Reads launch_options into the plan, or exits. */
+/* Reads --launch and its options into the plan, or exits. */
 void plan_read_launch(struct plan *plan);
 void plan_release_launch(struct plan *plan);

@@ -15,8 +15,9 @@ static void add_result(struct run *run, struct task task)
 {
     run->results = grow(run->results, run->result_count, sizeof *run->results);
     run->results[run->result_count++] = (struct fatbin_result){
-        task, fatinspect_file_fatbin(fatinspect_scan_file(run->plan->scan, task.file), task.fatbin),
-        run->answers[task.file]};
+        run->plan, task,
+        fatinspect_file_fatbin(fatinspect_scan_file(run->plan->scan, task.file), task.fatbin),
+        run->answers[task.file], fatinspect_answer_fatbin(run->answers[task.file], task.fatbin)};
 }
 
 static bool is_to_be_tried(const struct run *run, size_t file, const fatinspect_fatbin *fatbin)

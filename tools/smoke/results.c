@@ -14,11 +14,6 @@ bool was_tried(const struct fatbin_result *result)
     return result->predicted || result->ending || result->failure.texts[0];
 }
 
-bool is_specialised(const struct fatbin_result *result, size_t fatbin)
-{
-    return fatinspect_answer_is_specialised(fatinspect_answer_fatbin(result->file_answer, fatbin));
-}
-
 static bool predicts_run(struct prediction predicted)
 {
     return predicted.verdict == FATINSPECT_VERDICT_NATIVE ||
@@ -72,33 +67,31 @@ bool kernel_disagrees(const struct fatbin_result *result, const struct message *
                        kernel->stage == FATINSPECT_STAGE_NONE ? kernel->cuda_error : 0);
 }
 
-static enum outcome gap_outcome(const struct plan *plan, const struct fatbin_result *result,
-                                struct prediction predicted)
+static enum outcome gap_outcome(const struct fatbin_result *result, struct prediction predicted)
 {
     if (predicts_run(predicted) && !result->module.lacks_link)
         return OUTCOME_FAILED;
     if (fatinspect_answer_accepts_gap(result->file_answer, predicted.fatbin, predicted.reason,
-                                      (const char *const *)plan->allow))
+                                      result->plan->args->allow))
         return OUTCOME_ALLOWED_GAP;
     return predicts_run(predicted) ? OUTCOME_UNVERIFIED : OUTCOME_GAP;
 }
 
-enum outcome kernel_outcome(const struct plan *plan, const struct fatbin_result *result,
-                            const struct message *kernel)
+enum outcome kernel_outcome(const struct fatbin_result *result, const struct message *kernel)
 {
     if (kernel->stage == FATINSPECT_STAGE_NONE || fails_in_runtime(kernel->predicted) ||
         fails_at_launch(kernel->predicted))
-        return gap_outcome(plan, result, kernel->predicted);
+        return gap_outcome(result, kernel->predicted);
     return kernel->cuda_error ? OUTCOME_FAILED : OUTCOME_VERIFIED;
 }
 
-enum outcome fatbin_outcome(const struct plan *plan, const struct fatbin_result *result)
+enum outcome fatbin_outcome(const struct fatbin_result *result)
 {
     if (result->ending || result->failure.texts[0])
         return result->ending ? result->ending : OUTCOME_FAILED;
     enum outcome worst = OUTCOME_VERIFIED;
     for (size_t i = 0; i < result->kernel_count; i++) {
-        enum outcome outcome = kernel_outcome(plan, result, &result->kernels[i]);
+        enum outcome outcome = kernel_outcome(result, &result->kernels[i]);
         worst = outcome > worst ? outcome : worst;
     }
     if (result->kernel_count || !result->module.cuda_error)
@@ -112,9 +105,8 @@ enum outcome fatbin_outcome(const struct plan *plan, const struct fatbin_result 
     }
     bool harmless = fatinspect_answer_has_kernels(result->file_answer) ||
                     fatinspect_answer_reason(result->file_answer) == FATINSPECT_REASON_NO_KERNELS;
-    return all_readable && harmless && !predicts_run(predicted)
-               ? OUTCOME_EMPTY
-               : gap_outcome(plan, result, predicted);
+    return all_readable && harmless && !predicts_run(predicted) ? OUTCOME_EMPTY
+                                                                : gap_outcome(result, predicted);
 }
 
 struct tally run_tally(const struct run *run, const fatinspect_file *file)
@@ -125,14 +117,14 @@ struct tally run_tally(const struct run *run, const fatinspect_file *file)
         if (!was_tried(result) || (file && fatinspect_fatbin_file(result->fatbin) != file))
             continue;
         tally.fatbins++;
-        tally.fatbin_outcomes[fatbin_outcome(run->plan, result)]++;
+        tally.fatbin_outcomes[fatbin_outcome(result)]++;
         tally.disagreements += module_disagrees(result);
         for (const struct message *kernel = result->kernels;
              kernel && kernel < result->kernels + result->kernel_count; kernel++) {
             tally.kernels++;
             tally.stubs += kernel->is_stub;
             tally.stages[kernel->stage]++;
-            tally.kernel_outcomes[kernel_outcome(run->plan, result, kernel)]++;
+            tally.kernel_outcomes[kernel_outcome(result, kernel)]++;
             tally.disagreements += kernel_disagrees(result, kernel);
         }
     }

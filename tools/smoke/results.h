@@ -18,10 +18,11 @@ enum outcome {
 };
 
 struct fatbin_result {
+    const struct plan *plan;
     struct task task;
     const fatinspect_fatbin *fatbin;
-    const fatinspect_answer *file_answer;
-    bool predicted, loaded; /* which of the next two arrived */
+    const fatinspect_answer *file_answer, *answer; /* for its file, and for the fatbin alone */
+    bool predicted, loaded;                        /* which of the next two arrived */
     struct message prediction, module;
     struct message failure; /* trouble with the input itself, if it has a text */
     struct message *kernels;
@@ -54,10 +55,8 @@ void run_release(struct run *run);
 const char *outcome_name(enum outcome outcome);
 /* False for a fatbin in which --match found nothing. */
 bool was_tried(const struct fatbin_result *result);
-bool is_specialised(const struct fatbin_result *result, size_t fatbin);
-enum outcome kernel_outcome(const struct plan *plan, const struct fatbin_result *result,
-                            const struct message *kernel);
-enum outcome fatbin_outcome(const struct plan *plan, const struct fatbin_result *result);
+enum outcome kernel_outcome(const struct fatbin_result *result, const struct message *kernel);
+enum outcome fatbin_outcome(const struct fatbin_result *result);
 bool kernel_disagrees(const struct fatbin_result *result, const struct message *kernel);
 bool module_disagrees(const struct fatbin_result *result);
 /* Adds up the results for one file, or with NULL for all. */

@@ -83,18 +83,13 @@ static int stop_worker(struct supervisor *supervisor, struct worker *worker)
     return WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 }
 
-static uint64_t ptx_size(const struct fatbin_result *result)
-{
-    return fatinspect_answer_jit_size(
-        fatinspect_answer_fatbin(result->file_answer, result->task.fatbin));
-}
-
 static int compare_by_cost(const void *first, const void *second)
 {
     const struct fatbin_result *a = *(struct fatbin_result *const *)first;
     const struct fatbin_result *b = *(struct fatbin_result *const *)second;
-    uint64_t costs[] = {ptx_size(a) * 100 + fatinspect_fatbin_size(a->fatbin),
-                        ptx_size(b) * 100 + fatinspect_fatbin_size(b->fatbin)};
+    uint64_t costs[] = {
+        fatinspect_answer_jit_size(a->answer) * 100 + fatinspect_fatbin_size(a->fatbin),
+        fatinspect_answer_jit_size(b->answer) * 100 + fatinspect_fatbin_size(b->fatbin)};
     return (costs[0] < costs[1]) - (costs[0] > costs[1]);
 }
 
@@ -120,7 +115,7 @@ static void make_queue(struct supervisor *supervisor)
     supervisor->queue = allocate(run->result_count, sizeof(struct fatbin_result *));
     for (size_t i = 0; i < run->result_count; i++) {
         supervisor->queue[i] = &run->results[i];
-        ptx_bytes += ptx_size(supervisor->queue[i]);
+        ptx_bytes += fatinspect_answer_jit_size(supervisor->queue[i]->answer);
     }
     qsort(supervisor->queue, run->result_count, sizeof(struct fatbin_result *), compare_by_cost);
     supervisor->wanted = workers_for(run->plan, run->result_count, ptx_bytes);
@@ -129,8 +124,7 @@ static void make_queue(struct supervisor *supervisor)
 /* Once a process has met error 222, the driver lets a link that lacks a symbol load. */
 static bool would_mislead(const struct worker *worker, const struct fatbin_result *result)
 {
-    return worker->met_ptx_too_new && fatinspect_answer_links_again(fatinspect_answer_fatbin(
-                                          result->file_answer, result->task.fatbin));
+    return worker->met_ptx_too_new && fatinspect_answer_links_again(result->answer);
 }
 
 /* A user's kernel is launched only once the probe has passed; loading need not wait for it. */

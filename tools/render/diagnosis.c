@@ -1,6 +1,8 @@
-#include "render/answer_text.h"
 #include "render/diagnosis.h"
-#include "render/layer.h"
+
+#include "render/answer_json.h"
+#include "render/answer_text.h"
+#include "render/findings.h"
 
 #include <string.h>
 
@@ -251,8 +253,10 @@ static void print_groups(struct page *page, const struct view *view, const char 
     names_print(page, &rest, "More with --all: ", MOST_PACKAGES);
 }
 
-static void print_report(struct page *page, struct view *view)
+void print_diagnosis(struct page *page, const fatinspect_report *report,
+                     const fatinspect_survey *survey, bool has_error_text, bool all)
 {
+    struct view *view = &(struct view){report, survey, "", all, has_error_text};
     size_t causes = fatinspect_survey_cause_count(view->survey);
     size_t count = 0;
     while (finding_at(view, count))
@@ -281,9 +285,52 @@ static void print_report(struct page *page, struct view *view)
     print_wrapped(page, "Result:   ", fatinspect_survey_conclusion(view->survey));
 }
 
-void print_diagnosis(struct page *page, const fatinspect_report *report,
-                     const fatinspect_survey *survey, bool has_error_text, bool all)
+static void json_fact(struct json *json, const fatinspect_survey *survey,
+                      const fatinspect_fact *fact)
 {
-    print_report(page, &(struct view){report, survey, .prefix = "", .all = all,
-                                      .has_error_text = has_error_text});
+    fatinspect_topic topic = fatinspect_fact_topic(fact);
+    json_open_object(json, NULL);
+    json_add_string(json, "topic", fatinspect_topic_name(topic));
+    json_add_string(json, "path", fatinspect_fact_path(fact));
+    json_layer(json, "layer", fatinspect_fact_layer(fact));
+    json_add_string(json, "package", fatinspect_fact_package(fact));
+    json_add_version(json, "toolkit", fatinspect_fact_toolkit(fact));
+    json_add_string(json, "note", fatinspect_fact_note(fact));
+    if (topic == FATINSPECT_TOPIC_PACKAGE || topic == FATINSPECT_TOPIC_BINARY) {
+        const fatinspect_device *device;
+        json_open_array(json, "verdicts");
+        for (size_t i = 0; (device = fatinspect_survey_device(survey, i)); i++) {
+            json_open_inline_object(json);
+            json_add_string(json, "gpu", fatinspect_device_target(device));
+            json_add_string(json, "verdict",
+                            fatinspect_verdict_name(fatinspect_fact_verdict(fact, i)));
+            json_close(json);
+        }
+        json_close(json);
+    }
+    json_close(json);
+}
+
+void write_diagnosis_json(FILE *out, const fatinspect_report *report,
+                          const fatinspect_survey *survey, bool has_error_text)
+{
+    struct json json;
+    json_start(&json, out);
+    json_open_array(&json, "gpus");
+    for (size_t i = 0; fatinspect_survey_device(survey, i); i++) {
+        json_open_object(&json, NULL);
+        json_device(&json, fatinspect_survey_device(survey, i));
+        json_close(&json);
+    }
+    json_close(&json);
+    json_add_string(&json, "headline", fatinspect_survey_headline(survey));
+    json_add_string(&json, "conclusion", fatinspect_survey_conclusion(survey));
+    json_add_optional(&json, "cause_count",
+                      has_error_text ? (int64_t)fatinspect_survey_cause_count(survey) : -1);
+    json_findings(&json, report, 0);
+    json_open_array(&json, "facts");
+    for (size_t i = 0; fatinspect_survey_fact(survey, i); i++)
+        json_fact(&json, survey, fatinspect_survey_fact(survey, i));
+    json_close(&json);
+    json_close(&json);
 }

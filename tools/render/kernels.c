@@ -1,9 +1,9 @@
-#include "render/answer_text.h"
 #include "render/kernels.h"
+
+#include "render/answer_text.h"
 #include "render/short_names.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 static int print_number(struct page *page, int64_t value, int width)
@@ -205,12 +205,6 @@ void print_kernel_totals(struct page *page, const struct kernel_table *table,
                           .s);
 }
 
-struct kernel_table kernel_table_start(const struct gpus *gpus, const struct kernel_filter *filter)
-{
-    return (struct kernel_table){gpus, filter,
-                                 .counts = allocate(gpus->count, sizeof(struct kernel_counts))};
-}
-
 void kernel_table_add(struct page *page, struct kernel_table *table,
                       const struct file_result *result, const fatinspect_catalog *catalog)
 {
@@ -218,7 +212,12 @@ void kernel_table_add(struct page *page, struct kernel_table *table,
         print_catalog(page, table, result, catalog, gpu);
 }
 
-void kernel_table_release(struct kernel_table *table)
+void json_kernels_finish(struct json *json, const fatinspect_scan *scan,
+                         struct unread_counts unread)
 {
-    free(table->counts);
+    json_close(json);
+    json_add_number(json, "uncompared_fatbins", unread.fatbins);
+    json_add_number(json, "unread_ptx", unread.ptx);
+    json_scan_notes(json, scan);
+    json_close(json);
 }
