@@ -10,3 +10,7 @@ extern const struct command summary_command, list_command, kernels_command, size
 
 /* This reads its own command line. */
 int cuobjdump_main(int argc, char **argv);
+
+/* Does nothing without --html. `report` may be NULL. */
+void write_page_file(const struct args *args, const fatinspect_scan *scan, const struct gpus *gpus,
+                     const fatinspect_report *report);

@@ -1,6 +1,5 @@
 /* `fatinspect doctor` */
 #include "cli/commands.h"
-#include "common/inputs.h"
 #include "render/diagnosis.h"
 
 #include <errno.h>

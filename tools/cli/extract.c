@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/stat.h>
 
 /* The words of --arch, --kind, --fatbin and --image. */
@@ -18,14 +17,7 @@ struct image_filter {
 struct extraction {
     const char *folder; /* NULL for stdout */
     bool force;
-    /* For the file in hand. */
-    struct label stem;
-    struct extracted_file *extracted;
-};
-
-struct selection {
-    const fatinspect_image **images;
-    size_t count;
+    struct extracted_file *file; /* the one in hand */
 };
 
 /* The number and suffix of a target, after a word such as "sm_" or none; NULL if it is no target.
@@ -140,10 +132,9 @@ static bool image_is_wanted(const struct image_filter *filter, const struct file
                   is_same_word);
 }
 
-static struct selection select_images(const struct image_filter *filter,
-                                      const struct file_result *result)
+static void select_images(struct extracted_file *file, const struct image_filter *filter,
+                          const struct file_result *result)
 {
-    struct selection selection = {0};
     const fatinspect_fatbin *fatbin;
     const fatinspect_image *image;
     for (size_t i = 0; (fatbin = fatinspect_file_fatbin(result->file, i)); i++) {
@@ -157,11 +148,10 @@ static struct selection select_images(const struct image_filter *filter,
                     fatinspect_file_path(result->file), i, j, fatinspect_image_target(image));
                 continue;
             }
-            selection.images = grow(selection.images, selection.count, sizeof(fatinspect_image *));
-            selection.images[selection.count++] = image;
+            file->images = grow(file->images, file->image_count, sizeof(fatinspect_image *));
+            file->images[file->image_count++] = image;
         }
     }
-    return selection;
 }
 
 /* From the name of the file on disk, never that of a member; a number tells inputs apart. */
@@ -178,31 +168,21 @@ static struct label stem_of(const fatinspect_file *file, size_t index, size_t co
     return count > 1 ? label_of("%s.file%zu", stem.s, index) : stem;
 }
 
-static struct label name_of(const char *stem, const fatinspect_image *image)
-{
-    fatinspect_kind kind = fatinspect_image_kind(image);
-    return label_of("%s.%zu.%zu.%s.%s", stem,
-                    fatinspect_fatbin_index(fatinspect_image_fatbin(image)),
-                    fatinspect_image_index(image), fatinspect_image_target(image),
-                    kind == FATINSPECT_KIND_UNKNOWN ? "bin" : fatinspect_kind_name(kind));
-}
-
 static bool receive(const fatinspect_image *image, const void *payload, size_t size, void *data)
 {
+    (void)image; /* images arrive in the order of the selection */
     struct extraction *extraction = data;
+    struct extracted_file *file = extraction->file;
     if (!extraction->folder)
         return fwrite(payload, 1, size, stdout) == size;
-    struct label name = name_of(extraction->stem.s, image);
-    char *path = text_of("%s/%s", extraction->folder, name.s);
+    char *path = text_of("%s/%s", extraction->folder, extracted_name(file, file->saved_count).s);
     fatinspect_error *error = NULL;
     fatinspect_save(path, payload, size,
                     FATINSPECT_SAVE_NO_FOLLOW | (extraction->force ? 0 : FATINSPECT_SAVE_NEW),
                     &error);
     die_on(error);
     free(path);
-    struct extracted_file *extracted = extraction->extracted;
-    extracted->images[extracted->count++] =
-        (struct extracted_image){image, copy_text(name.s, sizeof name.s), size};
+    file->sizes[file->saved_count++] = size;
     return true;
 }
 
@@ -224,45 +204,32 @@ static void make_folder(const char *folder)
     free(path);
 }
 
-static void refuse_to_overwrite(const char *folder, const struct selection *selection,
-                                const char *stem)
+static void refuse_to_overwrite(const char *folder, const struct extracted_file *file)
 {
     struct stat status;
-    for (size_t i = 0; i < selection->count; i++) {
-        char *path = text_of("%s/%s", folder, name_of(stem, selection->images[i]).s);
+    for (size_t i = 0; i < file->image_count; i++) {
+        char *path = text_of("%s/%s", folder, extracted_name(file, i).s);
         if (lstat(path, &status) == 0)
             die(EXIT_USAGE, "%s exists, so nothing was written; --force replaces it", path);
         free(path);
     }
 }
 
-static void extract_all(struct extraction *extraction, const fatinspect_scan *scan,
-                        const struct selection *selections, struct extracted_file *files)
+static void extract_all(struct extraction *extraction, struct extracted_file *files, size_t count)
 {
-    size_t count = fatinspect_scan_file_count(scan);
     if (extraction->folder)
         make_folder(extraction->folder);
     for (size_t i = 0; extraction->folder && !extraction->force && i < count; i++)
-        refuse_to_overwrite(extraction->folder, &selections[i],
-                            stem_of(fatinspect_scan_file(scan, i), i, count).s);
+        refuse_to_overwrite(extraction->folder, &files[i]);
     for (size_t i = 0; i < count; i++) {
-        extraction->stem = stem_of(fatinspect_scan_file(scan, i), i, count);
-        extraction->extracted = &files[i];
-        files[i].images = allocate(selections[i].count, sizeof *files[i].images);
-        fatinspect_images_read(selections[i].images, selections[i].count, receive, extraction,
+        extraction->file = &files[i];
+        files[i].sizes = allocate(files[i].image_count, sizeof *files[i].sizes);
+        fatinspect_images_read(files[i].images, files[i].image_count, receive, extraction,
                                &files[i].error);
         if (files[i].error && !ferror(stdout))
             report_input(files[i].error);
     }
     progress_clear();
-}
-
-static void release_extracted(struct extracted_file *file)
-{
-    for (size_t i = 0; i < file->count; i++)
-        free(file->images[i].name);
-    free(file->images);
-    fatinspect_error_free(file->error);
 }
 
 static const char *folder_from(const struct args *args, const struct page *page)
@@ -284,17 +251,17 @@ static int run(const struct args *args, struct page *page)
     struct gpus gpus = gpus_from(args, NO_GPUS);
     fatinspect_scan *scan = scan_operands(args);
     size_t count = fatinspect_scan_file_count(scan);
-    struct selection *selections = allocate(count, sizeof *selections);
     struct extracted_file *files = allocate(count, sizeof *files);
     size_t total = 0;
     for (size_t i = 0; i < count; i++) {
         struct file_result result = file_result_new(fatinspect_scan_file(scan, i), &gpus, 0);
-        selections[i] = select_images(&filter, &result);
-        total += selections[i].count;
+        files[i].stem = stem_of(result.file, i, count);
+        select_images(&files[i], &filter, &result);
+        total += files[i].image_count;
         file_result_release(&result);
     }
     if (total)
-        extract_all(&extraction, scan, selections, files);
+        extract_all(&extraction, files, count);
     else
         note("no image matches; `fatinspect list` shows what there is");
     if (args->json)
@@ -302,11 +269,11 @@ static int run(const struct args *args, struct page *page)
     else if (total && extraction.folder)
         print_extraction(page, scan, files, extraction.folder);
     for (size_t i = 0; i < count; i++) {
-        free(selections[i].images);
-        release_extracted(&files[i]);
+        free(files[i].images);
+        free(files[i].sizes);
+        fatinspect_error_free(files[i].error);
     }
     free(files);
-    free(selections);
     fatinspect_scan_free(scan);
     image_filter_release(&filter);
     return total ? EXIT_PASSED : EXIT_NO;

@@ -1,6 +1,5 @@
 /* `fatinspect check` and `fatinspect diff`, which share the policy file, baselines and reports. */
 #include "cli/commands.h"
-#include "cli/page_file.h"
 #include "common/finding_groups.h"
 #include "common/report_file.h"
 #include "render/findings.h"
@@ -61,12 +60,12 @@ static void refuse_to_do_harm(const char *option, const char *path)
             option, path);
 }
 
-static bool was_typed(const struct args *args, const char *option)
+/* `names` is ended by NULL. */
+static bool is_among(const char *name, const char *const *names)
 {
-    for (const char **name = args->typed; *name; name++)
-        if (same_text(*name, option))
-            return true;
-    return false;
+    while (*names && !same_text(*names, name))
+        names++;
+    return *names != NULL;
 }
 
 static bool has_usual_policy(void)
@@ -98,7 +97,7 @@ static fatinspect_config *open_policy(struct args *args)
     fatinspect_config *policy = fatinspect_config_open(args->config, &error);
     die_on(error);
     for (size_t i = 0; is_found && i < COUNT_OF(reports); i++)
-        if (!was_typed(args, reports[i]))
+        if (!is_among(reports[i], args->typed))
             refuse_to_do_harm(reports[i],
                               fatinspect_config_value(policy, args->command->gate, reports[i], 0));
     return policy;
@@ -201,16 +200,12 @@ static const struct option_spec check_options[] = {
 
 static void refuse_options_that_would_be_lost(const struct args *args)
 {
-    static const char *const kept[] = {"write-config", "gpu",     "driver",  "fleet",
-                                       "device",       "include", "exclude", "jobs"};
-    for (size_t i = 0; args->typed[i]; i++) {
-        size_t found = 0;
-        while (found < COUNT_OF(kept) && !same_text(kept[found], args->typed[i]))
-            found++;
-        if (found == COUNT_OF(kept))
+    static const char *const kept[] = {"write-config", "gpu",     "driver", "fleet", "device",
+                                       "include",      "exclude", "jobs",   NULL};
+    for (const char **name = args->typed; *name; name++)
+        if (!is_among(*name, kept))
             die(EXIT_USAGE, "--%s cannot go with --write-config; add it to the file afterwards",
-                args->typed[i]);
-    }
+                *name);
 }
 
 static int write_first_policy(const struct args *args, struct page *page)

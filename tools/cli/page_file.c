@@ -1,5 +1,5 @@
-#include "cli/page_file.h"
-
+/* --html, which several commands take. */
+#include "cli/commands.h"
 #include "common/report_file.h"
 #include "render/html.h"
 

@@ -1,6 +1,5 @@
 /* `fatinspect size` */
 #include "cli/commands.h"
-#include "cli/page_file.h"
 #include "common/report_file.h"
 #include "render/sizes.h"
 

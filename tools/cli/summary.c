@@ -1,7 +1,6 @@
 /* `fatinspect PATH...` */
 #include "render/summary.h"
 #include "cli/commands.h"
-#include "cli/page_file.h"
 #include "common/report_file.h"
 #include "render/file_json.h"
 #include "render/matrix_text.h"
@@ -11,8 +10,8 @@
 struct request {
     struct gpus gpus;
     struct gpus known; /* for packages, if there are no others */
-    const fatinspect_device
-        *settings; /* for the table of generations; NULL for the newest drivers */
+    /* For the table of generations; NULL for the newest drivers. */
+    const fatinspect_device *settings;
     unsigned flags;
 };
 

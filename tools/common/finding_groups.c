@@ -1,6 +1,6 @@
 #include "common/finding_groups.h"
 
-#include "common/memory.h"
+#include "common/program.h"
 
 #include <stdlib.h>
 #include <string.h>

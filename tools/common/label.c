@@ -1,6 +1,6 @@
 #include "common/label.h"
 
-#include "common/memory.h"
+#include "common/program.h"
 #include "core/text/characters.h"
 
 #include <inttypes.h>

@@ -1,7 +1,10 @@
-/* What belongs to the whole process: messages and progress on stderr, and the exit status. */
+/* What belongs to the whole process: messages and progress on stderr, the exit status, and memory.
+ */
 #pragma once
 
-#include "common/memory.h"
+#include "common/label.h"
+
+#include <stdio.h>
 
 enum exit_code {
     EXIT_PASSED = 0,
@@ -38,3 +41,26 @@ double seconds_now(void);
 
 /* Whether a terminal that understands escape sequences is behind `stream`. */
 bool is_capable_terminal(FILE *stream);
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* The functions below end the program with a message when there is no memory. */
+
+/* Zeroed memory. */
+void *allocate(size_t count, size_t size);
+char *copy_text(const char *text, size_t length);
+/* Like label_of(), for a text of any length. Free the result. */
+PRINTF_LIKE(1, 2) char *text_of(const char *format, ...);
+/* Returns `items` with room for one more than `count`. */
+void *grow(void *items, size_t count, size_t size);
+
+/* A stream that collects what is written to it. Once it is closed, free `text`. */
+struct memory_stream {
+    FILE *out;
+    char *text;
+    size_t size;
+};
+
+/* The struct must not move while it is open. */
+void memory_stream_open(struct memory_stream *stream);
+void memory_stream_close(struct memory_stream *stream);

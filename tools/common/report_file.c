@@ -63,12 +63,11 @@ bool is_our_report(const char *path)
 static void refuse_to_replace_binary(const char *option, const char *path)
 {
     struct start old = start_of(path);
-    const char *start = old.text;
-    size_t size = old.size;
-    bool is_utf16 = size > 1 && (!memcmp(start, "\xff\xfe", 2) || !memcmp(start, "\xfe\xff", 2));
-    bool is_ptx = memmem(start, size, "\n.version ", strlen("\n.version ")) ||
-                  (size > strlen(".version ") && !memcmp(start, ".version ", strlen(".version ")));
-    if (is_ptx || (!is_utf16 && size && *start && memchr(start, 0, size)))
+    bool is_utf16 = !memcmp(old.text, "\xff\xfe", 2) || !memcmp(old.text, "\xfe\xff", 2);
+    bool is_ptx =
+        memmem(old.text, old.size, "\n.version ", strlen("\n.version ")) ||
+        (old.size > strlen(".version ") && !memcmp(old.text, ".version ", strlen(".version ")));
+    if (is_ptx || (!is_utf16 && *old.text && memchr(old.text, 0, old.size)))
         die(EXIT_USAGE,
             "--%s would replace %s, which is a binary or PTX; is the report's name missing?",
             option, path);

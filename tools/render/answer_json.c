@@ -32,10 +32,14 @@ void json_status(struct json *json, const fatinspect_file *file, const fatinspec
 void json_verdict(struct json *json, const fatinspect_answer *answer,
                   const fatinspect_device *device)
 {
+    fatinspect_verdict verdict =
+        answer ? fatinspect_answer_verdict(answer) : FATINSPECT_VERDICT_UNKNOWN;
+    fatinspect_reason reason =
+        answer ? fatinspect_answer_reason(answer) : FATINSPECT_REASON_FILE_NOT_READ;
     json_add_string(json, "gpu", fatinspect_device_target(device));
-    json_add_string(json, "verdict", fatinspect_verdict_name(fatinspect_answer_verdict(answer)));
-    json_add_string(json, "reason", fatinspect_reason_name(fatinspect_answer_reason(answer)));
-    json_add_optional(json, "cuda_error", fatinspect_answer_cuda_error(answer));
+    json_add_string(json, "verdict", fatinspect_verdict_name(verdict));
+    json_add_string(json, "reason", fatinspect_reason_name(reason));
+    json_add_optional(json, "cuda_error", answer ? fatinspect_answer_cuda_error(answer) : -1);
 }
 
 void json_intent(struct json *json, fatinspect_intent intent, fatinspect_evidence evidence)
@@ -88,4 +92,14 @@ void json_layer(struct json *json, const char *key, const fatinspect_layer *laye
     json_add_string(json, "digest", fatinspect_layer_digest(layer));
     json_add_string(json, "command", fatinspect_layer_command(layer));
     json_close(json);
+}
+
+void json_words(struct json *json, const char *key, const char *text)
+{
+    char **words = split_words((const char *[]){text, NULL});
+    json_open_array(json, key);
+    for (char **word = words; *word; word++)
+        json_add_string(json, NULL, *word);
+    json_close(json);
+    free_list(words);
 }

@@ -1,7 +1,5 @@
 #include "render/file_json.h"
 
-#include <string.h>
-
 static void json_oldest_driver(struct json *json, unsigned cuda_version)
 {
     unsigned branch = fatinspect_driver_branch(cuda_version);
@@ -13,6 +11,8 @@ static void json_answer(struct json *json, const fatinspect_answer *answer,
                         const fatinspect_device *device)
 {
     json_verdict(json, answer, device);
+    if (!answer)
+        return;
     json_open_array(json, "blockers");
     for (fatinspect_reason reason = 0; fatinspect_reason_name(reason); reason++)
         if (fatinspect_answer_has_blocker(answer, reason))
@@ -25,18 +25,12 @@ static void json_answer(struct json *json, const fatinspect_answer *answer,
     json_add_bool(json, "links_again", fatinspect_answer_links_again(answer));
 }
 
-static void json_no_answer(struct json *json, const fatinspect_device *device)
-{
-    json_add_string(json, "gpu", fatinspect_device_target(device));
-    json_add_string(json, "verdict", fatinspect_verdict_name(FATINSPECT_VERDICT_UNKNOWN));
-    json_add_string(json, "reason", fatinspect_reason_name(FATINSPECT_REASON_FILE_NOT_READ));
-    json_add_string(json, "cuda_error", NULL);
-}
-
 static void json_file_answer(struct json *json, const fatinspect_answer *answer,
                              const fatinspect_device *device)
 {
     json_answer(json, answer, device);
+    if (!answer)
+        return;
     json_add_bool(json, "oldest_is_exact", fatinspect_answer_is_exact(answer));
     char text[FATINSPECT_TEXT_SIZE];
     json_add_string(json, "why", fatinspect_answer_why(answer, text, sizeof text));
@@ -99,14 +93,6 @@ static void json_summary(struct json *json, const fatinspect_summary *summary)
     json_close(json);
 }
 
-static void json_main_targets(struct json *json, const char *targets)
-{
-    json_open_array(json, "main_targets");
-    for (size_t length; (length = strcspn(targets, " ")); targets += length + !!targets[length])
-        json_add_string(json, NULL, label_of("%.*s", (int)length, targets).s);
-    json_close(json);
-}
-
 void json_file_begin(struct json *json, const struct file_result *result)
 {
     const fatinspect_file *file = result->file;
@@ -125,16 +111,13 @@ void json_file_begin(struct json *json, const struct file_result *result)
     json_add_version(json, "toolkit", result->toolkit);
     json_add_bool(json, "toolkit_is_exact", result->toolkit_is_exact);
     if (result->main_targets)
-        json_main_targets(json, result->main_targets);
+        json_words(json, "main_targets", result->main_targets);
     if (result->summary)
         json_summary(json, result->summary);
     json_open_array(json, "verdicts");
     for (size_t i = 0; i < result->gpus->count; i++) {
         json_open_object(json, NULL);
-        if (result->answers[i])
-            json_file_answer(json, result->answers[i], result->gpus->items[i]);
-        else
-            json_no_answer(json, result->gpus->items[i]);
+        json_file_answer(json, result->answers[i], result->gpus->items[i]);
         json_close(json);
     }
     json_close(json);
@@ -166,10 +149,7 @@ static void json_fatbin_answer(struct json *json, const struct file_result *resu
     const fatinspect_answer *answer = file_result_fatbin(result, gpu, fatbin);
     const fatinspect_image *image = answer ? fatinspect_answer_image(answer) : NULL;
     json_open_object(json, NULL);
-    if (answer)
-        json_answer(json, answer, device);
-    else
-        json_no_answer(json, device);
+    json_answer(json, answer, device);
     json_add_optional(json, "image", image ? (int64_t)fatinspect_image_index(image) : -1);
     json_add_bool(json, "counts",
                   answer && fatinspect_answer_counts_fatbin(result->answers[gpu], fatbin));

@@ -1,7 +1,7 @@
 /* JUnit XML, as CI systems read it. */
 #pragma once
 
-#include "common/memory.h"
+#include "common/program.h"
 
 enum junit_outcome {
     JUNIT_PASSED,

@@ -138,20 +138,6 @@ static void print_image(struct page *page, struct kernel_table *table,
     name_set_release(&names);
 }
 
-static void print_catalog(struct page *page, struct kernel_table *table,
-                          const struct file_result *result, const fatinspect_catalog *catalog,
-                          size_t gpu)
-{
-    const fatinspect_fatbin *fatbin = fatinspect_catalog_fatbin(catalog);
-    const fatinspect_answer *whole = table->gpus->count ? result->answers[gpu] : NULL;
-    if (whole && !fatinspect_answer_counts_fatbin(whole, fatinspect_fatbin_index(fatbin))) {
-        table->left_out += gpu == 0;
-        return;
-    }
-    for (size_t image = 0; image <= fatinspect_fatbin_image_count(fatbin); image++)
-        print_image(page, table, catalog, image, gpu);
-}
-
 void print_kernel_totals(struct page *page, const struct kernel_table *table,
                          struct unread_counts unread)
 {
@@ -208,8 +194,16 @@ void print_kernel_totals(struct page *page, const struct kernel_table *table,
 void kernel_table_add(struct page *page, struct kernel_table *table,
                       const struct file_result *result, const fatinspect_catalog *catalog)
 {
-    for (size_t gpu = 0; gpu < (table->gpus->count ? table->gpus->count : 1); gpu++)
-        print_catalog(page, table, result, catalog, gpu);
+    const fatinspect_fatbin *fatbin = fatinspect_catalog_fatbin(catalog);
+    for (size_t gpu = 0; gpu < (table->gpus->count ? table->gpus->count : 1); gpu++) {
+        const fatinspect_answer *whole = table->gpus->count ? result->answers[gpu] : NULL;
+        if (whole && !fatinspect_answer_counts_fatbin(whole, fatinspect_fatbin_index(fatbin))) {
+            table->left_out += gpu == 0;
+            continue;
+        }
+        for (size_t image = 0; image <= fatinspect_fatbin_image_count(fatbin); image++)
+            print_image(page, table, catalog, image, gpu);
+    }
 }
 
 void json_kernels_finish(struct json *json, const fatinspect_scan *scan,

@@ -1,7 +1,7 @@
 /* Text for people, on any stream. A terminal gets colour, and lines that fit its width. */
 #pragma once
 
-#include "common/memory.h"
+#include "common/program.h"
 
 struct page {
     FILE *out;

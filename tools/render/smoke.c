@@ -109,7 +109,7 @@ static bool has_room(const struct plan *plan, size_t *count, bool disagrees)
 static void print_fatbin(struct page *page, const struct fatbin_result *result, size_t *count)
 {
     const struct plan *plan = result->plan;
-    bool verbose = plan->args->verbose || plan->kernel || *plan->patterns;
+    bool verbose = plan->args->verbose || plan->kernel || *plan->args->match;
     enum outcome outcome = fatbin_outcome(result);
     bool refused = result->module.cuda_error != 0;
     bool unnamed_gap = refused && outcome == OUTCOME_GAP && !result->kernel_count;
@@ -236,14 +236,8 @@ static void json_kernel(struct json *json, const struct fatbin_result *result,
     for (size_t i = 0; kernel->stage && i < ATTRIBUTE_COUNT; i++)
         json_add_optional(json, attributes[i], kernel->attributes[i]);
     json_close(json);
-    if (kernel->stage == FATINSPECT_STAGE_LAUNCHED) {
-        json_open_array(json, "buffers");
-        char **buffers = split_words((const char *[]){kernel->texts[2], NULL});
-        for (char **hex = buffers; *hex; hex++)
-            json_add_string(json, NULL, *hex);
-        free_list(buffers);
-        json_close(json);
-    }
+    if (kernel->stage == FATINSPECT_STAGE_LAUNCHED)
+        json_words(json, "buffers", kernel->texts[2]);
     json_close(json);
 }
 

@@ -1,7 +1,6 @@
 /* fatinspect-smoke: verifies each kernel of a file on a real GPU, beside the prediction. */
 #include "common/report_file.h"
 #include "render/smoke.h"
-#include "smoke/supervisor.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -43,7 +42,7 @@ static int conclude(const struct plan *plan, const struct runs *runs)
     int code = EXIT_PASSED;
     for (size_t i = 0; i < runs->count; i++) {
         struct tally tally = run_tally(&runs->items[i], NULL);
-        if (!tally.fatbins && *plan->patterns)
+        if (!tally.fatbins && *plan->args->match)
             die(EXIT_USAGE, "no kernel matches; `fatinspect kernels` lists them");
         if (!tally.fatbins)
             die(input_was_bad() ? EXIT_BAD_INPUT : EXIT_NO_GPU_CODE,
@@ -72,10 +71,9 @@ static void report(struct page *page, const struct args *args, const struct runs
 static int run(const struct args *args, struct page *page)
 {
     check_report_files(args); /* refuses two reports there before any work is done */
-    struct plan plan = {
-        args, .patterns = args->match,
-        .timeout =
-            args->timeout ? (double)parse_number("timeout", args->timeout, 1, INT32_MAX) : 600};
+    struct plan plan = {args, .timeout = 600};
+    if (args->timeout)
+        plan.timeout = (double)parse_number("timeout", args->timeout, 1, INT32_MAX);
     plan_read_launch(&plan);
     plan.scan = scan_operands(args);
     if (!count_files_with_code(plan.scan))

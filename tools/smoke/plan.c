@@ -91,18 +91,16 @@ void plan_read_launch(struct plan *plan)
         return;
 
     fatinspect_launch *launch = &plan->launch;
-    const char **texts = args->arg;
-    size_t count = 0;
-    while (texts[count])
-        count++;
-    fatinspect_argument *arguments = allocate(count, sizeof *arguments);
     *launch = (fatinspect_launch){
-        sizeof *launch, .shared_size = args->shared ? parse_size("shared", args->shared) : 0,
-        .arguments = arguments};
+        sizeof *launch, .shared_size = args->shared ? parse_size("shared", args->shared) : 0};
     read_shape(args->grid, "grid", launch->grid);
     read_shape(args->block, "block", launch->block);
-    for (; texts[launch->argument_count]; launch->argument_count++)
-        arguments[launch->argument_count] = read_argument(texts[launch->argument_count]);
+    fatinspect_argument *arguments = NULL;
+    for (const char **text = args->arg; *text; text++) {
+        arguments = grow(arguments, launch->argument_count, sizeof *arguments);
+        arguments[launch->argument_count++] = read_argument(*text);
+    }
+    launch->arguments = arguments;
 }
 
 void plan_release_launch(struct plan *plan)

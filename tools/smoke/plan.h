@@ -11,7 +11,6 @@ enum {
 struct plan {
     const struct args *args;
     fatinspect_scan *scan;
-    const char **patterns;
     double timeout;
     const char *kernel; /* to launch, or NULL */
     fatinspect_launch launch;

@@ -1,7 +1,5 @@
 #include "smoke/results.h"
 
-#include <string.h>
-
 const char *outcome_name(enum outcome outcome)
 {
     static const char *const names[] = {"verified",   "empty",  "allowed-gap", "gap",

@@ -50,6 +50,8 @@ struct tally {
 
 /* Once `gpu` is known: lists the fatbins to try. */
 void run_prepare(struct run *run);
+/* Probes the run's GPU and fills in its results. Exits if the GPU cannot be used. */
+void supervise_run(struct run *run);
 void run_release(struct run *run);
 
 const char *outcome_name(enum outcome outcome);

@@ -1,5 +1,5 @@
-#include "smoke/supervisor.h"
-
+/* Starting, feeding and watching the workers. */
+#include "smoke/results.h"
 #include "smoke/worker.h"
 
 #include <errno.h>

@@ -107,7 +107,7 @@ static void gather_kernels(struct worker *worker, const fatinspect_catalog *cata
     size_t image_count = fatinspect_fatbin_image_count(fatinspect_catalog_fatbin(catalog));
     for (size_t image = 0; image <= image_count; image++) {
         for (size_t i = 0; (kernel = fatinspect_catalog_kernel(catalog, image, i)); i++) {
-            if (!matches_any(kernel, worker->plan->patterns))
+            if (!matches_any(kernel, worker->plan->args->match))
                 continue;
             worker->kernels =
                 grow(worker->kernels, worker->kernel_count, sizeof(fatinspect_kernel *));
@@ -129,7 +129,7 @@ static void rehearse_all(struct worker *worker)
     }
     const char *name;
     for (size_t i = 0;
-         !*worker->plan->patterns && (name = fatinspect_module_kernel(worker->module, i)); i++)
+         !*worker->plan->args->match && (name = fatinspect_module_kernel(worker->module, i)); i++)
         if (!worker->kernel_count || !bsearch(name, worker->kernels, worker->kernel_count,
                                               sizeof(fatinspect_kernel *), compare_to_kernel))
             rehearse(worker, name, NULL);
@@ -143,7 +143,7 @@ static void try_fatbin(struct worker *worker, struct task task, const fatinspect
         gather_kernels(worker, worker->catalogs[i]);
     if (worker->kernel_count)
         qsort(worker->kernels, worker->kernel_count, sizeof(fatinspect_kernel *), compare_kernels);
-    if (*worker->plan->patterns && !worker->kernel_count && !fatinspect_answer_damage(answer))
+    if (*worker->plan->args->match && !worker->kernel_count && !fatinspect_answer_damage(answer))
         return;
     send_now(worker,
              (struct message){MESSAGE_PREDICTION, .predicted = prediction_of(answer, fatbin),
