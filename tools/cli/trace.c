@@ -86,10 +86,10 @@ static int wait_for(pid_t child, const sigset_t *signals)
 }
 
 /*
- * Runs a program as if it had been started in our place.
- * Waits for it, and passes on the signals that other processes send us. `variables` is a NULL-ended
- * list of NAME=VALUE to add. `*status` is its exit status, or minus its signal. False, after a
- * message, if it could not be started; the status is then a shell's.
+ * Runs a program as if it had been started in our place, waits for it, and passes on the signals
+ * that other processes send us. `variables` is a NULL-ended list of NAME=VALUE to add. `*status` is
+ * its exit status, or minus its signal. False, after a message, if it could not be started; the
+ * status is then a shell's.
  */
 static bool run_program(const char *const *command, const char *const *variables, int *status)
 {

@@ -205,6 +205,11 @@ static void make_settings(struct args *args, const char *const *values)
     take_settings(args);
 }
 
+static struct args args_new(const struct command *command)
+{
+    return (struct args){command, .typed = allocate(1, sizeof(char *))};
+}
+
 static void set_operands(struct args *args, const char *const *operands, size_t count)
 {
     args->operands =
@@ -221,7 +226,7 @@ struct args args_parse(const char *program, const struct command *command, int a
     add_options(&parser, command->options);
     add_options(&parser, everywhere);
 
-    struct args args = {command, .typed = allocate(1, sizeof(char *))};
+    struct args args = args_new(command);
     const char **values = NULL;
     for (const struct option_spec *spec; (spec = next_option(&parser, argc, argv));) {
         const char *value = optarg ? optarg : "true";
@@ -250,7 +255,8 @@ struct args args_parse(const char *program, const struct command *command, int a
 
 struct args args_of_policy(const struct args *other, const char *path)
 {
-    struct args args = {other->command, .typed = allocate(1, sizeof(char *)), .config = path};
+    struct args args = args_new(other->command);
+    args.config = path;
     set_operands(&args, other->operands, other->operand_count);
     make_settings(&args, NULL);
     return args;

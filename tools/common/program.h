@@ -1,5 +1,4 @@
-/* What belongs to the whole process: messages and progress on stderr, the exit status, and memory.
- */
+/* What belongs to the whole process: messages and progress on stderr, exit status and memory. */
 #pragma once
 
 #include "common/label.h"

@@ -1,4 +1,4 @@
-/* The two forms of the summary as text. */
+/* The summary: its two forms as text, and its packages. */
 #pragma once
 
 #include "common/file_result.h"
