@@ -1,28 +1,32 @@
+/* Accepting the findings that a baseline lists, and listing them in a new one. */
 #include "gate/baseline.h"
 
+#include "core/base/map.h"
 #include "core/kernel/allow.h"
 #include "gate/origins.h"
-#include "gate/top_folders.h"
 #include "package/scan.h"
+#include "report/report.h"
 #include "report/stable_name.h"
 
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 
+static const char several[] = "";
+
 /* What the files of a scan are called in a baseline. */
 struct naming {
     struct origins origins;
-    ARRAY(const char *) twins; /* "ORIGIN NAME" of each stable name that several files have */
-    const char **headings;     /* by origin: its name in the baseline, or NULL */
-    bool names_inputs;         /* where a finding is about one of several */
+    struct map paths;      /* by "ORIGIN STABLE-NAME": the file's inner path, or `several` */
+    const char **headings; /* by origin: its name in the baseline, or NULL */
+    bool names_inputs;     /* where a finding is about one of several */
     struct arena arena;
 };
 
 static void release_naming(struct naming *naming)
 {
     free(naming->origins.paths.items);
-    free(naming->twins.items);
+    fatinspect_map_release(&naming->paths);
     fatinspect_arena_release(&naming->arena);
 }
 
@@ -35,28 +39,21 @@ static char *twin_key(struct naming *naming, const fatinspect_file *file, struct
                 : NULL;
 }
 
-struct named_file {
-    const char *key; /* comes first, so that these can be ordered as strings are */
-    const fatinspect_file *file;
-};
-
 static bool find_twins(struct naming *naming, const fatinspect_scan *scan, fatinspect_error **error)
 {
-    ARRAY(struct named_file) files = {0};
-    bool ok = true;
     FOR_EACH (file, scan->found.files) {
-        if (!ok || !(*file)->fatbins.count)
+        if (!(*file)->fatbins.count)
             continue;
-        struct named_file named = {twin_key(naming, *file, &naming->arena, error), *file};
-        ok = named.key && PUSH(files, named, error);
+        const char *key = twin_key(naming, *file, &naming->arena, error);
+        const char **path =
+            key ? (const char **)fatinspect_map_slot(&naming->paths, key, error) : NULL;
+        if (!path)
+            return false;
+        *path = !*path || (*path != several && equal(*path, (*file)->inner_path))
+                    ? (*file)->inner_path
+                    : several;
     }
-    SORT(files, fatinspect_compare_strings);
-    for (size_t i = 1; ok && i < files.count; i++)
-        if (equal(files.items[i - 1].key, files.items[i].key) &&
-            !equal(files.items[i - 1].file->inner_path, files.items[i].file->inner_path))
-            ok = PUSH(naming->twins, files.items[i].key, error);
-    free(files.items);
-    return ok;
+    return true;
 }
 
 static bool start_naming(struct naming *naming, const fatinspect_scan *scan, unsigned version,
@@ -84,8 +81,7 @@ static const char *name_of(struct naming *naming, const fatinspect_finding *find
     const char *key = twin_key(naming, file, arena, error);
     if (!key)
         return NULL;
-    bool is_twin = naming->twins.count && bsearch(&key, naming->twins.items, naming->twins.count,
-                                                  sizeof key, fatinspect_compare_strings);
+    bool is_twin = fatinspect_map_find(&naming->paths, key) == several;
     return fatinspect_baseline_escape(is_twin ? file->inner_path : strchr(key, ' ') + 1, arena,
                                       error);
 }
@@ -338,8 +334,7 @@ bool fatinspect_baseline_apply(struct baseline *baseline, fatinspect_report *rep
 {
     if (!baseline->lines.count)
         return true;
-    if (report->checked &&
-        !fatinspect_baseline_follow_top_folders(baseline, report->checked, error))
+    if (!fatinspect_baseline_follow_top_folders(baseline, report->checked, error))
         return false;
     struct matching matching = {
         baseline, .users = fatinspect_arena_alloc(&baseline->arena, baseline->lines.count,
@@ -376,7 +371,7 @@ bool fatinspect_report_write_baseline(const fatinspect_report *report, const cha
     if (!given(report && path, error))
         return false;
     struct baseline baseline = {0};
-    struct naming naming = {.headings = NULL};
+    struct naming naming = {0};
     bool ok = start_naming(&naming, report->checked, NEWEST_BASELINE, error) &&
               add_headings(&baseline, &naming, error);
     FOR_EACH (finding, report->findings)

@@ -1,4 +1,5 @@
-#include "gate/baseline_file.h"
+/* Reading and writing baselines. */
+#include "gate/baseline.h"
 
 #include "core/base/text.h"
 #include "core/io/text_file.h"

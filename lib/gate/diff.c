@@ -1,27 +1,22 @@
 /* What one release lost or gained against another. */
+#include "gate/diff.h"
+
 #include "core/base/options.h"
 #include "core/index/target_set.h"
 #include "core/kernel/debug_info.h"
-#include "gate/acceptance.h"
-#include "gate/diff_kernels.h"
-#include "gate/file_pairs.h"
-#include "gate/growth.h"
-#include "gate/namesakes.h"
-#include "gate/unused.h"
+#include "gate/gate.h"
 #include "package/scan.h"
-#include "report/rules.h"
 
 #include <stdlib.h>
 
 struct diff {
     fatinspect_report *report;
-    const fatinspect_device *devices[MOST_COMPARED_GPUS];
-    fatinspect_device known[MOST_COMPARED_GPUS];
-    size_t device_count;
     fatinspect_policy policy;
+    fatinspect_device known[MOST_COMPARED_GPUS]; /* for a policy that names no GPUs */
+    const fatinspect_device *known_list[MOST_COMPARED_GPUS];
     struct growth max_growth;
     file_pairs pairs;
-    struct watched_rules watched;
+    struct gate gate;
 };
 
 /* A capability alone goes by some of its products. */
@@ -44,7 +39,8 @@ static fatinspect_finding about_gpu(const struct diff *diff, fatinspect_finding 
     finding.subject = after->device->target.s;
     finding.file = after->whole->file;
     finding.devices = UINT64_C(1) << index;
-    finding.driver = fatinspect_telling_driver(diff->devices, diff->device_count, after->device);
+    finding.driver =
+        fatinspect_telling_driver(diff->policy.devices, diff->policy.device_count, after->device);
     return finding;
 }
 
@@ -107,14 +103,14 @@ static bool compare_gpus(struct diff *diff, struct file_pair *pair, bool report,
                          fatinspect_error **error)
 {
     bool ok = true;
-    for (size_t i = 0; ok && i < diff->device_count; i++) {
+    for (size_t i = 0; ok && i < diff->policy.device_count; i++) {
         fatinspect_answer *before =
-            fatinspect_file_verdict(pair->before, diff->devices[i], 0, error);
+            fatinspect_file_verdict(pair->before, diff->policy.devices[i], 0, error);
         bool needs_intent =
             report && before && (runs(before->verdict) || has_rules(diff->policy.rules));
         fatinspect_answer *after =
-            (needs_intent ? fatinspect_file_answer
-                          : fatinspect_file_verdict)(pair->after, diff->devices[i], 0, error);
+            (needs_intent ? fatinspect_file_answer : fatinspect_file_verdict)(
+                pair->after, diff->policy.devices[i], 0, error);
         ok = before && after &&
              (!report || (fatinspect_rules_settle_gaps(diff->policy.rules, after, error) &&
                           compare_verdicts(diff, before, after, i, error) &&
@@ -134,8 +130,8 @@ static bool compare_drivers(struct diff *diff, const struct file_pair *pair,
     unsigned was = 0;
     unsigned now = 0;
     const fatinspect_device *where = NULL;
-    for (size_t i = 0; i < diff->device_count && now <= was; i++) {
-        unsigned arch = diff->devices[i]->arch;
+    for (size_t i = 0; i < diff->policy.device_count && now <= was; i++) {
+        unsigned arch = diff->policy.devices[i]->arch;
         unsigned before;
         unsigned after;
         if (!(pair->compared >> i & 1))
@@ -148,7 +144,7 @@ static bool compare_drivers(struct diff *diff, const struct file_pair *pair,
         if (after > before || (after < before && !where)) {
             was = before;
             now = after;
-            where = diff->devices[i];
+            where = diff->policy.devices[i];
         }
     }
     if (!where)
@@ -209,6 +205,43 @@ static bool compare_sizes(struct diff *diff, const struct file_pair *pair, fatin
     return true;
 }
 
+bool fatinspect_growth_parse(const char *text, struct growth *growth, fatinspect_error **error)
+{
+    *growth = (struct growth){0};
+    return !text || fatinspect_size_from_words(text, &growth->bytes) ||
+           fatinspect_read_percentage(text, &growth->percent) ||
+           FAIL(error, FATINSPECT_INVALID_ARGUMENT,
+                "max-growth takes a share or a size, such as 5%% or 10MB, not '%s'", text);
+}
+
+static uint64_t stored_code(const fatinspect_scan *scan)
+{
+    uint64_t stored = 0;
+    FOR_EACH (file, scan->found.files)
+        FOR_EACH (image, (*file)->list.images)
+            stored += image->stored_size;
+    return stored;
+}
+
+static bool compare_code_sizes(struct diff *diff, const fatinspect_scan *before,
+                               const fatinspect_scan *after, fatinspect_error **error)
+{
+    const char *budget = diff->policy.max_growth;
+    uint64_t was = diff->report->code_sizes[BEFORE] = stored_code(before);
+    uint64_t now = diff->report->code_sizes[AFTER] = stored_code(after);
+    diff->report->has_code_sizes = true;
+    double allowed = (double)diff->max_growth.bytes + (double)was * diff->max_growth.percent / 100;
+    if (!budget || now <= was || (double)(now - was) <= allowed)
+        return true;
+    fatinspect_finding finding = {"growth-over-budget", .has_sizes = true, .subject = budget,
+                                  .expected_size = was, .found_size = now};
+    return fatinspect_report_add(
+        diff->report, finding, error,
+        "The GPU code grew by %s, from %s to %s; the budget for growth is %s.",
+        fatinspect_size_text(now - was).s, fatinspect_size_text(was).s, fatinspect_size_text(now).s,
+        budget);
+}
+
 static bool report_pair(struct diff *diff, struct file_pair *pair, fatinspect_error **error)
 {
     const fatinspect_file *before = pair->before;
@@ -252,8 +285,8 @@ static bool compare_pairs(struct diff *diff, fatinspect_error **error)
 {
     bool any_went = false;
     FOR_EACH (pair, diff->pairs) {
-        pair->devices = diff->devices;
-        pair->device_count = diff->device_count;
+        pair->devices = diff->policy.devices;
+        pair->device_count = diff->policy.device_count;
         if (pair->before && pair->after)
             find_changes(diff, pair);
         any_went |= any_kernel_went(pair);
@@ -261,7 +294,7 @@ static bool compare_pairs(struct diff *diff, fatinspect_error **error)
     FOR_EACH (pair, diff->pairs)
         if (any_went && !pair->before)
             find_changes(diff, pair);
-    bool ok = fatinspect_settle_kernel_changes(diff->pairs.items, diff->pairs.count, error);
+    bool ok = fatinspect_settle_kernel_changes(&diff->pairs, error);
     FOR_EACH (pair, diff->pairs)
         ok = ok && report_pair(diff, pair, error);
     return ok;
@@ -277,45 +310,34 @@ static bool report_failures(fatinspect_report *report, const fatinspect_scan *sc
     return true;
 }
 
-static void choose_known_gpus(struct diff *diff)
+static bool choose_devices(struct diff *diff, fatinspect_error **error)
 {
+    fatinspect_policy *policy = &diff->policy;
+    if (policy->device_count > MOST_COMPARED_GPUS)
+        return FAIL(error, FATINSPECT_INVALID_ARGUMENT, "a diff compares at most %d GPUs",
+                    MOST_COMPARED_GPUS);
+    if (policy->device_count)
+        return are_devices_given(policy, error);
     const struct arch_facts *facts;
     for (size_t i = 0; (facts = fatinspect_arch_of_product(i)); i++) {
         diff->known[i] = fatinspect_device_of_products(facts, NULL);
-        diff->devices[diff->device_count++] = &diff->known[i];
+        diff->known_list[policy->device_count++] = &diff->known[i];
     }
-}
-
-static bool choose_devices(struct diff *diff, const fatinspect_device *const *devices, size_t count,
-                           fatinspect_error **error)
-{
-    if (count > MOST_COMPARED_GPUS)
-        return FAIL(error, FATINSPECT_INVALID_ARGUMENT, "a diff compares at most %d GPUs",
-                    MOST_COMPARED_GPUS);
-    if (!count)
-        choose_known_gpus(diff);
-    for (size_t i = 0; i < count; i++) {
-        if (!given(devices && devices[i], error))
-            return false;
-        diff->devices[diff->device_count++] = devices[i];
-    }
+    policy->devices = diff->known_list;
     return true;
 }
 
 static bool compare_scans(struct diff *diff, const fatinspect_scan *before,
                           const fatinspect_scan *after, fatinspect_error **error)
 {
-    diff->report->checked = after;
-    fatinspect_watch_rules(&diff->watched, &diff->policy);
     if (!fatinspect_scan_has_code(before) && !fatinspect_scan_has_code(after))
         return fatinspect_report_no_code(diff->report, after, error);
     return report_failures(diff->report, before, error) &&
            report_failures(diff->report, after, error) &&
            fatinspect_pair_files(before, after, &diff->pairs, error) &&
-           compare_pairs(diff, error) &&
-           fatinspect_report_namesakes(diff->report, &diff->watched, error) &&
-           fatinspect_report_unused(diff->report, after, diff->policy.rules, error) &&
-           fatinspect_report_growth(diff->report, before, after, diff->max_growth, error);
+           compare_pairs(diff, error) && fatinspect_report_namesakes(&diff->gate, error) &&
+           fatinspect_report_unused(&diff->gate, error) &&
+           compare_code_sizes(diff, before, after, error);
 }
 
 fatinspect_report *fatinspect_diff_with_policy(const fatinspect_scan *before,
@@ -324,28 +346,20 @@ fatinspect_report *fatinspect_diff_with_policy(const fatinspect_scan *before,
                                                fatinspect_error **error)
 {
     struct diff diff = {0};
-    struct baseline baseline = {0};
     bool ok = given(before && after, error) &&
               fatinspect_sized_copy(&diff.policy, sizeof diff.policy, policy, "fatinspect_policy",
                                     error) &&
               fatinspect_growth_parse(diff.policy.max_growth, &diff.max_growth, error) &&
-              choose_devices(&diff, diff.policy.devices, diff.policy.device_count, error) &&
-              fatinspect_acceptance_start(&diff.policy, &baseline, error) &&
-              (diff.report = fatinspect_report_new(error)) &&
-              compare_scans(&diff, before, after, error) &&
-              fatinspect_acceptance_apply(&diff.policy, &baseline, diff.report, error);
+              choose_devices(&diff, error) &&
+              (diff.report = fatinspect_gate_start(&diff.gate, &diff.policy, after, error)) &&
+              compare_scans(&diff, before, after, error);
     FOR_EACH (pair, diff.pairs) {
         free(pair->changes.items);
         free(pair->rebuilt.items);
         fatinspect_error_free(pair->error);
     }
     free(diff.pairs.items);
-    free(diff.watched.excused.items);
-    fatinspect_baseline_release(&baseline);
-    if (ok)
-        return diff.report;
-    fatinspect_report_free(diff.report);
-    return NULL;
+    return fatinspect_gate_finish(&diff.gate, ok, error);
 }
 
 fatinspect_report *fatinspect_diff(const fatinspect_scan *before, const fatinspect_scan *after,

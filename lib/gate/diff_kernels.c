@@ -1,5 +1,5 @@
-#include "gate/diff_kernels.h"
-
+/* The findings of a diff about kernels. */
+#include "gate/diff.h"
 #include "report/rules.h"
 
 static const char *const codes[] = {[LOST] = "kernels-lost",
@@ -50,46 +50,34 @@ static bool gather(struct ruler *ruler, const struct file_pair *pair, enum fate 
     return true;
 }
 
-static void describe(const struct file_pair *pair, enum fate fate, const struct group *group,
-                     struct text *text)
+static struct words describe(const struct file_pair *pair, enum fate fate,
+                             const struct group *group)
 {
     size_t count = group->kernels.names.count;
-    if (fate == CHANGED) {
-        fatinspect_text_add(text,
-                            "%s changed: others of the same name, with other template arguments or "
-                            "parameters, took their place.",
-                            fatinspect_count_text(count, "kernel").s);
-        return;
-    }
-    if (fate == MOVED) {
-        fatinspect_text_add(text, "%s moved to %.1000s%s.",
-                            fatinspect_count_text(count, "kernel").s, group->moved_to->inner_path,
-                            group->moved_to_several ? " and other files" : "");
-        return;
-    }
-    fatinspect_text_add(text, "It %s %s", fate == LOST ? "lost" : "gained",
-                        fatinspect_count_text(count, "working kernel").s);
-    const char *separator = " on ";
-    for (size_t i = 0; group->devices != pair->compared && i < pair->device_count; i++) {
-        if (group->devices >> i & 1) {
-            fatinspect_text_add(text, "%s%s", separator, pair->devices[i]->target.s);
-            separator = ", ";
-        }
-    }
-    fatinspect_text_add(text, ".");
+    if (fate == CHANGED)
+        return fatinspect_words("%s changed: others of the same name, with other template "
+                                "arguments or parameters, took their place.",
+                                fatinspect_count_text(count, "kernel").s);
+    if (fate == MOVED)
+        return fatinspect_words("%s moved to %.1000s%s.", fatinspect_count_text(count, "kernel").s,
+                                group->moved_to->inner_path,
+                                group->moved_to_several ? " and other files" : "");
+    char gpus[FATINSPECT_TEXT_SIZE];
+    struct text text = text_in(gpus, sizeof gpus);
+    for (size_t i = 0; group->devices != pair->compared && i < pair->device_count; i++)
+        if (group->devices >> i & 1)
+            fatinspect_text_join(&text, ", ", "%s", pair->devices[i]->target.s);
+    return fatinspect_words("It %s %s%s%s.", fate == LOST ? "lost" : "gained",
+                            fatinspect_count_text(count, "working kernel").s, *gpus ? " on " : "",
+                            gpus);
 }
 
-/* Releases the group. `message` is of no account if that is empty. */
-static bool report_group(fatinspect_report *report, fatinspect_finding finding, struct group *group,
-                         const char *message, fatinspect_error **error)
+static bool report_group(fatinspect_report *report, fatinspect_finding finding,
+                         const struct group *group, const char *message, fatinspect_error **error)
 {
     finding.devices = group->devices;
-    bool ok =
-        !group->kernels.names.count ||
-        ((finding.kernels = fatinspect_kernel_list_group(&group->kernels, &report->arena, error)) &&
-         fatinspect_report_add(report, finding, error, "%s", message));
-    fatinspect_kernel_list_release(&group->kernels);
-    return ok;
+    finding.kernels = fatinspect_kernel_list_group(&group->kernels, &report->arena, error);
+    return finding.kernels && fatinspect_report_add(report, finding, error, "%s", message);
 }
 
 static bool report_fate(fatinspect_report *report, struct ruler *ruler,
@@ -98,14 +86,11 @@ static bool report_fate(fatinspect_report *report, struct ruler *ruler,
     struct group groups[2] = {0};
     bool ok = gather(ruler, pair, fate, groups, error);
     for (size_t allowed = 0; allowed < 2; allowed++) {
-        char message[FATINSPECT_TEXT_SIZE];
-        struct text text = text_in(message, sizeof message);
-        fatinspect_finding finding = {codes[fate]};
-        finding.file = pair->after;
-        finding.allowed = allowed;
-        if (groups[allowed].kernels.names.count)
-            describe(pair, fate, &groups[allowed], &text);
-        ok = report_group(report, finding, &groups[allowed], message, error) && ok;
+        struct group *group = &groups[allowed];
+        fatinspect_finding finding = {codes[fate], .file = pair->after, .allowed = allowed};
+        if (ok && group->kernels.names.count)
+            ok = report_group(report, finding, group, describe(pair, fate, group).s, error);
+        fatinspect_kernel_list_release(&group->kernels);
     }
     return ok;
 }
@@ -122,24 +107,24 @@ static uint32_t loss_of(const fatinspect_change *change, fatinspect_figure figur
                : 0;
 }
 
-static void describe_loss(const struct group *group, fatinspect_figure figure, struct text *text)
+static struct words describe_loss(const struct group *group, fatinspect_figure figure)
 {
     const fatinspect_change *worst = group->worst;
     int before = worst->sides[BEFORE].values[figure];
     int after = worst->sides[AFTER].values[figure];
-    fatinspect_text_add(
-        text, "%s%s, %.200s%s ", group->kernels.names.count > 1 ? "At worst, on " : "On ",
-        worst->targets[AFTER], worst->demangled, strlen(worst->demangled) > 200 ? "..." : "");
+    struct words kernel =
+        fatinspect_words("%s %s, %s", group->kernels.names.count > 1 ? "At worst, on" : "On",
+                         worst->targets[AFTER], shortened(worst->demangled).s);
     if (figure == FATINSPECT_FIGURE_MAX_THREADS)
-        fatinspect_text_add(
-            text, "went from %d registers to %d, and so from %d threads in a block to %d.",
+        return fatinspect_words(
+            "%s went from %d registers to %d, and so from %d threads in a block to %d.", kernel.s,
             worst->sides[BEFORE].values[FATINSPECT_FIGURE_REGISTERS],
             worst->sides[AFTER].values[FATINSPECT_FIGURE_REGISTERS], before, after);
-    else if (after < 0)
-        fatinspect_text_add(text, "now has a stack with no known bound, as after recursion, alloca "
-                                  "or a call through a pointer.");
-    else
-        fatinspect_text_add(text, "went from %d bytes of stack to %d.", before, after);
+    if (after < 0)
+        return fatinspect_words("%s now has a stack with no known bound, as after recursion, "
+                                "alloca or a call through a pointer.",
+                                kernel.s);
+    return fatinspect_words("%s went from %d bytes of stack to %d.", kernel.s, before, after);
 }
 
 static bool report_loss(fatinspect_report *report, struct ruler *ruler,
@@ -148,7 +133,7 @@ static bool report_loss(fatinspect_report *report, struct ruler *ruler,
 {
     bool is_stack = figure == FATINSPECT_FIGURE_STACK;
     fatinspect_finding finding = {is_stack ? "stack-grew" : "block-limit-fell",
-                                  .less_is_worse = !is_stack};
+                                  .less_is_worse = !is_stack, .file = pair->after};
     struct group groups[2] = {0};
     bool ok = true;
     FOR_EACH (change, pair->rebuilt) {
@@ -171,17 +156,14 @@ static bool report_loss(fatinspect_report *report, struct ruler *ruler,
             ok = fatinspect_kernel_list_add_name(&group->kernels, name, change->source, error);
     }
     for (size_t allowed = 0; allowed < 2; allowed++) {
-        char message[FATINSPECT_TEXT_SIZE];
-        struct text text = text_in(message, sizeof message);
-        finding.file = pair->after;
+        struct group *group = &groups[allowed];
         finding.allowed = allowed;
-        if (ok && groups[allowed].worst) {
-            describe_loss(&groups[allowed], figure, &text);
-            finding.measured =
-                fatinspect_kernel_list_keep(&groups[allowed].kernels, &report->arena, error);
-            ok = finding.measured != NULL;
+        if (ok && group->worst) {
+            finding.measured = fatinspect_kernel_list_keep(&group->kernels, &report->arena, error);
+            ok = finding.measured &&
+                 report_group(report, finding, group, describe_loss(group, figure).s, error);
         }
-        ok = report_group(report, finding, &groups[allowed], message, error) && ok;
+        fatinspect_kernel_list_release(&group->kernels);
     }
     return ok;
 }

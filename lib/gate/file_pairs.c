@@ -1,5 +1,5 @@
-#include "gate/file_pairs.h"
-
+/* Which file of one release is which of another. */
+#include "gate/diff.h"
 #include "gate/origins.h"
 #include "package/scan.h"
 #include "report/stable_name.h"

@@ -1,11 +1,70 @@
-#include "gate/kernel_changes.h"
-
+/* The kernels in which two builds of a file differ. */
 #include "core/image/name.h"
+#include "core/kernel/catalog.h"
 #include "core/kernel/known_libraries.h"
 #include "core/kernel/stub.h"
+#include "gate/diff.h"
 
 #include <search.h>
+#include <stdio.h>
 #include <stdlib.h>
+
+/* A list of the machine code that a file has for one kernel, with an item for each target. */
+struct kernel_build {
+    struct target target;
+    struct figures figures;
+    uint64_t devices; /* a bit for each that loads it */
+    struct kernel_build *next;
+};
+
+static void keep_worst(struct figures *into, const struct figures *other)
+{
+    for (size_t i = 0; i < FIGURE_COUNT; i++) {
+        bool is_larger = (uint32_t)other->values[i] > (uint32_t)into->values[i]; /* as -1 is */
+        if (is_larger == (i < FATINSPECT_FIGURE_MAX_THREADS))
+            into->values[i] = other->values[i];
+    }
+    into->code_hash = MAX(into->code_hash, other->code_hash);
+    into->is_bounded &= other->is_bounded;
+}
+
+/* Where several fatbins have the kernel for one target, the worst of each figure counts. */
+static bool add_build(struct kernel_build **list, struct kernel_build build, struct arena *arena,
+                      fatinspect_error **error)
+{
+    while (*list && fatinspect_target_order((*list)->target, build.target) < 0)
+        list = &(*list)->next;
+    if (*list && fatinspect_target_order((*list)->target, build.target) == 0) {
+        keep_worst(&(*list)->figures, &build.figures);
+        (*list)->devices |= build.devices;
+        return true;
+    }
+    struct kernel_build *added = fatinspect_arena_alloc(arena, 1, sizeof *added, error);
+    if (added) {
+        *added = build;
+        added->next = *list;
+        *list = added;
+    }
+    return added != NULL;
+}
+
+/* Sets the targets, figures and devices of `change`. False if no device sees a difference. */
+static bool builds_differ(const struct kernel_build *before, const struct kernel_build *after,
+                          fatinspect_change *change)
+{
+    change->devices = before->devices & after->devices;
+    if (!change->devices ||
+        (before->figures.code_hash == after->figures.code_hash &&
+         memcmp(before->figures.values, after->figures.values, sizeof after->figures.values) == 0))
+        return false;
+    for (enum side side = BEFORE; side <= AFTER; side++) {
+        const struct kernel_build *build = side == BEFORE ? before : after;
+        change->sides[side] = build->figures;
+        snprintf(change->targets[side], sizeof change->targets[side], "%.15s",
+                 fatinspect_target_text(build->target).s);
+    }
+    return true;
+}
 
 struct comparison {
     struct file_pair *pair;
@@ -16,18 +75,13 @@ struct comparison {
     fatinspect_error **error;
 };
 
-static int compare_exact_names(const void *a, const void *b)
-{
-    return strcmp(((const struct kernel_change *)a)->name, ((const struct kernel_change *)b)->name);
-}
-
 static struct kernel_change *find_or_add(struct comparison *comparison,
                                          const fatinspect_kernel *kernel)
 {
     fatinspect_error **error = comparison->error;
     struct arena *arena = &comparison->arena;
-    struct kernel_change **found = tfind(&(struct kernel_change){.name = kernel->name},
-                                         &comparison->by_name, compare_exact_names);
+    struct kernel_change **found =
+        tfind(&kernel->name, &comparison->by_name, fatinspect_compare_strings);
     if (found)
         return *found;
     struct kernel_change *known = fatinspect_arena_alloc(arena, 1, sizeof *known, error);
@@ -35,7 +89,7 @@ static struct kernel_change *find_or_add(struct comparison *comparison,
               (known->stable_name = fatinspect_name_stable(kernel->name, arena, error)) &&
               (known->family = fatinspect_arena_copy(arena, kernel->family, error)) &&
               PUSH(comparison->kernels, known, error) &&
-              allocated(tsearch(known, &comparison->by_name, compare_exact_names), error) &&
+              allocated(tsearch(known, &comparison->by_name, fatinspect_compare_strings), error) &&
               fatinspect_file_may_keep(kernel->image->fatbin->file, arena->total / 2, error);
     return ok ? known : NULL;
 }
@@ -77,7 +131,7 @@ static bool note_build(struct comparison *comparison, struct presence *presence,
         return true;
     build.figures =
         fatinspect_figures_of(kernel, code, pair->devices[__builtin_ctzll(build.devices)]->arch);
-    return fatinspect_builds_add(&presence->builds, build, &comparison->arena, comparison->error);
+    return add_build(&presence->builds, build, &comparison->arena, comparison->error);
 }
 
 static bool count_catalog(const fatinspect_catalog *catalog, void *data)
@@ -147,8 +201,8 @@ static bool merge(struct comparison *comparison, struct kernel_change *into,
         into->sides[side].works_on |= copy->sides[side].works_on;
         for (const struct kernel_build *build = copy->sides[side].builds; build;
              build = build->next)
-            if (!fatinspect_builds_add(&into->sides[side].builds, *build, &comparison->arena,
-                                       comparison->error))
+            if (!add_build(&into->sides[side].builds, *build, &comparison->arena,
+                           comparison->error))
                 return false;
     }
     return true;
@@ -162,7 +216,7 @@ static bool keep_if_rebuilt(struct file_pair *pair, const struct kernel_change *
          after = after->next) {
         for (const struct kernel_build *before = kernel->sides[BEFORE].builds; before;
              before = before->next) {
-            if (!fatinspect_builds_differ(before, after, &change))
+            if (!builds_differ(before, after, &change))
                 continue;
             bool has_names =
                 change.kernel ||
@@ -185,10 +239,8 @@ static bool keep_if_changed(struct file_pair *pair, struct kernel_change kernel,
         (before->loads_on ^ after->loads_on) | (before->works_on ^ after->works_on);
     if (before->is_there == after->is_there && (!before->is_there || !(differing & pair->compared)))
         return true;
-    return (kernel.stable_name = fatinspect_arena_copy(arena, kernel.stable_name, error)) &&
-           (kernel.name = fatinspect_arena_copy(arena, kernel.name, error)) &&
-           (kernel.family = fatinspect_arena_copy(arena, kernel.family, error)) &&
-           PUSH(pair->changes, kernel, error);
+    return keep_copy(arena, &kernel.stable_name, error) && keep_copy(arena, &kernel.name, error) &&
+           keep_copy(arena, &kernel.family, error) && PUSH(pair->changes, kernel, error);
 }
 
 bool fatinspect_find_kernel_changes(struct file_pair *pair, unsigned flags, struct arena *arena,

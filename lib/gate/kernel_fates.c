@@ -3,7 +3,7 @@
  * lost as many as it has fewer, on some GPU that both builds serve or altogether. The others have
  * changed.
  */
-#include "gate/kernel_changes.h"
+#include "gate/diff.h"
 
 #include <stdlib.h>
 
@@ -27,20 +27,19 @@ static bool is_only_on(const struct kernel_change *change, enum side side)
     return change->sides[side].is_there && !change->sides[!side].is_there;
 }
 
-static bool mark_moves(struct file_pair *pairs, size_t count, fatinspect_error **error)
+static bool mark_moves(const file_pairs *pairs, fatinspect_error **error)
 {
     ARRAY(struct arrival) arrivals = {0};
     bool ok = true;
-    for (struct file_pair *pair = pairs; pair < pairs + count; pair++)
-        FOR_EACH (change, pair->changes)
-            if (is_only_on(change, AFTER))
-                ok =
-                    ok &&
-                    PUSH(arrivals,
-                         ((struct arrival){change->stable_name, pair->origin, change, pair->after}),
-                         error);
+    FOR_EACH (pair, *pairs) {
+        FOR_EACH (change, pair->changes) {
+            struct arrival arrival = {change->stable_name, pair->origin, change, pair->after};
+            ok = ok && (!is_only_on(change, AFTER) || PUSH(arrivals, arrival, error));
+        }
+    }
     SORT(arrivals, compare_arrivals);
-    for (struct file_pair *pair = pairs; ok && arrivals.count && pair < pairs + count; pair++) {
+    for (size_t i = 0; ok && arrivals.count && i < pairs->count; i++) {
+        const struct file_pair *pair = &pairs->items[i];
         FOR_EACH (change, pair->changes) {
             struct arrival key = {change->stable_name, pair->origin};
             const struct arrival *arrival =
@@ -161,14 +160,11 @@ static void settle_family(const struct file_pair *pair, struct kernel_change *fa
             family[i].fate = CHANGED;
 }
 
-bool fatinspect_settle_kernel_changes(struct file_pair *pairs, size_t count,
-                                      fatinspect_error **error)
+bool fatinspect_settle_kernel_changes(const file_pairs *pairs, fatinspect_error **error)
 {
-    if (!count)
-        return true;
-    if (!mark_moves(pairs, count, error))
+    if (!mark_moves(pairs, error))
         return false;
-    for (struct file_pair *pair = pairs; pair < pairs + count; pair++) {
+    FOR_EACH (pair, *pairs) {
         struct kernel_change *changes = pair->changes.items;
         for (size_t start = 0, end = 0; start < pair->changes.count; start = end) {
             while (end < pair->changes.count && equal(changes[start].family, changes[end].family))

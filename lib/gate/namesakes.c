@@ -1,7 +1,7 @@
-#include "gate/namesakes.h"
-
+/* Source files that have the same name. A binary keeps no folders, so only their kernels differ. */
 #include "core/index/fatbin_kernels.h"
 #include "core/kernel/known_libraries.h"
+#include "gate/gate.h"
 
 #include <stdlib.h>
 
@@ -47,15 +47,6 @@ bool fatinspect_are_namesakes(const fatinspect_fatbin *a, const fatinspect_fatbi
     return ok;
 }
 
-void fatinspect_watch_rules(struct watched_rules *watched, fatinspect_policy *policy)
-{
-    if (!policy->rules)
-        return;
-    watched->rules = *policy->rules;
-    watched->rules.excused = &watched->excused;
-    policy->rules = &watched->rules;
-}
-
 /* A rule that also names files has said which of them it is for. */
 static int compare_groups(const struct excuse *a, const struct excuse *b)
 {
@@ -85,22 +76,21 @@ static bool report_rule(fatinspect_report *report, const struct excuse *first,
                                  equal(path, other) ? "" : other);
 }
 
-bool fatinspect_report_namesakes(fatinspect_report *report, struct watched_rules *watched,
-                                 fatinspect_error **error)
+bool fatinspect_report_namesakes(struct gate *gate, fatinspect_error **error)
 {
-    SORT(watched->excused, compare_excuses);
+    SORT(gate->excused, compare_excuses);
     const struct excuse *first = NULL;
     bool is_reported = false;
-    FOR_EACH (excuse, watched->excused) {
+    FOR_EACH (excuse, gate->excused) {
         if (!first || compare_groups(first, excuse) != 0) {
             first = excuse;
             is_reported = false;
         } else if (!is_reported && excuse->fatbin != excuse[-1].fatbin) {
             fatinspect_error *cause = NULL;
             if (!fatinspect_are_namesakes(first->fatbin, excuse->fatbin, &is_reported, &cause) &&
-                !fatinspect_report_failure(report, excuse->fatbin->file, cause, error))
+                !fatinspect_report_failure(gate->report, excuse->fatbin->file, cause, error))
                 return false;
-            if (is_reported && !report_rule(report, first, excuse, error))
+            if (is_reported && !report_rule(gate->report, first, excuse, error))
                 return false;
         }
     }

@@ -3,7 +3,6 @@
 #include "package/scan.h"
 #include "report/stable_name.h"
 
-#include <limits.h>
 #include <stdlib.h>
 
 enum {

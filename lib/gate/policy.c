@@ -2,15 +2,11 @@
 
 #include "core/base/options.h"
 #include "core/target/driver_text.h"
-#include "gate/acceptance.h"
-#include "gate/namesakes.h"
-#include "gate/unused.h"
-#include "report/kinds.h"
+#include "gate/gate.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define DEVICE_FLAGS (FATINSPECT_POLICY_NO_JIT | FATINSPECT_POLICY_NO_STUBS)
 #define ARCHS_FLAGS (FATINSPECT_POLICY_NO_SURPLUS | FATINSPECT_POLICY_TOGETHER)
 
 static bool makes_sense(const fatinspect_policy *policy, const fatinspect_scan *scan,
@@ -20,9 +16,8 @@ static bool makes_sense(const fatinspect_policy *policy, const fatinspect_scan *
                      FATINSPECT_POLICY_NO_DEBUG | FATINSPECT_POLICY_NO_LINEINFO;
     if (policy->flags & ~known)
         return FAIL(error, FATINSPECT_INVALID_ARGUMENT, "the policy has flags that are not known");
-    for (size_t i = 0; i < policy->device_count; i++)
-        if (!given(policy->devices && policy->devices[i], error))
-            return false;
+    if (!are_devices_given(policy, error))
+        return false;
     const char *wants_gpu = policy->flags & DEVICE_FLAGS                 ? "ruling out JIT or stubs"
                             : policy->used                               ? "a trace's evidence"
                             : policy->rules && policy->rules->has_driver ? "the key driver"
@@ -35,12 +30,12 @@ static bool makes_sense(const fatinspect_policy *policy, const fatinspect_scan *
     return true;
 }
 
-static bool read_floor(const char *text, unsigned *floor, fatinspect_error **error)
+unsigned fatinspect_arch_of_gpu_named(const char *name, fatinspect_error **error)
 {
-    fatinspect_device *device = fatinspect_device_new(text, error);
-    *floor = device ? device->arch : 0;
+    fatinspect_device *device = fatinspect_device_new(name, error);
+    unsigned arch = device ? device->arch : 0;
     fatinspect_device_free(device);
-    return *floor != 0;
+    return arch;
 }
 
 static bool read_budget(const char *name, const char *text, struct limit *limit,
@@ -72,7 +67,8 @@ static bool read_policy(struct check *check, const fatinspect_policy *theirs,
     return makes_sense(policy, check->scan, error) && read_budgets(policy, check->budgets, error) &&
            (!policy->archs ||
             fatinspect_arch_list_parse(policy->archs, policy->dialect, &check->archs, error)) &&
-           (!policy->floor || read_floor(policy->floor, &check->floor, error)) &&
+           (!policy->floor ||
+            (check->floor = fatinspect_arch_of_gpu_named(policy->floor, error))) &&
            (!policy->max_driver ||
             fatinspect_driver_parse(policy->max_driver, &check->max_driver, error));
 }
@@ -82,10 +78,8 @@ static bool check_budget(struct check *check, fatinspect_finding finding, const 
 {
     if (!finding.expected_size || finding.found_size <= finding.expected_size)
         return true;
-    char budget[32];
-    struct text subject = text_in(budget, sizeof budget);
-    fatinspect_text_add(&subject, "%" PRIu64, finding.expected_size);
-    finding.subject = budget;
+    struct words budget = fatinspect_words("%" PRIu64, finding.expected_size);
+    finding.subject = budget.s;
     finding.has_sizes = true;
     return fatinspect_report_add(check->report, finding, error,
                                  "%s %s, which is %s over the budget of %s.", what,
@@ -118,7 +112,7 @@ static bool report_gpus_unjudged(struct check *check, fatinspect_error **error)
 {
     fatinspect_finding finding = {"rule-unused", .subject = "runs-on",
                                   .remedy = "Name the GPUs with `gpu`."};
-    if (!has_rules(check->policy.rules) || check->policy.device_count)
+    if (check->policy.device_count)
         return true;
     FOR_EACH (rule, check->policy.rules->list)
         if (rule->runs_on)
@@ -128,7 +122,7 @@ static bool report_gpus_unjudged(struct check *check, fatinspect_error **error)
     return true;
 }
 
-static bool check_scan(struct check *check, fatinspect_error **error)
+static bool check_scan(struct check *check, struct gate *gate, fatinspect_error **error)
 {
     FOR_EACH (file, check->scan->found.files)
         if (!check_file(check, *file, error))
@@ -143,31 +137,20 @@ static bool check_scan(struct check *check, fatinspect_error **error)
     if (!fatinspect_scan_has_code(check->scan))
         return fatinspect_report_no_code(check->report, check->scan, error);
     return fatinspect_check_targets(check, error) && report_gpus_unjudged(check, error) &&
-           fatinspect_report_unused(check->report, check->scan, check->policy.rules, error);
+           fatinspect_report_unused(gate, error);
 }
 
 fatinspect_report *fatinspect_check(const fatinspect_scan *scan, const fatinspect_policy *policy,
                                     fatinspect_error **error)
 {
     struct check check = {.scan = scan};
-    struct baseline baseline = {0};
-    struct watched_rules watched = {0};
+    struct gate gate = {0};
     bool ok = given(scan, error) && read_policy(&check, policy, error) &&
-              fatinspect_acceptance_start(&check.policy, &baseline, error) &&
-              (check.report = fatinspect_report_new(error));
+              (check.report = fatinspect_gate_start(&gate, &check.policy, scan, error)) &&
+              find_used_files(&check, error) && check_scan(&check, &gate, error) &&
+              fatinspect_report_namesakes(&gate, error);
     if (ok)
-        check.report->checked = scan;
-    fatinspect_watch_rules(&watched, &check.policy);
-    ok = ok && find_used_files(&check, error) && check_scan(&check, error) &&
-         fatinspect_report_namesakes(check.report, &watched, error) &&
-         fatinspect_acceptance_apply(&check.policy, &baseline, check.report, error);
-    fatinspect_baseline_release(&baseline);
-    free(watched.excused.items);
+        check.report->device_count = check.policy.device_count;
     free(check.used.pairs.items);
-    if (!ok) {
-        fatinspect_report_free(check.report);
-        return NULL;
-    }
-    check.report->device_count = check.policy.device_count;
-    return check.report;
+    return fatinspect_gate_finish(&gate, ok, error);
 }

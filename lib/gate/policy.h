@@ -5,9 +5,11 @@
 #include "report/rules.h"
 #include "report/used.h"
 
+#define DEVICE_FLAGS (FATINSPECT_POLICY_NO_JIT | FATINSPECT_POLICY_NO_STUBS)
+
 /* A policy with its strings read, and the report that it is filling. */
 struct check {
-    fatinspect_policy policy;
+    fatinspect_policy policy; /* once the gate has started, its rules are not NULL */
     const fatinspect_scan *scan;
     struct arch_list archs;
     unsigned floor;
@@ -16,6 +18,9 @@ struct check {
     struct used_files used;
     fatinspect_report *report;
 };
+
+/* 0 on failure. */
+unsigned fatinspect_arch_of_gpu_named(const char *name, fatinspect_error **error);
 
 /* Whether a file runs on the devices, and with the driver. Keeps an answer for each device. */
 bool fatinspect_check_devices(struct check *check, const fatinspect_file *file,

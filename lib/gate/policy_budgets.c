@@ -89,8 +89,7 @@ static struct limit limit_for(struct audit *audit, const fatinspect_kernel *kern
                               struct figures figures, enum budget budget, bool *needs_source)
 {
     struct ruler *ruler = &audit->ruler;
-    for (size_t i = 0; ruler->rules && i < ruler->rules->list.count; i++) {
-        const struct rule *rule = &ruler->rules->list.items[i];
+    FOR_EACH (rule, ruler->rules->list) {
         bool is_lifted = fatinspect_list_has(rule->allow, kinds[budget].code);
         if (!is_lifted && !rule->budgets[budget].is_set)
             continue;
@@ -137,12 +136,6 @@ static enum obstacle obstacle_to(const struct code *code, bool has_limit, bool n
     return needs_source ? HAS_NO_SOURCE : NO_OBSTACLE;
 }
 
-static bool is_excused_from_measuring(struct audit *audit, const fatinspect_kernel *kernel)
-{
-    struct ruled_code code = fatinspect_ruled_code(&audit->ruler, kernel->image->fatbin, kernel);
-    return fatinspect_ruling_on(&audit->ruler, code, "not-measured", 0) == EXCUSED;
-}
-
 static bool measure(struct audit *audit, const fatinspect_kernel *kernel, const struct code *code,
                     struct misses key, unsigned arch)
 {
@@ -170,7 +163,8 @@ static bool measure(struct audit *audit, const fatinspect_kernel *kernel, const 
         }
     }
     key.obstacle = obstacle_to(code, has_limit, needs_source);
-    return !key.obstacle || is_excused_from_measuring(audit, kernel) ||
+    return !key.obstacle ||
+           rules_excuse(&audit->ruler, kernel->image->fatbin, kernel, "not-measured") ||
            add_miss(audit, key, kernel);
 }
 
@@ -230,40 +224,40 @@ static bool report_misses(struct check *check, const fatinspect_file *file,
                                                         obstacles[misses->obstacle].message);
     const struct budget_kind *kind = &kinds[misses->budget];
     const char *name = fatinspect_name_to_show(misses->worst, &report->arena, error);
-    const char *cut = name && strlen(name) > 200 ? "..." : "";
-    const char *lead = misses->kernels.names.count > 1 ? "The worst of these, " : "";
     finding.code = kind->code;
     finding.measured = fatinspect_kernel_list_keep(&misses->kernels, &report->arena, error);
     finding.less_is_worse = misses->budget == BLOCK_BUDGET;
     if (!name || !finding.measured)
         return false;
-    if (misses->found < 0)
+    struct words worst = misses->kernels.names.count > 1
+                             ? fatinspect_words("The worst of these, %s,", shortened(name).s)
+                             : shortened(name);
+    if (misses->found < 0) {
         finding.remedy = "Remove the recursion, alloca or pointer call. If it is meant, give the "
                          "kernel a rule with `allow: [stack-over-budget]`.";
-    if (misses->found < 0)
-        return fatinspect_report_add(
-            report, finding, error,
-            "%s%.200s%s%s has a stack with no known bound, as after recursion, "
-            "alloca or a call through a pointer; the budget is %" PRIu64 " bytes.",
-            lead, name, cut, *lead ? "," : "", misses->limit);
+        return fatinspect_report_add(report, finding, error,
+                                     "%s has a stack with no known bound, as after recursion, "
+                                     "alloca or a call through a pointer; the budget is %" PRIu64
+                                     " bytes.",
+                                     worst.s, misses->limit);
+    }
     finding.has_sizes = true;
     finding.expected_size = misses->limit;
     finding.found_size = (uint64_t)misses->found;
     bool is_floor = finding.less_is_worse;
-    return fatinspect_report_add(
-        report, finding, error, "%s%.200s%s%s %s %" PRId64 " %s; the %s is %" PRIu64 ".", lead,
-        name, cut, *lead ? "," : "", is_floor ? "has registers for only" : "uses", misses->found,
-        kind->what, is_floor ? "least allowed" : "budget", misses->limit);
+    return fatinspect_report_add(report, finding, error,
+                                 "%s %s %" PRId64 " %s; the %s is %" PRIu64 ".", worst.s,
+                                 is_floor ? "has registers for only" : "uses", misses->found,
+                                 kind->what, is_floor ? "least allowed" : "budget", misses->limit);
 }
 
 static bool has_budgets(const struct check *check)
 {
-    const fatinspect_rules *rules = check->policy.rules;
     bool has = false;
     for (enum budget budget = 0; budget < BUDGET_COUNT; budget++) {
         has |= check->budgets[budget].is_set;
-        for (size_t i = 0; rules && i < rules->list.count; i++)
-            has |= rules->list.items[i].budgets[budget].is_set;
+        FOR_EACH (rule, check->policy.rules->list)
+            has |= rule->budgets[budget].is_set;
     }
     return has;
 }

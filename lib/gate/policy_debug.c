@@ -23,12 +23,9 @@ static bool is_excused_by_rule(struct ruler *ruler, const fatinspect_fatbin *fat
 {
     const char *code = kinds[use->level].code;
     FOR_EACH (kernel, use->code.kernels)
-        if (fatinspect_ruling_on(ruler, fatinspect_ruled_code(ruler, fatbin, kernel), code, 0) !=
-            EXCUSED)
+        if (!rules_excuse(ruler, fatbin, kernel, code))
             return false;
-    return use->code.kernels.count ||
-           fatinspect_ruling_on(ruler, fatinspect_ruled_code(ruler, fatbin, NULL), code, 0) ==
-               EXCUSED;
+    return use->code.kernels.count || rules_excuse(ruler, fatbin, NULL, code);
 }
 
 static bool add_fatbin(struct debug_group *group, const fatinspect_fatbin *fatbin,

@@ -266,7 +266,9 @@ bool fatinspect_check_devices(struct check *check, const fatinspect_file *file,
         fatinspect_answer *answer =
             fatinspect_file_answer(file, policy->devices[i], deep, &trouble);
         size_t next = check->report->findings.count;
-        if (fatinspect_report_keep(check->report, answer, &trouble) && answer)
+        if (!PUSH(check->report->answers, answer, &trouble))
+            fatinspect_answer_free(answer);
+        else if (answer)
             check_answer(check, answer, &trouble);
         for (; next < check->report->findings.count; next++) {
             check->report->findings.items[next].first_device = i;

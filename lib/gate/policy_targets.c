@@ -41,14 +41,12 @@ static bool report_missing(struct check *check, const fatinspect_file *file,
                            fatinspect_error **error)
 {
     char found[FATINSPECT_TEXT_SIZE];
-    char remedy[256];
     struct text list = text_in(found, sizeof found);
-    struct text advice = text_in(remedy, sizeof remedy);
     struct label name = fatinspect_target_text(target);
     fatinspect_target_set_write(set, &list);
-    fatinspect_text_add(&advice, "Add it to the build: -gencode arch=compute_%s,code=%s.",
-                        strchr(name.s, '_') + 1, name.s);
-    fatinspect_finding finding = {code, .subject = name.s, .remedy = remedy, .file = file,
+    struct words remedy = fatinspect_words("Add it to the build: -gencode arch=compute_%s,code=%s.",
+                                           strchr(name.s, '_') + 1, name.s);
+    fatinspect_finding finding = {code, .subject = name.s, .remedy = remedy.s, .file = file,
                                   .lacked_arch = target.arch};
     return fatinspect_report_add(check->report, finding, error, "%s is missing; there is only %s.",
                                  name.s, set->count ? found : "an empty fatbin");

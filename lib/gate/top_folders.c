@@ -1,25 +1,16 @@
-#include "gate/top_folders.h"
-
+/* A tarball's files lie in a folder with its version, which a baseline must outlive. */
 #include "core/base/map.h"
+#include "gate/baseline.h"
 #include "package/scan.h"
 #include "report/stable_name.h"
-
-#include <limits.h>
 
 /* Each map has a path by its top folder without the version; or `several`, if versions differ. */
 static const char several[] = "";
 
-struct folder_key {
-    char s[PATH_MAX];
-};
-
-static struct folder_key key_of(const char *path, struct top_folder top)
+static struct words key_of(const char *path, struct top_folder top)
 {
-    struct folder_key key;
-    struct text text = text_in(key.s, sizeof key.s);
-    fatinspect_text_add(&text, "%.*s %.*s", (int)top.version_start, path,
-                        (int)(top.length - top.version_end), path + top.version_end);
-    return key;
+    return fatinspect_words("%.*s %.*s", (int)top.version_start, path,
+                            (int)(top.length - top.version_end), path + top.version_end);
 }
 
 static bool note_folder(struct map *folders, const char *path, fatinspect_error **error)

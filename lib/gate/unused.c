@@ -1,6 +1,6 @@
-#include "gate/unused.h"
-
+/* The rules and include patterns that select nothing, as after a typo or a rename. */
 #include "core/index/fatbin_kernels.h"
+#include "gate/gate.h"
 #include "package/scan.h"
 #include "tree/pattern.h"
 
@@ -107,9 +107,11 @@ static bool report_includes(fatinspect_report *report, const struct inclusion *i
     return true;
 }
 
-bool fatinspect_report_unused(fatinspect_report *report, const fatinspect_scan *scan,
-                              const fatinspect_rules *rules, fatinspect_error **error)
+bool fatinspect_report_unused(struct gate *gate, fatinspect_error **error)
 {
+    fatinspect_report *report = gate->report;
+    const fatinspect_scan *scan = report->checked;
+    const fatinspect_rules *rules = &gate->rules;
     if (!report_includes(report, &scan->inclusion, error))
         return false;
     if (!has_rules(rules))

@@ -2,8 +2,6 @@
 
 #include "core/kernel/launch.h"
 
-#include <stdio.h>
-
 static int32_t narrow(int64_t value)
 {
     return (int32_t)MIN(value, INT32_MAX);
@@ -25,53 +23,6 @@ struct figures fatinspect_figures_of(const fatinspect_kernel *kernel, const stru
          is_settled ? (int32_t)occupancy.blocks_per_sm : -1},
         kernel->code_hash,
         properties[FATINSPECT_KERNEL_MAX_THREADS] > 0 || properties[FATINSPECT_KERNEL_BLOCK_X] > 0};
-}
-
-static void keep_worst(struct figures *into, const struct figures *other)
-{
-    for (size_t i = 0; i < FIGURE_COUNT; i++) {
-        bool is_larger = (uint32_t)other->values[i] > (uint32_t)into->values[i]; /* as -1 is */
-        if (is_larger == (i < FATINSPECT_FIGURE_MAX_THREADS))
-            into->values[i] = other->values[i];
-    }
-    into->code_hash = MAX(into->code_hash, other->code_hash);
-    into->is_bounded &= other->is_bounded;
-}
-
-bool fatinspect_builds_add(struct kernel_build **list, struct kernel_build build,
-                           struct arena *arena, fatinspect_error **error)
-{
-    while (*list && fatinspect_target_order((*list)->target, build.target) < 0)
-        list = &(*list)->next;
-    if (*list && fatinspect_target_order((*list)->target, build.target) == 0) {
-        keep_worst(&(*list)->figures, &build.figures);
-        (*list)->devices |= build.devices;
-        return true;
-    }
-    struct kernel_build *added = fatinspect_arena_alloc(arena, 1, sizeof *added, error);
-    if (added) {
-        *added = build;
-        added->next = *list;
-        *list = added;
-    }
-    return added != NULL;
-}
-
-bool fatinspect_builds_differ(const struct kernel_build *before, const struct kernel_build *after,
-                              fatinspect_change *change)
-{
-    change->devices = before->devices & after->devices;
-    if (!change->devices ||
-        (before->figures.code_hash == after->figures.code_hash &&
-         memcmp(before->figures.values, after->figures.values, sizeof after->figures.values) == 0))
-        return false;
-    for (enum side side = BEFORE; side <= AFTER; side++) {
-        const struct kernel_build *build = side == BEFORE ? before : after;
-        change->sides[side] = build->figures;
-        snprintf(change->targets[side], sizeof change->targets[side], "%.15s",
-                 fatinspect_target_text(build->target).s);
-    }
-    return true;
 }
 
 const char *fatinspect_figure_name(fatinspect_figure figure)

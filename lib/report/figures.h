@@ -22,18 +22,6 @@ struct figures {
 struct figures fatinspect_figures_of(const fatinspect_kernel *kernel, const struct code *code,
                                      unsigned arch);
 
-/* A list of the machine code that a file has for one kernel, with an item for each target. */
-struct kernel_build {
-    struct target target;
-    struct figures figures;
-    uint64_t devices; /* a bit for each that loads it */
-    struct kernel_build *next;
-};
-
-/* Where several fatbins have the kernel for one target, the worst of each figure counts. */
-bool fatinspect_builds_add(struct kernel_build **list, struct kernel_build build,
-                           struct arena *arena, fatinspect_error **error);
-
 struct fatinspect_change {
     const fatinspect_file *file;
     const char *kernel, *family, *demangled, *source;
@@ -42,7 +30,3 @@ struct fatinspect_change {
     struct figures sides[2];
     uint64_t devices;
 };
-
-/* Sets the targets, figures and devices of `change`. False if no device sees a difference. */
-bool fatinspect_builds_differ(const struct kernel_build *before, const struct kernel_build *after,
-                              fatinspect_change *change);

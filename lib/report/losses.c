@@ -90,14 +90,10 @@ static void add_gpus(struct text *text, const char *lead, uint64_t gpus)
     fatinspect_target_set_write(&set, text);
 }
 
-static void add_kernels(struct text *text, struct lost_kernels kernels, const char *before,
-                        const char *after)
+static void add_kernels(struct text *text, const char *verb, struct lost_kernels kernels)
 {
-    char lead[80];
-    struct text words = text_in(lead, sizeof lead);
-    fatinspect_text_add(&words, "%s %s %s", before,
-                        fatinspect_count_text(kernels.count, "kernel").s, after);
-    add_gpus(text, lead, kernels.gpus);
+    struct label count = fatinspect_count_text(kernels.count, "kernel");
+    add_gpus(text, fatinspect_words("%s %s on", verb, count.s).s, kernels.gpus);
 }
 
 bool fatinspect_describe_losses(const fatinspect_file *const *files, size_t file_count,
@@ -120,8 +116,8 @@ bool fatinspect_describe_losses(const fatinspect_file *const *files, size_t file
     }
     add_gpus(text, "loses", lost);
     add_gpus(text, "JIT on", slowed);
-    add_kernels(text, fallback->stubs, "makes stubs of", "on");
-    add_kernels(text, fallback->missing, "loses", "on");
+    add_kernels(text, "makes stubs of", fallback->stubs);
+    add_kernels(text, "loses", fallback->missing);
     if (!text->length)
         fatinspect_text_add(text, target.kind == FATINSPECT_KIND_PTX && !target.suffix
                                       ? "may lose future GPUs"

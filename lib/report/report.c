@@ -1,6 +1,7 @@
 #include "report/report.h"
 
 #include "package/scan.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -42,13 +43,10 @@ bool fatinspect_report_add(fatinspect_report *report, fatinspect_finding finding
         finding.remedy = kind->remedy ? kind->remedy : "";
     finding.path = !finding.path && finding.file ? finding.file->path : finding.path;
 
-    const char **strings[] = {&finding.path, &finding.subject, &finding.package, &finding.message,
-                              &finding.remedy};
-    for (size_t i = 0; i < COUNT_OF(strings); i++)
-        if (*strings[i] &&
-            !(*strings[i] = fatinspect_arena_copy(&report->arena, *strings[i], error)))
-            return false;
-    return PUSH(report->findings, finding, error);
+    struct arena *arena = &report->arena;
+    return keep_copy(arena, &finding.path, error) && keep_copy(arena, &finding.subject, error) &&
+           keep_copy(arena, &finding.package, error) && keep_copy(arena, &finding.message, error) &&
+           keep_copy(arena, &finding.remedy, error) && PUSH(report->findings, finding, error);
 }
 
 bool fatinspect_scan_has_code(const fatinspect_scan *scan)
@@ -79,15 +77,6 @@ unsigned fatinspect_telling_driver(const fatinspect_device *const *devices, size
         if (devices[i]->arch == device->arch && devices[i]->driver.cuda != device->driver.cuda)
             return device->driver.cuda;
     return 0;
-}
-
-bool fatinspect_report_keep(fatinspect_report *report, fatinspect_answer *answer,
-                            fatinspect_error **error)
-{
-    if (PUSH(report->answers, answer, error))
-        return true;
-    fatinspect_answer_free(answer);
-    return false;
 }
 
 bool fatinspect_report_failure(fatinspect_report *report, const fatinspect_file *file,

@@ -35,6 +35,18 @@ static inline uint64_t worse_amount(const fatinspect_finding *finding, uint64_t 
     return finding->less_is_worse ? MIN(a, b) : MAX(a, b);
 }
 
+/* Replaces a string, unless it is NULL, with a copy in the arena. */
+static inline bool keep_copy(struct arena *arena, const char **text, fatinspect_error **error)
+{
+    return !*text || (*text = fatinspect_arena_copy(arena, *text, error));
+}
+
+/* For a message. Template instances can have names that fill a screen. */
+static inline struct words shortened(const char *name)
+{
+    return fatinspect_words("%.200s%s", name, strlen(name) > 200 ? "..." : "");
+}
+
 struct fatinspect_report {
     ARRAY(fatinspect_finding) findings;
     ARRAY(fatinspect_answer *) answers; /* owned; for a check, by file and then by device */
@@ -57,9 +69,6 @@ bool fatinspect_report_add(fatinspect_report *report, fatinspect_finding finding
 /* The `driver` of a finding that depends on the driver of `device`, which is among `devices`. */
 unsigned fatinspect_telling_driver(const fatinspect_device *const *devices, size_t count,
                                    const fatinspect_device *device);
-/* Takes over an answer, which may be NULL, also on failure. */
-bool fatinspect_report_keep(fatinspect_report *report, fatinspect_answer *answer,
-                            fatinspect_error **error);
 /* Takes over `cause`, and makes it a finding on `file`; fails with it if memory ran out. */
 bool fatinspect_report_failure(fatinspect_report *report, const fatinspect_file *file,
                                fatinspect_error *cause, fatinspect_error **error);

@@ -14,25 +14,15 @@
 
 #define WHOLE_FILE_BLOCKERS (HOST_BLOCKERS | BLOCKER(STARTUP_FAILS))
 
-static bool add_pattern(struct patterns *patterns, const char *pattern, fatinspect_error **error)
+bool fatinspect_patterns_set(struct patterns *patterns, const char *const *list,
+                             fatinspect_error **error)
 {
-    if (strpbrk(pattern, "*?[\\<("))
-        return PUSH(patterns->others, pattern, error);
-    return fatinspect_map_set(&patterns->plain, pattern, (void *)pattern, error);
-}
-
-bool fatinspect_rule_select_by(struct rule *rule, const char *const *sources,
-                               const char *const *kernels, fatinspect_error **error)
-{
-    rule->sources.all = sources;
-    rule->kernels.all = kernels;
-    for (; sources && *sources; sources++)
-        if (!add_pattern(&rule->sources, *sources, error))
-            return false;
-    for (; kernels && *kernels; kernels++)
-        if (!add_pattern(&rule->kernels, *kernels, error))
-            return false;
-    return true;
+    bool ok = true;
+    for (patterns->all = list; ok && list && *list; list++)
+        ok = strpbrk(*list, "*?[\\<(")
+                 ? PUSH(patterns->others, *list, error)
+                 : fatinspect_map_set(&patterns->plain, *list, (void *)*list, error);
+    return ok;
 }
 
 void fatinspect_rules_release(fatinspect_rules *rules)

@@ -83,9 +83,9 @@ static inline bool has_rules(const fatinspect_rules *rules)
     return rules && rules->list.count;
 }
 
-/* Each is a NULL-ended list that outlives the rule, or NULL. */
-bool fatinspect_rule_select_by(struct rule *rule, const char *const *sources,
-                               const char *const *kernels, fatinspect_error **error);
+/* `list` ends with NULL and outlives the rule, or is NULL. */
+bool fatinspect_patterns_set(struct patterns *patterns, const char *const *list,
+                             fatinspect_error **error);
 void fatinspect_rules_release(fatinspect_rules *rules);
 
 /* Releases it, and fails if any of its work did. */
@@ -102,6 +102,15 @@ void fatinspect_note_excuse(struct ruler *ruler, const struct rule *rule, struct
 /* On a finding about that code, on a GPU of `arch`; or with `arch` 0, on none in particular. */
 enum ruling fatinspect_ruling_on(struct ruler *ruler, struct ruled_code code, const char *finding,
                                  unsigned arch);
+
+/* Whether they excuse a finding that is about no GPU in particular. `kernel` may be NULL. */
+static inline bool rules_excuse(struct ruler *ruler, const fatinspect_fatbin *fatbin,
+                                const fatinspect_kernel *kernel, const char *finding)
+{
+    return fatinspect_ruling_on(ruler, fatinspect_ruled_code(ruler, fatbin, kernel), finding, 0) ==
+           EXCUSED;
+}
+
 /* Sets the intent of the gaps that the rules speak of, in a file's answer whose gaps have no names
  * yet. */
 bool fatinspect_rules_settle_gaps(const fatinspect_rules *rules, fatinspect_answer *answer,

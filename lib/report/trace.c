@@ -45,10 +45,8 @@ bool fatinspect_trace_add_kernel(fatinspect_trace *trace, fatinspect_traced_file
                                  fatinspect_traced_kernel kernel, fatinspect_error **error)
 {
     struct arena *arena = &trace->report->arena;
-    if (kernel.source && !(kernel.source = fatinspect_arena_copy(arena, kernel.source, error)))
-        return false;
-    if (kernel.name && !((kernel.name = fatinspect_arena_copy(arena, kernel.name, error)) &&
-                         (kernel.demangled = fatinspect_name_to_show(kernel.name, arena, error))))
+    if (!keep_copy(arena, &kernel.source, error) || !keep_copy(arena, &kernel.name, error) ||
+        (kernel.name && !(kernel.demangled = fatinspect_name_to_show(kernel.name, arena, error))))
         return false;
     file->launches += kernel.launches;
     return PUSH(file->kernels, kernel, error);

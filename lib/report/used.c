@@ -230,13 +230,11 @@ static bool note_fate(struct weighing *weighing, size_t index)
     struct kernel_list *list = &weighing->lists[fate];
     list->fatbin_count += list->last != sought->fatbin;
     list->last = sought->fatbin;
-    struct kernel_name name = {fatinspect_arena_copy(
-        weighing->arena, traced->name ? traced->name : "(a kernel that the driver was not told of)",
-        weighing->error)};
-    const char *source =
-        traced->source ? fatinspect_arena_copy(weighing->arena, traced->source, weighing->error)
-                       : NULL;
-    return name.name && (source || !traced->source) &&
+    struct kernel_name name = {traced->name ? traced->name
+                                            : "(a kernel that the driver was not told of)"};
+    const char *source = traced->source;
+    return keep_copy(weighing->arena, &name.name, weighing->error) &&
+           keep_copy(weighing->arena, &source, weighing->error) &&
            (name.family = fatinspect_name_family(name.name, weighing->arena, weighing->error)) &&
            fatinspect_kernel_list_add_name(list, name, source, weighing->error);
 }

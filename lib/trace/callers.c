@@ -9,7 +9,6 @@
 #include "trace/judge.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <unistd.h>
 
 /* The functions at some offsets of one file. */
@@ -84,13 +83,12 @@ static const char *find_runtime_caller(struct judging *judging, const struct log
 /* An old runtime can fail on a thousand fatbins from one place. */
 const char *fatinspect_runtime_caller(struct judging *judging, const struct logged *failure)
 {
-    if (failure->key.variety ==
-        STAGE_QUESTION) /* which was watched itself, so is not on the stack */
+    /* That call was watched itself, so it is not on the stack. */
+    if (failure->key.variety == STAGE_QUESTION)
         return "cudaFuncGetAttributes";
     struct logged_stack stack = stack_of(failure);
-    struct label key;
-    snprintf(key.s, sizeof key.s, "%" PRIx64,
-             fatinspect_hash(&stack, offsetof(struct logged_stack, pointers)));
+    struct words key = fatinspect_words(
+        "%" PRIx64, fatinspect_hash(&stack, offsetof(struct logged_stack, pointers)));
     void **slot = fatinspect_map_slot(&judging->caller_names, key.s, judging->error);
     if (slot && !*slot)
         *slot = (void *)find_runtime_caller(judging, &stack);

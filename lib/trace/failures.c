@@ -61,8 +61,7 @@ static bool is_probe_of_cub(struct judging *judging, const struct logged *kernel
 
 static bool has_launched_from_its_file(const struct judging *judging, const struct logged *kernel)
 {
-    return kernel && kernel->parent->parent &&
-           insight_of(judging, kernel->parent->parent)->has_launches;
+    return kernel && kernel->parent->parent && file_of(judging, kernel)->has_launches;
 }
 
 static enum purpose purpose_of(struct judging *judging, const struct logged *entry,
@@ -250,7 +249,7 @@ static void explain(const struct judging *judging, const struct failure *failure
     if (is_explained)
         SENTENCE(why, "Its verdict there is `%s`. %s", fatinspect_verdict_name(answer.verdict),
                  fatinspect_answer_why(&answer, words, sizeof words));
-    else if (entry && insight_of(judging, entry->parent->parent)->is_gone)
+    else if (entry && file_of(judging, entry)->is_gone)
         SENTENCE(why, "The file is gone or has changed since, so its code was not judged.");
     else if (entry && kernel->has_answer && !is_from_memory(entry->parent) &&
              is_about_code(failure->entry->key.code) && failure->entry->key.code != CUDA_NOT_FOUND)
@@ -265,8 +264,7 @@ static void explain(const struct judging *judging, const struct failure *failure
     if (!is_explained)
         SENTENCE(advice, "%s", advice_on_error(failure));
     else
-        fatinspect_advise(&answer, insight_of(judging, entry->parent->parent)->owner.product,
-                          advice);
+        fatinspect_advise(&answer, file_of(judging, entry)->owner.product, advice);
 }
 
 static bool report_group(struct judging *judging, const struct kernel_group *group)
@@ -286,12 +284,10 @@ static bool report_group(struct judging *judging, const struct kernel_group *gro
         return false;
     tell_purpose(judging, failure, &text);
     explain(judging, failure, &text, &advice);
-    fatinspect_finding finding = finding_on_code(judging, kernel);
-    finding.code = codes[stage_to_tell(judging, failure)];
-    finding.severity = failure->severity;
-    finding.subject = insight_of(judging, kernel)->name;
-    finding.remedy = remedy;
-    return fatinspect_report_add(judging->trace->report, finding, judging->error, "%s", message);
+    fatinspect_finding finding = {codes[stage_to_tell(judging, failure)], failure->severity,
+                                  .subject = insight_of(judging, kernel)->name, .remedy = remedy};
+    return fatinspect_report_add(judging->trace->report, on_code(judging, kernel, finding),
+                                 judging->error, "%s", message);
 }
 
 /* Failures go together if all but the names of their kernels would read the same. */

@@ -27,8 +27,7 @@ static bool take_string(struct reader *reader, const json_t *value, const char *
     *text = fatinspect_jansson(NULL)->string_value(value);
     if (!*text)
         return json_is_null(value) || refuse(reader, "a name or a message is not a string");
-    *text = fatinspect_arena_copy(&reader->trace->report->arena, *text, reader->error);
-    return *text != NULL;
+    return keep_copy(&reader->trace->report->arena, text, reader->error);
 }
 
 /* Leaves `*number` as it is for null. */

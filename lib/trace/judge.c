@@ -1,6 +1,7 @@
 #include "trace/judge.h"
 
 #include "core/kernel/known_libraries.h"
+#include "trace/record.h"
 
 #include <stdlib.h>
 
@@ -154,12 +155,10 @@ static bool report_unread(struct judging *judging, const struct query *query,
 {
     if (fatinspect_error_code(cause) == FATINSPECT_NO_MEMORY)
         return PASS_ON(judging->error, cause);
-    fatinspect_finding finding = finding_on_code(judging, query->kernel);
-    finding.code = "not-judged";
-    finding.severity = FATINSPECT_SEVERITY_WARNING;
-    bool ok =
-        fatinspect_report_add(judging->trace->report, finding, judging->error,
-                              "Its code could not be judged: %s.", fatinspect_error_message(cause));
+    fatinspect_finding finding = {"not-judged", FATINSPECT_SEVERITY_WARNING};
+    bool ok = fatinspect_report_add(
+        judging->trace->report, on_code(judging, query->kernel, finding), judging->error,
+        "Its code could not be judged: %s.", fatinspect_error_message(cause));
     fatinspect_error_free(cause);
     return ok;
 }
@@ -196,7 +195,7 @@ static bool name_kernels(struct judging *judging)
 {
     FOR_EACH_LOGGED (kernel, judging, LOGGED_KERNEL) {
         insight_of(judging, kernel)->name = kernel->text.size ? text_of(kernel) : NULL;
-        insight_of(judging, kernel->parent->parent)->has_launches |= kernel->count != 0;
+        file_of(judging, kernel)->has_launches |= kernel->count != 0;
     }
     FOR_EACH_LOGGED (failure, judging, LOGGED_FAILURE) {
         if (!failure->parent)
@@ -254,12 +253,9 @@ static fatinspect_traced_file *row_for(struct judging *judging, const struct log
     row.path = file->owner.path;
     row.package = file->owner.package ? file->owner.package : loader->owner.package;
     row.loader = loader->owner.path;
-    const char **strings[] = {&row.path, &row.package, &row.loader};
-    for (size_t i = 0; i < COUNT_OF(strings); i++)
-        if (*strings[i] &&
-            !(*strings[i] = fatinspect_arena_copy(arena, *strings[i], judging->error)))
-            return NULL;
-    if (!PUSH(trace->files, row, judging->error))
+    if (!keep_copy(arena, &row.path, judging->error) ||
+        !keep_copy(arena, &row.package, judging->error) ||
+        !keep_copy(arena, &row.loader, judging->error) || !PUSH(trace->files, row, judging->error))
         return NULL;
     *number = trace->files.count;
     return &trace->files.items[*number - 1];
@@ -313,15 +309,18 @@ static bool copy_command(struct judging *judging)
     return true;
 }
 
-bool fatinspect_judge_log(const struct log *log, const fatinspect_options *options,
-                          fatinspect_trace *trace, fatinspect_error **error)
+bool fatinspect_trace_read_log(const struct source *source, const fatinspect_options *options,
+                               fatinspect_trace *trace, fatinspect_error **error)
 {
     fatinspect_error *cause = NULL;
-    struct judging judging = {log, NULL, trace, *options, &cause};
+    struct log log = {0};
+    struct judging judging = {&log, NULL, trace, *options, &cause};
     judging.options.include = judging.options.exclude = NULL;
     judging.options.flags |= FATINSPECT_SKIP_PACKAGES;
-    judging.insights = allocated(calloc(log->entries.count + 1, sizeof(struct insight)), &cause);
-    bool ok = judging.insights && (judging.scan = fatinspect_scan_new(&judging.options, &cause)) &&
+    bool ok = fatinspect_log_read(source, &log, &cause) &&
+              (judging.insights =
+                   allocated(calloc(log.entries.count + 1, sizeof(struct insight)), &cause)) &&
+              (judging.scan = fatinspect_scan_new(&judging.options, &cause)) &&
               copy_command(&judging) && add_devices(&judging) && find_owners(&judging) &&
               find_fatbins(&judging) && name_kernels(&judging) && answer_kernels(&judging) &&
               fatinspect_report_failures(&judging) && fatinspect_report_silent_troubles(&judging) &&
@@ -333,5 +332,6 @@ bool fatinspect_judge_log(const struct log *log, const fatinspect_options *optio
     fatinspect_map_release(&judging.caller_names);
     fatinspect_arena_release(&judging.arena);
     free(judging.insights);
+    fatinspect_log_release(&log);
     return ok || PASS_ON(error, cause);
 }

@@ -50,10 +50,6 @@ struct judging {
     struct arena arena;
 };
 
-/* Fills a trace that has no more than its status. `options` are resolved. */
-bool fatinspect_judge_log(const struct log *log, const fatinspect_options *options,
-                          fatinspect_trace *trace, fatinspect_error **error);
-
 /* The steps that follow once each kernel has its answer. */
 bool fatinspect_report_failures(struct judging *judging);
 bool fatinspect_report_silent_troubles(struct judging *judging);
@@ -118,12 +114,19 @@ static inline bool is_compiled_by_driver(const struct judging *judging, const st
            (insight->has_answer && insight->answer.verdict == FATINSPECT_VERDICT_JIT);
 }
 
-/* A finding with the path and the package of a kernel's code. `kernel` may be NULL. */
-static inline fatinspect_finding finding_on_code(const struct judging *judging,
-                                                 const struct logged *kernel)
+/* The file that has a kernel's code. `kernel` may be NULL. */
+static inline struct insight *file_of(const struct judging *judging, const struct logged *kernel)
 {
-    const struct insight *file = insight_of(judging, kernel ? kernel->parent->parent : NULL);
-    return (fatinspect_finding){.path = file->owner.path, .package = file->owner.package};
+    return insight_of(judging, kernel ? kernel->parent->parent : NULL);
+}
+
+/* Gives a finding the path and the package of that file. */
+static inline fatinspect_finding on_code(const struct judging *judging, const struct logged *kernel,
+                                         fatinspect_finding finding)
+{
+    finding.path = file_of(judging, kernel)->owner.path;
+    finding.package = file_of(judging, kernel)->owner.package;
+    return finding;
 }
 
 /* Such as "H100 (sm_90)". */

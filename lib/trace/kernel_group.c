@@ -4,10 +4,6 @@
 
 #include <stdlib.h>
 
-enum {
-    LONGEST_NAME_SHOWN = 200
-};
-
 struct kernel_group *fatinspect_group_kernel(struct judging *judging, struct kernel_groups *groups,
                                              const char *key, const struct logged *kernel)
 {
@@ -41,13 +37,11 @@ void fatinspect_kernel_groups_release(struct kernel_groups *groups)
     free(groups->items.items);
 }
 
-/* Template instances can have names that fill a screen. */
 static bool add_name(struct judging *judging, const char *mangled, struct text *text)
 {
     const char *name = fatinspect_name_to_show(mangled, &judging->arena, judging->error);
     if (name)
-        fatinspect_text_add(text, "`%.*s%s`", LONGEST_NAME_SHOWN, name,
-                            strlen(name) > LONGEST_NAME_SHOWN ? "..." : "");
+        fatinspect_text_add(text, "`%s`", shortened(name).s);
     return name != NULL;
 }
 

@@ -1,7 +1,7 @@
 #include "core/base/options.h"
 #include "core/io/spool.h"
 #include "core/io/text_file.h"
-#include "trace/judge.h"
+#include "trace/log_reader.h"
 #include "trace/record.h"
 
 #include <errno.h>
@@ -12,16 +12,6 @@
 enum {
     LARGEST_RECORD = 256 << 20
 };
-
-bool fatinspect_trace_read_log(const struct source *source, const fatinspect_options *options,
-                               fatinspect_trace *trace, fatinspect_error **error)
-{
-    struct log log = {0};
-    bool ok = fatinspect_log_read(source, &log, error) &&
-              fatinspect_judge_log(&log, options, trace, error);
-    fatinspect_log_release(&log);
-    return ok;
-}
 
 bool fatinspect_trace_read(const struct source *source, const fatinspect_options *options,
                            fatinspect_trace *trace, fatinspect_error **error)

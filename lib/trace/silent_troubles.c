@@ -14,20 +14,17 @@ static bool report_stubs(struct judging *judging, const struct kernel_group *gro
 {
     const struct logged *kernel = group->named[0];
     const struct insight *insight = insight_of(judging, kernel);
-    const char *product = insight_of(judging, kernel->parent->parent)->owner.product;
+    const char *product = file_of(judging, kernel)->owner.product;
     const fatinspect_image *image = insight->answer.image;
     char names[FATINSPECT_TEXT_SIZE];
     char remedy[FATINSPECT_TEXT_SIZE];
     struct text text = text_in(names, sizeof names);
     struct text advice = text_in(remedy, sizeof remedy);
     fatinspect_advise_on_stub(&insight->answer, product, &advice);
-    fatinspect_finding finding = finding_on_code(judging, kernel);
-    finding.code = "stub-launched";
-    finding.subject = text_of(kernel);
-    finding.remedy = remedy;
+    fatinspect_finding finding = {"stub-launched", .subject = text_of(kernel), .remedy = remedy};
     return fatinspect_name_group(judging, group, &text) &&
            fatinspect_report_add(
-               judging->trace->report, finding, judging->error,
+               judging->trace->report, on_code(judging, kernel, finding), judging->error,
                "Launched %s, but only a stub on %s: %s. Its code there (%s) "
                "writes no memory, so results are wrong if it was meant to do work.",
                fatinspect_count_text(group->calls, "time").s, gpu_text(judging, kernel).s, names,
@@ -45,17 +42,15 @@ static bool report_jit(struct judging *judging, const struct kernel_group *group
     if (!is_from_memory(kernel->parent) &&
         (!fatinspect_nvidia_library(insight->answer.fatbin->file) ||
          predates_gpu(&insight->answer)))
-        fatinspect_advise(&insight->answer,
-                          insight_of(judging, kernel->parent->parent)->owner.product, &advice);
+        fatinspect_advise(&insight->answer, file_of(judging, kernel)->owner.product, &advice);
     else if (is_noticeable)
         SENTENCE(&advice, "Keep the driver's cache between runs (CUDA_CACHE_PATH), and make it "
                           "large enough (CUDA_CACHE_MAXSIZE).");
-    fatinspect_finding finding = finding_on_code(judging, kernel);
-    finding.code = "jit";
-    finding.severity = is_noticeable ? FATINSPECT_SEVERITY_WARNING : FATINSPECT_SEVERITY_NOTE;
-    finding.remedy = remedy;
+    fatinspect_finding finding = {
+        "jit", is_noticeable ? FATINSPECT_SEVERITY_WARNING : FATINSPECT_SEVERITY_NOTE,
+        .remedy = remedy};
     return fatinspect_report_add(
-        judging->trace->report, finding, judging->error,
+        judging->trace->report, on_code(judging, kernel, finding), judging->error,
         "The driver took %.3f s to %s for %s, or to fetch the result from its cache.",
         (double)group->nanoseconds / 1e9,
         is_from_memory(kernel->parent) ? "compile the PTX that this file loaded from memory"
@@ -124,8 +119,8 @@ static bool report_unjudged(struct judging *judging, const struct kernel_group *
         why = "the file is gone, or has changed since";
     else if (file->file && file->file->error)
         why = fatinspect_error_message(file->file->error);
-    fatinspect_finding finding = finding_on_code(judging, group->named[0]);
-    finding.code = "not-judged";
+    fatinspect_finding finding =
+        on_code(judging, group->named[0], (fatinspect_finding){"not-judged"});
     return fatinspect_report_add(judging->trace->report, finding, judging->error,
                                  "Not judged for stubs or compiling: %s that ran, since %s.",
                                  fatinspect_count_text(group->count, "kernel").s, why);

@@ -2,7 +2,7 @@
 #include "target.h"
 
 #include "core/io/text_file.h"
-#include "gate/baseline_file.h"
+#include "gate/baseline.h"
 #include "gate/origins.h"
 
 #include <stdlib.h>

@@ -1,7 +1,6 @@
 /* Setting keys, and which of several values for a key counts. */
 #include "gate/settings/config.h"
 
-#include "core/base/path.h"
 #include "core/kernel/allow.h"
 #include "report/kinds.h"
 

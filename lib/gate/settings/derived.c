@@ -1,11 +1,8 @@
 /* The GPUs, the options and the policy that settings stand for. */
+#include "gate/policy.h"
 #include "gate/settings/config.h"
-#include "report/kinds.h"
-#include "report/report.h"
 
 #include <stdlib.h>
-
-#define DEVICE_FLAGS (FATINSPECT_POLICY_NO_JIT | FATINSPECT_POLICY_NO_STUBS)
 
 struct view {
     fatinspect_config *config;

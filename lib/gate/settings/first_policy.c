@@ -2,7 +2,7 @@
 #include "core/base/path.h"
 #include "core/target/driver_text.h"
 #include "gate/settings/config.h"
-#include "gate/settings/first_rules.h"
+#include "gate/settings/survey.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,9 +11,10 @@ enum {
     MOST_NAMED = 300 /* beyond that, the gaps that look intended are allowed as a kind */
 };
 
-static void put_quoted(FILE *out, const char *text)
+/* An item of a list, without the end of its line. */
+static void put_item(FILE *out, const char *text)
 {
-    fputc('"', out);
+    fputs("  - \"", out);
     for (const unsigned char *c = (const unsigned char *)text; *c; c++)
         fprintf(out, *c < ' ' || *c == 0x7f || strchr("\"\\", *c) ? "\\x%02x" : "%c", *c);
     fputc('"', out);
@@ -44,8 +45,7 @@ static void put_paths(FILE *out, const fatinspect_scan *scan, const char *policy
             path = starts_with(whole, folder) && whole[strlen(folder)] == '/'
                        ? whole + strlen(folder) + 1
                        : whole;
-        fputs("  - ", out);
-        put_quoted(out, for_any_version(path).s);
+        put_item(out, for_any_version(path).s);
         fputc('\n', out);
     }
 }
@@ -53,8 +53,9 @@ static void put_paths(FILE *out, const fatinspect_scan *scan, const char *policy
 static void put_list(FILE *out, const char *key, const char *const *values)
 {
     for (size_t i = 0; values && values[i]; i++) {
-        fprintf(out, "%s%s  - ", i ? "" : key, i ? "" : ":\n");
-        put_quoted(out, values[i]);
+        if (!i)
+            fprintf(out, "%s:\n", key);
+        put_item(out, values[i]);
         fputc('\n', out);
     }
 }
@@ -80,10 +81,9 @@ static void put_gpus(FILE *out, const struct build_survey *survey)
         const fatinspect_device *gpu = survey->gpus[i];
         const char *remark =
             has_product_name(gpu) ? gpu->target.s : fatinspect_device_examples(gpu);
-        fputs("  - ", out);
-        put_quoted(out, fatinspect_path("%s%s%s", gpu->name, gpu->driver.cuda ? "@" : "",
-                                        gpu->driver.cuda ? driver_name(gpu->driver.cuda).s : "")
-                            .s);
+        put_item(out, fatinspect_path("%s%s%s", gpu->name, gpu->driver.cuda ? "@" : "",
+                                      gpu->driver.cuda ? driver_name(gpu->driver.cuda).s : "")
+                          .s);
         fprintf(out, "%s%s\n", remark ? "  # " : "", remark ? remark : "");
     }
     for (size_t i = 0; i < MOST_SURVEYED_GPUS; i++)

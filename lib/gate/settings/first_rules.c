@@ -1,7 +1,7 @@
-#include "gate/settings/first_rules.h"
-
+/* The rules of a first policy file, which excuse what a build does today. */
 #include "core/base/path.h"
 #include "core/kernel/known_libraries.h"
+#include "gate/settings/survey.h"
 
 #include <stdlib.h>
 

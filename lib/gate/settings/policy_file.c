@@ -140,11 +140,12 @@ static bool make_rule(struct reader *reader, const settings *list, size_t line)
         return WRONG_AT(reader->error, line, "%s",
                         "this rule says nothing; give it runs-on, allow or a budget");
     fatinspect_rules *rules = &reader->config->rules;
-    return rule.place && (!gpus || read_gpus_of_rule(reader, gpus, &rule)) &&
-           can_decide(reader, &rule, line) && PUSH(rules->list, rule, reader->error) &&
-           fatinspect_rule_select_by(&rules->list.items[rules->list.count - 1],
-                                     values_in(list, "source"), values_in(list, "kernel"),
-                                     reader->error);
+    if (!rule.place || (gpus && !read_gpus_of_rule(reader, gpus, &rule)) ||
+        !can_decide(reader, &rule, line) || !PUSH(rules->list, rule, reader->error))
+        return false;
+    struct rule *added = &rules->list.items[rules->list.count - 1];
+    return fatinspect_patterns_set(&added->sources, values_in(list, "source"), reader->error) &&
+           fatinspect_patterns_set(&added->kernels, values_in(list, "kernel"), reader->error);
 }
 
 static bool read_rules(struct reader *reader, const struct node *rules)

@@ -3,7 +3,7 @@
 #include "core/base/path.h"
 #include "core/kernel/catalog.h"
 #include "core/kernel/known_libraries.h"
-#include "gate/namesakes.h"
+#include "gate/gate.h"
 
 #include <stdlib.h>
 

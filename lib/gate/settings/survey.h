@@ -5,6 +5,8 @@
 #include "core/target/device.h"
 #include "package/scan.h"
 
+#include <stdio.h>
+
 enum {
     MOST_SURVEYED_GPUS = 64
 };
@@ -56,3 +58,5 @@ struct build_survey {
 bool fatinspect_build_survey(struct build_survey *survey, const fatinspect_device *const *devices,
                              size_t device_count, fatinspect_error **error);
 void fatinspect_build_survey_release(struct build_survey *survey);
+/* Writes the rules that excuse what it found. It sorts the exceptions. */
+void fatinspect_write_first_rules(FILE *out, struct build_survey *survey);

@@ -1,9 +1,9 @@
 /* Reading and checking the values of keys, wherever they come from. */
 #include "core/base/path.h"
 #include "core/target/driver_text.h"
-#include "gate/growth.h"
+#include "gate/diff.h"
+#include "gate/policy.h"
 #include "gate/settings/keys.h"
-#include "report/kinds.h"
 #include "tree/wildcards.h"
 
 #include <inttypes.h>
@@ -23,22 +23,12 @@ bool fatinspect_arch_span_parse(const char *text, struct arch_span *span, fatins
     struct words name = fatinspect_words("%.*s", (int)(strlen(text) - is_open), text);
     const char *rest = name.s + (starts_with(name.s, "sm_") ? strlen("sm_") : 0);
     struct target target = {0};
-    if (!fatinspect_target_read(&rest, &target) || *rest || !target.suffix) {
-        fatinspect_device *device = fatinspect_device_new(name.s, error);
-        target = (struct target){.arch = device ? device->arch : 0};
-        fatinspect_device_free(device);
-    }
+    if (!fatinspect_target_read(&rest, &target) || *rest || !target.suffix)
+        target = (struct target){.arch = fatinspect_arch_of_gpu_named(name.s, error)};
     span->first = target.arch;
     if (!is_open)
         span->last = target.suffix == 'f' ? target.arch / 10 * 10 + 9 : target.arch;
     return target.arch != 0;
-}
-
-static bool is_gpu(const char *text, fatinspect_error **error)
-{
-    fatinspect_device *device = fatinspect_device_new(text, error);
-    fatinspect_device_free(device);
-    return device != NULL;
 }
 
 static bool is_number(const char *text, uint64_t least, uint64_t most)
@@ -88,7 +78,8 @@ static bool is_sound(const struct reading *reading, const char *text, fatinspect
         return fatinspect_driver_parse(text, &(struct driver){0}, error);
     case A_GPU:
     case GPUS:
-        return (key->kind == GPUS && equal(text, "all")) || is_gpu(text, error);
+        return (key->kind == GPUS && equal(text, "all")) ||
+               fatinspect_arch_of_gpu_named(text, error);
     case GPU_SPANS:
         return fatinspect_arch_span_parse(text, &(struct arch_span){0}, error);
     case ALLOWED_CODES:

@@ -1,8 +1,7 @@
-/* The kernels in which two builds of a file differ, and what became of each. */
+/* The parts of a diff. */
 #pragma once
 
-#include "core/kernel/catalog.h"
-#include "report/figures.h"
+#include "report/report.h"
 
 enum {
     MOST_COMPARED_GPUS = 64
@@ -24,8 +23,8 @@ struct presence {
 };
 
 struct kernel_change {
-    const char *stable_name; /* it comes first, so that these can be ordered as strings are */
-    const char *name, *family, *source;
+    const char *name; /* it comes first, so that these can be ordered as strings are */
+    const char *stable_name, *family, *source;
     const fatinspect_fatbin *fatbin; /* that gave the source */
     struct presence sides[2];
     enum fate fate;
@@ -47,9 +46,25 @@ struct file_pair {
     fatinspect_error *error;          /* what kept them from being compared */
 };
 
+typedef ARRAY(struct file_pair) file_pairs;
+
+/* A budget for the growth of all GPU code. */
+struct growth {
+    double percent;
+    uint64_t bytes;
+};
+
+bool fatinspect_growth_parse(const char *text, struct growth *growth, fatinspect_error **error);
+
+/* Adds the files with GPU code, in the order of their names. One that could not be read, and its
+ * partner, are left out. Only `before`, `after` and `origin` are set. */
+bool fatinspect_pair_files(const fatinspect_scan *before, const fatinspect_scan *after,
+                           file_pairs *pairs, fatinspect_error **error);
 /* Fills in `rebuilt`, and `changes` with no fates yet. Their names are in the arena. */
 bool fatinspect_find_kernel_changes(struct file_pair *pair, unsigned flags, struct arena *arena,
                                     fatinspect_error **error);
 /* Gives each change of each pair its fate. */
-bool fatinspect_settle_kernel_changes(struct file_pair *pairs, size_t count,
-                                      fatinspect_error **error);
+bool fatinspect_settle_kernel_changes(const file_pairs *pairs, fatinspect_error **error);
+/* For a pair of two files, whose changes have their fates. */
+bool fatinspect_report_kernel_changes(fatinspect_report *report, const struct file_pair *pair,
+                                      const fatinspect_rules *rules, fatinspect_error **error);

@@ -1,9 +1,9 @@
-#include "gate/acceptance.h"
+/* Which findings fail a check or diff: `allow`, `deny`, rules for whole files, and baselines. */
+#include "gate/gate.h"
 
 #include "core/kernel/allow.h"
-#include "gate/baseline.h"
-#include "report/kinds.h"
-#include "report/rules.h"
+
+#include <stdlib.h>
 
 static bool are_known(const char *const *list, const char *verb, fatinspect_error **error)
 {
@@ -13,11 +13,20 @@ static bool are_known(const char *const *list, const char *verb, fatinspect_erro
     return true;
 }
 
-bool fatinspect_acceptance_start(const fatinspect_policy *policy, struct baseline *baseline,
-                                 fatinspect_error **error)
+fatinspect_report *fatinspect_gate_start(struct gate *gate, fatinspect_policy *policy,
+                                         const fatinspect_scan *scan, fatinspect_error **error)
 {
-    return are_known(policy->allow, "allowed", error) && are_known(policy->deny, "denied", error) &&
-           (!policy->baseline || fatinspect_baseline_load(policy->baseline, baseline, error));
+    if (!are_known(policy->allow, "allowed", error) || !are_known(policy->deny, "denied", error) ||
+        (policy->baseline && !fatinspect_baseline_load(policy->baseline, &gate->baseline, error)) ||
+        !(gate->report = fatinspect_report_new(error)))
+        return NULL;
+    if (policy->rules)
+        gate->rules = *policy->rules;
+    gate->rules.excused = &gate->excused;
+    policy->rules = &gate->rules;
+    gate->policy = policy;
+    gate->report->checked = scan;
+    return gate->report;
 }
 
 static void deny(const fatinspect_policy *policy, fatinspect_report *report)
@@ -35,8 +44,8 @@ static bool is_excused_for_file(struct ruler *ruler, const fatinspect_finding *f
                                 finding->lacked_arch) == EXCUSED;
 }
 
-bool fatinspect_acceptance_apply(const fatinspect_policy *policy, struct baseline *baseline,
-                                 fatinspect_report *report, fatinspect_error **error)
+static bool accept_findings(const fatinspect_policy *policy, struct baseline *baseline,
+                            fatinspect_report *report, fatinspect_error **error)
 {
     struct ruler ruler = {policy->rules};
     deny(policy, report);
@@ -47,4 +56,15 @@ bool fatinspect_acceptance_apply(const fatinspect_policy *policy, struct baselin
             finding->allowed |= fatinspect_list_has(policy->allow, finding->code) ||
                                 is_excused_for_file(&ruler, finding);
     return fatinspect_ruler_finish(&ruler, error) && ok;
+}
+
+fatinspect_report *fatinspect_gate_finish(struct gate *gate, bool ok, fatinspect_error **error)
+{
+    ok = ok && accept_findings(gate->policy, &gate->baseline, gate->report, error);
+    fatinspect_baseline_release(&gate->baseline);
+    free(gate->excused.items);
+    if (ok)
+        return gate->report;
+    fatinspect_report_free(gate->report);
+    return NULL;
 }
