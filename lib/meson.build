@@ -91,7 +91,6 @@ lib_sources = files(
   'tree/container/container.c',
   'tree/file_tree.c',
   'tree/container/layer.c',
-  'tree/container/layer_stream.c',
   'tree/container/marker.c',
   'tree/container/open.c',
   'tree/root.c',
@@ -195,21 +194,18 @@ lib_sources = files(
   'doctor/inventory.c',
   'doctor/kernels.c',
   'doctor/libraries.c',
-  'doctor/library_release.c',
   'doctor/loader.c',
   'doctor/nvcc.c',
   'doctor/owners.c',
   'doctor/process.c',
   'doctor/python.c',
   'doctor/python_path.c',
-  'doctor/python_text.c',
   'doctor/requirement.c',
   'doctor/runtime_gate.c',
   'doctor/shell.c',
   'doctor/shell_words.c',
   'doctor/startup.c',
   'doctor/stubs.c',
-  'doctor/system_libraries.c',
   'doctor/toolkits.c',
   'doctor/unmet_needs.c',
   'doctor/used.c',
@@ -245,7 +241,6 @@ lib_sources = files(
   'rewrite/elf_rewrite.c',
   'rewrite/elf_tables.c',
   'rewrite/evidence.c',
-  'rewrite/headroom.c',
   'rewrite/hidden_pointers.c',
   'rewrite/host_proof.c',
   'rewrite/install.c',
@@ -305,8 +300,7 @@ if jansson.found()
   lib_args += '-DLINK_JANSSON=@0@'.format(for_wheel.to_int())
   lib_packages += for_wheel ? ['jansson'] : []
   lib_sources += files('tree/jansson.c', 'package/conda_record.c', 'trace/json_reader.c',
-                       'rewrite/conda_update.c', 'tree/container/manifest.c',
-                       'tree/container/image_config.c')
+                       'rewrite/conda_update.c', 'tree/container/manifest.c')
 else
   lib_sources += files('package/conda_record_none.c', 'trace/json_none.c', 'rewrite/conda_update_none.c',
                        'tree/container/manifest_none.c')

@@ -85,16 +85,22 @@ static size_t start_of_code(const struct contents *contents)
     return hash >= 32 ? hash : 0;
 }
 
+/* A running program may have removed it since. `failure` may be 0. */
+static bool note_unreadable(struct diagnosis *diagnosis, const char *path, int failure)
+{
+    return !failure || failure == ENOENT ||
+           fatinspect_diagnosis_unchecked(diagnosis, CODE_SYMPTOMS, "%s, which cannot be read.",
+                                          fatinspect_root_shown(diagnosis->root, path).s);
+}
+
 static bool judge_entry(struct cache_walk *walk, const char *path)
 {
     struct diagnosis *diagnosis = walk->diagnosis;
     struct contents contents;
     if (!fatinspect_root_read(diagnosis->root, path, &contents, diagnosis->error))
         return false;
-    if (!contents.data) /* a running program may have removed it since */
-        return contents.failure == ENOENT ||
-               fatinspect_diagnosis_unchecked(diagnosis, CODE_SYMPTOMS, "%s, which cannot be read.",
-                                              fatinspect_root_shown(diagnosis->root, path).s);
+    if (!contents.data)
+        return note_unreadable(diagnosis, path, contents.failure);
     fatinspect_error *cause = NULL;
     size_t start = start_of_code(&contents);
     fatinspect_file *file = fatinspect_file_open_memory(
@@ -119,10 +125,8 @@ static bool visit_folder(struct cache_walk *walk, const char *path)
 {
     struct diagnosis *diagnosis = walk->diagnosis;
     struct folder folder;
-    bool ok = fatinspect_root_list(diagnosis->root, path, &folder, diagnosis->error);
-    if (ok && folder.failure && folder.failure != ENOENT)
-        ok = fatinspect_diagnosis_unchecked(diagnosis, CODE_SYMPTOMS, "%s, which cannot be read.",
-                                            fatinspect_root_shown(diagnosis->root, path).s);
+    bool ok = fatinspect_root_list(diagnosis->root, path, &folder, diagnosis->error) &&
+              note_unreadable(diagnosis, path, folder.failure);
     FOR_EACH (entry, folder.entries) {
         bool is_code = entry->type == DT_REG &&
                        (walk->kind->is_keyed ? fatinspect_is_gpu_code_name(entry->name)
@@ -169,9 +173,8 @@ static bool judge_cache(struct diagnosis *diagnosis, const struct cache_kind *ki
         ok = visit_folder(&walk, walk.folders.items[i]);
     free(walk.folders.items);
     return ok &&
-           fatinspect_diagnosis_add_fact(
-               diagnosis,
-               (fatinspect_fact){FATINSPECT_TOPIC_CACHE, shown.s, .note = kind->owner}) &&
+           fatinspect_diagnosis_note(diagnosis, FATINSPECT_TOPIC_CACHE, shown.s, "%s",
+                                     kind->owner) &&
            (walk.entries <= MOST_ENTRIES ||
             fatinspect_diagnosis_unchecked(diagnosis, CODE_SYMPTOMS,
                                            "All but the first %d files of %s.", MOST_ENTRIES,

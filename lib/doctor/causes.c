@@ -117,10 +117,8 @@ static struct ranked *find(const struct ordering *ordering, struct words key)
 
 static bool offer(struct ordering *ordering, struct words key, struct ranked *root)
 {
-    void **slot = fatinspect_map_slot(&ordering->roots, key.s, ordering->diagnosis->error);
-    if (slot && !*slot)
-        *slot = root;
-    return slot != NULL;
+    return fatinspect_diagnosis_keep_first(ordering->diagnosis, &ordering->roots, key.s, root) !=
+           NULL;
 }
 
 static struct ranked *earlier_root(const struct ordering *ordering, const struct ranked *item)
@@ -235,15 +233,11 @@ static bool put_in_order(struct ordering *ordering, size_t *cause_count)
 bool fatinspect_order_by_cause(struct diagnosis *diagnosis, size_t *cause_count)
 {
     size_t count = diagnosis->details.count;
-    struct ordering ordering = {diagnosis, calloc(count + 1, sizeof *ordering.all),
-                                (struct ranked **)calloc(count + 1, sizeof(struct ranked *)),
-                                count};
+    struct ordering ordering = {diagnosis, .count = count};
+    ordering.all = fatinspect_diagnosis_alloc(diagnosis, count + 1, sizeof *ordering.all);
+    ordering.order = fatinspect_diagnosis_alloc(diagnosis, count + 1, sizeof(struct ranked *));
     *cause_count = 0;
-    bool ok = allocated(ordering.all, diagnosis->error) &&
-              allocated((void *)ordering.order, diagnosis->error) &&
-              put_in_order(&ordering, cause_count);
-    free(ordering.all);
-    free((void *)ordering.order);
+    bool ok = ordering.all && ordering.order && put_in_order(&ordering, cause_count);
     fatinspect_map_release(&ordering.roots);
     return ok;
 }

@@ -1,6 +1,5 @@
 /* The compilers that programs run as they go, held against the GPU and the driver. */
-#include "doctor/library_release.h"
-#include "doctor/nvcc.h"
+#include "doctor/diagnosis.h"
 
 #include <stdlib.h>
 
@@ -31,6 +30,16 @@ static enum compiler_kind kind_of(const struct binary *binary)
     if (!fatinspect_cuda_library(name) || strstr(name, "builtins") || strstr(name, ".alt."))
         return NO_COMPILER;
     return strstr(name, "nvrtc") ? NVRTC : strstr(name, "nvJitLink") ? NVJITLINK : NO_COMPILER;
+}
+
+unsigned fatinspect_banner_version(const struct root *root, const char *path)
+{
+    struct label banner = fatinspect_text_after(root, path, "Cuda compilation tools, release ");
+    const char *digits = banner.s;
+    unsigned parts[2] = {0};
+    bool is_version =
+        fatinspect_read_dotted(&digits, parts, 2) == 2 && parts[0] < 100 && parts[1] < 10;
+    return is_version ? VERSION(parts[0], parts[1]) : 0;
 }
 
 static unsigned version_of(const struct diagnosis *diagnosis, const struct binary *binary)
@@ -68,7 +77,7 @@ static bool find_all(struct diagnosis *diagnosis, struct compiler_list *list)
     const char *path = fatinspect_diagnosis_variable(diagnosis, "TRITON_PTXAS_PATH");
     struct binary *chosen = NULL;
     if (path && !fatinspect_gather_binary(
-                    diagnosis, fatinspect_diagnosis_absolute(diagnosis, path).s, NULL, &chosen))
+                    diagnosis, fatinspect_diagnosis_absolute(diagnosis, path).s, &chosen))
         return false;
     FOR_EACH (item, diagnosis->binaries) {
         bool is_chosen = chosen && *item == chosen;
@@ -122,7 +131,6 @@ bool fatinspect_check_compiler_knows_gpu(struct diagnosis *diagnosis,
                                          unsigned version, const fatinspect_device *device)
 {
     details.code = "compiler-lacks-gpu";
-    details.severity = FATINSPECT_SEVERITY_WARNING;
     details.subject = device->target.s;
     details.symptoms = SYMPTOM_UNKNOWN_ARCH;
     details.cause = CAUSE_NO_CODE;
@@ -181,7 +189,7 @@ static struct words advice_on_driver(const struct compiler *compiler,
                  fatinspect_version_text(driver + VERSION(0, 1)).s);
     else
         SENTENCE(&text, "%s", advice_for(compiler, versions.s).s);
-    if (!device->facts || !device->facts->last_driver || needed <= device->facts->last_driver)
+    if (can_have_driver(device, needed))
         SENTENCE(&text, "Or upgrade to %s or later.", fatinspect_driver_text(needed).s);
     return advice;
 }

@@ -106,12 +106,11 @@ static bool note_binaries(struct diagnosis *diagnosis, struct tally *tally)
         for (size_t i = 0; i < diagnosis->devices.count; i++)
             tally->worst = MIN(tally->worst, verdict_of(diagnosis, binary, i, true));
     }
-    struct words note = fatinspect_words(
-        "%zu of %s with GPU code %s gaps that look intended.", tally->excused,
-        fatinspect_count_text(tally->binaries, "file").s, tally->excused == 1 ? "has" : "have");
-    return !tally->excused ||
-           fatinspect_diagnosis_add_fact(
-               diagnosis, (fatinspect_fact){FATINSPECT_TOPIC_INTENDED, .note = note.s});
+    return !tally->excused || fatinspect_diagnosis_note(
+                                  diagnosis, FATINSPECT_TOPIC_INTENDED, NULL,
+                                  "%zu of %s with GPU code %s gaps that look intended.",
+                                  tally->excused, fatinspect_count_text(tally->binaries, "file").s,
+                                  tally->excused == 1 ? "has" : "have");
 }
 
 static void describe_state(const struct diagnosis *diagnosis, const struct tally *tally,

@@ -91,12 +91,6 @@ static bool name_kernels(const struct binary_on_gpu *pair, struct text *text,
     return true;
 }
 
-static bool is_past_last_driver(const fatinspect_answer *answer)
-{
-    const struct arch_facts *facts = answer->device->facts;
-    return facts && facts->last_driver && answer->oldest_driver > facts->last_driver;
-}
-
 /*
  * The answer to put into words. Where the driver blocks a file, the gaps that it has by design are
  * beside the point, and only judging without that driver shows them to be so.
@@ -116,7 +110,7 @@ static bool leave_out_intended_gaps(const struct binary_on_gpu *pair, fatinspect
         reported->oldest_driver =
             MAX(reported->oldest_driver, fatinspect_toolkit_floor(reported->toolkit));
         reported->driver_helps |= reported->oldest_driver > reported->device->driver.cuda &&
-                                  !is_past_last_driver(reported);
+                                  can_have_driver(reported->device, reported->oldest_driver);
     }
     fatinspect_answer_free(ideal);
     return true;
@@ -242,8 +236,7 @@ static bool report(const struct binary_on_gpu *pair, const char *excuse, fatinsp
     struct text text = text_in(message, sizeof message);
     struct text advice = text_in(remedy, sizeof remedy);
     struct finding_details details =
-        excuse ? (struct finding_details){"intended-gap", FATINSPECT_SEVERITY_NOTE}
-               : classify(pair);
+        excuse ? (struct finding_details){"intended-gap"} : classify(pair);
     if (is_optional_extra(pair->binary))
         details.severity = FATINSPECT_SEVERITY_NOTE;
     details.binary = pair->binary;
@@ -330,8 +323,8 @@ static bool judge(const struct binary_on_gpu *pair, fatinspect_error **cause)
 
 static bool answer_for(struct diagnosis *diagnosis, struct binary *binary)
 {
-    binary->results = fatinspect_arena_alloc(&diagnosis->arena, diagnosis->devices.count + 1,
-                                             sizeof *binary->results, diagnosis->error);
+    binary->results = fatinspect_diagnosis_alloc(diagnosis, diagnosis->devices.count + 1,
+                                                 sizeof *binary->results);
     fatinspect_error *cause = NULL;
     for (size_t i = 0; binary->results && i < diagnosis->devices.count && !cause; i++)
         if (fatinspect_first_alike(diagnosis, i) == i)
@@ -353,14 +346,12 @@ static bool find_repeats(struct diagnosis *diagnosis, size_t device)
         struct device_result *result = &binary->results[device];
         struct words kind = fatinspect_words("%p %d %d", (void *)binary->file->bundle,
                                              result->answer->reason, result->answer->intent);
-        void **first = fatinspect_map_slot(&firsts, kind.s, diagnosis->error);
+        struct device_result *first =
+            fatinspect_diagnosis_keep_first(diagnosis, &firsts, kind.s, result);
         if (!first)
             break;
-        result->is_repeated = *first != NULL;
-        if (*first)
-            ((struct device_result *)*first)->repeats++;
-        else
-            *first = result;
+        result->is_repeated = first != result;
+        first->repeats += result->is_repeated;
     }
     fatinspect_map_release(&firsts);
     return !*diagnosis->error;

@@ -29,18 +29,13 @@ static bool index_wheels(struct diagnosis *diagnosis, struct map *by_name)
 {
     FOR_EACH (binary, diagnosis->binaries) {
         struct package *package = (*binary)->package;
-        void **slot = package && package->is_wheel
-                          ? fatinspect_map_slot(by_name, package->name, diagnosis->error)
-                          : NULL;
-        if (slot && !*slot)
-            *slot = package;
+        if (package && package->is_wheel)
+            fatinspect_diagnosis_keep_first(diagnosis, by_name, package->name, package);
     }
     /* Nor has one whose files were all overwritten, but advice needs that one. */
-    FOR_EACH (package, diagnosis->packages) {
-        void **slot = fatinspect_map_slot(by_name, (*package)->name, diagnosis->error);
-        if (slot && !*slot && (*package)->is_wheel)
-            *slot = *package;
-    }
+    FOR_EACH (package, diagnosis->packages)
+        if ((*package)->is_wheel)
+            fatinspect_diagnosis_keep_first(diagnosis, by_name, (*package)->name, *package);
     return !*diagnosis->error;
 }
 
@@ -84,11 +79,11 @@ static const char *wanted_text(const struct demand *demand)
     return pin ? pin : demand->wanted.range;
 }
 
-static const char *pip_command(struct diagnosis *diagnosis, const struct demand *demand)
+static struct words pip_command(const struct demand *demand)
 {
     const char *quote = fatinspect_pinned_version(&demand->wanted) ? "" : "'";
-    return DIAGNOSIS_TEXT(diagnosis, "`pip install %s%s%s%s`", quote, demand->of->name,
-                          demand->wanted.range, quote);
+    return fatinspect_words("`pip install %s%s%s%s`", quote, demand->of->name, demand->wanted.range,
+                            quote);
 }
 
 /* The C++ interface of a framework changes with each minor release. */
@@ -96,10 +91,9 @@ static bool check_framework(struct diagnosis *diagnosis, const struct demand *de
 {
     const struct package *extension = demand->by;
     const char *pin = fatinspect_pinned_version(&demand->wanted);
-    const char *command = pip_command(diagnosis, demand);
-    if (!command || !extension->links_framework || extension->framework != demand->of ||
+    if (!extension->links_framework || extension->framework != demand->of ||
         (pin ? release_of(pin) == release_of(demand->of->version) : !is_out_of_range(demand)))
-        return command != NULL;
+        return true;
     struct finding_details details = {
         "version-mismatch",
         FATINSPECT_SEVERITY_ERROR,
@@ -109,7 +103,7 @@ static bool check_framework(struct diagnosis *diagnosis, const struct demand *de
         .remedy = DIAGNOSIS_TEXT(diagnosis,
                                  "Install the release of %s that is for %s, or run %s. "
                                  "Another driver or CUDA toolkit will not help.",
-                                 extension->name, demand->of->label, command),
+                                 extension->name, demand->of->label, pip_command(demand).s),
         .symptoms = LIBRARY_SYMPTOMS,
         .cause = CAUSE_OTHER_FRAMEWORK,
         .only_if_cause = !pin || demand->wanted.applies != HOLDS};
@@ -122,28 +116,26 @@ static bool check_framework(struct diagnosis *diagnosis, const struct demand *de
 static bool check_library(struct diagnosis *diagnosis, const struct demand *demand)
 {
     const char *pin = fatinspect_pinned_version(&demand->wanted);
-    const char *command = pip_command(diagnosis, demand);
     uint64_t wanted = pin ? release_of(pin) : 0;
     uint64_t found = release_of(demand->of->version);
-    if (!command ||
-        (pin ? found >= wanted && found >> 32 == wanted >> 32 : !is_out_of_range(demand)))
-        return command != NULL;
+    if (pin ? found >= wanted && found >> 32 == wanted >> 32 : !is_out_of_range(demand))
+        return true;
     bool is_cudnn = starts_with(demand->of->name, "nvidia-cudnn");
     const char *text = diagnosis->request.error_text;
     const char *library = demand->of->name + strlen("nvidia-");
     library += starts_with(library, "cuda-") ? strlen("cuda-") : 0;
     bool is_named =
         text && strcasestr(text, fatinspect_path("%.*s", (int)strcspn(library, "-"), library).s);
-    struct finding_details details = {"version-mismatch",
-                                      FATINSPECT_SEVERITY_WARNING,
-                                      demand->by->main,
-                                      demand->by,
-                                      .subject = demand->of->name,
-                                      .remedy = DIAGNOSIS_TEXT(diagnosis, "Run %s.", command),
-                                      .symptoms = is_named ? LIBRARY_SYMPTOMS : 0,
-                                      .culprit = demand->of,
-                                      .only_if_cause = !is_cudnn,
-                                      .error_if_cause = true};
+    struct finding_details details = {
+        "version-mismatch",
+        .binary = demand->by->main,
+        .package = demand->by,
+        .subject = demand->of->name,
+        .remedy = DIAGNOSIS_TEXT(diagnosis, "Run %s.", pip_command(demand).s),
+        .symptoms = is_named ? LIBRARY_SYMPTOMS : 0,
+        .culprit = demand->of,
+        .only_if_cause = !is_cudnn,
+        .error_if_cause = true};
     return fatinspect_diagnosis_say_it(diagnosis, details, "asks for %s %s, but %s is installed.",
                                        demand->of->name, wanted_text(demand), demand->of->version);
 }

@@ -6,42 +6,32 @@
 
 #define DRIVER "libcuda.so.1"
 
-/* The installed binaries that answer to one name. */
-struct namesakes {
-    struct binary *first;
-    bool has_others;
-};
-
 struct resolver {
     struct diagnosis *diagnosis;
     struct loader loader;
+    struct map shared_names; /* those that more than one installed binary answers to */
     struct map other_majors; /* by missing name: what note_other_major() found */
 };
 
-static bool add_name(struct diagnosis *diagnosis, struct binary *binary, const char *name)
+static bool add_name(struct resolver *resolver, struct binary *binary, const char *name)
 {
-    void **slot = fatinspect_map_slot(&diagnosis->by_name, name, diagnosis->error);
-    if (slot && !*slot)
-        *slot = fatinspect_arena_alloc(&diagnosis->arena, 1, sizeof(struct namesakes),
-                                       diagnosis->error);
-    struct namesakes *all = slot ? *slot : NULL;
-    if (!all)
-        return false;
-    all->first = all->first ? all->first : binary;
-    all->has_others |= all->first != binary;
-    return true;
+    struct diagnosis *diagnosis = resolver->diagnosis;
+    const struct binary *first =
+        fatinspect_diagnosis_keep_first(diagnosis, &diagnosis->by_name, name, binary);
+    return first && (first == binary ||
+                     fatinspect_map_set(&resolver->shared_names, name, binary, diagnosis->error));
 }
 
-static bool index_names(struct diagnosis *diagnosis)
+static bool index_names(struct resolver *resolver)
 {
-    FOR_EACH (item, diagnosis->binaries) {
+    FOR_EACH (item, resolver->diagnosis->binaries) {
         struct binary *binary = *item;
         const char *name = base_name(binary->path);
         const char *soname = starts_with(name, "libcuda.so") ? DRIVER
                              : binary->file                  ? binary->file->layout.linkage.soname
                                                              : NULL;
-        if (binary->installed && !(add_name(diagnosis, binary, name) &&
-                                   (!soname || add_name(diagnosis, binary, soname))))
+        if (binary->installed &&
+            !(add_name(resolver, binary, name) && (!soname || add_name(resolver, binary, soname))))
             return false;
     }
     return true;
@@ -49,20 +39,12 @@ static bool index_names(struct diagnosis *diagnosis)
 
 struct binary *fatinspect_installed_copy(const struct diagnosis *diagnosis, const char *name)
 {
-    const struct namesakes *all = fatinspect_map_find(&diagnosis->by_name, name);
-    return all ? all->first : NULL;
-}
-
-static bool binary_at(struct diagnosis *diagnosis, const struct hit *hit, struct binary **binary)
-{
-    *binary = NULL;
-    return !*hit->path.s || fatinspect_gather_binary(diagnosis, hit->path.s, NULL, binary);
+    return fatinspect_map_find(&diagnosis->by_name, name);
 }
 
 static bool add_user(struct diagnosis *diagnosis, struct binary *library, struct binary *user)
 {
-    struct user_list *item =
-        fatinspect_arena_alloc(&diagnosis->arena, 1, sizeof *item, diagnosis->error);
+    struct user_list *item = fatinspect_diagnosis_alloc(diagnosis, 1, sizeof *item);
     if (!item)
         return false;
     *item = (struct user_list){user, library->users};
@@ -75,11 +57,10 @@ static bool link_to_users(struct resolver *resolver, struct binary *user)
 {
     struct diagnosis *diagnosis = resolver->diagnosis;
     FOR_EACH (name, user->file->layout.linkage.needed) {
-        const struct namesakes *all = fatinspect_map_find(&diagnosis->by_name, base_name(*name));
-        struct binary *library = all ? all->first : NULL;
-        if (all && all->has_others) {
+        struct binary *library = fatinspect_installed_copy(diagnosis, base_name(*name));
+        if (fatinspect_map_find(&resolver->shared_names, base_name(*name))) {
             struct hit own = fatinspect_loader_find_own(&resolver->loader, user, *name);
-            if (*own.path.s && !binary_at(diagnosis, &own, &library))
+            if (*own.path.s && !fatinspect_gather_binary(diagnosis, own.path.s, &library))
                 return false;
         }
         if (library && !add_user(diagnosis, library, user))
@@ -109,7 +90,7 @@ static bool seek_other_major(struct resolver *resolver, const char *name, struct
         if ((*found = fatinspect_installed_copy(resolver->diagnosis, other.s)))
             break;
         struct hit hit = fatinspect_loader_find(&resolver->loader, NULL, other.s);
-        if (!binary_at(resolver->diagnosis, &hit, found))
+        if (!fatinspect_gather_binary(resolver->diagnosis, hit.path.s, found))
             return false;
     }
     return true;
@@ -145,7 +126,8 @@ static bool resolve(struct resolver *resolver, struct dependency dependency)
     struct hit own = fatinspect_loader_find_own(&resolver->loader, user, dependency.name);
     struct binary *bundled;
     dependency.name = base_name(dependency.name);
-    if (!binary_at(diagnosis, &hit, &dependency.found) || !binary_at(diagnosis, &own, &bundled) ||
+    if (!fatinspect_gather_binary(diagnosis, hit.path.s, &dependency.found) ||
+        !fatinspect_gather_binary(diagnosis, own.path.s, &bundled) ||
         (*hit.entry.s && !(dependency.entry = fatinspect_diagnosis_copy(diagnosis, hit.entry.s))))
         return false;
     struct binary *installed = bundled && bundled->installed
@@ -262,7 +244,7 @@ static bool seek_wanted(struct resolver *resolver, const char *name)
 bool fatinspect_resolve_libraries(struct diagnosis *diagnosis)
 {
     struct resolver resolver = {diagnosis};
-    bool ok = fatinspect_loader_begin(&resolver.loader, diagnosis) && index_names(diagnosis);
+    bool ok = fatinspect_loader_begin(&resolver.loader, diagnosis) && index_names(&resolver);
     for (size_t i = 0; ok && i < diagnosis->binaries.count; i++)
         if (diagnosis->binaries.items[i]->file)
             ok = link_to_users(&resolver, diagnosis->binaries.items[i]);
@@ -282,6 +264,7 @@ bool fatinspect_resolve_libraries(struct diagnosis *diagnosis)
     for (size_t i = 0; ok && i < diagnosis->told.wanted_count; i++)
         ok = seek_wanted(&resolver, diagnosis->told.wanted[i].s);
     fatinspect_loader_end(&resolver.loader);
+    fatinspect_map_release(&resolver.shared_names);
     fatinspect_map_release(&resolver.other_majors);
     return ok;
 }

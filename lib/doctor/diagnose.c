@@ -3,7 +3,6 @@
 #include "doctor/diagnosis.h"
 #include "tree/pattern.h"
 
-#include <search.h>
 #include <stdlib.h>
 
 static bool begin(struct diagnosis *diagnosis, const fatinspect_diagnosis *theirs)
@@ -72,8 +71,9 @@ static const fatinspect_survey *examine(struct diagnosis *diagnosis)
               fatinspect_judge_use(diagnosis) && fatinspect_judge_coverage(diagnosis) &&
               fatinspect_judge_kernels(diagnosis) && fatinspect_judge_libraries(diagnosis) &&
               fatinspect_judge_driver(diagnosis) && fatinspect_judge_toolkits(diagnosis) &&
-              fatinspect_judge_demands(diagnosis) && fatinspect_judge_compilers(diagnosis) &&
-              fatinspect_judge_caches(diagnosis) && fatinspect_judge_runtime_gate(diagnosis);
+              fatinspect_judge_nvcc(diagnosis) && fatinspect_judge_demands(diagnosis) &&
+              fatinspect_judge_compilers(diagnosis) && fatinspect_judge_caches(diagnosis) &&
+              fatinspect_judge_runtime_gate(diagnosis);
     return ok ? fatinspect_conclude(diagnosis) : NULL;
 }
 
@@ -91,7 +91,7 @@ static void release(struct diagnosis *diagnosis)
     free(diagnosis->demands.items);
     free(diagnosis->variables.data);
     free(diagnosis->devices.items);
-    tdestroy(diagnosis->by_inode, fatinspect_arena_keep);
+    fatinspect_map_release(&diagnosis->by_inode);
     free(diagnosis->binaries.items);
     free(diagnosis->sites.items);
     free(diagnosis->other_pythons.items);

@@ -62,6 +62,16 @@ const char *fatinspect_diagnosis_copy(struct diagnosis *diagnosis, const char *t
     return fatinspect_arena_copy(&diagnosis->arena, text, diagnosis->error);
 }
 
+const char *fatinspect_diagnosis_shown(struct diagnosis *diagnosis, const char *path)
+{
+    return fatinspect_diagnosis_copy(diagnosis, fatinspect_root_shown(diagnosis->root, path).s);
+}
+
+void *fatinspect_diagnosis_alloc(struct diagnosis *diagnosis, size_t count, size_t size)
+{
+    return fatinspect_arena_alloc(&diagnosis->arena, count, size, diagnosis->error);
+}
+
 /* The layer that brought the file at a path that is shown, or NULL. Accepts NULL. */
 static const fatinspect_layer *layer_at(const struct diagnosis *diagnosis, const char *shown)
 {
@@ -163,11 +173,15 @@ bool fatinspect_diagnosis_add_fact(struct diagnosis *diagnosis, fatinspect_fact 
     return PUSH(diagnosis->facts, fact, diagnosis->error);
 }
 
-bool fatinspect_diagnosis_note_environment(struct diagnosis *diagnosis, const char *path,
-                                           const char *how)
+bool fatinspect_diagnosis_note(struct diagnosis *diagnosis, fatinspect_topic topic,
+                               const char *path, const char *format, ...)
 {
-    return fatinspect_diagnosis_add_fact(
-        diagnosis, (fatinspect_fact){FATINSPECT_TOPIC_ENVIRONMENT, path, .note = how});
+    struct words note;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(note.s, sizeof note.s, format, arguments);
+    va_end(arguments);
+    return fatinspect_diagnosis_add_fact(diagnosis, (fatinspect_fact){topic, path, .note = note.s});
 }
 
 bool fatinspect_diagnosis_unchecked(struct diagnosis *diagnosis, unsigned symptoms,
@@ -179,16 +193,14 @@ bool fatinspect_diagnosis_unchecked(struct diagnosis *diagnosis, unsigned sympto
     va_start(arguments, format);
     vsnprintf(note, sizeof note, format, arguments);
     va_end(arguments);
-    return fatinspect_diagnosis_add_fact(
-        diagnosis, (fatinspect_fact){FATINSPECT_TOPIC_UNCHECKED, .note = note});
+    return fatinspect_diagnosis_note(diagnosis, FATINSPECT_TOPIC_UNCHECKED, NULL, "%s", note);
 }
 
-bool fatinspect_diagnosis_mark(struct diagnosis *diagnosis, struct map *map, const char *key,
-                               bool *is_first)
+void *fatinspect_diagnosis_keep_first(struct diagnosis *diagnosis, struct map *map, const char *key,
+                                      void *value)
 {
     void **slot = fatinspect_map_slot(map, key, diagnosis->error);
-    *is_first = slot && !*slot;
-    if (slot)
-        *slot = diagnosis;
-    return slot != NULL;
+    if (slot && !*slot)
+        *slot = value;
+    return slot ? *slot : NULL;
 }

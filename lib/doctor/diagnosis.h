@@ -5,7 +5,6 @@
 #include "core/host/elf_interface.h"
 #include "core/kernel/known_libraries.h"
 #include "doctor/error_text.h"
-#include "doctor/python_text.h"
 #include "package/index.h"
 #include "package/requirement.h"
 #include "report/report.h"
@@ -125,7 +124,7 @@ enum cause {
 /* What we know of a finding beside what the report keeps. */
 struct finding_details {
     const char *code;
-    fatinspect_severity severity;
+    fatinspect_severity severity; /* where it is worse than its row in report/kinds.c says */
     const struct binary *binary;
     const struct package *package; /* if not that of `binary` */
     const char *path;              /* if not that of `binary` */
@@ -172,9 +171,9 @@ struct diagnosis {
     ARRAY(fatinspect_device) devices;
     fatinspect_scan *scan; /* the report owns it */
     ARRAY(struct binary *) binaries;
-    void *by_inode;            /* a tsearch() tree of them */
+    struct map by_inode;       /* the same binaries */
     size_t searches;           /* through what needs what: how many there were so far */
-    struct map by_name;        /* the installed ones; see dependencies.c */
+    struct map by_name;        /* the first installed one with each file name or soname */
     struct map passed;         /* paths that are walked already, or that Python hides */
     struct binary *program;    /* that loads the libraries, or NULL */
     ARRAY(const char *) sites; /* folders with records of packages that the walk met */
@@ -213,6 +212,10 @@ enum {
 /* The next absolute path in the text of a wrapper script. False after the last. */
 bool fatinspect_script_path(const char **text, struct path *path);
 const char *fatinspect_diagnosis_copy(struct diagnosis *diagnosis, const char *text);
+/* A copy of a path within the root, as the user can reach it. */
+const char *fatinspect_diagnosis_shown(struct diagnosis *diagnosis, const char *path);
+/* Zeroed memory that lasts as long as the diagnosis. */
+void *fatinspect_diagnosis_alloc(struct diagnosis *diagnosis, size_t count, size_t size);
 /*
  * Text for a field that may be NULL. If memory runs out it is, and the diagnosis fails in the end.
  */
@@ -232,17 +235,19 @@ bool fatinspect_diagnosis_failure(struct diagnosis *diagnosis, const char *shown
 bool fatinspect_diagnosis_unreadable(struct diagnosis *diagnosis, const char *path, int failure);
 /* The same for a file that need not be there. `failure` may be 0. */
 bool fatinspect_report_unread_record(struct diagnosis *diagnosis, const char *path, int failure);
-bool fatinspect_diagnosis_note_environment(struct diagnosis *diagnosis, const char *path,
-                                           const char *how);
+/* Adds a fact that has only a note, and a path unless that is NULL. */
+PRINTF_LIKE(4, 5)
+bool fatinspect_diagnosis_note(struct diagnosis *diagnosis, fatinspect_topic topic,
+                               const char *path, const char *format, ...);
 /* Adds a fact, with copies of its strings. */
 bool fatinspect_diagnosis_add_fact(struct diagnosis *diagnosis, fatinspect_fact fact);
 /* Notes what was left out. No error with one of these `symptoms` is then ruled out. */
 PRINTF_LIKE(3, 4)
 bool fatinspect_diagnosis_unchecked(struct diagnosis *diagnosis, unsigned symptoms,
                                     const char *format, ...);
-/* Sets `*is_first` unless `key` is in the map already, and puts it there. */
-bool fatinspect_diagnosis_mark(struct diagnosis *diagnosis, struct map *map, const char *key,
-                               bool *is_first);
+/* Stores `value` unless `key` has one already. Returns the one that it has, or NULL on failure. */
+void *fatinspect_diagnosis_keep_first(struct diagnosis *diagnosis, struct map *map, const char *key,
+                                      void *value);
 
 /* ---- The steps ---- */
 
@@ -270,6 +275,7 @@ bool fatinspect_judge_driver(struct diagnosis *diagnosis);
 /* What an image asks of the driver, through NVIDIA_REQUIRE_CUDA. */
 bool fatinspect_judge_runtime_gate(struct diagnosis *diagnosis);
 bool fatinspect_judge_toolkits(struct diagnosis *diagnosis);
+bool fatinspect_judge_nvcc(struct diagnosis *diagnosis);
 bool fatinspect_judge_demands(struct diagnosis *diagnosis);
 bool fatinspect_judge_compilers(struct diagnosis *diagnosis);
 bool fatinspect_judge_caches(struct diagnosis *diagnosis);
@@ -287,9 +293,11 @@ bool fatinspect_gather_source_tree(struct diagnosis *diagnosis, const char *path
 
 /* ---- inventory.c ---- */
 
-/* Finds or adds the binary at `path`, to be read from `source` if that is not NULL. */
-bool fatinspect_gather_binary(struct diagnosis *diagnosis, const char *path, const char *source,
+/* Finds or adds the binary at `path`, which may be empty. Sets NULL if there is none. */
+bool fatinspect_gather_binary(struct diagnosis *diagnosis, const char *path,
                               struct binary **binary);
+/* The same for one of the installation. A deleted file is read from `source`; else that is NULL. */
+bool fatinspect_gather_installed(struct diagnosis *diagnosis, const char *path, const char *source);
 /* Where the bytes of a binary can be read. */
 struct binary_place {
     const struct root *root;
@@ -305,6 +313,15 @@ static inline struct binary_place place_of(const struct diagnosis *diagnosis, co
 struct binary *fatinspect_binary_of(const struct diagnosis *diagnosis, const struct stat *status);
 /* The processor of a 64-bit ELF library or program; 0 for any other file. */
 unsigned fatinspect_elf_machine(const struct root *root, const char *path);
+
+struct release {
+    unsigned parts[3];
+    struct label text; /* such as " 2.18.1", with the space; empty if it is not known */
+};
+
+/* From a name such as "libnccl.so.2.7.8", or else from the version of NVIDIA's own wheel. */
+struct release fatinspect_release_of(const struct diagnosis *diagnosis,
+                                     const struct binary *binary);
 
 /* ---- dependencies.c ---- */
 
@@ -330,6 +347,8 @@ bool fatinspect_apply_demands(struct diagnosis *diagnosis);
 
 /* ---- compilers.c ---- */
 
+/* The CUDA version that nvcc, ptxas, NVRTC or nvJitLink would print; 0 if the file has none. */
+unsigned fatinspect_banner_version(const struct root *root, const char *path);
 /* Reports a compiler of this version if it cannot compile for the GPU. */
 bool fatinspect_check_compiler_knows_gpu(struct diagnosis *diagnosis,
                                          struct finding_details details, const char *name,
@@ -393,6 +412,29 @@ static inline bool is_sif(const struct diagnosis *diagnosis)
     return diagnosis->container && diagnosis->container->kind == CONTAINER_SIF;
 }
 
+static inline bool is_regular_file(const struct diagnosis *diagnosis, const char *path)
+{
+    struct stat status;
+    return fatinspect_root_stat(diagnosis->root, path, &status) && S_ISREG(status.st_mode);
+}
+
+static inline bool mark_passed(struct diagnosis *diagnosis, const char *path)
+{
+    return fatinspect_map_set(&diagnosis->passed, path, diagnosis, diagnosis->error);
+}
+
+/* What follows ".so." in a library's name, or "". */
+static inline const char *version_in_name(const char *name)
+{
+    const char *mark = strstr(name, ".so.");
+    return mark ? mark + strlen(".so.") : "";
+}
+
+static inline struct path prefix_of(const char *program)
+{
+    return fatinspect_path_folder(fatinspect_path_folder(program).s);
+}
+
 static inline bool is_site(const char *folder)
 {
     return ends_with(folder, "/site-packages") || ends_with(folder, "/dist-packages");
@@ -417,6 +459,11 @@ static inline const char *product_of(const struct binary *binary)
     return binary->package ? binary->package->product : library ? library->name : NULL;
 }
 
+static inline unsigned toolkit_of(const struct package *package)
+{
+    return package->main ? package->main->toolkit : 0;
+}
+
 static inline void blame_driver(struct binary *binary)
 {
     binary->driver_blamed = true;
@@ -433,6 +480,12 @@ static inline bool is_framework(const struct package *package)
 static inline unsigned major_of(unsigned version)
 {
     return version / 1000;
+}
+
+/* False if NVIDIA dropped the GPU before the driver for this CUDA version. */
+static inline bool can_have_driver(const fatinspect_device *device, unsigned cuda)
+{
+    return !device->facts || !device->facts->last_driver || cuda <= device->facts->last_driver;
 }
 
 static inline bool error_mentions(const struct diagnosis *diagnosis, const char *text)

@@ -15,9 +15,8 @@ static bool is_compat(const char *path)
 /* From a name such as "libcuda.so.570.124.06". Its `cuda` is 0 if the name does not tell. */
 static struct driver driver_in_name(const char *path)
 {
-    const char *digits = strstr(base_name(path), ".so.");
+    const char *digits = version_in_name(base_name(path));
     unsigned parts[3] = {0};
-    digits = digits ? digits + strlen(".so.") : "";
     size_t count = fatinspect_read_dotted(&digits, parts, 3);
     return count > 1 ? fatinspect_driver_of_number(parts, count) : (struct driver){0};
 }
@@ -44,20 +43,20 @@ static bool find_spare_compat(struct diagnosis *diagnosis)
 
 static bool use_compat(struct diagnosis *diagnosis, fatinspect_device *device, struct driver compat)
 {
-    struct words note = fatinspect_words(
+    unsigned host = device->driver.cuda;
+    device->driver = compat;
+    return fatinspect_diagnosis_note(
+        diagnosis, FATINSPECT_TOPIC_REQUIREMENT, NULL,
         "On %s, the forward-compatibility %s takes the place of the host's %s",
         fatinspect_device_text(device).s, fatinspect_driver_text(compat.cuda).s,
-        device->driver.cuda ? fatinspect_driver_text(device->driver.cuda).s : "driver");
-    device->driver = compat;
-    return fatinspect_diagnosis_add_fact(
-        diagnosis, (fatinspect_fact){FATINSPECT_TOPIC_REQUIREMENT, .note = note.s});
+        host ? fatinspect_driver_text(host).s : "driver");
 }
 
 bool fatinspect_apply_compat_driver(struct diagnosis *diagnosis)
 {
     struct path real = real_driver(diagnosis);
-    diagnosis->host_drivers = fatinspect_arena_alloc(
-        &diagnosis->arena, diagnosis->devices.count + 1, sizeof(struct driver), diagnosis->error);
+    diagnosis->host_drivers =
+        fatinspect_diagnosis_alloc(diagnosis, diagnosis->devices.count + 1, sizeof(struct driver));
     if (!diagnosis->host_drivers ||
         (diagnosis->knows_variables && !is_compat(real.s) && !find_spare_compat(diagnosis)))
         return false;
@@ -105,8 +104,8 @@ static bool report_spare_compat(struct diagnosis *diagnosis, size_t index)
         fatinspect_words("Put %s first on LD_LIBRARY_PATH for such hosts, or upgrade "
                          "their driver.",
                          fatinspect_path_folder(diagnosis->spare_compat).s);
-    struct finding_details details = {"compat-driver", FATINSPECT_SEVERITY_WARNING, .path = shown.s,
-                                      .subject = "libcuda.so.1", .remedy = to_use.s};
+    struct finding_details details = {"compat-driver", .path = shown.s, .subject = "libcuda.so.1",
+                                      .remedy = to_use.s};
     if (!host.cuda || compat <= host.cuda)
         return true;
     if (device->compat == COMPAT_SUPPORTED)
@@ -114,8 +113,7 @@ static bool report_spare_compat(struct diagnosis *diagnosis, size_t index)
                fatinspect_diagnosis_add_finding(
                    diagnosis, details,
                    "The GPU code needs %s, so on %s it runs only through this "
-                   "forward-compatibility "
-                   "driver, which %s.",
+                   "forward-compatibility driver, which %s.",
                    fatinspect_driver_text(needed).s, fatinspect_driver_text(host.cuda).s,
                    diagnosis->runtime_uses_compat
                        ? "NVIDIA's container runtime puts first, but Apptainer does not"
@@ -202,7 +200,6 @@ bool fatinspect_judge_driver(struct diagnosis *diagnosis)
     struct path shown = fatinspect_root_shown(diagnosis->root, diagnosis->driver_path);
     struct finding_details details = {
         "stub-driver",
-        FATINSPECT_SEVERITY_ERROR,
         .path = shown.s,
         .subject = "libcuda.so.1",
         .remedy = "Take its folder off that path, or delete the link to it. Reinstalling the "
@@ -211,10 +208,8 @@ bool fatinspect_judge_driver(struct diagnosis *diagnosis)
         .cause = CAUSE_NO_DRIVER,
         .cause_subject = "",
     };
-    fatinspect_fact fact = {
-        FATINSPECT_TOPIC_LIBRARY, shown.s,
-        .note = DIAGNOSIS_TEXT(diagnosis, "libcuda.so.1, through %s", diagnosis->driver_through)};
-    if (!fatinspect_diagnosis_add_fact(diagnosis, fact))
+    if (!fatinspect_diagnosis_note(diagnosis, FATINSPECT_TOPIC_LIBRARY, shown.s,
+                                   "libcuda.so.1, through %s", diagnosis->driver_through))
         return false;
     if (is_stub(diagnosis, real.s))
         return fatinspect_diagnosis_add_finding(

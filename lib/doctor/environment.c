@@ -1,7 +1,6 @@
 /* Which environment to examine: the named one, the active one, or that of PATH's Python. */
 #include "doctor/image.h"
 #include "doctor/python.h"
-#include "doctor/python_path.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -25,13 +24,14 @@ static bool gather_prefix(struct diagnosis *diagnosis, const char *path, const c
         diagnosis->folder_root.name = diagnosis->prefix;
         diagnosis->root = &diagnosis->folder_root;
         diagnosis->folder = diagnosis->prefix = "";
-        return fatinspect_diagnosis_note_environment(diagnosis, real.s, "an unpacked container") &&
+        return fatinspect_diagnosis_note(diagnosis, FATINSPECT_TOPIC_ENVIRONMENT, real.s,
+                                         "an unpacked container") &&
                fatinspect_gather_container(diagnosis);
     }
     if (diagnosis->request.prefix && diagnosis->request.python)
         return FAIL(diagnosis->error, FATINSPECT_INVALID_ARGUMENT,
                     "%s is no container image, so name either it or a Python", path);
-    return fatinspect_diagnosis_note_environment(diagnosis, real.s, how) &&
+    return fatinspect_diagnosis_note(diagnosis, FATINSPECT_TOPIC_ENVIRONMENT, real.s, "%s", how) &&
            (is_site(real.s) ? fatinspect_gather_site(diagnosis, real.s)
                             : fatinspect_gather_pythons(diagnosis, real.s)) &&
            fatinspect_gather_folder(diagnosis, real.s);
@@ -45,7 +45,8 @@ static bool gather_python(struct diagnosis *diagnosis, const char *start, const 
     if (kind == PYTHON_ENVIRONMENT)
         return gather_prefix(diagnosis, python.s, how.s);
     if (kind == PYTHON_INTERPRETER)
-        return fatinspect_diagnosis_note_environment(diagnosis, python.s, how.s) &&
+        return fatinspect_diagnosis_note(diagnosis, FATINSPECT_TOPIC_ENVIRONMENT, python.s, "%s",
+                                         how.s) &&
                fatinspect_gather_interpreter(diagnosis, python.s);
     return FAIL(diagnosis->error, FATINSPECT_UNSUPPORTED,
                 "%s: cannot tell which Python this leads to without running it; name the "
@@ -55,9 +56,8 @@ static bool gather_python(struct diagnosis *diagnosis, const char *start, const 
 
 static bool gather_chosen_python(struct diagnosis *diagnosis, const char *chosen)
 {
-    struct stat status;
     struct path python = fatinspect_diagnosis_locate(diagnosis, chosen);
-    return stat(python.s, &status) == 0 && S_ISREG(status.st_mode)
+    return is_regular_file(diagnosis, python.s)
                ? gather_python(diagnosis, python.s, "the Python that was named")
                : FAIL(diagnosis->error, FATINSPECT_INVALID_ARGUMENT,
                       "there is no Python at '%.500s'", chosen);

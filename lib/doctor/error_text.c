@@ -79,63 +79,51 @@ static const struct phrase vague_phrases[] = {
     {"CUFFT_INTERNAL_ERROR", LIBRARY_FAILED}, {"DNN library initialization failed", LIBRARY_FAILED},
 };
 
-static unsigned symptoms_of(int code)
-{
-    switch (code) {
-    case CUDA_NO_BINARY_FOR_GPU:
-    case CUDA_INVALID_DEVICE_FUNCTION:
-    case CUDA_NOT_FOUND:
-        return SYMPTOM_NO_IMAGE;
-    case CUDA_INVALID_IMAGE:
-    case CUDA_INVALID_SOURCE:
-        return SYMPTOM_BAD_IMAGE;
-    case CUDA_INVALID_PTX:
-    case CUDA_UNSUPPORTED_PTX_VERSION:
-    case CUDA_JIT_DISABLED:
-        return SYMPTOM_PTX;
-    case 221: /* the driver lacks its JIT compiler */
-        return SYMPTOM_PTX | SYMPTOM_MACHINE;
-    case CUDA_INSUFFICIENT_DRIVER:
-        return SYMPTOM_OLD_DRIVER | SYMPTOM_NO_DRIVER;
-    case 36: /* the call needs a newer driver */
-        return SYMPTOM_OLD_DRIVER;
-    case 801: /* not supported */
-        return SYMPTOM_OLD_DRIVER | SYMPTOM_MACHINE;
-    case CUDA_STUB_LIBRARY:
-    case CUDA_NO_DEVICE:
-    case CUDA_DRIVER_MISMATCH:
-    case CUDA_COMPAT_NOT_SUPPORTED:
-        return SYMPTOM_NO_DRIVER;
-    case 3:   /* initialization error */
-    case 46:  /* the devices are unavailable */
-    case 802: /* the system is not ready */
-    case CUDA_UNKNOWN_ERROR:
-        return SYMPTOM_NO_DRIVER | SYMPTOM_MACHINE;
-    case 710: /* an assertion */
-    case 719: /* a trap */
-        return SYMPTOM_TRAP;
-    default:
-        return 0;
-    }
-}
+/*
+ * The errors of CUDA that an installation can cause. The hints are from their descriptions in the
+ * CUDA Runtime API and the Fabric Manager's guide.
+ */
+static const struct error_cause {
+    int code;
+    unsigned symptoms;
+    const char *hint;
+} causes[] = {
+    {CUDA_NO_BINARY_FOR_GPU, SYMPTOM_NO_IMAGE},
+    {CUDA_INVALID_DEVICE_FUNCTION, SYMPTOM_NO_IMAGE},
+    {CUDA_NOT_FOUND, SYMPTOM_NO_IMAGE},
+    {CUDA_INVALID_IMAGE, SYMPTOM_BAD_IMAGE},
+    {CUDA_INVALID_SOURCE, SYMPTOM_BAD_IMAGE},
+    {CUDA_INVALID_PTX, SYMPTOM_PTX},
+    {CUDA_UNSUPPORTED_PTX_VERSION, SYMPTOM_PTX},
+    {CUDA_JIT_DISABLED, SYMPTOM_PTX},
+    {221, SYMPTOM_PTX | SYMPTOM_MACHINE, /* the driver lacks its JIT compiler */
+     "The driver's libnvidia-ptxjitcompiler.so.1 may be missing, as in a container."},
+    {CUDA_INSUFFICIENT_DRIVER, SYMPTOM_OLD_DRIVER | SYMPTOM_NO_DRIVER},
+    {36, SYMPTOM_OLD_DRIVER},                    /* the call needs a newer driver */
+    {801, SYMPTOM_OLD_DRIVER | SYMPTOM_MACHINE}, /* not supported */
+    {CUDA_STUB_LIBRARY, SYMPTOM_NO_DRIVER},
+    {CUDA_NO_DEVICE, SYMPTOM_NO_DRIVER},
+    {CUDA_DRIVER_MISMATCH, SYMPTOM_NO_DRIVER},
+    {CUDA_COMPAT_NOT_SUPPORTED, SYMPTOM_NO_DRIVER},
+    {3, SYMPTOM_NO_DRIVER | SYMPTOM_MACHINE, /* initialization error */
+     "A process that forks after it has used CUDA gets this in the child."},
+    {46, SYMPTOM_NO_DRIVER | SYMPTOM_MACHINE, /* the devices are unavailable */
+     "Another process may hold the GPU in exclusive mode, or fill its memory: "
+     "`nvidia-smi` shows both."},
+    {802, SYMPTOM_NO_DRIVER | SYMPTOM_MACHINE, /* the system is not ready */
+     "On a machine with NVSwitch, the service nvidia-fabricmanager must run, in the "
+     "version of the driver."},
+    {CUDA_UNKNOWN_ERROR, SYMPTOM_NO_DRIVER | SYMPTOM_MACHINE},
+    {710, SYMPTOM_TRAP}, /* an assertion */
+    {719, SYMPTOM_TRAP}, /* a trap */
+};
 
-/* From the descriptions of these errors in the CUDA Runtime API and the Fabric Manager's guide. */
-static const char *hint_for(int code)
+static struct error_cause cause_of(int code)
 {
-    switch (code) {
-    case 3:
-        return "A process that forks after it has used CUDA gets this in the child.";
-    case 46:
-        return "Another process may hold the GPU in exclusive mode, or fill its memory: "
-               "`nvidia-smi` shows both.";
-    case 221:
-        return "The driver's libnvidia-ptxjitcompiler.so.1 may be missing, as in a container.";
-    case 802:
-        return "On a machine with NVSwitch, the service nvidia-fabricmanager must run, in the "
-               "version of the driver.";
-    default:
-        return NULL;
-    }
+    for (size_t i = 0; i < COUNT_OF(causes); i++)
+        if (causes[i].code == code)
+            return causes[i];
+    return (struct error_cause){code};
 }
 
 /* Whether `prefix` and `name` stand together at the end of a word. */
@@ -203,8 +191,8 @@ static void recognise_all(const char *text, struct error_text *read)
     for (size_t i = 0; (facts = fatinspect_cuda_error_at(i)); i++) {
         if (!mentions(text, facts))
             continue;
-        recognise(read, facts->text, symptoms_of(facts->code));
-        read->hint = read->hint ? read->hint : hint_for(facts->code);
+        recognise(read, facts->text, cause_of(facts->code).symptoms);
+        read->hint = read->hint ? read->hint : cause_of(facts->code).hint;
     }
     for (size_t i = 0; i < COUNT_OF(missing_phrases); i++)
         if (strcasestr(text, missing_phrases[i]))

@@ -24,13 +24,10 @@ static void link_to_frameworks(struct diagnosis *diagnosis)
 static bool reuse_frameworks_libraries(struct diagnosis *diagnosis)
 {
     struct map loaded = {0};
-    FOR_EACH (dependency, diagnosis->dependencies) {
-        void **slot = dependency->found && is_framework(dependency->user->package)
-                          ? fatinspect_map_slot(&loaded, dependency->name, diagnosis->error)
-                          : NULL;
-        if (slot && !*slot)
-            *slot = dependency->found;
-    }
+    FOR_EACH (dependency, diagnosis->dependencies)
+        if (dependency->found && is_framework(dependency->user->package))
+            fatinspect_diagnosis_keep_first(diagnosis, &loaded, dependency->name,
+                                            dependency->found);
     FOR_EACH (dependency, diagnosis->dependencies) {
         const struct binary *user = dependency->user;
         struct binary *copy = fatinspect_map_find(&loaded, dependency->name);

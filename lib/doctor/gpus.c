@@ -109,12 +109,9 @@ static bool add_local(struct diagnosis *diagnosis)
 static bool check_image_shows_gpus(struct diagnosis *diagnosis)
 {
     const char *list = fatinspect_diagnosis_lookup(VISIBLE, diagnosis);
-    struct finding_details details = {"no-device",
-                                      FATINSPECT_SEVERITY_WARNING,
-                                      .path = diagnosis->container->request.path,
+    struct finding_details details = {"no-device", .path = diagnosis->container->request.path,
                                       .remedy = "Take it out of the image, or set it with `-e`.",
-                                      .symptoms = SYMPTOM_NO_DRIVER,
-                                      .error_if_cause = true};
+                                      .symptoms = SYMPTOM_NO_DRIVER, .error_if_cause = true};
     return !list || !is_numeric(list) || listed_at(list, 0) >= 0 ||
            fatinspect_diagnosis_add_finding(
                diagnosis, details, "The image sets " VISIBLE " to '%.200s', which hides all GPUs.",

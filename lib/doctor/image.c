@@ -1,7 +1,6 @@
 #include "doctor/image.h"
 
 #include "doctor/python.h"
-#include "doctor/startup.h"
 #include "package/scan.h"
 
 /* What a diagnosis reads. A miss costs time, and changes no answer. */
@@ -30,7 +29,8 @@ static bool note_image(struct diagnosis *diagnosis, const struct container *cont
             ? fatinspect_words("the image %s for %s, of %s", settings->name, settings->platform,
                                fatinspect_count_text(container->layers.count, "layer").s)
             : fatinspect_words("a %s image", container->kind == CONTAINER_SIF ? "SIF" : "SquashFS");
-    bool ok = fatinspect_diagnosis_note_environment(diagnosis, container->request.path, how.s);
+    bool ok = fatinspect_diagnosis_note(diagnosis, FATINSPECT_TOPIC_ENVIRONMENT,
+                                        container->request.path, "%s", how.s);
     FOR_EACH (warning, container->warnings)
         ok = ok && fatinspect_diagnosis_unchecked(diagnosis, 0, "%s.", *warning);
     return ok;
@@ -84,10 +84,8 @@ static bool start_container(struct diagnosis *diagnosis, struct startup *startup
                                                    "LD_LIBRARY_PATH, which its files do not hold.");
     if (!ok || !chosen)
         return ok;
-    struct stat status;
     *startup = (struct startup){fatinspect_diagnosis_locate(diagnosis, chosen)};
-    return (fatinspect_root_stat(diagnosis->root, startup->python.s, &status) &&
-            S_ISREG(status.st_mode)) ||
+    return is_regular_file(diagnosis, startup->python.s) ||
            FAIL(diagnosis->error, FATINSPECT_INVALID_ARGUMENT,
                 "%s holds no Python at '%.500s'; name the interpreter by its path in there",
                 diagnosis->request.prefix, chosen);
@@ -110,9 +108,10 @@ static bool gather_own_python(struct diagnosis *diagnosis, struct path command, 
         return false;
     FOR_EACH (binary, diagnosis->binaries)
         *has_code |= has_gpu_code(*binary);
-    return !*has_code || fatinspect_diagnosis_note_environment(
-                             diagnosis, fatinspect_root_shown(diagnosis->root, python.s).s,
-                             fatinspect_words("its Python, %s", command.s).s);
+    return !*has_code ||
+           fatinspect_diagnosis_note(diagnosis, FATINSPECT_TOPIC_ENVIRONMENT,
+                                     fatinspect_root_shown(diagnosis->root, python.s).s,
+                                     "its Python, %s", command.s);
 }
 
 static bool note_other_pythons(struct diagnosis *diagnosis)

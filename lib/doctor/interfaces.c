@@ -36,8 +36,7 @@ static const struct interface *interface_of(struct diagnosis *diagnosis, struct 
 {
     if (library->interface)
         return library->interface;
-    library->interface =
-        fatinspect_arena_alloc(&diagnosis->arena, 1, sizeof *library->interface, diagnosis->error);
+    library->interface = fatinspect_diagnosis_alloc(diagnosis, 1, sizeof *library->interface);
     return library->interface && read_interface(diagnosis, library, library->interface) ? library->interface : NULL;
 }
 
@@ -176,8 +175,7 @@ static bool check_extension(struct diagnosis *diagnosis)
             return !*diagnosis->error;
     struct finding_details details = {
         "wrong-library",
-        FATINSPECT_SEVERITY_ERROR,
-        user,
+        .binary = user,
         .subject = framework->name,
         .remedy = DIAGNOSIS_TEXT(diagnosis,
                                  "Install a build of %s for %s, or the %s that it was built for. "

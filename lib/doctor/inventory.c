@@ -7,7 +7,6 @@
 #include "tree/pattern.h"
 
 #include <elf.h>
-#include <search.h>
 #include <stdlib.h>
 
 enum {
@@ -25,18 +24,28 @@ unsigned fatinspect_elf_machine(const struct root *root, const char *path)
     return is_host_code ? machine : 0;
 }
 
-static int compare_inodes(const void *first, const void *second)
-{
-    const struct stat *a = &((const struct binary *)first)->status;
-    const struct stat *b = &((const struct binary *)second)->status;
-    return a->st_dev != b->st_dev ? ORDER(a->st_dev, b->st_dev) : ORDER(a->st_ino, b->st_ino);
-}
-
 struct binary *fatinspect_binary_of(const struct diagnosis *diagnosis, const struct stat *status)
 {
-    struct binary **found =
-        tfind(&(struct binary){.status = *status}, &diagnosis->by_inode, compare_inodes);
-    return found ? *found : NULL;
+    return fatinspect_map_find(&diagnosis->by_inode, fatinspect_inode_key(status).s);
+}
+
+struct release fatinspect_release_of(const struct diagnosis *diagnosis, const struct binary *binary)
+{
+    struct path real = fatinspect_root_resolve(diagnosis->root, binary->path);
+    const struct package *package = binary->package;
+    const char *sources[] = {version_in_name(base_name(*real.s ? real.s : binary->path)),
+                             package && starts_with(package->name, "nvidia-") ? package->version
+                                                                              : ""};
+    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+        struct release release = {0};
+        const char *end = sources[i];
+        struct text text = text_in(release.text.s, sizeof release.text.s);
+        if (fatinspect_read_dotted(&end, release.parts, 3) < 3)
+            continue;
+        fatinspect_text_add(&text, " %.*s", (int)(end - sources[i]), sources[i]);
+        return release;
+    }
+    return (struct release){0};
 }
 
 /* By its first bytes, since a name such as "x.cubin" does not make a file that the driver loads. */
@@ -55,19 +64,19 @@ static bool check_other_file(struct diagnosis *diagnosis, const char *path, stru
 {
     const char *name = base_name(path);
     fatinspect_error *cause = NULL;
-    bool is_first;
     if (HAS_LITERAL(start, 0, ELFMAG) || ends_with(name, ".exe") ||
         fatinspect_sniff(start) == CONTENT_FOREIGN ||
+        fatinspect_map_find(&diagnosis->passed, path) ||
         fatinspect_check_unknown_bytes(fatinspect_expected_by_name(name), start, &cause))
         return true;
     struct path shown = fatinspect_root_shown(diagnosis->root, path);
     bool matters = fatinspect_cuda_library(name) || strcasestr(name, "cuda") ||
                    error_mentions(diagnosis, name) || !is_content_error(cause);
-    bool ok = fatinspect_diagnosis_mark(diagnosis, &diagnosis->passed, path, &is_first);
-    if (ok && is_first && matters)
+    bool ok = mark_passed(diagnosis, path);
+    if (ok && matters)
         return fatinspect_diagnosis_failure(diagnosis, shown.s, NULL,
                                             fatinspect_error_wrap(cause, NO_OFFSET, "%s", shown.s));
-    if (ok && is_first && !diagnosis->odd_files++)
+    if (ok && !diagnosis->odd_files++)
         ok = (diagnosis->first_odd_file = DIAGNOSIS_TEXT(diagnosis, "%s: %s", shown.s,
                                                          fatinspect_error_message(cause))) != NULL;
     fatinspect_error_free(cause);
@@ -82,7 +91,6 @@ static bool find_or_add_binary(struct diagnosis *diagnosis, const char *path, co
     struct binary found = {0};
     source = source ? source : *real.s ? outer.s : "";
     struct binary_place place = place_of(diagnosis, source);
-    *binary = NULL;
     if (!fatinspect_root_stat(place.root, place.path, &found.status) ||
         !S_ISREG(found.status.st_mode) ||
         (*binary = fatinspect_binary_of(diagnosis, &found.status)))
@@ -95,24 +103,42 @@ static bool find_or_add_binary(struct diagnosis *diagnosis, const char *path, co
         !is_dll_or_gpu_code(path, start))
         return check_other_file(diagnosis, path, start);
     found.path = fatinspect_diagnosis_copy(diagnosis, path);
-    found.shown =
-        fatinspect_diagnosis_copy(diagnosis, fatinspect_root_shown(diagnosis->root, path).s);
+    found.shown = fatinspect_diagnosis_shown(diagnosis, path);
     found.source = fatinspect_diagnosis_copy(diagnosis, source);
-    *binary = fatinspect_arena_alloc(&diagnosis->arena, 1, sizeof found, diagnosis->error);
+    *binary = fatinspect_diagnosis_alloc(diagnosis, 1, sizeof found);
     if (!found.path || !found.shown || !found.source || !*binary)
         return false;
     **binary = found;
-    return allocated(tsearch(*binary, &diagnosis->by_inode, compare_inodes), diagnosis->error) &&
+    return fatinspect_map_set(&diagnosis->by_inode, fatinspect_inode_key(&found.status).s, *binary,
+                              diagnosis->error) &&
            PUSH(diagnosis->binaries, *binary, diagnosis->error);
 }
 
-bool fatinspect_gather_binary(struct diagnosis *diagnosis, const char *path, const char *source,
-                              struct binary **binary)
+static bool gather(struct diagnosis *diagnosis, const char *path, const char *source,
+                   struct binary **binary)
 {
-    if (!find_or_add_binary(diagnosis, path, source, binary))
+    *binary = NULL;
+    if (*path && !find_or_add_binary(diagnosis, path, source, binary))
         return false;
     if (*binary)
         (*binary)->is_included |= fatinspect_inclusion_try(&diagnosis->inclusion, path);
+    return true;
+}
+
+bool fatinspect_gather_binary(struct diagnosis *diagnosis, const char *path, struct binary **binary)
+{
+    return gather(diagnosis, path, NULL, binary);
+}
+
+bool fatinspect_gather_installed(struct diagnosis *diagnosis, const char *path, const char *source)
+{
+    struct binary *binary;
+    if (!gather(diagnosis, path, source, &binary))
+        return false;
+    if (binary) {
+        binary->installed = binary->in_use = true;
+        binary->deleted |= source != NULL;
+    }
     return true;
 }
 

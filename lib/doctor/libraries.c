@@ -1,6 +1,6 @@
 /* Goes through the CUDA libraries that are needed, and reports those that are not the right copy.
  */
-#include "doctor/library_release.h"
+#include "doctor/diagnosis.h"
 
 /* Sets and maps that spare us a search through all dependencies for each of them. */
 struct library_judge {
@@ -38,9 +38,8 @@ static bool take_note(struct library_judge *judge, struct dependency *it)
         *speaker = it;
     if (!speaker || !package || it->user != package->main)
         return speaker != NULL;
-    bool is_first;
     struct words key = load_key(is_framework(package) ? NULL : package, it->found);
-    return fatinspect_diagnosis_mark(diagnosis, &judge->loaded, key.s, &is_first);
+    return fatinspect_map_set(&judge->loaded, key.s, it, diagnosis->error);
 }
 
 /* A framework is imported first, and the loader reuses what that has brought in. */
@@ -93,25 +92,24 @@ static bool report_shadowed(const struct library_judge *judge, const struct depe
 static bool note_library(struct library_judge *judge, const struct dependency *it)
 {
     struct diagnosis *diagnosis = judge->diagnosis;
-    bool is_first;
-    if (!fatinspect_diagnosis_mark(diagnosis, &judge->noted, it->found->path, &is_first))
-        return false;
+    if (fatinspect_map_find(&judge->noted, it->found->path))
+        return true;
     struct words note = fatinspect_words("%s, through %s", it->name, it->through);
     fatinspect_fact fact = {FATINSPECT_TOPIC_LIBRARY, it->found->shown,
                             it->found->package ? it->found->package->label : NULL, .note = note.s};
-    return !is_first || fatinspect_diagnosis_add_fact(diagnosis, fact);
+    return fatinspect_map_set(&judge->noted, it->found->path, it->found, diagnosis->error) &&
+           fatinspect_diagnosis_add_fact(diagnosis, fact);
 }
 
 static bool judge_dependency(struct library_judge *judge, const struct dependency *it)
 {
     struct diagnosis *diagnosis = judge->diagnosis;
-    bool is_first;
     if (it->found && !note_library(judge, it))
         return false;
     if (fatinspect_map_find(&judge->speakers, trouble_key(it).s) != it)
         return true;
     if (!it->found)
-        return fatinspect_diagnosis_mark(diagnosis, &judge->missing, it->name, &is_first) &&
+        return fatinspect_map_set(&judge->missing, it->name, it->user, diagnosis->error) &&
                fatinspect_report_missing(diagnosis, it);
     /* A path to the system's toolkit that a build left behind promises no particular copy. */
     bool is_bundled = it->bundled && (it->bundled->package || it->bundled->installed);
@@ -122,7 +120,7 @@ static bool judge_dependency(struct library_judge *judge, const struct dependenc
 
 static bool report_replaced(struct diagnosis *diagnosis, const struct binary *binary)
 {
-    struct finding_details details = {"replaced", FATINSPECT_SEVERITY_WARNING, binary,
+    struct finding_details details = {"replaced", .binary = binary,
                                       .remedy = "Restart the process to use what is installed now.",
                                       .symptoms = SYMPTOM_WRONG_LIBRARY};
     bool matters = has_gpu_code(binary) || is_nvidia_library(binary) ||

@@ -1,12 +1,20 @@
 #include "doctor/loader.h"
 
 #include <elf.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
 
+#define CACHE_MAGIC "glibc-ld.so.cache1.1"
 #define LEVEL_FOLDER "glibc-hwcaps/x86-64-v"
 
 enum {
+    CACHE_COUNT_AT = 20,
+    CACHE_HEADER_SIZE = 48,
+    CACHE_ENTRY_SIZE = 24,
+    CACHE_NAME_AT = 4,
+    CACHE_PATH_AT = 8,
+    MOST_CONFIGS = 256,
     MOST_ANCESTORS = 1024 /* whose RPATH is tried for one library */
 };
 
@@ -172,9 +180,30 @@ static bool try_preloads(struct search *search)
     return false;
 }
 
+/* An older table may come first; offsets count from the header of the current one. */
+const char *fatinspect_next_cached_library(const struct contents *cache, const char *name,
+                                           uint64_t *index)
+{
+    const char *start =
+        cache->data ? memmem(cache->data, cache->size, CACHE_MAGIC, strlen(CACHE_MAGIC)) : NULL;
+    if (!start)
+        return NULL;
+    struct bytes table = {(const uint8_t *)start, cache->size - (size_t)(start - cache->data)};
+    struct bytes entry;
+    while (*index < u32_at(table, CACHE_COUNT_AT) &&
+           bytes_slice(table, CACHE_HEADER_SIZE + (*index)++ * CACHE_ENTRY_SIZE, CACHE_ENTRY_SIZE,
+                       &entry)) {
+        uint32_t path = u32_at(entry, CACHE_PATH_AT);
+        if (bytes_match(table, u32_at(entry, CACHE_NAME_AT), name, strlen(name) + 1) &&
+            path < table.size)
+            return start + path;
+    }
+    return NULL;
+}
+
 static bool try_cache(struct search *search)
 {
-    const struct contents *cache = &search->loader->system.cache;
+    const struct contents *cache = &search->loader->cache;
     for (unsigned level = x86_level(); level; level--) {
         const char *path;
         for (uint64_t i = 0; (path = fatinspect_next_cached_library(cache, search->name, &i));) {
@@ -191,7 +220,7 @@ static bool try_system(struct search *search)
 {
     if (try_cache(search))
         return true;
-    FOR_EACH (folder, search->loader->system.configured)
+    FOR_EACH (folder, search->loader->configured)
         if (try_folder(search, *folder, "ld.so.conf"))
             return true;
     return try_built_in(search, NULL, "/$LIB:/usr/$LIB:/lib:/usr/lib", "the system's folders");
@@ -275,13 +304,70 @@ struct hit fatinspect_loader_find_own(struct loader *loader, struct binary *user
     return search.hit;
 }
 
+/* ---- What the loader reads when it starts ---- */
+
+static bool include_configs(struct loader *loader, const char *pattern)
+{
+    struct diagnosis *diagnosis = loader->diagnosis;
+    struct path full = fatinspect_path("%s%s", *pattern == '/' ? "" : "/etc/", pattern);
+    struct path parent = fatinspect_root_resolve(diagnosis->root, fatinspect_path_folder(full.s).s);
+    struct folder folder = {0};
+    bool ok =
+        !*parent.s || fatinspect_root_list(diagnosis->root, parent.s, &folder, diagnosis->error);
+    FOR_EACH (entry, folder.entries) {
+        if (!ok || loader->configs.count >= MOST_CONFIGS ||
+            fnmatch(base_name(full.s), entry->name, 0))
+            continue;
+        const char *path = DIAGNOSIS_TEXT(diagnosis, "%s/%s", parent.s, entry->name);
+        ok = path && PUSH(loader->configs, path, diagnosis->error);
+    }
+    fatinspect_folder_release(&folder);
+    return ok;
+}
+
+static bool read_config(struct loader *loader, const char *path)
+{
+    struct diagnosis *diagnosis = loader->diagnosis;
+    struct contents config;
+    bool ok = fatinspect_root_read(diagnosis->root, path, &config, diagnosis->error);
+    char *rest = config.data;
+    for (char *line; ok && (line = fatinspect_next_line(&rest));) {
+        line += strspn(line, " \t");
+        bool includes = starts_with(line, "include") && is_space(line[strlen("include")]);
+        if (includes)
+            line += strlen("include") + strspn(line + strlen("include"), " \t");
+        line[strcspn(line, "# \t")] = '\0';
+        const char *folder = NULL;
+        if (includes)
+            ok = include_configs(loader, line);
+        else if (*line == '/')
+            ok = (folder = fatinspect_diagnosis_copy(diagnosis, line)) &&
+                 PUSH(loader->configured, folder, diagnosis->error);
+    }
+    free(config.data);
+    return ok;
+}
+
+static bool read_system(struct loader *loader)
+{
+    struct diagnosis *diagnosis = loader->diagnosis;
+    /* NVIDIA's runtime makes a container's cache anew, so its sources count. Apptainer does not. */
+    bool is_made_anew = diagnosis->is_image && !is_sif(diagnosis);
+    bool ok = fatinspect_root_read(diagnosis->root, "/etc/ld.so.cache", &loader->cache,
+                                   diagnosis->error) &&
+              (!is_made_anew || read_config(loader, "/etc/ld.so.conf"));
+    for (size_t i = 0; ok && i < loader->configs.count; i++)
+        ok = read_config(loader, loader->configs.items[i]);
+    return ok;
+}
+
 static bool add_preloads(struct loader *loader, const char *list, const char *through)
 {
     struct diagnosis *diagnosis = loader->diagnosis;
     for (struct path item; fatinspect_path_next(&list, ": \t\n", &item);) {
         struct hit hit = fatinspect_loader_find(loader, diagnosis->program, item.s);
-        struct binary *binary = NULL;
-        if (*hit.path.s && !fatinspect_gather_binary(diagnosis, hit.path.s, NULL, &binary))
+        struct binary *binary;
+        if (!fatinspect_gather_binary(diagnosis, hit.path.s, &binary))
             return false;
         if (!binary)
             continue;
@@ -298,7 +384,7 @@ bool fatinspect_loader_begin(struct loader *loader, struct diagnosis *diagnosis)
     *loader = (struct loader){diagnosis};
     char listed[PATH_MAX];
     fatinspect_root_peek(diagnosis->root, "/etc/ld.so.preload", listed, sizeof listed);
-    return fatinspect_system_libraries_read(&loader->system, diagnosis) &&
+    return read_system(loader) &&
            add_preloads(loader, fatinspect_diagnosis_variable(diagnosis, "LD_PRELOAD"),
                         "LD_PRELOAD") &&
            add_preloads(loader, listed, "/etc/ld.so.preload") &&
@@ -307,6 +393,8 @@ bool fatinspect_loader_begin(struct loader *loader, struct diagnosis *diagnosis)
 
 void fatinspect_loader_end(struct loader *loader)
 {
-    fatinspect_system_libraries_release(&loader->system);
+    free(loader->cache.data);
+    free(loader->configs.items);
+    free(loader->configured.items);
     free(loader->preloads.items);
 }

@@ -1,7 +1,7 @@
 /* Where glibc's dynamic loader would find a library. */
 #pragma once
 
-#include "doctor/system_libraries.h"
+#include "doctor/diagnosis.h"
 
 struct preload {
     const struct binary *binary;
@@ -11,7 +11,9 @@ struct preload {
 /* Release it with fatinspect_loader_end(). */
 struct loader {
     struct diagnosis *diagnosis;
-    struct system_libraries system;
+    struct contents cache;          /* ld.so.cache */
+    ARRAY(const char *) configs;    /* a container's ld.so.conf includes these files, */
+    ARRAY(const char *) configured; /* and they name these folders */
     ARRAY(struct preload) preloads;
 };
 
@@ -29,3 +31,7 @@ void fatinspect_loader_end(struct loader *loader);
 struct hit fatinspect_loader_find(struct loader *loader, struct binary *user, const char *name);
 /* The search of only the paths that are built into `user` and into what loads it. */
 struct hit fatinspect_loader_find_own(struct loader *loader, struct binary *user, const char *name);
+
+/* The next path that the cache has for `name`, from entry `*index` on. NULL after the last. */
+const char *fatinspect_next_cached_library(const struct contents *cache, const char *name,
+                                           uint64_t *index);

@@ -1,21 +1,21 @@
-#include "doctor/nvcc.h"
-
-#include "core/target/release.h"
+/* The nvcc that a build would use, found without running it, against the packages and the GPU. */
+#include "doctor/diagnosis.h"
 
 #include <stdlib.h>
 
-#define BANNER "Cuda compilation tools, release "
 #define HEADER_MACRO "#define CUDA_VERSION "
 
-unsigned fatinspect_banner_version(const struct root *root, const char *path)
-{
-    struct label banner = fatinspect_text_after(root, path, BANNER);
-    const char *digits = banner.s;
-    unsigned parts[2] = {0};
-    bool is_version =
-        fatinspect_read_dotted(&digits, parts, 2) == 2 && parts[0] < 100 && parts[1] < 10;
-    return is_version ? VERSION(parts[0], parts[1]) : 0;
-}
+struct nvcc {
+    struct path path;
+    const char *origin; /* such as "from CUDA_HOME" */
+    unsigned version;   /* 0 if it is not known */
+};
+
+/* First the one that PyTorch's extension builds take; then that on PATH, if it is another. */
+struct compilers {
+    struct nvcc items[2];
+    size_t count;
+};
 
 /* The compiler that a wrapper script names; else empty. */
 static struct path wrapped_by(const struct diagnosis *diagnosis, const char *path)
@@ -70,13 +70,12 @@ static struct path on_path(const struct diagnosis *diagnosis)
     return fatinspect_diagnosis_which(diagnosis, "nvcc");
 }
 
-void fatinspect_find_compilers(const struct diagnosis *diagnosis, struct compilers *compilers)
+static void find_compilers(const struct diagnosis *diagnosis, struct compilers *compilers)
 {
     static const char *const usual[] = {"/usr/local/cuda/bin/nvcc", "/usr/bin/nvcc"};
     bool by_home = fatinspect_diagnosis_variable(diagnosis, "CUDA_HOME") != NULL;
     const char *home =
         fatinspect_diagnosis_variable(diagnosis, by_home ? "CUDA_HOME" : "CUDA_PATH");
-    compilers->count = 0;
     if (home)
         add_compiler(
             diagnosis, compilers,
@@ -85,4 +84,76 @@ void fatinspect_find_compilers(const struct diagnosis *diagnosis, struct compile
     add_compiler(diagnosis, compilers, on_path(diagnosis), "on PATH");
     for (size_t i = 0; i < COUNT_OF(usual) && !home && !compilers->count; i++)
         add_compiler(diagnosis, compilers, fatinspect_path("%s", usual[i]), "in its usual place");
+}
+
+static bool check_compiler(struct diagnosis *diagnosis, const struct package *package,
+                           const struct nvcc *nvcc, fatinspect_severity severity)
+{
+    unsigned toolkit = toolkit_of(package) ? toolkit_of(package) : package->runtime;
+    bool is_minor = major_of(toolkit) == major_of(nvcc->version);
+    if (!toolkit || !nvcc->version || toolkit == nvcc->version ||
+        (is_minor && !toolkit_of(package)))
+        return true;
+    struct label built = fatinspect_version_text(toolkit);
+    struct finding_details details = {
+        "nvcc-mismatch",
+        severity,
+        package->main,
+        package,
+        .remedy = DIAGNOSIS_TEXT(
+            diagnosis,
+            "To compile extensions, install CUDA toolkit %s, and point CUDA_HOME and PATH at it; "
+            "or install a build of %s for CUDA %s. Code that is already built is not affected, and "
+            "a newer driver will not help.",
+            built.s, package->name, fatinspect_version_text(nvcc->version).s),
+        .symptoms = is_minor ? SYMPTOM_NVCC_MINOR : SYMPTOM_NVCC_MAJOR,
+        .only_if_cause = is_minor || !is_framework(package),
+        .error_if_cause = true};
+    return fatinspect_diagnosis_say_it(
+        diagnosis, details, "was built with CUDA %s, but the nvcc %s, %s, is CUDA %s.", built.s,
+        nvcc->origin, fatinspect_root_shown(diagnosis->root, nvcc->path.s).s,
+        fatinspect_version_text(nvcc->version).s);
+}
+
+static bool check_gpus(struct diagnosis *diagnosis, const struct nvcc *nvcc, const char *shown)
+{
+    for (size_t i = 0; nvcc->version && i < diagnosis->devices.count; i++) {
+        const fatinspect_device *device = &diagnosis->devices.items[i];
+        struct words remedy =
+            fatinspect_words("Install CUDA toolkit %s, and point CUDA_HOME and PATH at it.",
+                             fatinspect_toolkits_for(device->facts, nvcc->version).s);
+        struct finding_details details = {.path = shown, .remedy = remedy.s, .only_if_cause = true};
+        if (fatinspect_first_alike(diagnosis, i) == i &&
+            !fatinspect_check_compiler_knows_gpu(diagnosis, details, "nvcc", nvcc->version, device))
+            return false;
+    }
+    return true;
+}
+
+/* Extensions are compiled against a framework. Without one, any package might be meant. */
+bool fatinspect_judge_nvcc(struct diagnosis *diagnosis)
+{
+    struct compilers compilers = {.count = 0};
+    find_compilers(diagnosis, &compilers);
+    bool any_framework = false;
+    FOR_EACH (package, diagnosis->packages)
+        any_framework |= is_framework(*package) && ((*package)->main || (*package)->runtime);
+    for (size_t i = 0; i < compilers.count; i++) {
+        const struct nvcc *nvcc = &compilers.items[i];
+        fatinspect_fact fact = {FATINSPECT_TOPIC_COMPILER,
+                                .path = fatinspect_diagnosis_shown(diagnosis, nvcc->path.s),
+                                .note = nvcc->origin, .toolkit = nvcc->version};
+        if (!fatinspect_diagnosis_add_fact(diagnosis, fact) ||
+            !check_gpus(diagnosis, nvcc, fact.path))
+            return false;
+        if (i && major_of(nvcc->version) == major_of(compilers.items->version))
+            continue;
+        FOR_EACH (package, diagnosis->packages)
+            if ((any_framework ? is_framework(*package) : !!(*package)->main) &&
+                !check_compiler(diagnosis, *package, nvcc,
+                                any_framework && !i ? FATINSPECT_SEVERITY_WARNING
+                                                    : FATINSPECT_SEVERITY_NOTE))
+                return false;
+    }
+    return true;
 }

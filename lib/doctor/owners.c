@@ -27,8 +27,7 @@ bool fatinspect_report_unread_record(struct diagnosis *diagnosis, const char *pa
 static bool add_package(struct owner_search *search, struct installed_package *it)
 {
     struct diagnosis *diagnosis = search->diagnosis;
-    struct package *package =
-        fatinspect_arena_alloc(&diagnosis->arena, 1, sizeof *package, diagnosis->error);
+    struct package *package = fatinspect_diagnosis_alloc(diagnosis, 1, sizeof *package);
     if (!package || !PUSH(diagnosis->packages, package, diagnosis->error) ||
         !fatinspect_report_unread_record(diagnosis, it->record, it->failure))
         return false;
@@ -100,8 +99,7 @@ static bool report_clash(struct diagnosis *diagnosis, const struct wheel_file *a
         "overwritten",
         is_for_cuda ? FATINSPECT_SEVERITY_WARNING : FATINSPECT_SEVERITY_ERROR,
         .package = loser->package,
-        .path =
-            fatinspect_diagnosis_copy(diagnosis, fatinspect_root_shown(diagnosis->root, a->path).s),
+        .path = fatinspect_diagnosis_shown(diagnosis, a->path),
         .subject = base_name(a->path),
         .remedy = advice_on_clash(diagnosis, a->package, b->package),
         .symptoms = LIBRARY_SYMPTOMS | SYMPTOM_OLD_DRIVER | SYMPTOM_NO_IMAGE,

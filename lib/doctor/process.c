@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #define DELETED " (deleted)"
 
@@ -44,9 +43,7 @@ static const char *within(const char *root, const char *path)
 static bool report_unseen(struct diagnosis *diagnosis, const char *path)
 {
     struct finding_details details = {
-        "replaced", FATINSPECT_SEVERITY_WARNING,
-        .path =
-            fatinspect_diagnosis_copy(diagnosis, fatinspect_root_shown(diagnosis->root, path).s),
+        "replaced", .path = fatinspect_diagnosis_shown(diagnosis, path),
         .remedy = "Restart the process, and examine it again.", .symptoms = SYMPTOM_WRONG_LIBRARY};
     diagnosis->unread++;
     return fatinspect_diagnosis_add_finding(
@@ -58,7 +55,6 @@ static bool report_unseen(struct diagnosis *diagnosis, const char *path)
 /* Temporary libraries come and go; those of an installation are worth a word. */
 static bool add_deleted(struct diagnosis *diagnosis, const char *range, const char *path)
 {
-    struct binary *binary;
     char *end;
     unsigned long long first = strtoull(range, &end, 16);
     unsigned long long last = strtoull(end + (*end == '-'), NULL, 16);
@@ -70,16 +66,11 @@ static bool add_deleted(struct diagnosis *diagnosis, const char *range, const ch
                        fatinspect_root_has(diagnosis->root, "", path);
         return !matters || report_unseen(diagnosis, path);
     }
-    if (!fatinspect_gather_binary(diagnosis, path, source.s, &binary))
-        return false;
-    if (binary)
-        binary->installed = binary->in_use = binary->deleted = true;
-    return true;
+    return fatinspect_gather_installed(diagnosis, path, source.s);
 }
 
 static bool add_mapped(struct diagnosis *diagnosis, const char *range, const char *path)
 {
-    struct binary *binary;
     if (starts_with(path, "/dev/") || starts_with(path, "/memfd:"))
         return true;
     if (ends_with(path, DELETED))
@@ -87,11 +78,7 @@ static bool add_mapped(struct diagnosis *diagnosis, const char *range, const cha
                            fatinspect_path("%.*s", (int)(strlen(path) - strlen(DELETED)), path).s);
     if (!fatinspect_root_has(diagnosis->root, "", path))
         return fatinspect_diagnosis_unreadable(diagnosis, path, errno);
-    if (!fatinspect_gather_binary(diagnosis, path, NULL, &binary))
-        return false;
-    if (binary)
-        binary->installed = binary->in_use = true;
-    return true;
+    return fatinspect_gather_installed(diagnosis, path, NULL);
 }
 
 /* A line reads "7f00-7f10 r-xp 00000000 fd:01 1234   /usr/lib/libfoo.so". */
@@ -119,7 +106,6 @@ bool fatinspect_examine_process(struct diagnosis *diagnosis)
     struct path root = fatinspect_root_follow(OUR_ROOT, proc_path(diagnosis, "root").s);
     struct path folder = fatinspect_root_follow(OUR_ROOT, proc_path(diagnosis, "cwd").s);
     struct path program = fatinspect_root_follow(OUR_ROOT, proc_path(diagnosis, "exe").s);
-    struct words how = fatinspect_words("process %llu", (unsigned long long)diagnosis->request.pid);
     diagnosis->folder_root.name =
         fatinspect_diagnosis_copy(diagnosis, proc_path(diagnosis, "root").s);
     if (*root.s && (!equal(root.s, "/") || !shares_our_mounts(diagnosis)))
@@ -127,12 +113,12 @@ bool fatinspect_examine_process(struct diagnosis *diagnosis)
     diagnosis->folder = fatinspect_diagnosis_copy(diagnosis, within(root.s, folder.s));
 
     struct contents maps = {0};
-    fatinspect_fact fact = {FATINSPECT_TOPIC_ENVIRONMENT, program.s, .note = how.s};
-    bool ok = diagnosis->folder_root.name && diagnosis->folder &&
-              read_proc(diagnosis, "maps", &maps) &&
-              read_proc(diagnosis, "environ", &diagnosis->variables) &&
-              fatinspect_diagnosis_add_fact(diagnosis, fact) &&
-              add_mappings(diagnosis, maps.data, root.s);
+    bool ok =
+        diagnosis->folder_root.name && diagnosis->folder && read_proc(diagnosis, "maps", &maps) &&
+        read_proc(diagnosis, "environ", &diagnosis->variables) &&
+        fatinspect_diagnosis_note(diagnosis, FATINSPECT_TOPIC_ENVIRONMENT, program.s,
+                                  "process %llu", (unsigned long long)diagnosis->request.pid) &&
+        add_mappings(diagnosis, maps.data, root.s);
     struct stat status;
     if (ok && stat(proc_path(diagnosis, "exe").s, &status) == 0)
         diagnosis->program = fatinspect_binary_of(diagnosis, &status);

@@ -1,18 +1,11 @@
 #include "doctor/python.h"
 
-#include "doctor/python_path.h"
-
 #include <dirent.h>
 #include <strings.h>
 
 enum {
     MOST_HOPS = 16
 };
-
-static struct path prefix_of(const char *program)
-{
-    return fatinspect_path_folder(fatinspect_path_folder(program).s);
-}
 
 /* The value in a file of "key = value" lines, or with `key` NULL, its first word. */
 static struct path setting(const struct diagnosis *diagnosis, const char *path, const char *key)
@@ -42,7 +35,7 @@ static struct path version_folder(const struct diagnosis *diagnosis, const char 
 static bool set_program(struct diagnosis *diagnosis, const char *python)
 {
     struct path real = fatinspect_root_resolve(diagnosis->root, python);
-    if (*real.s && !fatinspect_gather_binary(diagnosis, real.s, NULL, &diagnosis->program))
+    if (*real.s && !fatinspect_gather_binary(diagnosis, real.s, &diagnosis->program))
         return false;
     if (diagnosis->program)
         diagnosis->program->in_use = true;
@@ -114,9 +107,8 @@ static struct path follow_script(const struct diagnosis *diagnosis, const char *
                                  const char *text)
 {
     for (struct path path; fatinspect_script_path(&text, &path);) {
-        struct stat status;
         if (starts_with(base_name(path.s), "python") && !equal(path.s, script) &&
-            fatinspect_root_stat(diagnosis->root, path.s, &status) && S_ISREG(status.st_mode))
+            is_regular_file(diagnosis, path.s))
             return path;
         if (ends_with(path.s, "/bin/activate"))
             path = prefix_of(path.s);

@@ -1,9 +1,10 @@
-#include "doctor/python_path.h"
-
-#include "doctor/python_text.h"
+/* The folders that Python imports from, in its order, and what hides what among them. */
+#include "doctor/python.h"
 
 #include <dirent.h>
 #include <stdlib.h>
+
+#define WORD "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 struct path_entry {
     const char *folder;
@@ -24,25 +25,47 @@ static bool add_entry(struct import_path *path, const char *folder, bool is_site
     struct diagnosis *diagnosis = path->diagnosis;
     struct path real = fatinspect_root_resolve(diagnosis->root, folder);
     struct stat status;
-    bool is_first;
     if (!fatinspect_root_stat(diagnosis->root, real.s, &status))
         return true; /* Python passes over it too */
     if (!S_ISDIR(status.st_mode))
         return true; /* it imports no compiled code from a zip file */
-    if (!fatinspect_diagnosis_mark(diagnosis, &path->folders, real.s, &is_first))
-        return false;
+    if (fatinspect_map_find(&path->folders, real.s))
+        return true;
     struct path_entry entry = {fatinspect_diagnosis_copy(diagnosis, real.s), is_site};
-    return entry.folder && (!is_first || PUSH(path->entries, entry, diagnosis->error));
+    return entry.folder && fatinspect_map_set(&path->folders, real.s, path, diagnosis->error) &&
+           PUSH(path->entries, entry, diagnosis->error);
 }
 
-static bool add_quoted_paths(struct import_path *path, const char *source, size_t *count)
+struct path fatinspect_imported_module(const char *line)
+{
+    if (!starts_with(line, "import ") && !starts_with(line, "import\t"))
+        return (struct path){""};
+    const char *name = line + strlen("import") + strspn(line + strlen("import"), " \t");
+    return fatinspect_path("%.*s", (int)MIN(strspn(name, WORD), (size_t)PATH_MAX), name);
+}
+
+bool fatinspect_next_quoted_path(const char **source, struct path *path)
+{
+    for (const char *at = *source; (at = strpbrk(at, "'\"")); at++) {
+        const char ends[] = {*at, '\n', '\0'};
+        size_t length = at[1] == '/' ? strcspn(at + 1, ends) : 0;
+        if (length > 1 && at[1 + length] == *at) {
+            *path = fatinspect_path("%.*s", (int)MIN(length, (size_t)PATH_MAX), at + 1);
+            *source = at + length + 2;
+            return true;
+        }
+        at += length;
+    }
+    return false;
+}
+
+static bool add_quoted_paths(struct import_path *path, const char *source)
 {
     struct diagnosis *diagnosis = path->diagnosis;
     for (struct path named; fatinspect_next_quoted_path(&source, &named);) {
         const char *copy = fatinspect_diagnosis_copy(diagnosis, named.s);
         if (!copy || !PUSH(path->redirected, copy, diagnosis->error))
             return false;
-        ++*count;
     }
     return true;
 }
@@ -57,13 +80,13 @@ static bool follow_code(struct import_path *path, const char *site, const char *
     bool is_editable = strstr(module.s, "editable");
     bool changes_path =
         (strstr(line, "sys.path") || strstr(line, "addsitedir")) && !ends_with(name, "-nspkg.pth");
-    size_t count = 0;
+    size_t earlier = path->redirected.count;
     bool ok = !is_editable ||
               fatinspect_root_read(diagnosis->root, fatinspect_path("%s/%s.py", site, module.s).s,
                                    &finder, diagnosis->error);
-    ok = ok && add_quoted_paths(path, finder.data ? finder.data : changes_path ? line : "", &count);
+    ok = ok && add_quoted_paths(path, finder.data ? finder.data : changes_path ? line : "");
     free(finder.data);
-    return ok && (!(is_editable ? !count : changes_path) ||
+    return ok && (!(is_editable ? path->redirected.count == earlier : changes_path) ||
                   fatinspect_diagnosis_unchecked(
                       diagnosis, ALL_SYMPTOMS,
                       "What the code in %s adds to Python's path: name it, or use --pid.", name));
@@ -150,15 +173,11 @@ static bool hide_repeats(struct import_path *path, const char *folder_path)
     FOR_EACH (entry, folder.entries) {
         struct path name = fatinspect_path("%.*s", (int)strcspn(entry->name, "."), entry->name);
         const char *provider = fatinspect_map_find(&path->providers, name.s);
-        bool is_first;
-        if (ok && provider && provider != folder_path) {
-            ok = fatinspect_diagnosis_mark(diagnosis, &diagnosis->passed,
-                                           fatinspect_path("%s/%s", folder_path, entry->name).s,
-                                           &is_first);
-        } else if (ok && !provider && is_module(diagnosis, folder_path, entry)) {
+        if (ok && provider && provider != folder_path)
+            ok = mark_passed(diagnosis, fatinspect_path("%s/%s", folder_path, entry->name).s);
+        else if (ok && !provider && is_module(diagnosis, folder_path, entry))
             ok =
                 fatinspect_map_set(&path->providers, name.s, (void *)folder_path, diagnosis->error);
-        }
     }
     fatinspect_folder_release(&folder);
     return ok;

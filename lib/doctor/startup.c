@@ -1,5 +1,5 @@
-#include "doctor/startup.h"
-
+/* How a container starts: the variables that it ends up with, and the Python that it runs. */
+#include "doctor/image.h"
 #include "doctor/shell.h"
 
 #include <stdlib.h>
@@ -61,11 +61,9 @@ static struct path conda_prefix(const struct diagnosis *diagnosis, const char *p
         return fatinspect_diagnosis_absolute(diagnosis, name);
     const char *chosen = fatinspect_diagnosis_variable(diagnosis, "MAMBA_ROOT_PREFIX");
     const char *home = fatinspect_diagnosis_variable(diagnosis, "HOME");
-    struct path bases[] = {
-        fatinspect_path_folder(
-            fatinspect_path_folder(fatinspect_diagnosis_locate(diagnosis, program).s).s),
-        fatinspect_path("%s", chosen ? chosen : "/opt/conda"),
-        fatinspect_path("%s/.conda", home ? home : "")};
+    struct path bases[] = {prefix_of(fatinspect_diagnosis_locate(diagnosis, program).s),
+                           fatinspect_path("%s", chosen ? chosen : "/opt/conda"),
+                           fatinspect_path("%s/.conda", home ? home : "")};
     for (size_t i = 0; i < COUNT_OF(bases); i++) {
         struct path prefix =
             equal(name, "base") ? bases[i] : fatinspect_path("%s/envs/%s", bases[i].s, name);
@@ -101,8 +99,7 @@ static bool follow_source(struct follower *follower, const char *const *words, b
         return true;
     if (!equal(base_name(path.s), "activate"))
         return read_script(follower, path.s, certain);
-    struct path prefix = words[1] ? conda_prefix(diagnosis, *words, words[1])
-                                  : fatinspect_path_folder(fatinspect_path_folder(path.s).s);
+    struct path prefix = words[1] ? conda_prefix(diagnosis, *words, words[1]) : prefix_of(path.s);
     return activate(follower, prefix.s, certain);
 }
 

@@ -4,8 +4,6 @@
 #include "core/verdict/advice.h"
 #include "doctor/diagnosis.h"
 
-#include <stdlib.h>
-
 enum stub_kind {
     MISBUILT,     /* written for this very GPU, and built without its `a` target */
     WHOLE_FATBIN, /* all kernels of its source file are stubs */

@@ -1,5 +1,5 @@
-/* The toolkit that built each package, against its name, the driver and nvcc. */
-#include "doctor/nvcc.h"
+/* The toolkit that built each package, against its name and the driver. */
+#include "doctor/diagnosis.h"
 
 static uint64_t code_size(const struct binary *binary)
 {
@@ -40,17 +40,12 @@ bool fatinspect_find_toolkits(struct diagnosis *diagnosis)
     return true;
 }
 
-static unsigned toolkit_of(const struct package *package)
-{
-    return package->main ? package->main->toolkit : 0;
-}
-
 static bool check_name(struct diagnosis *diagnosis, const struct package *package)
 {
     unsigned toolkit = toolkit_of(package);
     if (!toolkit || !package->tag.version || major_of(toolkit) == major_of(package->tag.version))
         return true;
-    struct finding_details details = {"misnamed", FATINSPECT_SEVERITY_WARNING, package->main,
+    struct finding_details details = {"misnamed", .binary = package->main,
                                       .remedy = "Try another release, and tell its maintainers.",
                                       .cause = CAUSE_MISNAMED};
     return fatinspect_diagnosis_add_finding(
@@ -71,16 +66,14 @@ static bool check_runtime(struct diagnosis *diagnosis, struct finding_details de
         if (!device->driver.cuda || fatinspect_driver_runs_toolkit(device->driver, runtime))
             continue;
         unsigned needed = fatinspect_toolkit_floor(runtime);
-        bool helps =
-            !device->facts || !device->facts->last_driver || needed <= device->facts->last_driver;
         struct words upgrade = fatinspect_words("Upgrade to %s or later, or install",
                                                 fatinspect_driver_text(needed).s);
         details.code = "driver-too-old";
         details.remedy = DIAGNOSIS_TEXT(
             diagnosis,
             "%s a build%s%s for CUDA %s or earlier. Another system CUDA toolkit will not help.",
-            helps ? upgrade.s : "Install", product ? " of " : "", product ? product : "",
-            fatinspect_version_text(device->driver.cuda).s);
+            can_have_driver(device, needed) ? upgrade.s : "Install", product ? " of " : "",
+            product ? product : "", fatinspect_version_text(device->driver.cuda).s);
         details.symptoms = SYMPTOM_OLD_DRIVER;
         details.cause = CAUSE_OLD_DRIVER;
         details.cause_subject = DIAGNOSIS_TEXT(diagnosis, "%u", needed);
@@ -116,8 +109,7 @@ static bool check_named_runtime(struct diagnosis *diagnosis, const struct packag
         fatinspect_read_dotted(&digits, &major, 1);
     if (major < 11 || major > 99 || package->main || package->runtime || package->driver_blamed)
         return true;
-    struct finding_details details = {.severity = FATINSPECT_SEVERITY_WARNING,
-                                      .package = package,
+    struct finding_details details = {.package = package,
                                       .subject = DIAGNOSIS_TEXT(diagnosis, "CUDA %u", major),
                                       .is_supplied = !is_binding,
                                       .only_if_cause = !is_binding,
@@ -135,8 +127,7 @@ static bool check_framework_major(struct diagnosis *diagnosis, const struct pack
         return true;
     struct finding_details details = {
         "version-mismatch",
-        FATINSPECT_SEVERITY_WARNING,
-        package->main,
+        .binary = package->main,
         .subject = package->framework->name,
         .remedy = DIAGNOSIS_TEXT(diagnosis, "Install builds of %s and %s for the same CUDA.",
                                  package->name, package->framework->name),
@@ -149,78 +140,6 @@ static bool check_framework_major(struct diagnosis *diagnosis, const struct pack
                                        fatinspect_version_text(theirs).s);
 }
 
-static bool check_compiler(struct diagnosis *diagnosis, const struct package *package,
-                           const struct nvcc *nvcc, fatinspect_severity severity)
-{
-    unsigned toolkit = toolkit_of(package) ? toolkit_of(package) : package->runtime;
-    bool is_minor = major_of(toolkit) == major_of(nvcc->version);
-    if (!toolkit || !nvcc->version || toolkit == nvcc->version ||
-        (is_minor && !toolkit_of(package)))
-        return true;
-    struct label built = fatinspect_version_text(toolkit);
-    struct finding_details details = {
-        "nvcc-mismatch",
-        severity,
-        package->main,
-        package,
-        .remedy = DIAGNOSIS_TEXT(
-            diagnosis,
-            "To compile extensions, install CUDA toolkit %s, and point CUDA_HOME and PATH at it; "
-            "or install a build of %s for CUDA %s. Code that is already built is not affected, and "
-            "a newer driver will not help.",
-            built.s, package->name, fatinspect_version_text(nvcc->version).s),
-        .symptoms = is_minor ? SYMPTOM_NVCC_MINOR : SYMPTOM_NVCC_MAJOR,
-        .only_if_cause = is_minor || !is_framework(package),
-        .error_if_cause = true};
-    return fatinspect_diagnosis_say_it(
-        diagnosis, details, "was built with CUDA %s, but the nvcc %s, %s, is CUDA %s.", built.s,
-        nvcc->origin, fatinspect_root_shown(diagnosis->root, nvcc->path.s).s,
-        fatinspect_version_text(nvcc->version).s);
-}
-
-static bool check_gpus(struct diagnosis *diagnosis, const struct nvcc *nvcc, const char *shown)
-{
-    for (size_t i = 0; nvcc->version && i < diagnosis->devices.count; i++) {
-        const fatinspect_device *device = &diagnosis->devices.items[i];
-        struct words remedy =
-            fatinspect_words("Install CUDA toolkit %s, and point CUDA_HOME and PATH at it.",
-                             fatinspect_toolkits_for(device->facts, nvcc->version).s);
-        struct finding_details details = {.path = shown, .remedy = remedy.s, .only_if_cause = true};
-        if (fatinspect_first_alike(diagnosis, i) == i &&
-            !fatinspect_check_compiler_knows_gpu(diagnosis, details, "nvcc", nvcc->version, device))
-            return false;
-    }
-    return true;
-}
-
-/* Extensions are compiled against a framework. Without one, any package might be meant. */
-static bool check_compilers(struct diagnosis *diagnosis, const struct compilers *compilers)
-{
-    bool any_framework = false;
-    FOR_EACH (package, diagnosis->packages)
-        any_framework |= is_framework(*package) && ((*package)->main || (*package)->runtime);
-    for (size_t i = 0; i < compilers->count; i++) {
-        const struct nvcc *nvcc = &compilers->items[i];
-        fatinspect_fact fact = {
-            FATINSPECT_TOPIC_COMPILER,
-            .path = fatinspect_diagnosis_copy(
-                diagnosis, fatinspect_root_shown(diagnosis->root, nvcc->path.s).s),
-            .note = nvcc->origin, .toolkit = nvcc->version};
-        if (!fatinspect_diagnosis_add_fact(diagnosis, fact) ||
-            !check_gpus(diagnosis, nvcc, fact.path))
-            return false;
-        if (i && major_of(nvcc->version) == major_of(compilers->items->version))
-            continue;
-        FOR_EACH (package, diagnosis->packages)
-            if ((any_framework ? is_framework(*package) : !!(*package)->main) &&
-                !check_compiler(diagnosis, *package, nvcc,
-                                any_framework && !i ? FATINSPECT_SEVERITY_WARNING
-                                                    : FATINSPECT_SEVERITY_NOTE))
-                return false;
-    }
-    return true;
-}
-
 bool fatinspect_judge_toolkits(struct diagnosis *diagnosis)
 {
     FOR_EACH (dependency, diagnosis->dependencies)
@@ -230,7 +149,5 @@ bool fatinspect_judge_toolkits(struct diagnosis *diagnosis)
         if (!check_name(diagnosis, *package) || !check_named_runtime(diagnosis, *package) ||
             !check_framework_major(diagnosis, *package))
             return false;
-    struct compilers compilers;
-    fatinspect_find_compilers(diagnosis, &compilers);
-    return check_compilers(diagnosis, &compilers);
+    return true;
 }

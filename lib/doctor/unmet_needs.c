@@ -1,5 +1,5 @@
 /* Findings about CUDA libraries that the loader cannot find, or that lack what is needed. */
-#include "doctor/library_release.h"
+#include "doctor/diagnosis.h"
 
 /* An error about some other library is not this one's doing. */
 static unsigned symptoms_of_missing(const struct diagnosis *diagnosis, const char *name)
@@ -9,6 +9,55 @@ static unsigned symptoms_of_missing(const struct diagnosis *diagnosis, const cha
         if (equal(fatinspect_cuda_library(told->wanted[i].s), fatinspect_cuda_library(name)))
             return SYMPTOM_MISSING_LIBRARY;
     return told->wanted_count || told->wants_another ? 0 : SYMPTOM_MISSING_LIBRARY;
+}
+
+/* The number after ".so." in a name; 0 if there is none. */
+static unsigned soname_major(const char *name)
+{
+    const char *version = version_in_name(name);
+    unsigned major = 0;
+    fatinspect_read_dotted(&version, &major, 1);
+    return major;
+}
+
+/* NVIDIA's wheels on PyPI. Those of the toolkit dropped the ending "-cu12" with CUDA 13. */
+static const struct {
+    const char *start, *wheel;
+    unsigned first_major;
+    bool keeps_ending;
+} wheels[] = {
+    {"libcudart.", "cuda-runtime", 11}, {"libnvrtc", "cuda-nvrtc", 11},
+    {"libcupti.", "cuda-cupti", 11},    {"libcublas.", "cublas", 11},
+    {"libcublasLt.", "cublas", 11},     {"libcufft.", "cufft", 11},
+    {"libcurand.", "curand", 11},       {"libcusolver.", "cusolver", 11},
+    {"libcusparse.", "cusparse", 11},   {"libnpp", "npp", 11},
+    {"libnvjpeg.", "nvjpeg", 11},       {"libnvJitLink.", "nvjitlink", 12},
+    {"libcufile.", "cufile", 12},       {"libcusparseLt.", "cusparselt", 12, true},
+    {"libcudnn", "cudnn", 11, true},    {"libnccl.", "nccl", 11, true},
+};
+
+/* What to ask pip for, to get a library for this CUDA major. Empty unless we are sure of it. */
+static struct label wheel_for(const char *soname, unsigned cuda_major)
+{
+    enum {
+        NEWEST_MAJOR = 13
+    };
+    struct label name;
+    struct text text = text_in(name.s, sizeof name.s);
+    unsigned major = soname_major(soname);
+    bool is_cudnn = starts_with(soname, "libcudnn");
+    if (cuda_major > NEWEST_MAJOR || (is_cudnn && major != 9 && (major != 8 || cuda_major > 12)))
+        return name;
+    for (size_t i = 0; i < COUNT_OF(wheels) && !text.length; i++) {
+        if (!starts_with(soname, wheels[i].start) || cuda_major < wheels[i].first_major)
+            continue;
+        fatinspect_text_add(&text, "nvidia-%s", wheels[i].wheel);
+        if (cuda_major < NEWEST_MAJOR || wheels[i].keeps_ending)
+            fatinspect_text_add(&text, "-cu%u", cuda_major);
+        if (is_cudnn)
+            fatinspect_text_add(&text, "==%u.*", major);
+    }
+    return name;
 }
 
 static bool is_numbered_as_cuda(const char *name)
@@ -22,7 +71,7 @@ static bool is_numbered_as_cuda(const char *name)
 static unsigned cuda_major_for(const struct dependency *it)
 {
     if (is_numbered_as_cuda(it->name))
-        return fatinspect_soname_major(it->name);
+        return soname_major(it->name);
     const struct package *package = it->user ? it->user->package : NULL;
     if (it->user && it->user->toolkit)
         return major_of(it->user->toolkit);
@@ -36,7 +85,7 @@ static unsigned cuda_major_for(const struct dependency *it)
 static struct words title_of(const char *name)
 {
     const char *library = fatinspect_runtime_version(name) ? "CUDA" : fatinspect_cuda_library(name);
-    unsigned major = fatinspect_soname_major(name);
+    unsigned major = soname_major(name);
     return major ? fatinspect_words("%s %u", library, major) : fatinspect_words("%s", library);
 }
 
@@ -68,12 +117,12 @@ static void advise_on_missing(const struct dependency *it, struct text *text)
     const struct binary *other = it->other_major;
     bool uses_pip =
         package ? package->is_wheel : other && other->package && other->package->is_wheel;
-    struct label wheel = fatinspect_wheel_for(it->name, cuda_major_for(it));
+    struct label wheel = wheel_for(it->name, cuda_major_for(it));
     bool offers_build = other && package && !starts_with(package->name, "nvidia-");
     if (offers_build)
         SENTENCE(text, "Install a build of %s for %s %u.", package->product,
                  is_numbered_as_cuda(it->name) ? "CUDA" : fatinspect_cuda_library(it->name),
-                 fatinspect_soname_major(base_name(other->path)));
+                 soname_major(base_name(other->path)));
     const char *lead = offers_build ? "Or install" : "Install";
     struct words command = fatinspect_words(" (`pip install '%s'`)", wheel.s);
     /* Where the runtime is of another major, so are all the others. */
@@ -170,13 +219,22 @@ static struct label release_in_symbol(const char *symbol)
     return release;
 }
 
+/* Such as "`pip install x==1`, as torch 2.7.0 asks", if another package wants another version. */
+static struct words command_to_restore(const struct package *package)
+{
+    if (!package || !package->pinned_by || equal(package->version, package->pinned_version))
+        return (struct words){""};
+    return fatinspect_words("`pip install %s==%s`, as %s asks", package->name,
+                            package->pinned_version, package->pinned_by->label);
+}
+
 static struct words advice_on_lacking(const struct dependency *it)
 {
     const struct package *provider = it->found->package;
-    struct words restore = fatinspect_command_to_restore(provider);
+    struct words restore = command_to_restore(provider);
     struct label release = release_in_symbol(it->lacks);
     if (!*restore.s)
-        restore = fatinspect_command_to_restore(it->user->package);
+        restore = command_to_restore(it->user->package);
     if (*restore.s)
         return fatinspect_words("Run %s.", restore.s);
     bool is_from_pip = provider && provider->is_wheel && starts_with(provider->name, "nvidia-");
@@ -192,8 +250,7 @@ bool fatinspect_report_lacking(struct diagnosis *diagnosis, const struct depende
     const struct binary *found = it->found;
     struct finding_details details = {
         "wrong-library",
-        FATINSPECT_SEVERITY_ERROR,
-        it->user,
+        .binary = it->user,
         .subject = it->name,
         .remedy =
             DIAGNOSIS_TEXT(diagnosis, "%s A newer driver will not help.", advice_on_lacking(it).s),

@@ -19,16 +19,6 @@ struct walk {
     ARRAY(const char *) links; /* they wait, so that a file goes by its own name */
 };
 
-static bool add_installed(struct diagnosis *diagnosis, const char *path)
-{
-    struct binary *binary;
-    if (!fatinspect_gather_binary(diagnosis, path, NULL, &binary))
-        return false;
-    if (binary)
-        binary->installed = binary->in_use = true;
-    return true;
-}
-
 /* Python cannot import from a folder with such a name, nor is another environment a package. */
 static bool is_not_importable(const struct walk *walk, const char *parent, const char *name)
 {
@@ -63,11 +53,9 @@ static bool queue_folder(struct walk *walk, const char *path)
     struct diagnosis *diagnosis = walk->diagnosis;
     const char *copy = fatinspect_diagnosis_copy(diagnosis, equal(path, "/") ? "" : path);
     /* A source tree is not walked whole, so a later walk may still have to. */
-    bool is_first = copy && !fatinspect_map_find(&diagnosis->passed, copy);
-    if (!copy || (!walk->is_source_tree &&
-                  !fatinspect_diagnosis_mark(diagnosis, &diagnosis->passed, copy, &is_first)))
-        return false;
-    return !is_first || PUSH(walk->folders, copy, diagnosis->error);
+    return copy && (fatinspect_map_find(&diagnosis->passed, copy) ||
+                    ((walk->is_source_tree || mark_passed(diagnosis, copy)) &&
+                     PUSH(walk->folders, copy, diagnosis->error)));
 }
 
 static bool visit_inner_folder(struct walk *walk, const char *path)
@@ -140,7 +128,7 @@ static bool visit(struct walk *walk, const char *parent, const struct folder_ent
         return (walk->is_source_tree && is_not_importable(walk, parent, entry->name)) ||
                visit_package_link(walk, path.s);
     if (entry->type != DT_LNK)
-        return add_installed(diagnosis, path.s);
+        return fatinspect_gather_installed(diagnosis, path.s, NULL);
     const char *link = fatinspect_diagnosis_copy(diagnosis, path.s);
     return link && PUSH(walk->links, link, diagnosis->error);
 }
@@ -168,7 +156,8 @@ static bool gather(struct walk walk, const char *path)
     struct stat status;
     if (*real.s && fatinspect_root_stat(diagnosis->root, real.s, &status) &&
         !S_ISDIR(status.st_mode))
-        return !fatinspect_is_library_name(base_name(path)) || add_installed(diagnosis, real.s);
+        return !fatinspect_is_library_name(base_name(path)) ||
+               fatinspect_gather_installed(diagnosis, real.s, NULL);
     bool ok = !*real.s || queue_folder(&walk, real.s);
     size_t next = 0;
     while (ok && next < walk.folders.count &&
@@ -178,7 +167,7 @@ static bool gather(struct walk walk, const char *path)
         ok = fatinspect_diagnosis_unchecked(
             diagnosis, ALL_SYMPTOMS, "The deeper folders of %s, which are too many.", real.s);
     FOR_EACH (link, walk.links)
-        ok = ok && add_installed(diagnosis, *link);
+        ok = ok && fatinspect_gather_installed(diagnosis, *link, NULL);
     free(walk.folders.items);
     free(walk.links.items);
     return ok;

@@ -1,6 +1,6 @@
-#include "rewrite/archive.h"
-
+/* A static archive with slimmed members. */
 #include "package/static_archive.h"
+#include "rewrite/item.h"
 
 #include <ar.h>
 #include <inttypes.h>

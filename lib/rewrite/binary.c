@@ -1,10 +1,8 @@
 #include "rewrite/binary.h"
 
 #include "core/index/open.h"
-#include "rewrite/compress.h"
-#include "rewrite/elf_rewrite.h"
-#include "rewrite/evidence.h"
 #include "rewrite/proof.h"
+#include "rewrite/selection.h"
 
 #include <stdlib.h>
 
@@ -12,7 +10,7 @@ struct making {
     struct workshop *shop;
     const fatinspect_file *file;
     const struct selection *selection;
-    struct extent *packed; /* see compress.h */
+    struct extent *packed; /* see fatinspect_compress_images() */
 };
 
 static bool add_compressed(const struct making *making, const fatinspect_image *image,

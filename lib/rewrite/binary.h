@@ -21,3 +21,21 @@ struct slimmed_binary {
 bool fatinspect_slim_binary(struct workshop *shop, const fatinspect_file *file,
                             struct selection *selection, bool is_estimate,
                             struct slimmed_binary *result, fatinspect_error **error);
+
+/* ---- compress.c ---- */
+
+/*
+ * Compresses the images that stay, and that gain by it, into the workshop's spool. `packed` is by
+ * image, and gets their places there. For an estimate it gets only sizes, and NO_OFFSET.
+ */
+bool fatinspect_compress_images(struct workshop *shop, const fatinspect_file *file,
+                                const bool *keeps, bool is_estimate, struct extent *packed,
+                                fatinspect_error **error);
+
+/* ---- elf_rewrite.c ---- */
+
+/* `containers` has the new form of each fatbin that is not embedded. `mark` may be empty. */
+/* `held_back` counts the zeros that stay for the sake of fatbins that cannot move. */
+bool fatinspect_elf_rewrite(const fatinspect_file *file, const struct patchwork *containers,
+                            struct bytes mark, struct patchwork *result, uint64_t *held_back,
+                            fatinspect_error **error);

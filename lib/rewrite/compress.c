@@ -1,7 +1,7 @@
-#include "rewrite/compress.h"
-
+/* Storing images with zstd. */
 #include "core/index/decode.h"
 #include "core/target/release.h"
+#include "rewrite/binary.h"
 
 #include <stdlib.h>
 #include <zstd.h>

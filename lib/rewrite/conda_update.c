@@ -1,5 +1,5 @@
-#include "rewrite/conda_update.h"
-
+/* The hash and size that conda has for each file: in conda-meta, or in a package's paths.json. */
+#include "rewrite/digests.h"
 #include "tree/jansson.h"
 
 #include <nettle/base16.h>

@@ -1,6 +1,6 @@
 /* Stands in for conda_update.c in a build without Jansson. */
 #include "package/conda_record.h"
-#include "rewrite/conda_update.h"
+#include "rewrite/digests.h"
 
 bool fatinspect_conda_record_update(struct bytes record, digest_fn digest_of, void *data,
                                     struct arena *arena, struct bytes *updated,

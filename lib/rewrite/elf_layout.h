@@ -5,8 +5,24 @@
  */
 #pragma once
 
-#include "rewrite/headroom.h"
 #include "rewrite/pointers.h"
+
+enum {
+    MOST_IN_THE_WAY = 16
+};
+
+/*
+ * Room for more program headers. `strip` and old kernels want the table where it is, so the
+ * sections that follow it give way: they move up a little, and the smallest of the loader's tables
+ * that frees enough room moves out.
+ */
+struct headroom {
+    uint64_t growth;                                /* of the table */
+    uint64_t end;                                   /* of all that changes with it, in the file */
+    size_t shifted[MOST_IN_THE_WAY], shifted_count; /* sections that move by `growth`, in order */
+    size_t evicted[MOST_IN_THE_WAY], evicted_count; /* and those that need a new place */
+    uint64_t evicted_size;                          /* with padding to 8 bytes */
+};
 
 /* What becomes of one section of fatbins. */
 struct cut {

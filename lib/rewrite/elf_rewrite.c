@@ -1,10 +1,8 @@
-#include "rewrite/elf_rewrite.h"
-
+/* An ELF file with smaller fatbins. docs/slimming.md describes the method. */
 #include "core/index/fatbin_kernels.h"
+#include "rewrite/binary.h"
 #include "rewrite/elf_layout.h"
-#include "rewrite/hidden_pointers.h"
-
-#include <stdlib.h>
+#include "rewrite/pointers.h"
 
 struct rewriting {
     struct arena *arena;

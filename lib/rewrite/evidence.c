@@ -1,8 +1,11 @@
-#include "rewrite/evidence.h"
-
+/*
+ * Stubs and missing kernels are found by comparing the images of a fatbin. These functions keep
+ * that evidence, so that slimming hides no fault.
+ */
 #include "core/index/removed.h"
 #include "core/index/source_names.h"
 #include "core/kernel/catalog.h"
+#include "rewrite/selection.h"
 
 #include <stdlib.h>
 #include <zstd.h>

@@ -1,4 +1,5 @@
-#include "rewrite/hidden_pointers.h"
+/* The addresses of fatbins that a linked file holds without a relocation, in its code or data. */
+#include "rewrite/pointers.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
-#include "rewrite/host_proof.h"
-
+/* Showing that all but the fatbins of an ELF file is as it was. */
 #include "rewrite/pointers.h"
+#include "rewrite/proof.h"
 
 #include <stdlib.h>
 

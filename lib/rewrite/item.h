@@ -38,3 +38,10 @@ bool fatinspect_item_slim(struct workshop *shop, struct item *item, struct patch
 /* Opens the new form of a file on the disk, and proves each binary in it that was slimmed. */
 bool fatinspect_item_prove(const struct slim_job *job, const struct item *item, int fd,
                            fatinspect_error **error);
+
+/* As fatinspect_item_slim(), but that it also fails if the archive as a whole must stay. */
+bool fatinspect_slim_archive(struct workshop *shop, struct item *item, const struct source *archive,
+                             struct patchwork *bytes, fatinspect_error **error);
+/* The same for a wheel. */
+bool fatinspect_slim_wheel(struct workshop *shop, struct item *item, const struct source *wheel,
+                           struct patchwork *bytes, fatinspect_error **error);

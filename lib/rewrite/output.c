@@ -2,8 +2,8 @@
 
 #include "core/index/sniff.h"
 #include "core/io/attributes.h"
-#include "rewrite/host_proof.h"
 #include "rewrite/leftovers.h"
+#include "rewrite/proof.h"
 #include "tree/root.h"
 
 #include <errno.h>

@@ -41,3 +41,8 @@ static inline void tie(struct pointers *pointers, const fatinspect_fatbin *fatbi
     enum tie *known = &pointers->ties[fatinspect_fatbin_index(fatbin)];
     *known = MAX(*known, how);
 }
+
+/* ---- hidden_pointers.c ---- */
+
+/* Ties each fatbin that it finds so. A chance match only keeps one from moving. */
+bool fatinspect_find_hidden_pointers(struct pointers *pointers, fatinspect_error **error);

@@ -1,14 +1,13 @@
 #include "rewrite/proof.h"
 
 #include "core/verdict/answer.h"
-#include "rewrite/host_proof.h"
 
 #include <stdlib.h>
 
 struct proof {
     const fatinspect_file *old, *slimmed;
-    const fatinspect_image *
-        *originals; /* by image of the slimmed file; NULL if they do not match */
+    /* By image of the slimmed file; NULL if they do not match. */
+    const fatinspect_image **originals;
     struct progress progress;
 };
 

@@ -1,6 +1,6 @@
-#include "rewrite/python_record.h"
-
+/* The file RECORD of a Python package: lines of CSV with the hash and size of each file. */
 #include "package/python_record.h"
+#include "rewrite/digests.h"
 #include "tree/archive/hash.h"
 
 #include <inttypes.h>

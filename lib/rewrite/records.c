@@ -1,7 +1,6 @@
 #include "rewrite/records.h"
 
 #include "package/index.h"
-#include "rewrite/conda_update.h"
 
 /* A record that cannot be read might list any file, so nothing is changed then. */
 static bool add_mentions(struct tree *tree, const struct map *by_path,

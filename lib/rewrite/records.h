@@ -1,7 +1,7 @@
 /* Which records of pip and conda list the files that may change. */
 #pragma once
 
-#include "rewrite/python_record.h"
+#include "rewrite/digests.h"
 #include "rewrite/tree.h"
 
 struct package_record {

@@ -2,7 +2,6 @@
 
 #include "core/index/fatbin_kernels.h"
 #include "core/verdict/answer.h"
-#include "rewrite/evidence.h"
 
 #include <stdlib.h>
 

@@ -2,12 +2,11 @@
 #include "core/base/options.h"
 #include "core/index/sniff.h"
 #include "core/verdict/choice.h"
-#include "rewrite/archive.h"
 #include "rewrite/install.h"
+#include "rewrite/item.h"
 #include "rewrite/leftovers.h"
 #include "rewrite/output.h"
 #include "rewrite/records.h"
-#include "rewrite/wheel.h"
 #include "tree/pattern.h"
 #include "tree/root.h"
 

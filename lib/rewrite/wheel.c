@@ -1,8 +1,7 @@
-#include "rewrite/wheel.h"
-
+/* A wheel with slimmed members, and a RECORD to match. */
 #include "core/index/sniff.h"
-#include "rewrite/archive.h"
-#include "rewrite/python_record.h"
+#include "rewrite/digests.h"
+#include "rewrite/item.h"
 #include "rewrite/zip_writer.h"
 #include "tree/archive/copy.h"
 #include "tree/archive/zip_member.h"

@@ -2,10 +2,10 @@
  * variables of an image. */
 #include "target.h"
 
-#include "doctor/python_text.h"
+#include "doctor/loader.h"
+#include "doctor/python.h"
 #include "doctor/requirement.h"
 #include "doctor/shell.h"
-#include "doctor/system_libraries.h"
 #include "package/python_record.h"
 #include "package/requirement.h"
 

@@ -5,7 +5,7 @@
 #include "target.h"
 
 #include "tree/archive/hash.h"
-#include "tree/container/choice.h"
+#include "tree/container/manifest.h"
 
 #include <stdlib.h>
 

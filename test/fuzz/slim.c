@@ -1,7 +1,7 @@
 /* The writer: any file is slimmed, and what comes out is opened and slimmed again. */
 #include "target.h"
 
-#include "rewrite/conda_update.h"
+#include "rewrite/digests.h"
 
 #include <stdio.h>
 #include <stdlib.h>

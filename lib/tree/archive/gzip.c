@@ -14,7 +14,7 @@ static bool start_next_part(struct gzip_stream *self, fatinspect_error **error)
 {
     for (; self->input.size && !*self->input.data; self->input.size--)
         self->input.data++;
-    return !self->input.size || fatinspect_inflate_start_gzip(&self->inflater, error);
+    return !self->input.size || fatinspect_inflate_start(&self->inflater, GZIP_PART, error);
 }
 
 static bool read_gzip(struct stream *stream, uint8_t *chunk, size_t *size, fatinspect_error **error)
@@ -44,8 +44,8 @@ bool fatinspect_gunzip(struct stream *packed, struct unpacking *unpacking, strea
                        void *data, fatinspect_error **error)
 {
     struct gzip_stream self = {{.read = read_gzip, .unpacking = unpacking}, .packed = packed};
-    bool ok =
-        fatinspect_inflate_start_gzip(&self.inflater, error) && receive(&self.stream, data, error);
+    bool ok = fatinspect_inflate_start(&self.inflater, GZIP_PART, error) &&
+              receive(&self.stream, data, error);
     fatinspect_inflater_release(&self.inflater);
     fatinspect_stream_release(&self.stream);
     return ok;

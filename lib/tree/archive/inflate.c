@@ -87,26 +87,17 @@ static bool start_zlib(struct inflater *inflater, fatinspect_error **error)
 }
 
 /* zlib reads every gzip header, since ISA-L loses its place in one that comes in two pieces. */
-static bool start(struct inflater *inflater, bool is_gzip, fatinspect_error **error)
+bool fatinspect_inflate_start(struct inflater *inflater, enum deflate_form form,
+                              fatinspect_error **error)
 {
     inflater->crc = 0;
     inflater->ended = false;
-    inflater->is_gzip = inflater->is_in_header = is_gzip;
+    inflater->is_gzip = inflater->is_in_header = form == GZIP_PART;
 #if HAVE_ISAL
     if (has_isal())
-        return start_isal(inflater, error) && (!is_gzip || start_zlib(inflater, error));
+        return start_isal(inflater, error) && (!inflater->is_gzip || start_zlib(inflater, error));
 #endif
     return start_zlib(inflater, error);
-}
-
-bool fatinspect_inflate_start(struct inflater *inflater, fatinspect_error **error)
-{
-    return start(inflater, false, error);
-}
-
-bool fatinspect_inflate_start_gzip(struct inflater *inflater, fatinspect_error **error)
-{
-    return start(inflater, true, error);
 }
 
 bool fatinspect_inflate(struct inflater *inflater, struct bytes *input, uint8_t *out, size_t *size,

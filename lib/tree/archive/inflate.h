@@ -13,10 +13,13 @@ struct inflater {
     bool ended;
 };
 
-/* For raw deflate data. */
-bool fatinspect_inflate_start(struct inflater *inflater, fatinspect_error **error);
-/* For one part of a gzip file, whose checksum and length are verified at its end. */
-bool fatinspect_inflate_start_gzip(struct inflater *inflater, fatinspect_error **error);
+enum deflate_form {
+    RAW_DEFLATE,
+    GZIP_PART /* its checksum and length are verified at its end */
+};
+
+bool fatinspect_inflate_start(struct inflater *inflater, enum deflate_form form,
+                              fatinspect_error **error);
 /* Takes what it uses off `input`. `*size` is the room in `out`, and then how much was put there. */
 bool fatinspect_inflate(struct inflater *inflater, struct bytes *input, uint8_t *out, size_t *size,
                         fatinspect_error **error);

@@ -1,5 +1,4 @@
-/* Stands in for package.c in a build without libarchive. */
-#include "core/base/error.h"
+/* Stands in for libarchive.c in a build without libarchive. */
 #include "tree/archive/libarchive.h"
 
 static bool refuse(fatinspect_error **error)

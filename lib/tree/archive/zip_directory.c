@@ -43,9 +43,10 @@ static bool widen(const struct source *zip, struct bytes locator, struct place *
     return (record.size == sizeof raw && HAS_LITERAL(record, 0, END64_MAGIC)) || corrupt(error);
 }
 
-/* Moves `*at` back to the nearest end record that fits. */
+/* Sets `*at` to the last end record that fits. */
 static bool find_end_record(struct bytes tail, size_t *at)
 {
+    *at = tail.size ? tail.size - 1 : 0;
     for (const uint8_t *found; *at && (found = memrchr(tail.data, END_MAGIC[2], *at + 1));) {
         size_t third = (size_t)(found - tail.data);
         *at = third < 2 ? 0 : third - 2;
@@ -62,7 +63,7 @@ bool fatinspect_ends_as_zip(struct bytes tail)
     enum {
         LONGEST_USUAL_ENTRY = 1024
     };
-    size_t at = tail.size ? tail.size - 1 : 0;
+    size_t at;
     if (!find_end_record(tail, &at))
         return false;
     uint16_t count = u16_at(tail, at + 10);
@@ -70,7 +71,7 @@ bool fatinspect_ends_as_zip(struct bytes tail)
     bool is_at_end = at + END_SIZE + u16_at(tail, at + 20) == tail.size;
     /* unzip lets other bytes follow, such as a signature. Then its directory must be in place. */
     bool follows_directory =
-        directory_size > at || HAS_LITERAL(tail, at - directory_size, "PK\1\2");
+        directory_size > at || HAS_LITERAL(tail, at - directory_size, ENTRY_MAGIC);
     return (is_at_end || follows_directory) && !u32_at(tail, at + 4) && count &&
            count == u16_at(tail, at + 8) && directory_size / ENTRY_SIZE >= count &&
            (is_at_end || directory_size / count < LONGEST_USUAL_ENTRY);
@@ -114,7 +115,7 @@ static bool find_directory(const struct source *zip, struct buffer *buffer, stru
     struct bytes tail;
     if (!load_tail(zip, buffer, &tail, error))
         return false;
-    size_t at = tail.size ? tail.size - 1 : 0;
+    size_t at;
     if (!find_end_record(tail, &at))
         return corrupt(error);
     *place = (struct place){u32_at(tail, at + 16), u32_at(tail, at + 12), u16_at(tail, at + 10),

@@ -77,7 +77,7 @@ bool fatinspect_zip_member_read(struct zip_member member, struct zip_reader *rea
     if (entry->method != ZIP_STORED && entry->method != ZIP_DEFLATED)
         return read_by_libarchive(member, receive, data, error);
     bool is_deflated = entry->method == ZIP_DEFLATED && entry->stored_size;
-    if (is_deflated && !fatinspect_inflate_start(&reader->inflater, error))
+    if (is_deflated && !fatinspect_inflate_start(&reader->inflater, RAW_DEFLATE, error))
         return false;
 
     struct member_stream self = {{read_member, member.unpacking, reader->expanded},

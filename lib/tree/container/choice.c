@@ -1,4 +1,5 @@
-#include "tree/container/choice.h"
+/* Which image to read, where there are several, or several platforms. */
+#include "tree/container/manifest.h"
 
 #include <stdlib.h>
 
@@ -8,11 +9,11 @@
 #define OUR_PLATFORM "linux/amd64"
 #endif
 
-/* People leave out the system and the variant, and name processors as `uname -m` does. */
 #define ASK(error, ...)                                                                            \
     ((void)FAIL(error, FATINSPECT_UNSUPPORTED, __VA_ARGS__), fatinspect_error_note_remedy(error),  \
      false)
 
+/* People leave out the system and the variant, and name processors as `uname -m` does. */
 static struct path platform_of(const char *asked)
 {
     static const char *const aliases[][2] = {{"x86_64", "amd64"},

@@ -1,8 +1,5 @@
 #include "tree/container/container.h"
-
-#include "tree/container/choice.h"
 #include "tree/container/layer.h"
-#include "tree/container/squashfs.h"
 
 #include <stdlib.h>
 

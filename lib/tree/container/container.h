@@ -76,3 +76,4 @@ bool fatinspect_container_read_squashfs(struct container *container, const struc
                                         fatinspect_error **error);
 bool fatinspect_container_read_sif(struct container *container, const struct source *sif,
                                    fatinspect_error **error);
+void fatinspect_squashfs_free(struct squashfs *squashfs);

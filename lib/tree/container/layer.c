@@ -5,8 +5,10 @@
 #include "tree/container/layer.h"
 
 #include "tree/archive/copy.h"
+#include "tree/archive/gzip.h"
+#include "tree/archive/hash.h"
+#include "tree/archive/read_ahead.h"
 #include "tree/archive/zip_directory.h"
-#include "tree/container/layer_stream.h"
 
 #include <stdlib.h>
 
@@ -18,6 +20,7 @@ struct layer_store {
     const struct layer_plan *plan;
     size_t threads;
     struct opened_file blob; /* it stays open if it is not compressed */
+    enum content content;    /* of the blob */
     bool is_compressed;
     pthread_mutex_t lock;
     bool was_read_again;               /* under the lock, like the `fd` and `offset` of its files */
@@ -29,10 +32,13 @@ struct layer_store {
 
 struct pass {
     struct layer_store *self;
+    bool is_first;
     struct spool spool;
     struct buffer tail;
     size_t next_file;
 };
+
+/* ---- The members of a layer ---- */
 
 static bool keep(struct pass *pass, struct stored_file *file, struct stream *contents,
                  fatinspect_error **error)
@@ -95,27 +101,114 @@ static bool keep_if_missing(const struct member *member, void *data, fatinspect_
            keep(pass, file, member->contents, error);
 }
 
-static bool read_blob(struct pass *pass, bool is_first, fatinspect_error **error)
+/* ---- The bytes of a layer, with its digests verified at the end ---- */
+
+/* Some tools end a layer right after the last file, and runtimes accept that. */
+struct padded_stream {
+    struct stream stream;
+    struct stream *input;
+    bool is_padded;
+};
+
+static bool read_padded(struct stream *stream, uint8_t *chunk, size_t *size,
+                        fatinspect_error **error)
 {
-    struct layer_store *self = pass->self;
-    const struct container_request *request = self->request;
-    enum content content;
-    if (is_first || self->is_compressed) {
-        if (!open_part(self->parts, self->plan->path, &self->blob, error) ||
-            !fatinspect_sniff_source(&self->blob.source, &content, error))
-            return false;
-        self->is_compressed = content == CONTENT_GZIP || content == CONTENT_COMPRESSED;
-    }
-    struct layer_walk walk = {
-        .plan = self->plan,
-        .unpacking = request->unpacking,
-        .progress = request->progress,
-        .adds_progress = is_first && request->reports_progress,
-        .threads = self->threads,
-        .receive = is_first ? note_member : keep_if_missing,
-        .data = pass,
+    enum {
+        PADDING = 3 * 512 /* the rest of a block, and an end marker */
     };
-    return fatinspect_walk_layer(&self->blob.source, &walk, error);
+    struct padded_stream *self = (struct padded_stream *)stream;
+    if (!fatinspect_stream_fill(self->input, chunk, size, error))
+        return false;
+    if (!*size && !self->is_padded) {
+        self->is_padded = true;
+        *size = PADDING;
+        memset(chunk, 0, PADDING);
+    }
+    return true;
+}
+
+static bool walk_tar(struct stream *tar, struct pass *pass, fatinspect_error **error)
+{
+    struct padded_stream padded = {{.read = read_padded}, tar};
+    bool ok = fatinspect_walk_members(&padded.stream, LAYER_TAR, pass->self->request->unpacking,
+                                      pass->is_first ? note_member : keep_if_missing, pass, error);
+    fatinspect_stream_release(&padded.stream);
+    return ok;
+}
+
+static bool verify(struct hash *hash, const char *expected, const char *what,
+                   fatinspect_error **error)
+{
+    struct digest_text found = fatinspect_hash_text(hash);
+    return equal(found.s, expected) ||
+           DAMAGED(error, NO_OFFSET, "%s the digest %.19s, where the image says %.19s", what,
+                   found.s, expected);
+}
+
+static bool walk_expanded(struct stream *tar, void *data, fatinspect_error **error)
+{
+    struct pass *pass = data;
+    const struct layer_store *self = pass->self;
+    struct read_ahead ahead = fatinspect_read_ahead(tar, self->threads, self->request->progress);
+    struct hashing_stream hashed =
+        fatinspect_hashing_stream(&ahead.stream, fatinspect_hash_start_like(self->plan->diff_id));
+    bool ok = walk_tar(&hashed.stream, pass, error) &&
+              verify(&hashed.hash, self->plan->diff_id, "what it expands to has", error);
+    fatinspect_read_ahead_release(&ahead);
+    return ok;
+}
+
+static bool walk_stored(struct stream *stored, struct pass *pass, fatinspect_error **error)
+{
+    const struct layer_store *self = pass->self;
+    struct bytes start;
+    if (self->content == CONTENT_GZIP)
+        return fatinspect_gunzip(stored, self->request->unpacking, walk_expanded, pass, error);
+    if (self->content == CONTENT_COMPRESSED)
+        return fatinspect_stream_peek(stored, SNIFF_SIZE, &start, error) &&
+               fatinspect_expand(stored, self->request->unpacking, walk_expanded, pass, error);
+    return self->plan->digest && equal(self->plan->digest, self->plan->diff_id)
+               ? walk_tar(stored, pass, error)
+               : walk_expanded(stored, pass, error);
+}
+
+static bool walk_blob(struct pass *pass, fatinspect_error **error)
+{
+    const struct container_request *request = pass->self->request;
+    const struct layer_plan *plan = pass->self->plan;
+    const struct source *blob = &pass->self->blob.source;
+    if (plan->size != NO_OFFSET && plan->size != blob->size)
+        return DAMAGED(error, NO_OFFSET, "it has %llu bytes, where the image says %llu",
+                       (unsigned long long)blob->size, (unsigned long long)plan->size);
+    struct source_stream input = fatinspect_source_stream(
+        blob, pass->is_first && request->reports_progress ? request->progress : NULL);
+    if (!plan->digest) {
+        bool ok = walk_stored(&input.stream, pass, error);
+        fatinspect_stream_release(&input.stream);
+        return ok;
+    }
+    fatinspect_error *cause = NULL;
+    struct hashing_stream hashed =
+        fatinspect_hashing_stream(&input.stream, fatinspect_hash_start_like(plan->digest));
+    struct read_ahead ahead =
+        fatinspect_read_ahead(&hashed.stream, pass->self->threads, request->progress);
+    walk_stored(&ahead.stream, pass, &cause);
+    fatinspect_read_ahead_release(&ahead);
+    /* A wrong digest explains any other damage, so it is what gets told. */
+    bool ok = (cause && !is_content_error(cause)) ||
+              (fatinspect_stream_finish(&hashed.stream, error) &&
+               verify(&hashed.hash, plan->digest, "its bytes have", error));
+    fatinspect_stream_release(&hashed.stream);
+    return cause ? PASS_ON(error, cause) : ok && fatinspect_source_unchanged(blob, error);
+}
+
+static bool open_blob(struct layer_store *self, fatinspect_error **error)
+{
+    if (!open_part(self->parts, self->plan->path, &self->blob, error) ||
+        !fatinspect_sniff_source(&self->blob.source, &self->content, error))
+        return false;
+    self->is_compressed = self->content == CONTENT_GZIP || self->content == CONTENT_COMPRESSED;
+    return true;
 }
 
 static bool blame(const struct layer_store *self, fatinspect_error *cause, fatinspect_error **error)
@@ -127,16 +220,19 @@ static bool blame(const struct layer_store *self, fatinspect_error *cause, fatin
 static bool read_layer(struct layer_store *self, bool is_first, fatinspect_error **error)
 {
     fatinspect_error *cause = NULL;
-    struct pass pass = {self};
+    struct pass pass = {self, is_first};
     if (!fatinspect_spool_borrow(self->request->spools, &pass.spool, error))
         return false;
-    bool ok = read_blob(&pass, is_first, &cause);
+    bool is_open = !is_first && !self->is_compressed;
+    bool ok = (is_open || open_blob(self, &cause)) && walk_blob(&pass, &cause);
     fatinspect_spool_give_back(self->request->spools, pass.spool);
     free(pass.tail.data);
     if (self->is_compressed)
         fatinspect_opened_file_close(&self->blob);
     return ok || blame(self, cause, error);
 }
+
+/* ---- Its files ---- */
 
 static bool source_of(const struct layer_store *self, const struct stored_file *file,
                       struct source *source, fatinspect_error **error)

@@ -1,7 +1,7 @@
 #include "tree/container/manifest.h"
 
 #include "tree/archive/hash.h"
-#include "tree/container/image_config.h"
+#include "tree/jansson.h"
 
 #include <stdlib.h>
 
@@ -9,12 +9,14 @@ enum {
     LARGEST_DOCUMENT = 4 << 20, /* as registries allow */
     MOST_JSON = 64 << 20,       /* in all documents of one layout */
     DOCUMENT_COST = 16 << 10,   /* the least that one counts for */
+    MOST_LAYERS = 500,          /* runtimes take about 128 */
     SHORT_ID = sizeof "sha256:" - 1 + 12
 };
 
 struct reading {
     const struct jansson *json;
-    struct container *container;
+    const struct container_request *request;
+    struct arena *arena; /* of the container */
     const struct root *parts;
     const char *folder;
     bool has_flat_blobs; /* as skopeo's dir: has */
@@ -41,8 +43,7 @@ static const char *text_at(const struct reading *reading, const json_t *object, 
 
 static const char *part_path(struct reading *reading, const char *name)
 {
-    return fatinspect_arena_printf(&reading->container->arena, reading->error, "%s/%s",
-                                   reading->folder, name);
+    return fatinspect_arena_printf(reading->arena, reading->error, "%s/%s", reading->folder, name);
 }
 
 /* The path of the blob that a descriptor names. */
@@ -110,6 +111,142 @@ static void release(const struct reading *reading, struct document *document)
     reading->json->delete (document->json);
 }
 
+/* ---- The configuration of an image: its platform, variables, layers and history ---- */
+
+/* Accepts NULL, and sets `*copy` to it. */
+static bool copy_text(struct reading *reading, const char *text, const char **copy)
+{
+    *copy = text && *text ? fatinspect_arena_copy(reading->arena, text, reading->error) : NULL;
+    return *copy || !text || !*text;
+}
+
+/* Adds the strings of an array that are not empty to `list`, until that has `most`. */
+static bool copy_texts(struct reading *reading, const json_t *array, const char **list,
+                       size_t *count, size_t most)
+{
+    const json_t *item;
+    for (size_t i = 0; *count < most && (item = reading->json->array_get(array, i)); i++) {
+        if (!copy_text(reading, reading->json->string_value(item), &list[*count]))
+            return false;
+        *count += list[*count] != NULL;
+    }
+    return true;
+}
+
+static bool read_command(struct reading *reading, const json_t *run,
+                         struct image_settings *settings)
+{
+    enum {
+        MOST_WORDS = 256
+    };
+    const struct jansson *json = reading->json;
+    const json_t *start = json->object_get(run, "Entrypoint");
+    const json_t *rest = json->object_get(run, "Cmd");
+    size_t most = MIN(json->array_size(start) + json->array_size(rest), (size_t)MOST_WORDS);
+    size_t count = 0;
+    settings->command =
+        fatinspect_arena_alloc(reading->arena, most + 1, sizeof(char *), reading->error);
+    return settings->command && copy_texts(reading, start, settings->command, &count, most) &&
+           copy_texts(reading, rest, settings->command, &count, most);
+}
+
+static bool read_settings(struct reading *reading, const json_t *config,
+                          struct image_settings *settings)
+{
+    const struct jansson *json = reading->json;
+    const char *system = text_at(reading, config, "os");
+    const char *processor = text_at(reading, config, "architecture");
+    const char *variant = text_at(reading, config, "variant");
+    const json_t *run = json->object_get(config, "config");
+    const json_t *variables = json->object_get(run, "Env");
+    settings->platform = fatinspect_arena_printf(
+        reading->arena, reading->error, "%.30s/%.30s%s%.30s", system ? system : "linux",
+        processor ? processor : "unknown", variant && *variant ? "/" : "", variant ? variant : "");
+    size_t most = json->array_size(variables);
+    settings->variables =
+        fatinspect_arena_alloc(reading->arena, most + 1, sizeof(char *), reading->error);
+    return settings->platform && settings->variables &&
+           copy_text(reading, text_at(reading, run, "WorkingDir"), &settings->folder) &&
+           copy_text(reading, text_at(reading, run, "User"), &settings->user) &&
+           read_command(reading, run, settings) &&
+           copy_texts(reading, variables, settings->variables, &settings->variable_count, most);
+}
+
+/*
+ * The instruction as a Dockerfile has it. The history puts the values of build arguments before
+ * the shell, and those may be secrets.
+ */
+static const char *instruction_of(struct reading *reading, const char *history)
+{
+    enum {
+        LONGEST = 300
+    };
+    const char *shell = strstr(history, "sh -c ");
+    const char *pipefail = strstr(history, "pipefail -c ");
+    shell = pipefail && (!shell || pipefail < shell) ? pipefail : shell;
+    bool has_arguments = *history == '|' || starts_with(history, "RUN |");
+    bool runs = shell && (has_arguments || *history == '/' || starts_with(history, "RUN /"));
+    const char *text = runs            ? strstr(shell, "-c ") + strlen("-c ")
+                       : has_arguments ? "RUN"
+                                       : history;
+    bool is_no_command = starts_with(text, "#(nop)");
+    text += is_no_command ? strlen("#(nop)") : 0;
+    text += strspn(text, " ");
+    size_t length = strlen(text) - (ends_with(text, " # buildkit") ? strlen(" # buildkit") : 0);
+    return fatinspect_arena_printf(
+        reading->arena, reading->error, "%s%.*s%s", runs && !is_no_command ? "RUN " : "",
+        (int)MIN(length, (size_t)LONGEST), text, length > LONGEST ? "..." : "");
+}
+
+/* A history that does not have one step for each layer cannot say which made which. */
+static bool read_history(struct reading *reading, const json_t *history, struct image_plan *plan)
+{
+    const char *commands[MOST_LAYERS];
+    size_t count = 0;
+    const json_t *step;
+    for (size_t i = 0; (step = reading->json->array_get(history, i)); i++) {
+        const json_t *is_empty = reading->json->object_get(step, "empty_layer");
+        if (json_is_true(is_empty))
+            continue;
+        if (count == plan->layer_count)
+            return true;
+        commands[count++] = text_at(reading, step, "created_by");
+    }
+    for (size_t i = 0; count == plan->layer_count && i < count; i++)
+        if (commands[i] && *commands[i] &&
+            !(plan->layers[i].command = instruction_of(reading, commands[i])))
+            return false;
+    return true;
+}
+
+/* Fills in the settings but for the name, and makes the layers, of which `plan` has the count. */
+static bool read_config(struct reading *reading, const json_t *config, struct image_plan *plan)
+{
+    const struct jansson *json = reading->json;
+    fatinspect_error **error = reading->error;
+    const json_t *diff_ids = json->object_get(json->object_get(config, "rootfs"), "diff_ids");
+    if (plan->layer_count > MOST_LAYERS)
+        return FAIL(error, FATINSPECT_OVER_LIMIT, "it has more than %d layers", MOST_LAYERS);
+    if (json->array_size(diff_ids) != plan->layer_count)
+        return DAMAGED(error, NO_OFFSET, "its manifest has %s, but its configuration has %zu",
+                       fatinspect_count_text(plan->layer_count, "layer").s,
+                       json->array_size(diff_ids));
+    plan->layers =
+        fatinspect_arena_alloc(reading->arena, plan->layer_count + 1, sizeof *plan->layers, error);
+    for (size_t i = 0; plan->layers && i < plan->layer_count; i++) {
+        const char *diff_id = json->string_value(json->array_get(diff_ids, i));
+        if (!fatinspect_is_digest(diff_id))
+            return DAMAGED(error, NO_OFFSET, "its configuration has no digest for layer %zu",
+                           i + 1);
+        if (!copy_text(reading, diff_id, &plan->layers[i].diff_id))
+            return false;
+    }
+    return plan->layers && read_settings(reading, config, &plan->settings) &&
+           read_history(reading, json->object_get(config, "history"), plan);
+}
+
+/* ---- Indexes and manifests ---- */
+
 /* People leave out the registry, the tag "latest", all but the tag, or the end of a digest. */
 static bool is_called(const char *name, const char *asked)
 {
@@ -127,7 +264,7 @@ static bool is_called(const char *name, const char *asked)
 static bool is_asked_for(struct reading *reading, const char *const *names, size_t count,
                          struct path *shown)
 {
-    const char *asked = reading->container->request.image;
+    const char *asked = reading->request->image;
     bool is = !asked;
     *shown = fatinspect_path("%.*s", SHORT_ID, names[count - 1] ? names[count - 1] : "?");
     for (size_t i = count; i--;) {
@@ -144,12 +281,11 @@ static bool is_asked_for(struct reading *reading, const char *const *names, size
 static struct image_plan *add_plan(struct reading *reading, const char *name,
                                    const struct document *config, const json_t *layers)
 {
-    struct arena *arena = &reading->container->arena;
-    struct image_plan plan = {fatinspect_arena_copy(arena, config->digest.s, reading->error),
-                              {fatinspect_arena_copy(arena, name, reading->error)},
-                              .layer_count = reading->json->array_size(layers)};
-    bool ok = plan.id && plan.settings.name &&
-              fatinspect_read_image_config(config->json, &plan, arena, reading->error) &&
+    struct image_plan plan = {
+        fatinspect_arena_copy(reading->arena, config->digest.s, reading->error),
+        {fatinspect_arena_copy(reading->arena, name, reading->error)},
+        .layer_count = reading->json->array_size(layers)};
+    bool ok = plan.id && plan.settings.name && read_config(reading, config->json, &plan) &&
               PUSH(reading->plans->all, plan, reading->error);
     return ok ? &reading->plans->all.items[reading->plans->all.count - 1] : NULL;
 }
@@ -163,9 +299,7 @@ static bool read_oci_layer(struct reading *reading, const json_t *descriptor,
         plan->refusal = "its layers are encrypted; decrypt it with skopeo";
     layer->size = size ? (uint64_t)reading->json->integer_value(size) : NO_OFFSET;
     return (layer->path = blob_path(reading, descriptor)) &&
-           (layer->digest =
-                fatinspect_arena_copy(&reading->container->arena,
-                                      text_at(reading, descriptor, "digest"), reading->error));
+           copy_text(reading, text_at(reading, descriptor, "digest"), &layer->digest);
 }
 
 /* Signatures, attestations and charts are stored as images are. */
@@ -213,7 +347,7 @@ static bool read_manifest_or_index(struct reading *reading, const json_t *docume
                                    const char *name, unsigned depth)
 {
     const json_t *entries = reading->json->object_get(document, "manifests");
-    uint64_t limit = reading->container->request.unpacking->options->max_depth;
+    uint64_t limit = reading->request->unpacking->options->max_depth;
     if (!entries)
         return read_manifest(reading, document, name);
     if (depth >= limit)
@@ -342,7 +476,8 @@ bool fatinspect_read_manifests(struct container *container, const struct root *p
                                fatinspect_error **error)
 {
     struct reading reading = {fatinspect_jansson(error),
-                              container,
+                              &container->request,
+                              &container->arena,
                               parts,
                               folder,
                               .plans = plans,

@@ -5,10 +5,6 @@
 
 #include <errno.h>
 
-enum {
-    MOST_LAYERS = 500 /* runtimes take about 128 */
-};
-
 struct layer_plan {
     const char *path;    /* among the parts */
     const char *digest;  /* of the blob as it is stored, or NULL if none is given */
@@ -36,6 +32,10 @@ struct image_plans {
 bool fatinspect_read_manifests(struct container *container, const struct root *parts,
                                const char *folder, struct image_plans *plans,
                                fatinspect_error **error);
+
+/* In choice.c: which of those to read, where there are several images or platforms. */
+bool fatinspect_choose_image(struct container *container, const struct root *parts,
+                             const char *folder, struct image_plan *plan, fatinspect_error **error);
 
 /* Opens a file that a manifest names, whose absence is damage. Close it whatever this returns. */
 static inline bool open_part(const struct root *parts, const char *path, struct opened_file *file,

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <sqfs/error.h>
 #include <stddef.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -26,12 +25,6 @@ struct expander {
     size_t size;
     uint8_t data[]; /* room for a block as expanded, and then as stored */
 };
-
-static void free_expander(struct expander *expander)
-{
-    sqfs_destroy(expander->compressor);
-    free(expander);
-}
 
 bool fatinspect_squashfs_check(struct squashfs *squashfs, int result, fatinspect_error **error)
 {
@@ -224,7 +217,8 @@ void fatinspect_squashfs_free(struct squashfs *squashfs)
         return;
     for (struct expander *next, *expander = squashfs->idle; expander; expander = next) {
         next = expander->next;
-        free_expander(expander);
+        sqfs_destroy(expander->compressor);
+        free(expander);
     }
     if (squashfs->owned_fd >= 0)
         close(squashfs->owned_fd);

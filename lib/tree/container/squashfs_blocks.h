@@ -2,8 +2,7 @@
 #pragma once
 
 #include "core/base/optional_library.h"
-#include "tree/container/squashfs.h"
-#include "tree/file_tree.h"
+#include "tree/container/container.h"
 
 #include <sqfs/block.h>
 #include <sqfs/compressor.h>

@@ -1,6 +1,5 @@
 /* Stands in for squashfs.c and squashfs_blocks.c in a build without libsquashfs. */
 #include "tree/container/container.h"
-#include "tree/container/squashfs.h"
 
 bool fatinspect_container_read_squashfs(struct container *container, const struct source *source,
                                         fatinspect_error **error)

@@ -1,5 +1,4 @@
-/* The file RECORD of a Python package: a line of CSV with the hash and size of each of its files.
- */
+/* New hashes and sizes for the files that the records of pip and conda list. */
 #pragma once
 
 #include "rewrite/job.h"
@@ -15,7 +14,12 @@ bool fatinspect_digest_of(struct slim_job *job, const struct source *source, str
 /* Gives the new digest of a file that a record lists under this path; or NULL to leave its line. */
 typedef const struct digest *(*digest_fn)(const char *path, void *data);
 
-/* Sets `updated` to the record with the new digests. It then lies in the arena. */
+/* Sets `updated` to a RECORD with the new digests. It then lies in the arena. */
 bool fatinspect_python_record_update(struct bytes record, digest_fn digest_of, void *data,
                                      struct arena *arena, struct bytes *updated,
                                      fatinspect_error **error);
+
+/* As fatinspect_python_record_update(). In conda-meta, the hash of the packaged file stays. */
+bool fatinspect_conda_record_update(struct bytes record, digest_fn digest_of, void *data,
+                                    struct arena *arena, struct bytes *updated,
+                                    fatinspect_error **error);
