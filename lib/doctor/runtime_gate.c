@@ -50,11 +50,20 @@ static unsigned oldest_admitted(const char *text, unsigned arch)
     return 0;
 }
 
+static struct finding_details details_of(const struct diagnosis *diagnosis, const char *code,
+                                         struct gate_variable requirement)
+{
+    return (struct finding_details){code, FATINSPECT_SEVERITY_WARNING,
+                                    .path = diagnosis->container->request.path,
+                                    .subject = requirement.name};
+}
+
 static bool report_refusal(struct diagnosis *diagnosis, struct gate_variable requirement,
                            size_t index, enum truth truth)
 {
     const fatinspect_device *device = &diagnosis->devices.items[index];
     struct driver host = diagnosis->host_drivers[index];
+    struct finding_details details = details_of(diagnosis, "container-refused", requirement);
     unsigned admitted = oldest_admitted(requirement.text, device->arch);
     unsigned needed = fatinspect_driver_for_code(diagnosis, index, NULL);
     char remedy[FATINSPECT_TEXT_SIZE];
@@ -72,16 +81,11 @@ static bool report_refusal(struct diagnosis *diagnosis, struct gate_variable req
     else if (needed)
         SENTENCE(&text, "NVIDIA_DISABLE_REQUIRE would not help: its GPU code needs %s.",
                  fatinspect_driver_text(needed).s);
-    bool is_named = error_mentions(diagnosis, "unsatisfied condition");
-    struct finding_details details = {"container-refused",
-                                      truth == MAY_HOLD ? FATINSPECT_SEVERITY_WARNING
-                                                        : FATINSPECT_SEVERITY_ERROR,
-                                      .path = diagnosis->container->request.path,
-                                      .subject = requirement.name,
-                                      .remedy = remedy,
-                                      .symptoms = SYMPTOM_OLD_DRIVER,
-                                      .is_named = is_named,
-                                      .error_if_cause = is_named};
+    details.remedy = remedy;
+    details.severity = truth == MAY_HOLD ? FATINSPECT_SEVERITY_WARNING : FATINSPECT_SEVERITY_ERROR;
+    details.symptoms = SYMPTOM_OLD_DRIVER;
+    details.error_if_cause = error_mentions(diagnosis, "unsatisfied condition");
+    details.is_named = details.error_if_cause;
     int shown = (int)MIN(strcspn(requirement.text, " "), (size_t)100);
     return fatinspect_diagnosis_add_finding(
         diagnosis, details,
@@ -112,13 +116,10 @@ static bool compare_with_code(struct diagnosis *diagnosis, struct gate_variable 
     struct words note =
         fatinspect_words("%s asks for %s; the GPU code needs %s", requirement.name,
                          fatinspect_driver_text(admitted).s, fatinspect_driver_text(needed).s);
-    struct finding_details details = {
-        "requirement-too-low", FATINSPECT_SEVERITY_WARNING,
-        .path = diagnosis->container->request.path, .subject = requirement.name,
-        .remedy = DIAGNOSIS_TEXT(
-            diagnosis,
-            "Set NVIDIA_REQUIRE_CUDA=\"cuda>=%s\", or build on a base image for that CUDA.",
-            fatinspect_version_text(needed).s)};
+    struct finding_details details = details_of(diagnosis, "requirement-too-low", requirement);
+    details.remedy = DIAGNOSIS_TEXT(
+        diagnosis, "Set NVIDIA_REQUIRE_CUDA=\"cuda>=%s\", or build on a base image for that CUDA.",
+        fatinspect_version_text(needed).s);
     return fatinspect_diagnosis_add_fact(diagnosis,
                                          (fatinspect_fact){FATINSPECT_TOPIC_REQUIREMENT,
                                                            .note = note.s, .toolkit = admitted}) &&
