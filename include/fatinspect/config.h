@@ -30,8 +30,7 @@ FATINSPECT_API fatinspect_config *fatinspect_config_new(fatinspect_error **error
  */
 FATINSPECT_API bool fatinspect_config_set(fatinspect_config *config, const char *key,
                                           const char *value, fatinspect_error **error);
-/** Adds a copy of a device to the key "gpu", where its value is "". No key changes it. Since 1.2.
- */
+/** Adds a copy of a device to the key "gpu", where its value is "". Since 1.2. */
 FATINSPECT_API bool fatinspect_config_add_device(fatinspect_config *config,
                                                  const fatinspect_device *device,
                                                  fatinspect_error **error);

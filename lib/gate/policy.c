@@ -26,7 +26,7 @@ static bool makes_sense(const fatinspect_policy *policy, const fatinspect_scan *
         return FAIL(error, FATINSPECT_INVALID_ARGUMENT, "%s takes a GPU to judge for", wants_gpu);
     if (((policy->flags & ARCHS_FLAGS) || policy->dialect) && !policy->archs)
         return FAIL(error, FATINSPECT_INVALID_ARGUMENT,
-                    "the policy has a rule about its arch list, but no list");
+                    "dialect, no-surplus and together need archs, which is not given");
     return true;
 }
 

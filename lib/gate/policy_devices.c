@@ -237,9 +237,9 @@ static bool check_driver(struct check *check, const fatinspect_file *file, fatin
     struct label needed = fatinspect_version_text(floor);
     fatinspect_finding finding = {"needs-newer-driver", .subject = needed.s, .file = file};
     return floor <= check->max_driver.cuda ||
-           fatinspect_report_add(check->report, finding, error, "It needs %s, but must do with %s.",
-                                 fatinspect_driver_text(floor).s,
-                                 fatinspect_driver_text(check->max_driver.cuda).s);
+           fatinspect_report_add(
+               check->report, finding, error, "It needs %s, but the policy allows only %s.",
+               fatinspect_driver_text(floor).s, fatinspect_driver_text(check->max_driver.cuda).s);
 }
 
 /* A library that no program can load fails whatever the policy asks for. */

@@ -27,7 +27,7 @@ bool fatinspect_note_member(const struct visit *member, struct member_note note,
 {
     struct arena *arena = &member->unpacked->strings;
     note.name = fatinspect_arena_copy(arena, member->place.path + member->place.inner_at, error);
-    note.is_included = member->place.is_included;
+    note.is_included = member->place.is_included && !member->place.is_excluded;
     return note.name &&
            (!note.text || (note.text = fatinspect_arena_copy(arena, note.text, error))) &&
            PUSH(member->unpacked->notes, note, error);
@@ -99,6 +99,23 @@ static const char *member_with(const struct archive_tree *it, const fatinspect_f
     return name ? name : "";
 }
 
+/* An archive of a root may hold it in a folder, from which its absolute links then start. */
+static bool lower_absolute_links(struct archive_tree *it)
+{
+    const struct unpacked *unpacked = it->archive->unpacked;
+    for (size_t i = it->start.notes; i < unpacked->notes.count; i++) {
+        struct member_note note = unpacked->notes.items[i];
+        if (note.kind != NOTED_LINK || *note.text != '/' ||
+            fatinspect_root_stored(&it->root, note.name))
+            continue;
+        note.text = fatinspect_arena_printf(&it->tree.arena, it->error, "/%.*s%s",
+                                            (int)strcspn(note.name, "/"), note.name, note.text);
+        if (!note.text || !put(it, note, 0))
+            return false;
+    }
+    return true;
+}
+
 static bool build(struct archive_tree *it)
 {
     const struct unpacked *unpacked = it->archive->unpacked;
@@ -108,7 +125,7 @@ static bool build(struct archive_tree *it)
         ok = put(it, (struct member_note){NOTED_BINARY, .name = member_with(it, file)},
                  file->source.size);
     }
-    return ok && put_notes(it, NOTED_HARD_LINK);
+    return ok && put_notes(it, NOTED_HARD_LINK) && lower_absolute_links(it);
 }
 
 static struct member_file *file_at(const struct archive_tree *it, const char *path)
@@ -150,7 +167,7 @@ static void drop_provisional(const struct archive_tree *it)
     unpacked->files.count = kept;
 }
 
-/* A link leads nowhere if a release lacks its library, or an exclude pattern matches that. */
+/* A link leads nowhere if a release lacks its library. */
 static bool warn(const struct archive_tree *it)
 {
     struct unpacked *unpacked = it->archive->unpacked;
@@ -160,7 +177,8 @@ static bool warn(const struct archive_tree *it)
         bool is_cmake = note->kind == NOTED_CMAKE_FILE;
         if (is_cmake ? met_cmake
                      : note->kind == NOTED_RECORD || !note->is_included ||
-                           !fatinspect_expected_by_name(note->name) || file_at(it, note->name))
+                           !expects_binary(fatinspect_expected_by_name(note->name)) ||
+                           file_at(it, note->name))
             continue;
         met_cmake |= is_cmake;
         const char *line = fatinspect_arena_printf(

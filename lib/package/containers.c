@@ -2,7 +2,6 @@
 
 #include "package/grouping.h"
 #include "tree/container/marker.h"
-#include "tree/pattern.h"
 
 #include <stdlib.h>
 
@@ -128,7 +127,7 @@ static bool take_removed(const struct container_walk *walk, const struct removal
     struct visit inner;
     if (!enter(walk, result, fatinspect_tree_node_path(removal->node).s, &inner, error))
         return false;
-    if (!fatinspect_path_is_excluded(options_of(&inner), inner.place.path, inner.place.above))
+    if (!inner.place.is_excluded)
         take_stored(walk, &inner, removal->file, &cause);
     return fatinspect_visit_leave(&inner, cause, error) &&
            set_hidden_aside(result, removal->by, error);

@@ -48,11 +48,6 @@ static bool skip_unwanted(const struct visit *visit, fatinspect_error **error)
                : skip(visit);
 }
 
-static bool is_excluded(const struct visit *visit)
-{
-    return fatinspect_path_is_excluded(options_of(visit), visit->place.path, visit->place.above);
-}
-
 static bool take_binary(const struct visit *visit, const struct source *source,
                         fatinspect_error **error)
 {
@@ -98,7 +93,7 @@ static bool take_archive_member(const char *name, const struct source *contents,
     inner.in_static_archive = true;
     if (inner.expected == EXPECT_BINARY) /* an import library names its members after the DLL */
         inner.expected = EXPECT_BINARY_OR_TEXT;
-    if (is_excluded(&inner))
+    if (inner.place.is_excluded)
         skip(&inner);
     else
         take_source(inner, contents, &cause);
@@ -113,13 +108,20 @@ static bool take_archive(struct visit visit, const struct source *source, fatins
                                           error);
 }
 
+/* A wheel is one package, whatever its records say. */
+static bool is_record(const struct visit *visit)
+{
+    return visit->place.parent && !ends_with(visit->place.parent->path, ".whl") &&
+           fatinspect_is_package_record(visit->place.path);
+}
+
 /* Whether to read a member of a package. If not, `cause` may say what is wrong with it. */
 static bool should_read(const struct visit *member, uint64_t size, fatinspect_error **cause)
 {
     uint64_t limit = options_of(member)->max_member_size;
-    if (is_excluded(member))
-        return !skip(member);
     const char *name = member->place.path + member->place.inner_at;
+    if (member->place.is_excluded && !member->is_provisional && !is_record(member))
+        return !skip(member);
     if (starts_with(name, "CMakeFiles/") || strstr(name, "/CMakeFiles/")) {
         fatinspect_note_member(member, (struct member_note){NOTED_CMAKE_FILE}, cause);
         return false;
@@ -138,38 +140,20 @@ static bool take_member(struct stream *stream, void *data, fatinspect_error **er
             fatinspect_stream_finish(stream, error));
 }
 
-static bool take_tar_link(const struct visit *tar, const struct visit *link,
-                          const struct member *member, fatinspect_error **error)
-{
-    if (is_excluded(link))
-        return true;
-    /* A tar stores the bytes of hard links once, under the first name. */
-    if (member->is_hard_link && expects_binary(link->expected) &&
-        fatinspect_path_is_excluded(options_of(tar), member->link_target, 0))
-        return FAIL(error, FATINSPECT_UNSUPPORTED,
-                    "it is a hard link to %.500s, so exclude both or neither", member->link_target);
-    return !tar->has_links ||
-           fatinspect_note_member(
-               link,
-               (struct member_note){member->is_hard_link ? NOTED_HARD_LINK : NOTED_LINK,
-                                    member->link_target},
-               error);
-}
-
 /* The bytes go by the first name of a file where the last, which brings them, is not asked for. */
 static bool take_under_name(struct visit *tar, struct visit *last, const struct member *member,
                             fatinspect_error **error)
 {
-    bool takes_first = member->first_name && (!last->place.is_included || is_excluded(last)) &&
+    bool takes_first = member->first_name &&
+                       (!last->place.is_included || last->place.is_excluded) &&
                        !fatinspect_path_is_excluded(options_of(tar), member->first_name, 0);
     if (!takes_first)
         return !should_read(last, member->size, error) ||
                take_member(member->contents, last, error);
     struct visit first;
     fatinspect_error *cause = NULL;
-    if ((tar->has_links &&
-         !fatinspect_note_member(last, (struct member_note){NOTED_HARD_LINK, member->first_name},
-                                 error)) ||
+    if (!fatinspect_note_member(last, (struct member_note){NOTED_HARD_LINK, member->first_name},
+                                error) ||
         !fatinspect_visit_enter(tar, member->first_name, &first, error))
         return false;
     if (should_read(&first, member->size, &cause))
@@ -187,7 +171,11 @@ static bool take_tar_member(const struct member *member, void *data, fatinspect_
         return false;
     inner.threads = tar->threads;
     if (member->link_target)
-        take_tar_link(tar, &inner, member, &cause);
+        fatinspect_note_member(
+            &inner,
+            (struct member_note){member->is_hard_link ? NOTED_HARD_LINK : NOTED_LINK,
+                                 member->link_target},
+            &cause);
     else if (member->contents)
         take_under_name(tar, &inner, member, &cause);
     inner.is_provisional &= !member->contents || !member->contents->has_failed;
@@ -199,7 +187,7 @@ static bool take_tar(struct visit visit, struct stream *stream, enum member_form
                      fatinspect_error **error)
 {
     struct archive_start start = archive_start_of(&visit);
-    visit.has_links = !visit.place.is_included;
+    visit.has_links = true;
     bool ok = fatinspect_walk_members(stream, format, &visit.unpacker->unpacking, take_tar_member,
                                       &visit, error);
     return fatinspect_finish_archive(&visit, start, error) && ok;
@@ -381,6 +369,8 @@ static bool take_stream(struct visit visit, struct stream *stream, fatinspect_er
     if (!fatinspect_sniff_stream(stream, &content, &start, error) ||
         (is_bundle(content) && !may_nest(&visit, error)))
         return false;
+    if (visit.place.is_excluded && !is_binary(content) && !is_record(&visit))
+        return skip(&visit);
     visit.is_provisional &= !is_bundle(content) || content == CONTENT_ARCHIVE;
     if (content == CONTENT_GZIP)
         return fatinspect_gunzip(stream, unpacking, take_expanded, &visit, error);
@@ -403,9 +393,7 @@ static bool take_stream(struct visit visit, struct stream *stream, fatinspect_er
     if (is_bundle(content) || may_be_zip || expects_archive(visit.expected) ||
         (is_binary(content) && is_wanted(&visit)))
         return take_lasting_copy(visit, stream, error);
-    /* A wheel is one package, whatever its records say. */
-    if (visit.place.parent && !ends_with(visit.place.parent->path, ".whl") && !visit.expanded &&
-        fatinspect_is_package_record(visit.place.path))
+    if (is_record(&visit))
         return skip(&visit) && fatinspect_note_record(&visit, stream, error);
     return is_wanted(&visit) ? take_other_stream(&visit, content, start, stream, error)
                              : skip_unwanted(&visit, error);

@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/index/open.h"
+#include "tree/pattern.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -90,6 +91,7 @@ bool fatinspect_visit_enter(struct visit *outer, const char *name, struct visit 
         .depth = outer->place.depth + 1,
         .is_included =
             fatinspect_inclusion_try(outer->unpacker->inclusion, path) || outer->place.is_included,
+        .is_excluded = fatinspect_path_is_excluded(limits, path, outer->place.above),
         .is_installed = holds_installed_files(outer) || strstr(name, "site-packages/"),
         .parent = outer->package,
         .layer = outer->place.layer};
@@ -98,8 +100,8 @@ bool fatinspect_visit_enter(struct visit *outer, const char *name, struct visit 
                             place,
                             fatinspect_expected_by_name(name),
                             outer->tolerates,
-                            .is_provisional =
-                                (outer->has_links || outer->is_provisional) && !place.is_included};
+                            .is_provisional = (outer->has_links || outer->is_provisional) &&
+                                              (!place.is_included || place.is_excluded)};
     inner->tolerates = tolerated_in(inner);
     return true;
 }
@@ -126,7 +128,8 @@ fatinspect_file *fatinspect_visit_add_file(const struct visit *visit, fatinspect
     file->parent = visit->place.parent;
     file->layer = visit->place.layer;
     file->member = member_name(file->path, file->parent);
-    file->is_provisional = visit->is_provisional && !expects_archive(visit->expected);
+    file->is_provisional =
+        visit->is_provisional && (visit->place.is_excluded || !expects_archive(visit->expected));
     return file;
 }
 

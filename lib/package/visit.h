@@ -30,8 +30,9 @@ struct place {
     size_t inner_at; /* where the path within the innermost folder or package starts */
     size_t above;    /* see fatinspect_path_is_excluded() */
     unsigned depth;
-    bool named;        /* by the caller, so that it must be a binary or a package */
-    bool is_included;  /* by the patterns */
+    bool named;       /* by the caller, so that it must be a binary or a package */
+    bool is_included; /* by the patterns */
+    bool is_excluded;
     bool is_installed; /* it lies in an environment, a wheel or a conda package */
     const fatinspect_package *parent;
     const fatinspect_layer *layer;
@@ -48,7 +49,7 @@ struct visit {
     bool expanded;      /* the stream came out of a decompressor */
     bool is_copied_tar; /* it starts as a container image, whose parts come in any order */
     bool in_static_archive;
-    bool is_provisional; /* it is read although no pattern includes it, for the sake of links */
+    bool is_provisional; /* the patterns leave it out, but a link may yet bring it in */
     bool has_links;      /* a package whose members are read so */
     size_t threads;      /* that it may use; 0 counts as 1 */
     const fatinspect_package *package; /* what this place is, once it has shown a member */

@@ -40,9 +40,11 @@ static const struct finding_kind kinds[] = {
     {"cluster-too-large", NOTE, DOCTOR},
     {"unresolved-symbol", NOTE, DOCTOR},
     {"kernel-missing", NOTE, DOCTOR},
-    {"jit", NOTE, DOCTOR | GATE | TRACE, .flag = FATINSPECT_POLICY_NO_JIT},
+    {"jit", NOTE, DOCTOR | GATE, .flag = FATINSPECT_POLICY_NO_JIT},
     {"stubs", NOTE, DOCTOR},
     {"intended-gap", NOTE, DOCTOR},
+    {"container-refused", WARNING},
+    {"requirement-too-low", WARNING},
 
     /* Files that could not be judged */
     {"no-gpu-code", ERROR, 0,
@@ -132,14 +134,14 @@ static const struct finding_kind kinds[] = {
     {"size-changed", NOTE, GATE},
 
     /* Traces */
-    {"load-failed", NOTE, TRACE, .topic = "failure"},
-    {"look-up-failed", NOTE, TRACE, .topic = "failure"},
-    {"launch-failed", NOTE, TRACE, .topic = "failure"},
-    {"kernel-failed", NOTE, TRACE, .topic = "failure"},
-    {"stub-launched", WARNING, TRACE, .topic = "stub"},
-    {"not-judged", NOTE, TRACE},
-    {"not-seen", WARNING, TRACE, .topic = "unseen"},
-    {"not-awaited", NOTE, TRACE,
+    {"load-failed", NOTE, .topic = "failure"},
+    {"look-up-failed", NOTE, .topic = "failure"},
+    {"launch-failed", NOTE, .topic = "failure"},
+    {"kernel-failed", NOTE, .topic = "failure"},
+    {"stub-launched", WARNING, .topic = "stub"},
+    {"not-judged", NOTE},
+    {"not-seen", WARNING, .topic = "unseen"},
+    {"not-awaited", NOTE, 0,
      "Have the program wait for the GPU before it ends, as with cudaDeviceSynchronize().", "unseen"},
 };
 /* clang-format on */
@@ -156,7 +158,7 @@ const struct finding_kind *fatinspect_kind_of(const char *code)
 size_t fatinspect_rank_of_code(const char *code)
 {
     const struct finding_kind *kind = fatinspect_kind_of(code);
-    return kind->makers & DOCTOR ? (size_t)(kind - kinds) : UNRANKED;
+    return kind->uses & DOCTOR ? (size_t)(kind - kinds) : UNRANKED;
 }
 
 const char *fatinspect_code_topic(const char *code)
@@ -168,7 +170,7 @@ const char *fatinspect_code_topic(const char *code)
 static const struct finding_kind *gate_kind_spelled(const char *code)
 {
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if ((kinds[i].makers & GATE) && fatinspect_spells_code(code, kinds[i].code))
+        if ((kinds[i].uses & GATE) && fatinspect_spells_code(code, kinds[i].code))
             return &kinds[i];
     return NULL;
 }

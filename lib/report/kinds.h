@@ -6,17 +6,15 @@
 struct finding_kind {
     const char *code;
     fatinspect_severity severity; /* the least; a case can make it worse */
-    unsigned makers;
+    unsigned uses;
     const char *remedy; /* where the case has none of its own */
     const char *topic;  /* see fatinspect_code_topic() */
     uint64_t flag;      /* of the policy that makes a check look for it */
 };
 
-/* What can make a finding. `allow` and `deny` take the codes of the gate. */
 enum {
-    GATE = 1 << 0,
-    TRACE = 1 << 1,
-    DOCTOR = 1 << 2
+    GATE = 1 << 0,  /* `allow` and `deny` take its code */
+    DOCTOR = 1 << 1 /* its place in the table is its rank in a diagnosis */
 };
 
 /* A code that has no row gets an empty one. */

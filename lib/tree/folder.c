@@ -194,7 +194,10 @@ static bool visit(struct walk *walk, const char *path, bool follow, fatinspect_e
     const char *real = reachable(walk, path, follow);
     if (!(follow ? fatinspect_root_stat : fatinspect_root_lstat)(listing->root, real, &status))
         return follow && (errno == ENOENT || errno == ELOOP || errno == ENOTDIR)
-                   ? skip_oddity(walk, path, "a link that leads nowhere", error)
+                   ? skip_oddity(walk, path,
+                                 walk->top.name ? "a link that leads nowhere within this container"
+                                                : "a link that leads nowhere",
+                                 error)
                    : add_failure(walk, path, errno, error);
     if (S_ISLNK(status.st_mode)) /* none leads out of an image */
         return image_around(walk, path) || PUSH(walk->links, path, error);

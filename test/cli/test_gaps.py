@@ -2,7 +2,7 @@
 
 import struct
 
-from harness import ToolTest, entry, fatbin, image, ptx
+from harness import BUILT, ToolTest, entry, fatbin, image, ptx
 
 SPECIFIC = 0x100011  # the flags of an entry with an `a` target
 ALLOW = ("--allow", "specialised")
@@ -39,6 +39,12 @@ class GapTest(ToolTest):
 
 
 class Sources(GapTest):
+    def test_the_evidence_does_not_depend_on_which_thread_read_a_file(self):
+        command = ("check", BUILT, "--gpu", "T4,H100", "--json")
+        alone = self.tool(*command, "-j1", status=1).stdout
+        for _ in range(12):
+            self.assertTrue(self.tool(*command, "-j4", status=1).stdout == alone)
+
     def test_a_forgotten_arch_fails_by_name_beside_specialised_code(self):
         self.built("sound.so", **self.sound())
         self.built("bug.so", **self.sound(), layernorm=code("ln", 80, 90))

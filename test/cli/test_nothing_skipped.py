@@ -295,19 +295,18 @@ class Patterns(InputTest):
     def test_an_included_link_that_leads_to_no_binary_is_named(self):
         members = {"lib/libk.so.1": self.code, "store/libhid.so.1": self.old}
         links = {"lib/libk.so": "libk.so.1", "lib/notes.txt": "gone.txt", "libother.so": "gone"}
-        dead = {"libgone.so": "libgone.so.1", "libhid.so": "../store/libhid.so.1"}
-        dead["libout.so"] = "/usr/lib/libout.so"
+        links["lib/libhid.so"] = "../store/libhid.so.1"
+        dead = {"libgone.so": "libgone.so.1", "libout.so": "/usr/lib/libout.so"}
         for name in self.packages_with_links(members, links | {f"lib/{n}": dead[n] for n in dead}):
             found = self.json("list", name, "--include", "lib", "--exclude", "store")
             named = [line.split(": skipped, a link to ")[0] for line in found["warnings"]]
             self.assertEqual(named, [f"{name}!lib/{each}" for each in dead])
 
     @PACKAGES
-    def test_excluding_the_bytes_of_a_hard_link_is_refused(self):
-        link = (tarfile.LNKTYPE, "tests/libk.so")
-        self.write("a.tar", tar_of({"tests/libk.so": self.old, "lib/libk.so": link}))
-        done = self.tool("list", "a.tar", "--exclude", "tests", status=3)
-        self.assertIn("hard link", done.stderr)
+    def test_a_hard_link_keeps_the_bytes_of_a_name_that_is_excluded(self):
+        members = {"tests/blob": self.old, "tests/bad.zip": b"PK\3\4", "tests/k.so": b"\x7fELF"}
+        self.write("a.tar", tar_of(members | {"lib/libk.so": (tarfile.LNKTYPE, "tests/blob")}))
+        self.assertEqual(len(self.json("list", "a.tar", "--exclude", "tests")["files"]), 1)
 
     def test_members_that_are_not_included_are_not_inflated(self):
         self.write("p.whl", zip_of({"a.so": self.code, "weights": b"\1" * 50_000_000}))

@@ -35,6 +35,8 @@ class Fleets(ToolTest):
         clean = "name, driver_version\nH100, 580.65.06\nH100, 580.65.06\n"
         self.assertEqual(gpus(clean), [("sm_90", "13.0", 2)])
         for data in (
+            clean.replace("H100,", "NVIDIA\xa0H100,"),
+            "\ufeffname,driver_version,note\nH100,580.65.06,a;b\n" * 2,
             clean.title().replace(", ", ","),
             clean.replace(", ", ";").replace("\n", "\r\n") + ";\r\n",
             clean.replace(", ", "\t").encode("utf-16"),
@@ -42,6 +44,8 @@ class Fleets(ToolTest):
             "name, compute_cap, driver_version\n" + "NVIDIA Graphics Device, 9.0, 580.65.06\n" * 2,
         ):
             self.assertEqual(gpus(data), gpus(clean), data)
+        self.write("f.csv", "name,compute_cap,driver_version\nV100,7.5,580\n")
+        self.assertIn("V100 is sm_70", self.tool("b.so", "--fleet", "f.csv", status=2).stderr)
 
     def test_every_command_that_judges_takes_one(self):
         for *command, status in (

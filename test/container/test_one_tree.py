@@ -73,6 +73,22 @@ class EveryForm(ToolTest):
                 with self.subTest(path=path, options=options):
                     self.assertEqual(self.result(path, options)[0], expected)
 
+    def test_a_link_brings_in_what_is_excluded_under_its_own_name(self):
+        files = {"k.so": self.good, "store/old.so.1": self.old, "lib/old.so": link("../store/old.so.1")}
+        for path in self.forms(files):
+            with self.subTest(path=path):
+                (finding,) = self.result(path, ["--exclude", "store"])[0]
+                self.assertRegex(finding, "^no-image .*old.so")
+                self.assertEqual(self.result(path, ["--exclude", "store", "--exclude", "lib"])[0], [])
+
+    def test_a_link_to_nothing_is_a_warning(self):
+        for path in self.forms({"k.so": self.good, "gone.so": link("gone.so.1")}):
+            self.assertIn("gone.so: skipped", self.tool("check", path, "--gpu", "H100").stderr)
+
+    def test_a_root_within_a_folder_of_a_tar(self):
+        self.write("r.tar", layer_of({"r/usr/k.so.1": self.old, "r/k.so": link("/usr/k.so.1")}))
+        self.assertEqual(self.result("r.tar", ["--include", "k.so"])[0], ["no-image r/usr/k.so.1"])
+
     def test_records_say_which_files_belong_together(self):
         quoted = 'one/a,"b".so'
         files = {
@@ -97,7 +113,8 @@ class EveryForm(ToolTest):
         forms = self.forms(files)
         for path in forms:
             with self.subTest(path=path):
-                self.assertEqual(self.result(path, []), ([], expected))
+                for options in [], ["--exclude", "*.dist-info"], ["--include", "*.so*"]:
+                    self.assertEqual(self.result(path, options), ([], expected))
         facts = self.json("doctor", f"{forms[0]}/env", "--gpu", "T4", status=1)["findings"]
         owners = {f["path"].rpartition("/")[2]: f["package"] for f in facts}
         self.assertEqual(owners['a,"b".so'], "one-pkg 1.0")

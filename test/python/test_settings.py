@@ -22,6 +22,9 @@ CASES = [
     ("sm80.so", {}, {"min-block": "2000"}, REFUSED),
     ("sm80.so", {}, {"archs": "8.0;9.0"}, ["error arch-missing"]),
     ("sm80.so", {}, {"max-size": "10"}, ["error size-over-budget"]),
+    ("sm80.so", {}, {"max-size": "0"}, REFUSED),
+    ("sm80.so", {}, {"gpu": "A100", "force-jit": True}, ["error cubins-ignored"]),
+    ("sm80.so", {}, {"gpu": "A100", "exclude": "other.so"}, []),
     ("sm80.so", {}, {}, NO_GPU),
     ("sm80.so", {}, {"driver": "535"}, NO_GPU),
     ("sm80.so", {"gpu": "T4"}, {"gpu": "A100"}, []),
@@ -96,13 +99,21 @@ class EveryWay(ToolTest):
                 with self.subTest(way=way.__name__, path=path, filed=filed, keys=keys):
                     self.assertEqual(way(path, filed, keys), expected)
 
-    def test_a_device_is_not_changed_by_the_keys(self):
+    def test_what_only_python_can_give(self):
         path = self.library("ptx.so", fatbin(ptx(80, (8, 4))))
-        self.assertTrue(fatinspect.check(path, gpus=fatinspect.Device("H100"), driver="535"))
+        self.assertFalse(fatinspect.check(path, gpus=fatinspect.Device("H100"), driver="535"))
+        self.assertTrue(fatinspect.check([path], gpus=fatinspect.Device("H100@580"), driver="535"))
+        config = self.policy({"gpu": "T4", "allow": "no-image"})
+        self.assertTrue(fatinspect.check(path, config=config))
+        self.assertFalse(fatinspect.check(path, config=config, allow=[]))
+        with self.assertRaisesRegex(TypeError, "cannot change a scan"):
+            fatinspect.check(fatinspect.scan(path), gpus="T4", exclude="ptx.so")
+        with self.assertRaisesRegex(fatinspect.Error, "'no_jitt' is no key"):
+            fatinspect.check(path, no_jitt=True)
 
     def test_every_code_that_the_library_gives_has_a_row(self):
         rows = set(re.findall(r'\{"([a-z-]+)"', (ROOT / "lib/report/kinds.c").read_text()))
-        made = r'(?:finding(?:_details)?\b[^;{(]*\{\s*|\.code = )"([a-z-]+)"'
+        made = r'(?:finding(?:_details)?\b[^;{(]*\{\s*|\.code = |details_of\(\w+, )"([a-z-]+)"'
         sources = [path.read_text() for path in (ROOT / "lib").rglob("*.c")]
         codes = {code for source in sources for code in re.findall(made, source)}
         self.assertIn("rule-ambiguous", codes)

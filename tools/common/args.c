@@ -197,7 +197,7 @@ static void make_settings(struct args *args, const char *const *values)
     fatinspect_error *error = NULL;
     args->settings = args->command->open_policy ? args->command->open_policy(args) : NULL;
     args->settings = args->settings ? args->settings : fatinspect_config_new(&error);
-    for (size_t i = 0; !error && args->typed[i]; i++)
+    for (size_t i = 0; !error && values && args->typed[i]; i++)
         if (is_key(args->typed[i]))
             fatinspect_config_set(args->settings, label_of("--%s", args->typed[i]).s, values[i],
                                   &error);

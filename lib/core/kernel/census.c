@@ -74,12 +74,15 @@ static bool add_name(struct marks *marks, enum mark_kind kind, const char *name,
     return add(marks, kind, fatinspect_hash(name, strlen(name)), NULL, error);
 }
 
-static int compare_marks(const void *a, const void *b)
+/* Of equal marks the first is kept, so the order must not depend on addresses. */
+static int compare_marks(const void *first, const void *second)
 {
-    int order = compare_keys(a, b);
-    return order ? order
-                 : ORDER((uintptr_t)((const struct mark *)a)->fatbin,
-                         (uintptr_t)((const struct mark *)b)->fatbin);
+    const fatinspect_fatbin *a = ((const struct mark *)first)->fatbin;
+    const fatinspect_fatbin *b = ((const struct mark *)second)->fatbin;
+    int order = compare_keys(first, second);
+    if (order || !a || !b)
+        return order;
+    return a->file == b->file ? ORDER(a, b) : strcmp(a->file->path, b->file->path);
 }
 
 static void sort_and_drop_repeats(struct marks *marks)

@@ -1,7 +1,6 @@
 #include "core/target/fleet.h"
 
 #include "core/base/map.h"
-#include "core/base/path.h"
 #include "core/io/text_file.h"
 
 #include <stdlib.h>
@@ -15,6 +14,7 @@ enum {
 struct parser {
     fatinspect_fleet *fleet;
     size_t name_column, driver_column, capability_column; /* MOST_COLUMNS if there is none */
+    const char *separator; /* that the heading has; NULL if there was none */
     struct map known; /* by the fields of a row, as they were written: the index of its device */
 };
 
@@ -48,18 +48,22 @@ static size_t column_of(char *const *fields, size_t count, const char *heading)
     return MOST_COLUMNS;
 }
 
-static bool read_heading(struct parser *parser, char *const *fields, size_t count)
+static bool read_heading(struct parser *parser, char *const *fields, size_t count,
+                         const char *separator)
 {
     size_t name = MIN(column_of(fields, count, "name"), column_of(fields, count, "gpu_name"));
     size_t capability = column_of(fields, count, "compute_cap");
     if (MIN(name, capability) < count)
-        *parser =
-            (struct parser){parser->fleet, name < count ? name : capability,
-                            column_of(fields, count, "driver_version"), capability, parser->known};
+        *parser = (struct parser){parser->fleet,
+                                  name < count ? name : capability,
+                                  column_of(fields, count, "driver_version"),
+                                  capability,
+                                  separator,
+                                  parser->known};
     return MIN(name, capability) < count;
 }
 
-/* The capability that the driver reported counts for more than what we know of a name. */
+/* The capability serves where the name is not known. Where both are, they must agree. */
 static fatinspect_device *device_of(const char *name, char *capability, const char *driver,
                                     fatinspect_error **error)
 {
@@ -68,16 +72,24 @@ static fatinspect_device *device_of(const char *name, char *capability, const ch
         *comma = '.';
     fatinspect_device *stated =
         is_digit(*capability)
-            ? fatinspect_device_new(fatinspect_path("%.30s%s@%.200s", capability,
-                                                    strchr(capability, '.') ? "" : ".0", driver)
+            ? fatinspect_device_new(fatinspect_words("%.30s%s@%.200s", capability,
+                                                     strchr(capability, '.') ? "" : ".0", driver)
                                         .s,
                                     NULL)
             : NULL;
     fatinspect_device *named = fatinspect_device_new(
-        fatinspect_path("%.300s@%.200s", name, driver).s, stated ? NULL : error);
-    bool is_by_name = !stated || (named && named->arch == stated->arch);
-    fatinspect_device_free(is_by_name ? stated : named);
-    return is_by_name ? named : stated;
+        fatinspect_words("%.300s@%.200s", name, driver).s, stated ? NULL : error);
+    if (named && stated && named->arch != stated->arch) {
+        (void)FAIL(error, FATINSPECT_INVALID_ARGUMENT,
+                   "%.100s is %s, but its compute_cap says %.30s; correct one of them", name,
+                   named->target.s, capability);
+        fatinspect_device_free(named);
+        named = NULL;
+    } else if (!named) {
+        return stated;
+    }
+    fatinspect_device_free(stated);
+    return named;
 }
 
 /* Takes over `device`, which is NULL after a failure. */
@@ -98,10 +110,24 @@ static bool find_or_add(fatinspect_fleet *fleet, fatinspect_device *device, size
     return ok;
 }
 
+/* Spreadsheets write no-break spaces, and files that were joined have a byte order mark each. */
+static void blank_out(char *line, const char *sign)
+{
+    char *out = line;
+    while (*line) {
+        bool is_sign = starts_with(line, sign);
+        *out++ = is_sign ? ' ' : *line;
+        line += is_sign ? strlen(sign) : 1;
+    }
+    *out = '\0';
+}
+
 static bool read_line(struct parser *parser, char *line, fatinspect_error **error)
 {
     char *fields[MOST_COLUMNS];
     size_t count = 0;
+    blank_out(line, "\xc2\xa0");
+    blank_out(line, UTF8_BOM);
     line = without_host(line);
     line += strspn(line, " ");
     if (!line[strspn(line, " \t\r,;\"")] || *line == '#' || starts_with(line, "sep="))
@@ -110,20 +136,24 @@ static bool read_line(struct parser *parser, char *line, fatinspect_error **erro
     const char *separator = strchr(line, ';')                   ? ";"
                             : line[strcspn(line, ",\t")] == ',' ? ","
                                                                 : "\t";
+    if (parser->separator && strchr(line, *parser->separator))
+        separator = parser->separator;
     for (char *rest = line; rest && count < MOST_COLUMNS;)
         fields[count++] = trimmed(strsep(&rest, separator));
-    if (*fields[0] == '#' || read_heading(parser, fields, count))
+    if (*fields[0] == '#' || read_heading(parser, fields, count, separator))
         return true;
-    if (parser->name_column >= count || parser->driver_column >= count)
+    if (parser->name_column >= count || parser->driver_column >= count ||
+        !strpbrk(fields[parser->driver_column], "0123456789"))
         return FAIL(error, FATINSPECT_INVALID_ARGUMENT,
                     "'%.100s' is no GPU with a driver, as `nvidia-smi "
-                    "--query-gpu=name,driver_version --format=csv` prints them",
+                    "--query-gpu=name,driver_version --format=csv` prints them, and no heading "
+                    "with name and driver_version",
                     fields[0]);
     const char *name = fields[parser->name_column];
     const char *driver = fields[parser->driver_column];
     char *capability =
         parser->capability_column < count ? fields[parser->capability_column] : (char[]){""};
-    struct path key = fatinspect_path("%.300s\n%.30s\n%.200s", name, capability, driver);
+    struct words key = fatinspect_words("%.300s\n%.30s\n%.200s", name, capability, driver);
     void **slot = fatinspect_map_slot(&parser->known, key.s, error);
     if (!slot ||
         (!*slot &&

@@ -30,20 +30,13 @@ static const fatinspect_trace *trace_of(struct view view)
 
 /* ---- GPUs ---- */
 
-/* Takes over `device`, which is NULL after a failure. */
-static bool keep_device(struct view view, device_list *list, fatinspect_device *device)
-{
-    if (device && PUSH(*list, device, view.error))
-        return true;
-    fatinspect_device_free(device);
-    return false;
-}
-
-/* The same, and applies the settings. A GPU that was named with a driver keeps that. */
+/* Takes over `device`, which may be NULL, and applies the keys. A named driver stays. */
 static bool add_device(struct view view, device_list *list, fatinspect_device *device)
 {
-    if (!keep_device(view, list, device))
+    if (!device || !PUSH(*list, device, view.error)) {
+        fatinspect_device_free(device);
         return false;
+    }
     device->jit |= (text_at(view, "force-jit") ? FATINSPECT_JIT_FORCED : 0U) |
                    (text_at(view, "disable-jit") ? FATINSPECT_JIT_DISABLED : 0U);
     return !text_at(view, "driver") || (device->driver.cuda && device->number < 0) ||
@@ -105,9 +98,8 @@ static bool add_named(struct view view, device_list *list)
         enum value_kind kind = setting->key->kind;
         for (const char **value = setting->values; ok && *value; value++)
             if (kind == GPUS)
-                ok = **value
-                         ? add_by_name(view, list, *value)
-                         : keep_device(view, list, fatinspect_device_copy(*given++, view.error));
+                ok = **value ? add_by_name(view, list, *value)
+                             : add_device(view, list, fatinspect_device_copy(*given++, view.error));
             else if (kind == LOCAL_GPUS)
                 ok = add_local(view, list, *value);
             else if (equal(setting->key->name, "fleet"))
@@ -247,7 +239,14 @@ const fatinspect_policy *fatinspect_config_policy_for(fatinspect_config *config,
     struct view view = view_of(config, gate, error);
     if (gate != FATINSPECT_GATE_CHECK)
         return policy_on(view, devices_of(view, FATINSPECT_GPUS_KNOWN));
-    return fatinspect_scan_bundle(scan, 0) && needs_gpus(view)
-               ? policy_on(view, devices_of(view, FATINSPECT_GPUS_LOCAL))
-               : policy;
+    if (!fatinspect_scan_bundle(scan, 0) || !needs_gpus(view))
+        return policy;
+    fatinspect_error *cause = NULL;
+    view.error = &cause;
+    policy = policy_on(view, devices_of(view, FATINSPECT_GPUS_LOCAL));
+    if (cause)
+        fatinspect_error_pass(
+            error,
+            fatinspect_error_wrap(cause, NO_OFFSET, "no GPU is named (--gpu), and none is here"));
+    return policy;
 }

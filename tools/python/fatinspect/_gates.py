@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Iterable
 from typing import Union, cast
@@ -15,18 +16,22 @@ from ._reports import Report
 from ._trace import Trace
 
 Gpus = Union[Device, str, Iterable[Union[Device, str]]]
+Paths = Union[StrPath, Iterable[StrPath]]
 
-# Each other keyword of check() and diff() is the key of that name.
-_NOT_KEYS = ("source", "before", "after", "config", "gpus")
+
+def _items(given: object) -> list[object]:
+    is_list = isinstance(given, Iterable) and not isinstance(given, (str, bytes, io.IOBase))
+    return list(cast("Iterable[object]", given)) if is_list else [given]
 
 
 def _settings(path: StrPath | None, gpus: Gpus, keys: dict[str, object]) -> Handle:
     """Those of a policy file, if there is one, with each key that has a value set on top."""
+    for key in keys.keys() & {"json", "junit", "markdown", "html", "top"}:
+        raise TypeError(f"{key} is only for the tool, which writes the reports")
     pointer = call(lib.config_new) if path is None else call(lib.config_open, c_string(path))
     config = Handle._owned(pointer, lib.config_free)
-    for key, given in {"gpu": gpus, **keys}.items():
-        is_list = isinstance(given, Iterable) and not isinstance(given, (str, bytes))
-        for value in cast("Iterable[object]", given) if is_list else [given]:
+    for key, given in [*(("gpu", gpu) for gpu in _items(gpus)), *keys.items()]:
+        for value in _items(given) or [""]:
             if isinstance(value, Device):
                 call(lib.config_add_device, config, value)
             elif isinstance(value, Trace):
@@ -38,78 +43,46 @@ def _settings(path: StrPath | None, gpus: Gpus, keys: dict[str, object]) -> Hand
     return config
 
 
-def _scan(config: Handle, gate: int, source: Scan | StrPath | None) -> Scan:
+def _scan(config: Handle, gate: int, source: Scan | Paths | None, keys: dict[str, object]) -> Scan:
     if isinstance(source, Scan):
+        for key in keys.keys() & {"include", "exclude", "tag", "platform"}:
+            raise TypeError(f"{key} cannot change a scan; give it to scan(), in its options")
         return source
     paths = [text(path) for path in each(lib.config_value, config, gate, b"paths")]
     if source is None and not paths:
         raise ValueError("give a path to check, or a policy file that has `paths`")
     options = lib.config_options(config, gate).contents
-    return scan_under(options, paths if source is None else [source])
+    return scan_under(options, paths if source is None else cast("list[str]", _items(source)))
 
 
 def check(
-    source: Scan | StrPath | None = None,
+    source: Scan | Paths | None = None,
     *,
     config: StrPath | None = None,
     gpus: Gpus = (),
-    driver: str | None = None,
-    archs: str | None = None,
-    dialect: str | None = None,
-    floor: str | None = None,
-    max_driver: str | None = None,
-    max_size: int | None = None,
-    max_code_size: int | None = None,
-    max_registers: int | None = None,
-    max_stack: int | str | None = None,
-    max_shared: int | str | None = None,
-    min_block: int | None = None,
-    allow: Iterable[str] = (),
-    deny: Iterable[str] = (),
-    baseline: StrPath | None = None,
-    deep: bool | None = None,
-    no_jit: bool | None = None,
-    no_stubs: bool | None = None,
-    no_debug: bool | None = None,
-    no_lineinfo: bool | None = None,
-    no_surplus: bool | None = None,
-    newest_ptx: bool | None = None,
-    together: bool | None = None,
-    used: Trace | StrPath | None = None,
+    **keys: object,
 ) -> Report:
-    """Holds a path or a scan against a policy, as `fatinspect check` does.
+    """Holds paths or a scan against a policy, as `fatinspect check` does.
 
-    `config` names a policy file. The keywords replace its keys, and False turns a switch off.
+    `keys` are its options, with "_" for "-". They replace those of the policy file `config`.
     """
-    keys = {name: value for name, value in locals().items() if name not in _NOT_KEYS}
-    for budget in ("max_size", "max_code_size", "max_registers", "min_block"):
-        keys[budget] = keys[budget] or None
     settings = _settings(config, gpus, keys)
-    files = _scan(settings, _native.GATE_CHECK, source)
+    files = _scan(settings, _native.GATE_CHECK, source, keys)
     policy = call(lib.config_policy_for, settings, _native.GATE_CHECK, files)
-    return Report._owned(call(lib.check, files, policy), lib.report_free, files, settings, used)
+    return Report._owned(call(lib.check, files, policy), lib.report_free, files, settings, keys)
 
 
 def diff(
-    before: Scan | StrPath,
-    after: Scan | StrPath,
+    before: Scan | Paths,
+    after: Scan | Paths,
     *,
     config: StrPath | None = None,
     gpus: Gpus = (),
-    driver: str | None = None,
-    max_growth: int | str | None = None,
-    allow: Iterable[str] = (),
-    deny: Iterable[str] = (),
-    baseline: StrPath | None = None,
-    deep: bool | None = None,
+    **keys: object,
 ) -> Report:
-    """Compares two releases, on all known GPUs unless some are given. Lost support fails.
-
-    `max_growth` is in bytes, or a text such as "5%".
-    """
-    keys = {name: value for name, value in locals().items() if name not in _NOT_KEYS}
+    """Compares two releases as `fatinspect diff` does, and takes its options as check() does."""
     settings = _settings(config, gpus, keys)
-    old, new = (_scan(settings, _native.GATE_DIFF, side) for side in (before, after))
+    old, new = (_scan(settings, _native.GATE_DIFF, side, keys) for side in (before, after))
     policy = call(lib.config_policy_for, settings, _native.GATE_DIFF, new)
     pointer = call(lib.diff_with_policy, old, new, policy)
     return Report._owned(pointer, lib.report_free, old, new, settings)
