@@ -1,6 +1,7 @@
 """Slimmed programs under the real CUDA runtime. Skipped without an H100 or H200.
 
-Each must do what cubin/driver-truth recorded of the original.
+Each must do what cubin/driver-truth recorded of the original, or else what the original does here:
+another release of the runtime can give a failing kernel another error.
 """
 
 import re
@@ -24,12 +25,18 @@ VARIANTS = {"slimmed": [], "stripped": [], "compressed": ["--compress"]}
 
 @unittest.skipUnless(local_gpu().get("gpu") == "sm_90", "needs compute capability 9.0")
 class SlimmedPrograms(ToolTest):
-    def each_variant(self, name, is_as_recorded):
+    def each_variant(self, name, result_of):
         source = IMAGES.parent / name
         with tarfile.open(source / "files.tar.xz") as archive:
             for item in archive:
                 self.write(f"old/{item.name}", archive.extractfile(item).read()).chmod(0o755)
         rows = {row["file"]: row for row in programs.read_rows(source)}
+
+        def is_unchanged(path):
+            result = result_of(path)
+            recorded = rows[path.name]["run"].split()
+            return result == recorded or result == result_of(self.folder / "old" / path.name)
+
         for variant, options in VARIANTS.items():
             result = self.json("slim", "old", "--gpu", "H100", *options, "-o", variant)["input"]
             paths = [
@@ -40,7 +47,7 @@ class SlimmedPrograms(ToolTest):
             paths = self.those_that_can_start(paths)
             if variant == "stripped":
                 self.assertEqual(self.tool(*paths, program="strip").stderr, "")
-            right = programs.in_parallel(lambda path: is_as_recorded(path, rows[path.name]), paths)
+            right = programs.in_parallel(is_unchanged, paths)
             print(f"{name}, {variant}: {sum(right)} of {len(paths)}", file=sys.stderr)
             with self.subTest(variant):
                 self.assertGreater(len(paths), 50)
@@ -67,13 +74,9 @@ class SlimmedPrograms(ToolTest):
         ).decode()
 
     def test_whole_programs(self):
-        def is_as_recorded(path, row):
-            return self.output_of(path).replace(" ", "=").split() == row["run"].split()
-
-        self.each_variant("programs", is_as_recorded)
+        self.each_variant("programs", lambda path: self.output_of(path).replace(" ", "=").split())
 
     def test_libraries_that_the_driver_may_link_again(self):
-        def is_as_recorded(path, row):
-            return self.output_of(sys.executable, "-c", GO, path).split() == row["run"].split()
-
-        self.each_variant("relink", is_as_recorded)
+        self.each_variant(
+            "relink", lambda path: self.output_of(sys.executable, "-c", GO, path).split()
+        )
