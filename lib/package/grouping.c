@@ -89,7 +89,7 @@ bool fatinspect_find_packages(fatinspect_file *const *files, size_t count,
     fatinspect_options quiet = {.jobs = outer ? 1 : options->jobs};
     struct package_index index = {root, &quiet};
     const struct indexed_file **indexed = (const struct indexed_file **)fatinspect_arena_alloc(
-        &index.arena, count + 1, sizeof *indexed, error);
+        &index.arena, count + 1, sizeof(struct indexed_file *), error);
     bool ok = indexed != NULL;
     for (size_t i = 0; ok && i < count; i++)
         ok = add_to_index(&index, files[i], outer, &indexed[i], error);

@@ -64,9 +64,17 @@ class EveryForm(ToolTest):
             (chain, ["--include", "other"], []),
             (chain, ["--exclude", "old.so"], []),
             (namesakes, ["--include", "k.so"], []),
-            ({"a/k.1.a": static, "k.a": link("a/k.1.a")}, ["--include", "k.a"], ["no-image a/k.1.a!old.o"]),
+            (
+                {"a/k.1.a": static, "k.a": link("a/k.1.a")},
+                ["--include", "k.a"],
+                ["no-image a/k.1.a!old.o"],
+            ),
             ({"k.so": good, "CMakeFiles/probe.so": old}, [], []),
-            ({"k.so": good, "a": link("b"), "b": link("a"), "c": link(".")}, ["--include", "c/k.so"], []),
+            (
+                {"k.so": good, "a": link("b"), "b": link("a"), "c": link(".")},
+                ["--include", "c/k.so"],
+                [],
+            ),
             (root, ["--include", "opt/*.so"], ["no-image usr/lib/old.so"]),
         ):
             for path in self.forms(files):
@@ -74,12 +82,18 @@ class EveryForm(ToolTest):
                     self.assertEqual(self.result(path, options)[0], expected)
 
     def test_a_link_brings_in_what_is_excluded_under_its_own_name(self):
-        files = {"k.so": self.good, "store/old.so.1": self.old, "lib/old.so": link("../store/old.so.1")}
+        files = {
+            "k.so": self.good,
+            "store/old.so.1": self.old,
+            "lib/old.so": link("../store/old.so.1"),
+        }
         for path in self.forms(files):
             with self.subTest(path=path):
                 (finding,) = self.result(path, ["--exclude", "store"])[0]
                 self.assertRegex(finding, "^no-image .*old.so")
-                self.assertEqual(self.result(path, ["--exclude", "store", "--exclude", "lib"])[0], [])
+                self.assertEqual(
+                    self.result(path, ["--exclude", "store", "--exclude", "lib"])[0], []
+                )
 
     def test_a_link_to_nothing_is_a_warning(self):
         for path in self.forms({"k.so": self.good, "gone.so": link("gone.so.1")}):

@@ -95,6 +95,12 @@ class AsPackaging(unittest.TestCase):
         self.assert_same([("1", f"a; {marker(3)}") for _ in range(2000)])
 
     def test_what_is_not_known_decides_nothing(self):
-        markers = ["extra == 'x'", "extra == 'x' and os_name == 'nt'", "os_name=='posix' or extra=='x'"]
-        found = ours([("1", f"a; {marker}") for marker in [*markers, "(" * 40 + "a=='a'" + ")" * 40]])
+        markers = [
+            "extra == 'x'",
+            "extra == 'x' and os_name == 'nt'",
+            "os_name=='posix' or extra=='x'",
+        ]
+        found = ours(
+            [("1", f"a; {marker}") for marker in [*markers, "(" * 40 + "a=='a'" + ")" * 40]]
+        )
         self.assertEqual(found, ["a True None", "a True False", "a True True", "malformed"])

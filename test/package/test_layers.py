@@ -87,7 +87,9 @@ class Layers(unittest.TestCase):
         users = [
             path.parent.name
             for path in (ROOT / "lib").rglob("*.[ch]")
-            if re.search(r'<(gelf|libelf)\.h>|"core/host/elf_(handle|dynamic)\.h"', path.read_text())
+            if re.search(
+                r'<(gelf|libelf)\.h>|"core/host/elf_(handle|dynamic)\.h"', path.read_text()
+            )
         ]
         self.assertEqual(set(users), {"host"})
 

@@ -37,7 +37,12 @@ CASES = [
     (HEAVY, {}, {"gpu": "H100", "max-registers": "64"}, ["error registers-over-budget"]),
     (DEBUG, {"allow": "debug-build"}, {"gpu": "H100"}, ["accepted debug-build"]),
     (DEBUG, {"allow": "debug-build"}, {"no-debug": True}, ["error debug-build"]),
-    (DEBUG, {"allow": "debug-build"}, {"gpu": "H100", "deny": "debug-build"}, ["error debug-build"]),
+    (
+        DEBUG,
+        {"allow": "debug-build"},
+        {"gpu": "H100", "deny": "debug-build"},
+        ["error debug-build"],
+    ),
 ]
 
 IN_PYTHON = """
@@ -60,7 +65,9 @@ class EveryWay(ToolTest):
         return str(self.write("policy.yaml", "version: 1\n" + "".join(lines))) if keys else ""
 
     def run_any(self, *command):
-        return subprocess.run(command, cwd=self.folder, env=self.env, capture_output=True, text=True)
+        return subprocess.run(
+            command, cwd=self.folder, env=self.env, capture_output=True, text=True
+        )
 
     def lines(self, *command):
         done = self.run_any(*command)

@@ -52,7 +52,9 @@ static bool choose_gpus(struct build_survey *survey, fatinspect_error **error)
     const struct arch_facts *facts;
     FOR_EACH (file, survey->scan->found.files) {
         char targets[FATINSPECT_TEXT_SIZE] = "";
-        if (is_own(*file) && !fatinspect_file_main_targets(*file, targets, sizeof targets, error))
+        if (!is_own(*file))
+            continue;
+        if (!fatinspect_file_main_targets(*file, targets, sizeof targets, error))
             return false;
         for (size_t i = 0; (facts = fatinspect_arch_of_product(i)); i++)
             if (!fatinspect_arch_is_arm_only(facts->arch) || !(*file)->machine ||
