@@ -23,7 +23,7 @@ struct python {
     const char *base;    /* that of the interpreter itself; NULL if the virtualenv shuts it out */
 };
 
-/* Gathers all that this Python could import, but for packages that an earlier folder hides. */
+/* Gathers all that this Python could import, except packages that an earlier folder hides. */
 bool fatinspect_gather_python_path(struct diagnosis *diagnosis, struct python python);
 /* The same for one folder of packages, with what its .pth files add. */
 bool fatinspect_gather_site(struct diagnosis *diagnosis, const char *folder);

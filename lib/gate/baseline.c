@@ -177,7 +177,7 @@ struct matching {
     struct naming naming;
     const char **users; /* by line: the family of the origin that it was used for, or NULL */
     bool was_contested, lacks_amounts;
-    const char *exceeded; /* the latest line that would match, but for its amount */
+    const char *exceeded; /* the latest line that matches, but has too small an amount */
 };
 
 /* `rest` is what follows the key in a line. */

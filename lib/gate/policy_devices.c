@@ -84,10 +84,7 @@ static bool report_trouble(struct check *check, const fatinspect_answer *answer,
     }
     finding.code = fatinspect_trouble_code(trouble);
     finding.subject = answer->device->target.s;
-    char remedy[FATINSPECT_TEXT_SIZE];
-    struct text advice = text_in(remedy, sizeof remedy);
-    fatinspect_advise_on_stub(answer, NULL, &advice);
-    finding.remedy = trouble == IS_STUB ? remedy : words[trouble].remedy;
+    finding.remedy = trouble == IS_STUB ? finding.remedy : words[trouble].remedy;
     return fatinspect_report_add(check->report, finding, error, "%s", words[trouble].message);
 }
 
@@ -108,6 +105,10 @@ static bool report_troubles(struct check *check, const fatinspect_answer *answer
 {
     fatinspect_format format = answer->whole->file->format;
     bool is_loose = format == FATINSPECT_FORMAT_CUBIN || format == FATINSPECT_FORMAT_FATBIN;
+    char remedy[FATINSPECT_TEXT_SIZE];
+    struct text advice = text_in(remedy, sizeof remedy);
+    fatinspect_advise_on_stub(&(fatinspect_answer){answer->device, .image = troubles->stub_image},
+                              NULL, &advice);
     for (enum trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++) {
         bool lacks_link = trouble == IS_UNLINKED || trouble == IS_UNRESOLVED;
         for (enum ruling ruling = 0; ruling < RULING_COUNT; ruling++) {
@@ -116,6 +117,7 @@ static bool report_troubles(struct check *check, const fatinspect_answer *answer
             fatinspect_finding finding = {.severity = fails ? FATINSPECT_SEVERITY_ERROR
                                                             : FATINSPECT_SEVERITY_WARNING,
                                           .allowed = ruling == EXCUSED,
+                                          .remedy = remedy,
                                           .kernels = troubles->kernels[ruling][trouble]};
             if (finding.kernels && !report_trouble(check, answer, trouble, finding, error))
                 return false;

@@ -42,7 +42,7 @@ struct package_index {
 };
 
 /*
- * Adds a file whose owner is sought, and the records in the folders above it. `path` is absolute.
+ * Adds a file to find the owner of, and the records in the folders above it. `path` is absolute.
  * All names of one file give the same result. NULL on failure.
  */
 const struct indexed_file *fatinspect_index_add_file(struct package_index *index, const char *path,

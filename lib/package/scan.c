@@ -193,7 +193,7 @@ static void *read_listed(void *context, void *scratch, size_t index, fatinspect_
     return unpacked;
 }
 
-/* Files that were named go by their paths, so that it does not matter how they are batched. */
+/* Named files are grouped by path, so that adding them one at a time gives the same result. */
 static bool store_listed(void *context, size_t index, void *result, fatinspect_error **error)
 {
     struct batch *batch = context;

@@ -9,6 +9,7 @@ struct search {
     struct ruler ruler;
     struct kernel_list lists[RULING_COUNT][TROUBLE_COUNT];
     size_t uncompared;
+    const fatinspect_image *stub_image;
     fatinspect_error *cause;
 };
 
@@ -55,6 +56,9 @@ static bool note_kernel(struct search *search, const fatinspect_kernel *kernel)
     for (enum trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++) {
         if (!has_trouble(search, kernel, trouble))
             continue;
+        if (trouble == IS_STUB &&
+            (!search->stub_image || kernel->image->target.arch != search->answer->device->arch))
+            search->stub_image = kernel->image;
         enum ruling ruling = fatinspect_ruling_on(
             &search->ruler, fatinspect_ruled_code(&search->ruler, kernel->image->fatbin, kernel),
             fatinspect_trouble_code(trouble), search->answer->device->arch);
@@ -95,7 +99,7 @@ bool fatinspect_find_troubles(const fatinspect_answer *answer, uint64_t flags,
                                      note_catalog, &search, &search.cause) ||
               PASS_ON(error, search.cause);
     ok = fatinspect_ruler_finish(&search.ruler, error) && ok;
-    *troubles = (struct troubles){.uncompared = search.uncompared};
+    *troubles = (struct troubles){.uncompared = search.uncompared, .stub_image = search.stub_image};
     for (enum ruling ruling = 0; ruling < RULING_COUNT; ruling++) {
         for (enum trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++) {
             struct kernel_list *list = &search.lists[ruling][trouble];

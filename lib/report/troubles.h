@@ -25,6 +25,8 @@ static inline bool may_be_meant(enum trouble trouble)
 struct troubles {
     const fatinspect_gap *kernels[RULING_COUNT][TROUBLE_COUNT]; /* NULL where there are none */
     size_t uncompared; /* fatbins whose catalogs are not complete */
+    const fatinspect_image
+        *stub_image; /* one with a stub; for another arch than the GPU's, if any is */
 };
 
 /*

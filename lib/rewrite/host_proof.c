@@ -1,4 +1,4 @@
-/* Showing that all but the fatbins of an ELF file is as it was. */
+/* Showing that only the fatbins of an ELF file have changed. */
 #include "rewrite/pointers.h"
 #include "rewrite/proof.h"
 

@@ -49,6 +49,13 @@ class Policies(CheckTest):
         self.tool("check", "stub", "--gpu", "T4,A100")
         self.assertEqual(self.findings("stub", "-g", "T4,A100", "--no-stubs"), [("stub", "sm_75")])
 
+    def test_the_advice_on_a_stub_goes_by_its_own_image(self):
+        real = fatbin(ptx(86, kernels=["real"]))
+        for arch, advice in (80, "Build it for sm_86 itself"), (86, "__CUDA_ARCH__"):
+            self.library("k.so", real, fatbin(ptx(arch, body="trap;"), ptx(90)))
+            (finding,) = self.json("check", "k.so", "-gA10", "--no-stubs", status=1)["findings"]
+            self.assertIn(advice, finding["remedy"])
+
     def test_deep_checks_each_kernel(self):
         for name, code in [
             ("cubin-extern_90", "unresolved-symbol"),

@@ -98,7 +98,7 @@ static void **slot_for(struct map *map, const fatinspect_file *file, const char 
     return slot;
 }
 
-/* A rule by source would select all sources of that name, so their rules go by kernel. */
+/* A rule by source would select all sources of that name, so their rules name kernels. */
 static bool find_namesakes(struct build_survey *survey, const fatinspect_file *file,
                            fatinspect_error **error)
 {

@@ -219,7 +219,7 @@ static bool read_history(struct reading *reading, const json_t *history, struct 
     return true;
 }
 
-/* Fills in the settings but for the name, and makes the layers, of which `plan` has the count. */
+/* Fills in the settings, except the name, and makes as many layers as `plan` counts. */
 static bool read_config(struct reading *reading, const json_t *config, struct image_plan *plan)
 {
     const struct jansson *json = reading->json;
