@@ -31,7 +31,7 @@ static struct {
 /* With all that it links, libarchive takes longer to load than a large library takes to list. */
 #define FIND(name) OPTIONAL_SYMBOL(lib, name, archive_##name, LINK_LIBARCHIVE)
 static struct optional_library libarchive = OPTIONAL_LIBRARY(
-    "libarchive.so.13",
+    LINK_LIBARCHIVE ? NULL : "libarchive.so.13", /* build-wheel looks for this name */
     ARCHIVE_FUNCTIONS(FIND) OPTIONAL_SYMBOL(lib, error_number, archive_errno, LINK_LIBARCHIVE));
 
 /* libarchive drops a name that it cannot convert to the thread's locale. */
