@@ -1,6 +1,7 @@
 #include "package/archive_tree.h"
 
 #include "package/grouping.h"
+#include "tree/pattern.h"
 
 #include <stdlib.h>
 
@@ -134,10 +135,14 @@ static struct member_file *file_at(const struct archive_tree *it, const char *pa
     return stored && S_ISREG(stored->mode) ? (struct member_file *)stored : NULL;
 }
 
+/* Without both links and patterns, no file is provisional. */
 static bool mark_included(struct archive_tree *it)
 {
     const struct visit *archive = it->archive;
-    struct listing listing = {options_of(archive), archive->unpacker->inclusion, &it->root};
+    const fatinspect_options *options = options_of(archive);
+    if (!archive->has_links || !(has_patterns(options->include) || has_patterns(options->exclude)))
+        return true;
+    struct listing listing = {options, archive->unpacker->inclusion, &it->root};
     bool ok = fatinspect_listing_add_root(&listing, archive->place.above, it->error);
     FOR_EACH (listed, listing.files) {
         struct member_file *file = file_at(it, path_in_root(&listing, listed->path));
@@ -167,29 +172,39 @@ static void drop_provisional(const struct archive_tree *it)
     unpacked->files.count = kept;
 }
 
-/* A link leads nowhere if a release lacks its library. */
-static bool warn(const struct archive_tree *it)
+static bool warn(const struct archive_tree *it, const struct member_note *note, const char *why)
 {
     struct unpacked *unpacked = it->archive->unpacked;
+    const char *line = fatinspect_arena_printf(&unpacked->strings, it->error, "%s%s: skipped, %s",
+                                               it->root.name, note->name, why);
+    return line && PUSH(unpacked->warnings, line, it->error);
+}
+
+/* As when a release has the link, but lacks the library. */
+static bool is_dead_link(const struct archive_tree *it, const struct member_note *note)
+{
+    return (note->kind == NOTED_LINK || note->kind == NOTED_HARD_LINK) && note->is_included &&
+           expects_binary(fatinspect_expected_by_name(note->name)) && !file_at(it, note->name);
+}
+
+static bool warn_of_what_was_skipped(const struct archive_tree *it)
+{
+    const struct unpacked *unpacked = it->archive->unpacked;
     bool met_cmake = false;
-    for (size_t i = it->start.notes; i < unpacked->notes.count; i++) {
+    bool ok = true;
+    for (size_t i = it->start.notes; ok && i < unpacked->notes.count; i++) {
         const struct member_note *note = &unpacked->notes.items[i];
-        bool is_cmake = note->kind == NOTED_CMAKE_FILE;
-        if (is_cmake ? met_cmake
-                     : note->kind == NOTED_RECORD || !note->is_included ||
-                           !expects_binary(fatinspect_expected_by_name(note->name)) ||
-                           file_at(it, note->name))
-            continue;
-        met_cmake |= is_cmake;
-        const char *line = fatinspect_arena_printf(
-            &unpacked->strings, it->error, "%s%s: skipped, %s%s%s", it->root.name, note->name,
-            is_cmake ? "like all else in CMakeFiles, which holds CMake's own files" : "a link to ",
-            is_cmake ? "" : note->text,
-            is_cmake ? "" : ", which is missing, left out or no binary");
-        if (!line || !PUSH(unpacked->warnings, line, it->error))
-            return false;
+        if (note->kind == NOTED_CMAKE_FILE && !met_cmake) {
+            met_cmake = true;
+            ok = warn(it, note, "like all else in CMakeFiles, which holds CMake's own files");
+        } else if (is_dead_link(it, note)) {
+            ok = warn(it, note,
+                      fatinspect_words("a link to %.4000s, which is missing, left out or no binary",
+                                       note->text)
+                          .s);
+        }
     }
-    return true;
+    return ok;
 }
 
 bool fatinspect_finish_archive(const struct visit *archive, struct archive_start start,
@@ -202,8 +217,8 @@ bool fatinspect_finish_archive(const struct visit *archive, struct archive_start
     it.root = (struct root){
         fatinspect_arena_printf(&it.tree.arena, error, "%s!", archive->place.path), &it.tree};
     bool has_notes = unpacked->notes.count > start.notes;
-    bool ok = !has_notes || (it.root.name && build(&it) &&
-                             (!archive->has_links || mark_included(&it)) && warn(&it));
+    bool ok = !has_notes ||
+              (it.root.name && build(&it) && mark_included(&it) && warn_of_what_was_skipped(&it));
     drop_provisional(&it);
     ok = ok && (!has_notes ||
                 fatinspect_find_packages(unpacked->files.items + start.files,
