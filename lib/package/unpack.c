@@ -122,7 +122,8 @@ static bool should_read(const struct visit *member, uint64_t size, fatinspect_er
     const char *name = member->place.path + member->place.inner_at;
     if (member->place.is_excluded && !member->is_provisional && !is_record(member))
         return !skip(member);
-    if (starts_with(name, "CMakeFiles/") || strstr(name, "/CMakeFiles/")) {
+    if (!member->place.is_excluded &&
+        (starts_with(name, "CMakeFiles/") || strstr(name, "/CMakeFiles/"))) {
         fatinspect_note_member(member, (struct member_note){NOTED_CMAKE_FILE}, cause);
         return false;
     }

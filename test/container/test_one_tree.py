@@ -99,6 +99,12 @@ class EveryForm(ToolTest):
         for path in self.forms({"k.so": self.good, "gone.so": link("gone.so.1")}):
             self.assertIn("gone.so: skipped", self.tool("check", path, "--gpu", "H100").stderr)
 
+    def test_excluding_cmakes_files_silences_their_warning(self):
+        for path in self.forms({"k.so": self.good, "CMakeFiles/probe.so": self.old}):
+            check = ("check", path, "--gpu", "H100")
+            self.assertIn("CMakeFiles", self.tool(*check).stderr)
+            self.assertEqual(self.tool(*check, "--exclude", "CMakeFiles").stderr, "")
+
     def test_a_root_within_a_folder_of_a_tar(self):
         self.write("r.tar", layer_of({"r/usr/k.so.1": self.old, "r/k.so": link("/usr/k.so.1")}))
         self.assertEqual(self.result("r.tar", ["--include", "k.so"])[0], ["no-image r/usr/k.so.1"])
