@@ -66,5 +66,6 @@
 #include "fatinspect/slim.h"
 #include "fatinspect/summary.h"
 #include "fatinspect/trace.h"
+#include "fatinspect/works.h"
 
 #endif

@@ -56,7 +56,9 @@ typedef enum fatinspect_reason {
     FATINSPECT_REASON_NOT_DEVICE_LINKED = 32,
     FATINSPECT_REASON_PTX_HAS_CR = 33,
     FATINSPECT_REASON_BLOCK_TOO_LARGE = 34,
-    FATINSPECT_REASON_CLUSTER_TOO_LARGE = 35
+    FATINSPECT_REASON_CLUSTER_TOO_LARGE = 35,
+    /* Since 1.2: */
+    FATINSPECT_REASON_NOT_FOR_DRIVER = 36
 } fatinspect_reason;
 
 /** Flags for answers and kernel walks. */

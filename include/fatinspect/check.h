@@ -8,7 +8,11 @@
 
 FATINSPECT_BEGIN_C
 
-/** Flags of fatinspect_policy, beside FATINSPECT_DEEP, which also checks each kernel. */
+/**
+ * Flags of fatinspect_policy. It also takes FATINSPECT_DEEP, which decodes every image; and since
+ * 1.2 FATINSPECT_QUICK, which judges only whole fatbins and names fewer kernels, as the summary
+ * does.
+ */
 enum {
     FATINSPECT_POLICY_NO_JIT = 1 << 8,      /**< The devices must not need PTX. */
     FATINSPECT_POLICY_NO_STUBS = 1 << 9,    /**< No kernel may be a stub on the devices. */
@@ -29,7 +33,7 @@ typedef struct fatinspect_rules fatinspect_rules;
 typedef struct fatinspect_policy {
     size_t size;
     uint64_t flags;
-    const fatinspect_device *const *devices; /**< Every file must run on each of these. */
+    const fatinspect_device *const *devices; /**< Every file must work on each of these. */
     size_t device_count;
     /** Targets, as in TORCH_CUDA_ARCH_LIST, CMAKE_CUDA_ARCHITECTURES or nvcc's flags. */
     const char *archs;
@@ -46,7 +50,9 @@ typedef struct fatinspect_policy {
     const fatinspect_trace *used;
     /* The rest is since 1.1 too. */
     const fatinspect_rules *rules;
-    const char *const *deny; /**< A NULL-ended list of the warnings and notes that are errors. */
+    /** A NULL-ended list of the warnings and notes that are errors: "specialised" for intended
+     * gaps. */
+    const char *const *deny;
     /* Budgets for each kernel, in the machine code that the devices load; with none, in all. */
     uint64_t max_registers;
     const char *max_stack;  /**< For each thread, as a size: "0" rules out spills. */

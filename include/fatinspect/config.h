@@ -71,7 +71,9 @@ FATINSPECT_API const fatinspect_policy *fatinspect_config_policy_for(fatinspect_
 typedef enum fatinspect_gpus {
     FATINSPECT_GPUS_NAMED = 0, /**< By "gpu", "fleet" and "device"; or else those of "used". */
     FATINSPECT_GPUS_KNOWN = 1, /**< One for the products of each known capability. */
-    FATINSPECT_GPUS_LOCAL = 2  /**< Those of this machine; it fails if there are none. */
+    FATINSPECT_GPUS_LOCAL = 2, /**< Those of this machine; it fails if there are none. */
+    /** The same, but empty where there is no driver or no GPU. A broken driver still fails. */
+    FATINSPECT_GPUS_LOCAL_IF_ANY = 3
 } fatinspect_gpus;
 
 /** Such a list, ended by NULL, with the driver and the JIT switches that are set. Since 1.2. */

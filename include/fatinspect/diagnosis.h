@@ -2,8 +2,8 @@
 #ifndef FATINSPECT_DIAGNOSIS_H
 #define FATINSPECT_DIAGNOSIS_H
 
-#include "report.h"
 #include "trace.h"
+#include "works.h"
 
 FATINSPECT_BEGIN_C
 
@@ -98,6 +98,8 @@ FATINSPECT_API unsigned fatinspect_fact_toolkit(const fatinspect_fact *fact);
  */
 FATINSPECT_API fatinspect_verdict fatinspect_fact_verdict(const fatinspect_fact *fact,
                                                           size_t device);
+/** Whether that binary or package works on the device. Unsure for other topics. Since 1.2. */
+FATINSPECT_API fatinspect_works fatinspect_fact_works(const fatinspect_fact *fact, size_t device);
 
 FATINSPECT_END_C
 

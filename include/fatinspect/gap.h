@@ -35,6 +35,8 @@ FATINSPECT_API const char *fatinspect_gap_kernel(const fatinspect_gap *gap, size
 FATINSPECT_API const char *fatinspect_gap_short_list(const fatinspect_gap *gap);
 /** One of the source files of its fatbins, as far as the binary names them. Since 1.1. */
 FATINSPECT_API const char *fatinspect_gap_source(const fatinspect_gap *gap, size_t index);
+/** How many of its fatbins come from sources that the binary does not name. Since 1.2. */
+FATINSPECT_API size_t fatinspect_gap_unnamed_count(const fatinspect_gap *gap);
 /**
  * As fatinspect_answer_why(), but of all its fatbins and by their sources: "layernorm.cu lacks
  * sm_75". Empty if it has no answer. Since 1.1.
@@ -43,8 +45,9 @@ FATINSPECT_API char *fatinspect_gap_why(const fatinspect_gap *gap, char *buffer,
 
 /**
  * In a file's answer: whether it is acceptable that the fatbin with this index, or a kernel of it,
- * fails for `reason`. It is if `allow`, a list as in fatinspect_policy or NULL, covers it as it
- * would in a check, or if the fatbin's role has no part in the file's verdict. Since 1.1.
+ * fails for `reason`. It is if its gap is intended, if `allow`, a list as in fatinspect_policy or
+ * NULL, covers it as it would in a check, or if the fatbin has no part in the file's verdict.
+ * Since 1.1.
  */
 FATINSPECT_API bool fatinspect_answer_accepts_gap(const fatinspect_answer *answer, size_t fatbin,
                                                   fatinspect_reason reason,

@@ -10,7 +10,7 @@ FATINSPECT_BEGIN_C
 /** Whether the host code can do without some code that does not run. The worst comes last. */
 typedef enum fatinspect_intent {
     FATINSPECT_INTENT_NO_GAP = 0,
-    FATINSPECT_INTENT_INTENDED = 1,  /**< There is evidence that it can; also called specialised. */
+    FATINSPECT_INTENT_INTENDED = 1,  /**< There is evidence that it can. */
     FATINSPECT_INTENT_UNDECIDED = 2, /**< There is none either way. */
     FATINSPECT_INTENT_FAULT = 3
 } fatinspect_intent;

@@ -44,6 +44,12 @@ FATINSPECT_API const fatinspect_file *fatinspect_scan_file(const fatinspect_scan
 /** How many files in folders and packages were no binaries, or were left out by a pattern. */
 FATINSPECT_API size_t fatinspect_scan_other_count(const fatinspect_scan *scan);
 /**
+ * For a scan without CUDA code: writes "no GPU code", or words that name the AMD or SYCL code which
+ * it has instead. Returns `buffer`. Since 1.2.
+ */
+FATINSPECT_API char *fatinspect_scan_no_code_text(const fatinspect_scan *scan, char *buffer,
+                                                  size_t size);
+/**
  * A line for each thing that was skipped and is no failure, such as a FIFO, a dangling link, or a
  * data archive among installed files that cannot be unpacked. First comes a line for each include
  * pattern that has matched nothing so far.

@@ -2,13 +2,13 @@
 #ifndef FATINSPECT_SUMMARY_H
 #define FATINSPECT_SUMMARY_H
 
-#include "intent.h"
+#include "works.h"
 
 FATINSPECT_BEGIN_C
 
 /** A file's verdicts on the capabilities of all known products. */
 typedef struct fatinspect_summary fatinspect_summary;
-/** Capabilities of one generation that get the same verdict and intent. */
+/** Capabilities of one generation that get the same verdict, intent and answer. */
 typedef struct fatinspect_gpu_group fatinspect_gpu_group;
 
 /**
@@ -46,6 +46,8 @@ FATINSPECT_API const char *fatinspect_gpu_group_generation(const fatinspect_gpu_
 FATINSPECT_API fatinspect_verdict fatinspect_gpu_group_verdict(const fatinspect_gpu_group *group);
 /** The worst intent among the file's gaps on each of its devices. */
 FATINSPECT_API fatinspect_intent fatinspect_gpu_group_intent(const fatinspect_gpu_group *group);
+/** Whether the file works on each of its devices. Since 1.2. */
+FATINSPECT_API fatinspect_works fatinspect_gpu_group_works(const fatinspect_gpu_group *group);
 /** Whether its products all have Arm processors, and the file is for another. */
 FATINSPECT_API bool fatinspect_gpu_group_is_wrong_host(const fatinspect_gpu_group *group);
 /** One of its capabilities, as the device that was judged. Each group has at least one. */

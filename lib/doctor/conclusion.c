@@ -6,7 +6,7 @@ struct tally {
     size_t roots, clear_roots; /* among them; the latter are more than notes */
     size_t by_severity[FATINSPECT_SEVERITY_ERROR + 1];
     size_t binaries, excused;
-    fatinspect_verdict worst;
+    fatinspect_works works;
     bool single_kernels_fail;
     bool has_open_gap; /* one that is undecided, or a verdict that is not settled */
     bool has_fault;    /* that bears on a running program, as a mismatch with nvcc does not */
@@ -30,49 +30,47 @@ static void count_findings(const struct diagnosis *diagnosis, struct tally *tall
     }
 }
 
-/* With `lenient`, gaps that look intended do not count. */
-static fatinspect_verdict verdict_of(const struct diagnosis *diagnosis, const struct binary *binary,
-                                     size_t device, bool lenient)
+static struct fact_verdict binary_verdict(const struct diagnosis *diagnosis,
+                                          const struct binary *binary, size_t device)
 {
-    const struct device_result *result =
-        &binary->results[fatinspect_first_alike(diagnosis, device)];
-    const fatinspect_answer *answer = result->answer;
-    if (!answer)
-        return FATINSPECT_VERDICT_UNKNOWN;
-    if (!lenient || !result->passes)
-        return answer->verdict;
-    return needs_jit_beside_gaps(binary, answer) ? FATINSPECT_VERDICT_JIT
-                                                 : FATINSPECT_VERDICT_NATIVE;
+    const fatinspect_answer *answer = answer_on(diagnosis, binary, device);
+    return answer ? (struct fact_verdict){answer->verdict, fatinspect_answer_works(answer)}
+                  : (struct fact_verdict){0};
 }
 
-static fatinspect_verdict package_verdict(const struct diagnosis *diagnosis,
-                                          const struct package *package, size_t device)
+/* Its verdict leaves out the intended gaps. */
+static struct fact_verdict package_verdict(const struct diagnosis *diagnosis,
+                                           const struct package *package, size_t device)
 {
-    fatinspect_verdict worst = FATINSPECT_VERDICT_NATIVE;
+    const fatinspect_outcome *whole = fatinspect_report_outcome(diagnosis->report, device);
+    size_t index = 0;
+    while (fatinspect_scan_bundle(diagnosis->scan, index) != package->main->file->bundle)
+        index++;
+    fatinspect_works works = fatinspect_outcome_works(fatinspect_outcome_part(whole, index));
+    fatinspect_verdict worst =
+        works == FATINSPECT_WORKS_AFTER_JIT ? FATINSPECT_VERDICT_JIT : FATINSPECT_VERDICT_NATIVE;
     bool any_runs = false;
     for (const struct binary *file = package->files; file; file = file->next_of_package) {
-        fatinspect_verdict verdict = verdict_of(diagnosis, file, device, true);
-        worst = MIN(worst, verdict);
-        any_runs |= verdict_of(diagnosis, file, device, false) >= FATINSPECT_VERDICT_PARTIAL &&
-                    has_own_code(file);
+        struct fact_verdict its = binary_verdict(diagnosis, file, device);
+        worst = its.works < FATINSPECT_WORKS_NOT_NEEDED ? MIN(worst, its.verdict) : worst;
+        any_runs |= its.verdict >= FATINSPECT_VERDICT_PARTIAL && has_own_code(file);
     }
-    return worst == FATINSPECT_VERDICT_NONE && any_runs ? FATINSPECT_VERDICT_PARTIAL : worst;
+    return (struct fact_verdict){
+        worst == FATINSPECT_VERDICT_NONE && any_runs ? FATINSPECT_VERDICT_PARTIAL : worst, works};
 }
 
 /* Of a package if `binary` is NULL. */
 static bool note_verdicts(struct diagnosis *diagnosis, fatinspect_fact fact,
                           const struct package *package, const struct binary *binary)
 {
-    fatinspect_verdict *verdicts =
-        fatinspect_arena_alloc(&diagnosis->report->arena, diagnosis->devices.count + 1,
-                               sizeof *verdicts, diagnosis->error);
-    for (size_t i = 0; verdicts && i < diagnosis->devices.count; i++)
-        verdicts[i] = binary ? verdict_of(diagnosis, binary, i, false)
-                             : package_verdict(diagnosis, package, i);
+    fact.verdicts = fatinspect_arena_alloc(&diagnosis->report->arena, diagnosis->devices.count + 1,
+                                           sizeof *fact.verdicts, diagnosis->error);
+    for (size_t i = 0; fact.verdicts && i < diagnosis->devices.count; i++)
+        fact.verdicts[i] =
+            binary ? binary_verdict(diagnosis, binary, i) : package_verdict(diagnosis, package, i);
     fact.package = package ? package->label : NULL;
-    fact.verdicts = verdicts;
     fact.verdict_count = diagnosis->devices.count;
-    return verdicts && fatinspect_diagnosis_add_fact(diagnosis, fact);
+    return fact.verdicts && fatinspect_diagnosis_add_fact(diagnosis, fact);
 }
 
 static bool note_package(struct diagnosis *diagnosis, const struct package *package)
@@ -103,12 +101,13 @@ static bool note_binaries(struct diagnosis *diagnosis, struct tally *tally)
             return false;
         tally->binaries++;
         tally->excused += binary->excuse != NULL;
-        for (size_t i = 0; i < diagnosis->devices.count; i++)
-            tally->worst = MIN(tally->worst, verdict_of(diagnosis, binary, i, true));
     }
+    FOR_EACH (outcome, diagnosis->report->outcomes)
+        tally->works = fatinspect_works_worse(tally->works, fatinspect_outcome_works(*outcome));
     return !tally->excused || fatinspect_diagnosis_note(
                                   diagnosis, FATINSPECT_TOPIC_INTENDED, NULL,
-                                  "%zu of %s with GPU code %s gaps that look intended.",
+                                  "%zu of %s with GPU code %s intended gaps: code for other GPUs, "
+                                  "which does not count.",
                                   tally->excused, fatinspect_count_text(tally->binaries, "file").s,
                                   tally->excused == 1 ? "has" : "have");
 }
@@ -127,17 +126,19 @@ static void describe_state(const struct diagnosis *diagnosis, const struct tally
                     .s);
     SENTENCE(text, "%s.", list.length ? counts : "No findings");
     if (!tally->binaries)
-        SENTENCE(text, "No GPU code was found%s.",
+        SENTENCE(text, "It holds %s%s.",
+                 fatinspect_scan_no_code_text(diagnosis->scan, counts, sizeof counts),
                  diagnosis->request.pid ? " among what is loaded"
                  : diagnosis->request.prefix && !diagnosis->is_image
                      ? ", but archives and images within a folder are left to `fatinspect check`"
                      : "");
     else if (!diagnosis->devices.count)
         SENTENCE(text, "Without a GPU, the GPU code was not judged.");
-    else if (runs(tally->worst) && !diagnosis->unread && !tally->single_kernels_fail)
+    else if (tally->works >= FATINSPECT_WORKS_NOT_NEEDED && !diagnosis->unread &&
+             !tally->single_kernels_fail)
         SENTENCE(text, "The kernels%s cover each GPU judged%s.",
                  diagnosis->unchecked == ALL_SYMPTOMS ? " that were read" : "",
-                 tally->worst == FATINSPECT_VERDICT_JIT ? ", in part by JIT" : ", natively");
+                 tally->works == FATINSPECT_WORKS_AFTER_JIT ? ", in part by JIT" : ", natively");
 }
 
 static bool lacks_driver_version(const struct diagnosis *diagnosis)
@@ -248,7 +249,7 @@ static const char *headline_of(struct diagnosis *diagnosis, const struct tally *
 
 const fatinspect_survey *fatinspect_conclude(struct diagnosis *diagnosis)
 {
-    struct tally tally = {.worst = FATINSPECT_VERDICT_NATIVE};
+    struct tally tally = {.works = FATINSPECT_WORKS_NOT_NEEDED};
     if (!fatinspect_order_by_cause(diagnosis, &tally.causes) || !note_binaries(diagnosis, &tally))
         return NULL;
     count_findings(diagnosis, &tally);

@@ -1,11 +1,11 @@
 /* Findings about GPU code that does not run, or runs only by JIT, apart from what is intended. */
+#include "core/kernel/works.h"
 #include "core/verdict/advice.h"
 #include "core/verdict/evidence.h"
 #include "core/verdict/words.h"
 #include "doctor/diagnosis.h"
 
 enum {
-    SLIGHT_JIT = 1 << 20, /* bytes of PTX that nobody notices being compiled */
     HEAVY_JIT = 16 << 20, /* bytes of PTX that take long enough to compile for a warning */
     LABELS_SHOWN = 3
 };
@@ -44,22 +44,6 @@ static unsigned symptoms_of(const fatinspect_answer *answer)
     return symptoms;
 }
 
-/* Why an answer short of native needs no finding, or NULL. */
-static const char *excuse_for(const struct binary_on_gpu *pair)
-{
-    const fatinspect_answer *answer = pair->answer;
-    if (answer->verdict != FATINSPECT_VERDICT_JIT)
-        return is_intended(answer) ? fatinspect_evidence_text(answer->evidence) : NULL;
-    if (!answer->whole->has_kernels)
-        return "It holds no kernels.";
-    if (fatinspect_answer_counts_role(answer, FATINSPECT_ROLE_EMBEDDED))
-        return "Its code is embedded in data, and its host code picks what to load.";
-    const struct known_library *library = fatinspect_nvidia_library(pair->binary->file);
-    if (library && library->is_optional)
-        return "Programs link it, but seldom call it.";
-    return library && answer->jit_size < SLIGHT_JIT ? "It has little PTX to compile." : NULL;
-}
-
 /* Adds "This affects 12 kernels: foo, bar and others.", of the gaps that are as bad as the file. */
 static bool name_kernels(const struct binary_on_gpu *pair, struct text *text,
                          const fatinspect_gap **group)
@@ -88,31 +72,6 @@ static bool name_kernels(const struct binary_on_gpu *pair, struct text *text,
     for (size_t i = 0; i < MIN(count, (size_t)LABELS_SHOWN); i++)
         fatinspect_text_add(text, "%s %.100s", i ? "," : "", labels[i]);
     fatinspect_text_add(text, "%s.", count > LABELS_SHOWN ? " and others" : "");
-    return true;
-}
-
-/*
- * The answer to put into words. Where the driver blocks a file, the gaps that it has by design are
- * beside the point, and only judging without that driver shows them to be so.
- */
-static bool leave_out_intended_gaps(const struct binary_on_gpu *pair, fatinspect_answer *reported,
-                                    fatinspect_error **cause)
-{
-    if (!(reported->blockers & DRIVER_BLOCKERS) || !(reported->blockers & LACK_OF_CODE))
-        return true;
-    fatinspect_device device = *reported->device;
-    device.driver = (struct driver){0};
-    fatinspect_answer *ideal = fatinspect_file_answer(pair->binary->file, &device, 0, cause);
-    if (!ideal)
-        return false;
-    if (is_intended(ideal) && ideal->verdict == FATINSPECT_VERDICT_PARTIAL) {
-        reported->blockers &= ~LACK_OF_CODE;
-        reported->oldest_driver =
-            MAX(reported->oldest_driver, fatinspect_toolkit_floor(reported->toolkit));
-        reported->driver_helps |= reported->oldest_driver > reported->device->driver.cuda &&
-                                  can_have_driver(reported->device, reported->oldest_driver);
-    }
-    fatinspect_answer_free(ideal);
     return true;
 }
 
@@ -245,7 +204,7 @@ static bool report(const struct binary_on_gpu *pair, const char *excuse, fatinsp
     details.gap = pair->answer;
 
     fatinspect_answer reported = *pair->answer;
-    if (!leave_out_intended_gaps(pair, &reported, cause) ||
+    if (!fatinspect_leave_out_intended_gaps(&reported, cause) ||
         (wants_names(pair) && !fatinspect_answer_name_gaps(pair->answer, cause)))
         return true;
     details.symptoms = symptoms_of(&reported);
@@ -304,20 +263,20 @@ static bool judge(const struct binary_on_gpu *pair, fatinspect_error **cause)
         *cause = fatinspect_error_copy(answer->damage);
     if (*cause || answer->verdict == FATINSPECT_VERDICT_NATIVE)
         return true;
-    const char *excuse = excuse_for(pair);
-    if (!excuse) {
+    bool needs_jit = fatinspect_answer_works(answer) == FATINSPECT_WORKS_AFTER_JIT;
+    if (runs(answer->verdict) && !needs_jit)
+        return true;
+    if (!is_intended(answer)) {
         if (answer->blockers & BLOCKER(TOOLKIT_TOO_NEW))
             blame_driver(binary);
         return report_unless_repeated(pair, NULL, cause);
     }
-    binary->excuse = excuse;
-    binary->results[pair->device].passes = true;
-    if (needs_jit_beside_gaps(binary, answer) && !report_jit(pair))
+    const char *excuse = binary->excuse = fatinspect_evidence_text(answer->evidence);
+    if (needs_jit && !report_jit(pair))
         return false;
     /* Once the error has been seen, a gap that only looks intended is a suspect again. */
     bool is_suspect = (symptoms_of(answer) & pair->diagnosis->told.symptoms) &&
-                      !runs(answer->verdict) && answer->whole->has_kernels &&
-                      !is_nvidia_library(binary);
+                      answer->whole->has_kernels && !is_nvidia_library(binary);
     return !is_suspect || report_unless_repeated(pair, excuse, cause);
 }
 
@@ -365,6 +324,24 @@ bool fatinspect_find_answers(struct diagnosis *diagnosis)
     return true;
 }
 
+/* Programs seldom call the optional extras, so a gap in one is only a note, and no part of this. */
+static bool add_outcome(struct diagnosis *diagnosis, size_t device)
+{
+    const fatinspect_answer **answers = fatinspect_diagnosis_alloc(
+        diagnosis, diagnosis->binaries.count + 1, sizeof(fatinspect_answer *));
+    size_t count = 0;
+    FOR_EACH (binary, diagnosis->binaries) {
+        fatinspect_answer *answer =
+            has_gpu_code(*binary) ? answer_on(diagnosis, *binary, device) : NULL;
+        if (answer && answer->intent && is_optional_extra(*binary))
+            answer->intent = FATINSPECT_INTENT_INTENDED;
+        if (answers)
+            answers[count++] = answer;
+    }
+    return answers && fatinspect_report_add_outcome(diagnosis->report, diagnosis->scan, answers,
+                                                    count, diagnosis->error);
+}
+
 bool fatinspect_judge_coverage(struct diagnosis *diagnosis)
 {
     for (size_t i = 0; i < diagnosis->devices.count; i++)
@@ -380,5 +357,8 @@ bool fatinspect_judge_coverage(struct diagnosis *diagnosis)
         if (cause && !fatinspect_diagnosis_failure(diagnosis, (*binary)->shown, *binary, cause))
             return false;
     }
+    for (size_t i = 0; i < diagnosis->devices.count; i++)
+        if (!add_outcome(diagnosis, i))
+            return false;
     return true;
 }

@@ -195,5 +195,11 @@ unsigned fatinspect_fact_toolkit(const fatinspect_fact *fact)
 
 fatinspect_verdict fatinspect_fact_verdict(const fatinspect_fact *fact, size_t device)
 {
-    return device < fact->verdict_count ? fact->verdicts[device] : FATINSPECT_VERDICT_UNKNOWN;
+    return device < fact->verdict_count ? fact->verdicts[device].verdict
+                                        : FATINSPECT_VERDICT_UNKNOWN;
+}
+
+fatinspect_works fatinspect_fact_works(const fatinspect_fact *fact, size_t device)
+{
+    return device < fact->verdict_count ? fact->verdicts[device].works : FATINSPECT_WORKS_UNSURE;
 }

@@ -3,7 +3,7 @@
 
 #include "core/base/map.h"
 #include "core/host/elf_interface.h"
-#include "core/kernel/known_libraries.h"
+#include "core/index/known_libraries.h"
 #include "doctor/error_text.h"
 #include "package/index.h"
 #include "package/requirement.h"
@@ -66,7 +66,6 @@ struct binary {
     bool driver_blamed; /* a finding says that the driver is too old for its toolkit */
     struct device_result {
         fatinspect_answer *answer; /* NULL if there is no GPU code, or the same GPU came before */
-        bool passes;               /* whatever does not run looks intended */
         bool is_repeated;          /* an earlier loose file speaks for this one, */
         size_t repeats;            /* or this one for so many later ones */
     } * results;                   /* by device */
@@ -96,7 +95,10 @@ struct fatinspect_fact {
     fatinspect_topic topic;
     const char *path, *package, *note;
     unsigned toolkit;
-    const fatinspect_verdict *verdicts;
+    struct fact_verdict {
+        fatinspect_verdict verdict;
+        fatinspect_works works;
+    } * verdicts;
     size_t verdict_count;
     const fatinspect_layer *layer;
 };
@@ -388,12 +390,11 @@ static inline bool has_own_code(const struct binary *binary)
     return has_gpu_code(binary) && has_registered_code(binary->file);
 }
 
-/* For an answer whose gaps pass: whether its PTX still deserves a word. */
-static inline bool needs_jit_beside_gaps(const struct binary *binary,
-                                         const fatinspect_answer *answer)
+/* For a binary with GPU code. NULL if it could not be judged. */
+static inline fatinspect_answer *answer_on(const struct diagnosis *diagnosis,
+                                           const struct binary *binary, size_t device)
 {
-    return is_intended(answer) && answer->jit_size && !is_nvidia_library(binary) &&
-           fatinspect_answer_counts_role(answer, FATINSPECT_ROLE_REGISTERED);
+    return binary->results[fatinspect_first_alike(diagnosis, device)].answer;
 }
 
 static inline bool is_python_module(const char *name)

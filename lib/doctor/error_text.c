@@ -1,6 +1,6 @@
 #include "doctor/error_text.h"
 
-#include "core/kernel/known_libraries.h"
+#include "core/index/known_libraries.h"
 #include "core/target/cuda_error.h"
 
 #include <stdio.h>

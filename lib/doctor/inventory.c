@@ -20,7 +20,8 @@ unsigned fatinspect_elf_machine(const struct root *root, const char *path)
     unsigned type = u16_at(start, offsetof(Elf64_Ehdr, e_type));
     unsigned machine = u16_at(start, offsetof(Elf64_Ehdr, e_machine));
     bool is_host_code = HAS_LITERAL(start, 0, ELFMAG) && u8_at(start, EI_CLASS) == ELFCLASS64 &&
-                        (type == ET_DYN || type == ET_EXEC) && machine != EM_CUDA;
+                        (type == ET_DYN || type == ET_EXEC) && machine != EM_CUDA &&
+                        !is_appimage(start);
     return is_host_code ? machine : 0;
 }
 

@@ -82,7 +82,7 @@ bool fatinspect_judge_kernels(struct diagnosis *diagnosis)
                 continue;
             }
             /* In a file that fails, stubs are beside the point. */
-            bool seeks_stubs = deep || binary->results[i].passes || runs(answer->verdict);
+            bool seeks_stubs = deep || is_intended(answer) || runs(answer->verdict);
             if (!search(diagnosis, binary, answer) ||
                 (seeks_stubs && diagnosis->unread == unread &&
                  !fatinspect_judge_stubs(diagnosis, binary, i)))

@@ -343,7 +343,7 @@ bool fatinspect_baseline_apply(struct baseline *baseline, fatinspect_report *rep
               start_naming(&matching.naming, report->checked, baseline->version, error) &&
               find_headings(&matching, error);
     FOR_EACH (finding, report->findings)
-        ok = ok && (!can_be_accepted(finding) ||
+        ok = ok && (!(can_be_accepted(finding) || finding->gap_reason) ||
                     match_finding(&matching, finding, &report->arena, error));
     ok = ok && add_notes(&matching, report, error);
     release_naming(&matching.naming);

@@ -1,7 +1,7 @@
 /* The kernels in which two builds of a file differ. */
 #include "core/image/name.h"
+#include "core/index/known_libraries.h"
 #include "core/kernel/catalog.h"
-#include "core/kernel/known_libraries.h"
 #include "core/kernel/stub.h"
 #include "gate/diff.h"
 

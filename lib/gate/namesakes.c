@@ -1,6 +1,6 @@
 /* Source files that have the same name. A binary keeps no folders, so only their kernels differ. */
 #include "core/index/fatbin_kernels.h"
-#include "core/kernel/known_libraries.h"
+#include "core/index/known_libraries.h"
 #include "gate/gate.h"
 
 #include <stdlib.h>

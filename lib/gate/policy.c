@@ -12,10 +12,14 @@
 static bool makes_sense(const fatinspect_policy *policy, const fatinspect_scan *scan,
                         fatinspect_error **error)
 {
-    uint64_t known = FATINSPECT_DEEP | DEVICE_FLAGS | ARCHS_FLAGS | FATINSPECT_POLICY_NEWEST_PTX |
-                     FATINSPECT_POLICY_NO_DEBUG | FATINSPECT_POLICY_NO_LINEINFO;
+    uint64_t known = FATINSPECT_DEEP | FATINSPECT_QUICK | DEVICE_FLAGS | ARCHS_FLAGS |
+                     FATINSPECT_POLICY_NEWEST_PTX | FATINSPECT_POLICY_NO_DEBUG |
+                     FATINSPECT_POLICY_NO_LINEINFO;
     if (policy->flags & ~known)
         return FAIL(error, FATINSPECT_INVALID_ARGUMENT, "the policy has flags that are not known");
+    if ((policy->flags & FATINSPECT_QUICK) && (policy->flags & DEVICE_FLAGS))
+        return FAIL(error, FATINSPECT_INVALID_ARGUMENT,
+                    "a quick check cannot rule out JIT or stubs");
     if (!are_devices_given(policy, error))
         return false;
     const char *wants_gpu = policy->flags & DEVICE_FLAGS                 ? "ruling out JIT or stubs"
@@ -122,6 +126,23 @@ static bool report_gpus_unjudged(struct check *check, fatinspect_error **error)
     return true;
 }
 
+static bool add_outcomes(struct check *check, fatinspect_error **error)
+{
+    fatinspect_report *report = check->report;
+    size_t count = check->scan->found.files.count;
+    const fatinspect_answer **answers =
+        allocated(calloc(count + 1, sizeof(fatinspect_answer *)), error);
+    bool ok = answers != NULL;
+    report->device_count = check->policy.device_count;
+    for (size_t device = 0; ok && device < report->device_count; device++) {
+        for (size_t file = 0; file < count; file++)
+            answers[file] = fatinspect_report_answer(report, file, device);
+        ok = fatinspect_report_add_outcome(report, check->scan, answers, count, error);
+    }
+    free(answers);
+    return ok;
+}
+
 static bool check_scan(struct check *check, struct gate *gate, fatinspect_error **error)
 {
     FOR_EACH (file, check->scan->found.files)
@@ -148,9 +169,7 @@ fatinspect_report *fatinspect_check(const fatinspect_scan *scan, const fatinspec
     bool ok = given(scan, error) && read_policy(&check, policy, error) &&
               (check.report = fatinspect_gate_start(&gate, &check.policy, scan, error)) &&
               find_used_files(&check, error) && check_scan(&check, &gate, error) &&
-              fatinspect_report_namesakes(&gate, error);
-    if (ok)
-        check.report->device_count = check.policy.device_count;
+              fatinspect_report_namesakes(&gate, error) && add_outcomes(&check, error);
     free(check.used.pairs.items);
     return fatinspect_gate_finish(&gate, ok, error);
 }

@@ -33,3 +33,5 @@ bool fatinspect_check_budgets(struct check *check, const fatinspect_file *file,
 /* Whether it was built with -G or -lineinfo. */
 bool fatinspect_check_debug_info(struct check *check, const fatinspect_file *file,
                                  fatinspect_error **error);
+/* Gives a message and a remedy to each finding from index `first` on that has a `gap_answer`. */
+bool fatinspect_word_gaps(fatinspect_report *report, size_t first, fatinspect_error **error);

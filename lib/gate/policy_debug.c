@@ -1,6 +1,6 @@
 /* The part of a check that finds an accidental -G or -lineinfo. */
+#include "core/index/known_libraries.h"
 #include "core/kernel/debug_info.h"
-#include "core/kernel/known_libraries.h"
 #include "gate/policy.h"
 
 static const struct debug_kind {

@@ -11,15 +11,15 @@ static bool add_answer(struct check *check, fatinspect_finding finding,
     char why[FATINSPECT_TEXT_SIZE];
     char advice[FATINSPECT_TEXT_SIZE];
     finding.subject = answer->device->arch ? answer->device->target.s : NULL;
-    finding.remedy = fatinspect_answer_advice(answer, advice, sizeof advice);
     finding.code = fatinspect_gap_code(answer);
     if (answer->driver_helps)
         finding.driver = fatinspect_telling_driver(check->policy.devices,
                                                    check->policy.device_count, answer->device);
-    bool is_one_gap = finding.kernels && finding.kernels->answer == answer;
-    return fatinspect_report_add(check->report, finding, error, "%s",
-                                 is_one_gap ? fatinspect_gap_why(finding.kernels, why, sizeof why)
-                                            : fatinspect_answer_why(answer, why, sizeof why));
+    if (!finding.gap_answer)
+        finding.remedy = fatinspect_answer_advice(answer, advice, sizeof advice);
+    return fatinspect_report_add(
+        check->report, finding, error, "%s",
+        finding.gap_answer ? "" : fatinspect_answer_why(answer, why, sizeof why));
 }
 
 /* `part` is the answer for the gap's first fatbin, or `file` if the whole file is the gap. */
@@ -27,8 +27,11 @@ static bool add_gap(struct check *check, const fatinspect_answer *file,
                     const fatinspect_answer *part, const fatinspect_gap *kernels,
                     fatinspect_error **error)
 {
+    bool fails = !is_intended(part) ||
+                 fatinspect_list_names_gap(file, part, part->reason, check->policy.deny);
     fatinspect_finding finding = {
-        .severity = FATINSPECT_SEVERITY_ERROR,
+        .severity = fails ? FATINSPECT_SEVERITY_ERROR : FATINSPECT_SEVERITY_NOTE,
+        .gap_answer = part,
         .kernels = kernels,
         .file = file->whole->file,
         .intent = part->intent,
@@ -44,7 +47,7 @@ static bool report_gaps(struct check *check, const fatinspect_answer *answer,
                         fatinspect_error **error)
 {
     const struct file_answer *whole = answer->whole;
-    if (!whole->has_kernels)
+    if (!whole->has_kernels || !whole->gaps_named)
         return add_gap(check, answer, answer, NULL, error);
     if (answer->verdict == FATINSPECT_VERDICT_NONE || !whole->gaps.count) {
         const fatinspect_gap *all = whole->gaps.count == 1
@@ -159,6 +162,14 @@ static bool check_kernels(struct check *check, const fatinspect_answer *answer,
                                   MOST_SIBLINGS));
 }
 
+/* Names would add little to these, and take long to find in a large file. */
+static bool does_without_names(const struct check *check, const fatinspect_answer *answer)
+{
+    return (check->policy.flags & FATINSPECT_QUICK) &&
+           (is_intended(answer) ||
+            (!runs_in_part(answer) && answer->whole->file->fatbins.count > 1));
+}
+
 static bool check_answer(struct check *check, fatinspect_answer *answer, fatinspect_error **error)
 {
     if (!answer->whole->file->fatbins.count)
@@ -167,8 +178,9 @@ static bool check_answer(struct check *check, fatinspect_answer *answer, fatinsp
            fatinspect_weigh_use(&check->used, answer, NULL, &check->report->arena,
                                 fatinspect_add_used_finding, check->report, error) &&
            (runs(answer->verdict) ||
-            (fatinspect_answer_name_gaps(answer, error) && report_gaps(check, answer, error))) &&
-           check_kernels(check, answer, error) &&
+            ((does_without_names(check, answer) || fatinspect_answer_name_gaps(answer, error)) &&
+             report_gaps(check, answer, error))) &&
+           ((check->policy.flags & FATINSPECT_QUICK) || check_kernels(check, answer, error)) &&
            (!answer->damage || PASS_ON(error, fatinspect_error_copy(answer->damage)));
 }
 
@@ -261,12 +273,13 @@ bool fatinspect_check_devices(struct check *check, const fatinspect_file *file,
                               fatinspect_error **error)
 {
     const fatinspect_policy *policy = &check->policy;
-    unsigned deep = policy->flags & FATINSPECT_DEEP;
+    unsigned depth = policy->flags & (FATINSPECT_DEEP | FATINSPECT_QUICK);
+    size_t first = check->report->findings.count;
     fatinspect_error *cause = NULL; /* the first trouble with this file; it spoils no other */
     for (size_t i = 0; i < policy->device_count; i++) {
         fatinspect_error *trouble = NULL;
         fatinspect_answer *answer =
-            fatinspect_file_answer(file, policy->devices[i], deep, &trouble);
+            fatinspect_file_answer(file, policy->devices[i], depth, &trouble);
         size_t next = check->report->findings.count;
         if (!PUSH(check->report->answers, answer, &trouble))
             fatinspect_answer_free(answer);
@@ -282,7 +295,11 @@ bool fatinspect_check_devices(struct check *check, const fatinspect_file *file,
         }
         fatinspect_error_pass(&cause, trouble);
     }
-    if (deep && !policy->device_count)
+    if (!fatinspect_word_gaps(check->report, first, error)) {
+        fatinspect_error_free(cause);
+        return false;
+    }
+    if ((depth & FATINSPECT_DEEP) && !policy->device_count)
         fatinspect_file_verify(file, &cause);
     if (!cause && !policy->device_count)
         check_loading(check, file, &cause);

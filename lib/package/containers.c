@@ -219,10 +219,10 @@ bool fatinspect_take_container(struct visit visit, const struct source *source,
                                enum content content, take_file_fn take, fatinspect_error **error)
 {
     struct container *container = new_container(&visit, error);
-    bool ok = container && (content == CONTENT_TAR ? fatinspect_container_read_tar
-                            : content == CONTENT_SIF
-                                ? fatinspect_container_read_sif
-                                : fatinspect_container_read_squashfs)(container, source, error);
+    bool ok = container &&
+              (content == CONTENT_TAR
+                   ? fatinspect_container_read_tar(container, source, error)
+                   : fatinspect_container_read_file_system(container, source, content, error));
     bool has_progress = content != CONTENT_TAR && !visit.place.depth;
     return ok &&
            walk_container((struct container_walk){visit, .container = container, .take = take,

@@ -4,6 +4,7 @@
 #include "tree/pattern.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -403,4 +404,13 @@ const fatinspect_package *fatinspect_package_parent(const fatinspect_package *pa
 const char *fatinspect_package_member(const fatinspect_package *package)
 {
     return package->member;
+}
+
+char *fatinspect_scan_no_code_text(const fatinspect_scan *scan, char *buffer, size_t size)
+{
+    const char *other_code = NULL;
+    FOR_EACH (file, scan->found.files)
+        other_code = other_code ? other_code : (*file)->layout.other_code;
+    snprintf(buffer, size, "%s", fatinspect_no_code_words(other_code).s);
+    return buffer;
 }

@@ -415,15 +415,15 @@ static bool take_package(struct visit visit, const struct source *source, enum c
         return FAIL(error, FATINSPECT_UNSUPPORTED,
                     "a thin archive only names its members; inspect those (`ar t` lists them)");
     if (content == CONTENT_UNREAD_ARCHIVE)
-        return FAIL(
-            error, FATINSPECT_UNSUPPORTED,
-            "7z, RAR, cab, lzop and the cpio of RPM 6 or of an RPM with a file over 4 GiB are not "
-            "read; unpack it");
+        return FAIL(error, FATINSPECT_UNSUPPORTED,
+                    "7z, RAR, cab, lzop, AppImages of type 1 and the cpio of RPM 6 or of an RPM "
+                    "with a file over 4 GiB are not "
+                    "read; unpack it");
     if (!may_nest(&visit, error))
         return false;
     if (content == CONTENT_ARCHIVE)
         return take_archive(visit, source, error);
-    bool is_container = content == CONTENT_SQUASHFS || content == CONTENT_SIF;
+    bool is_container = is_file_system(content);
     if (content == CONTENT_TAR &&
         !fatinspect_tar_holds_image(source, options_of(&visit), &is_container, error))
         return false;

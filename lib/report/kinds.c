@@ -58,7 +58,6 @@ static const struct finding_kind kinds[] = {
     {"partial", NOTE, GATE},
     {"unknown", NOTE, GATE},
     {SPECIALISED, NOTE, GATE},
-    {"intended", NOTE, GATE},
     {"undecided", NOTE, GATE},
 
     /* Checks */
@@ -185,7 +184,7 @@ bool fatinspect_code_is_known(const char *code, const char *verb, fatinspect_err
     return gate_kind_spelled(code) ||
            FAIL(error, FATINSPECT_INVALID_ARGUMENT,
                 "'%s' cannot be %s: name a finding's code, such as %s", code, verb,
-                equal(verb, "allowed") ? "specialised, or the verdict partial or unknown"
+                equal(verb, "allowed") ? "undecided, or the verdict partial or unknown"
                                        : "kernel-missing");
 }
 

@@ -1,7 +1,7 @@
 /* The targets that most of a file's kernels have, as opposed to those of what it links in. */
 #include "core/index/device_link.h"
+#include "core/index/known_libraries.h"
 #include "core/index/target_set.h"
-#include "core/kernel/known_libraries.h"
 #include "core/kernel/traits.h"
 #include "core/verdict/answer.h"
 
@@ -34,7 +34,7 @@ static bool are_all_alike(const fatinspect_file *file)
 static bool count_votes(const fatinspect_file *file, struct vote *vote, fatinspect_error **error)
 {
     const struct device_links *links = fatinspect_file_links(file, error);
-    if (!links || !fatinspect_file_read_traits(file, own_roles(file), error))
+    if (!links || !fatinspect_file_read_traits(file, own_roles(file), false, error))
         return false;
     FOR_EACH (fatbin, file->fatbins) {
         if (!(own_roles(file) >> fatbin->role & 1))

@@ -1,6 +1,7 @@
 #include "report/report.h"
 
 #include "package/scan.h"
+#include "report/outcome.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -17,10 +18,13 @@ void fatinspect_report_free(fatinspect_report *report)
         return;
     FOR_EACH (answer, report->answers)
         fatinspect_answer_free(*answer);
+    FOR_EACH (outcome, report->outcomes)
+        fatinspect_outcome_free(*outcome);
     FOR_EACH (cause, report->errors)
         fatinspect_error_free(*cause);
     fatinspect_scan_free(report->own_scan);
     free(report->answers.items);
+    free(report->outcomes.items);
     free(report->errors.items);
     free(report->findings.items);
     free(report->changes.items);
@@ -49,6 +53,22 @@ bool fatinspect_report_add(fatinspect_report *report, fatinspect_finding finding
            keep_copy(arena, &finding.remedy, error) && PUSH(report->findings, finding, error);
 }
 
+bool fatinspect_report_add_outcome(fatinspect_report *report, const fatinspect_scan *scan,
+                                   const fatinspect_answer **answers, size_t count,
+                                   fatinspect_error **error)
+{
+    fatinspect_outcome *outcome = fatinspect_outcome_new(scan, answers, count, error);
+    if (outcome && PUSH(report->outcomes, outcome, error))
+        return true;
+    fatinspect_outcome_free(outcome);
+    return false;
+}
+
+const fatinspect_outcome *fatinspect_report_outcome(const fatinspect_report *report, size_t device)
+{
+    return device < report->outcomes.count ? report->outcomes.items[device] : NULL;
+}
+
 bool fatinspect_scan_has_code(const fatinspect_scan *scan)
 {
     FOR_EACH (file, scan->found.files)
@@ -61,13 +81,9 @@ bool fatinspect_report_no_code(fatinspect_report *report, const fatinspect_scan 
                                fatinspect_error **error)
 {
     fatinspect_finding none = {fatinspect_status_name(FATINSPECT_NO_GPU_CODE)};
-    bool has_amd_code = false;
-    FOR_EACH (file, scan->found.files)
-        has_amd_code |= (*file)->layout.has_amd_code;
-    return fatinspect_report_add(report, none, error, "%s",
-                                 has_amd_code ? "No input holds CUDA code. There is code for "
-                                                "AMD GPUs, which fatinspect does not judge."
-                                              : "No input holds GPU code.");
+    char words[FATINSPECT_TEXT_SIZE];
+    return fatinspect_report_add(report, none, error, "The inputs hold %s.",
+                                 fatinspect_scan_no_code_text(scan, words, sizeof words));
 }
 
 unsigned fatinspect_telling_driver(const fatinspect_device *const *devices, size_t count,

@@ -23,11 +23,12 @@ struct fatinspect_finding {
     fatinspect_evidence evidence;
     /* For a gap in a check: its reason, which is also its code unless it is intended. Else NULL. */
     const char *gap_reason;
-    unsigned lacked_arch; /* if it says that its whole file lacks code for an arch */
-    unsigned driver;      /* its CUDA version, if the same GPU was judged with another one too */
-    size_t first_device;  /* in a check or diff: it is about this one and those after it, */
-    uint64_t devices;     /* by these bits */
-    size_t root_number;   /* in a diagnosis: 1 + the index of the one whose cause it shares; or 0 */
+    const fatinspect_answer *gap_answer; /* for such a gap: that of its first fatbin, or its file */
+    unsigned lacked_arch;                /* if it says that its whole file lacks code for an arch */
+    unsigned driver;     /* its CUDA version, if the same GPU was judged with another one too */
+    size_t first_device; /* in a check or diff: it is about this one and those after it, */
+    uint64_t devices;    /* by these bits */
+    size_t root_number;  /* in a diagnosis: 1 + the index of the one whose cause it shares; or 0 */
 };
 
 static inline uint64_t worse_amount(const fatinspect_finding *finding, uint64_t a, uint64_t b)
@@ -49,11 +50,12 @@ static inline struct words shortened(const char *name)
 
 struct fatinspect_report {
     ARRAY(fatinspect_finding) findings;
-    ARRAY(fatinspect_answer *) answers; /* owned; for a check, by file and then by device */
-    ARRAY(fatinspect_error *) errors;   /* owned */
-    fatinspect_scan *own_scan;          /* of a diagnosis, whose findings point to its files */
-    const fatinspect_scan *checked;     /* of a check, or the new one of a diff; else NULL */
-    ARRAY(fatinspect_change) changes;   /* of a diff, as are the sizes */
+    ARRAY(fatinspect_answer *) answers;   /* owned; for a check, by file and then by device */
+    ARRAY(fatinspect_outcome *) outcomes; /* owned; by device, for a check or a diagnosis */
+    ARRAY(fatinspect_error *) errors;     /* owned */
+    fatinspect_scan *own_scan;            /* of a diagnosis, whose findings point to its files */
+    const fatinspect_scan *checked;       /* of a check, or the new one of a diff; else NULL */
+    ARRAY(fatinspect_change) changes;     /* of a diff, as are the sizes */
     bool has_code_sizes;
     uint64_t code_sizes[2];
     size_t device_count;
@@ -72,6 +74,10 @@ unsigned fatinspect_telling_driver(const fatinspect_device *const *devices, size
 /* Takes over `cause`, and makes it a finding on `file`; fails with it if memory ran out. */
 bool fatinspect_report_failure(fatinspect_report *report, const fatinspect_file *file,
                                fatinspect_error *cause, fatinspect_error **error);
+/* Adds the outcome on the next device. The answers are as for fatinspect_outcome_new(). */
+bool fatinspect_report_add_outcome(fatinspect_report *report, const fatinspect_scan *scan,
+                                   const fatinspect_answer **answers, size_t count,
+                                   fatinspect_error **error);
 /* Whether any file has GPU code, or might have if it could be read. */
 bool fatinspect_scan_has_code(const fatinspect_scan *scan);
 /* Fails a gate that has nothing to judge. */

@@ -2,9 +2,9 @@
 
 #include "core/image/name.h"
 #include "core/index/fatbin_kernels.h"
+#include "core/index/known_libraries.h"
 #include "core/kernel/allow.h"
 #include "core/kernel/intent.h"
-#include "core/kernel/known_libraries.h"
 #include "core/kernel/traits.h"
 #include "core/verdict/evidence.h"
 #include "tree/pattern.h"

@@ -8,6 +8,7 @@ struct fatinspect_gpu_group {
     const char *generation;
     fatinspect_verdict verdict;
     fatinspect_intent intent;
+    fatinspect_works works;
     bool is_wrong_host;
     ARRAY(fatinspect_device) devices;
 };
@@ -26,10 +27,12 @@ static fatinspect_gpu_group *group_for(fatinspect_summary *summary, const fatins
     const fatinspect_device *device = answer->device;
     fatinspect_gpu_group wanted = {
         fatinspect_device_is_jetson(device) ? "Jetson" : fatinspect_device_generation(device),
-        answer->verdict, answer->intent, answer->blockers & BLOCKER(WRONG_HOST)};
+        answer->verdict, answer->intent, fatinspect_answer_works(answer),
+        answer->blockers & BLOCKER(WRONG_HOST)};
     FOR_EACH (group, summary->groups)
         if (equal(group->generation, wanted.generation) && group->verdict == wanted.verdict &&
-            group->intent == wanted.intent && group->is_wrong_host == wanted.is_wrong_host)
+            group->intent == wanted.intent && group->works == wanted.works &&
+            group->is_wrong_host == wanted.is_wrong_host)
             return group;
     if (!PUSH(summary->groups, wanted, error))
         return NULL;
@@ -131,6 +134,11 @@ fatinspect_verdict fatinspect_gpu_group_verdict(const fatinspect_gpu_group *grou
 fatinspect_intent fatinspect_gpu_group_intent(const fatinspect_gpu_group *group)
 {
     return group->intent;
+}
+
+fatinspect_works fatinspect_gpu_group_works(const fatinspect_gpu_group *group)
+{
+    return group->works;
 }
 
 bool fatinspect_gpu_group_is_wrong_host(const fatinspect_gpu_group *group)

@@ -1,7 +1,7 @@
 /* The slimmed form of one binary. */
 #pragma once
 
-#include "core/kernel/known_libraries.h"
+#include "core/index/known_libraries.h"
 #include "rewrite/selection.h"
 
 /* Whether its terms forbid the change, so that only the saving is worked out. */

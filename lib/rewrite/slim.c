@@ -315,15 +315,24 @@ static bool keep_warnings(struct results *all, const fatinspect_scan *scan,
     return true;
 }
 
+static bool note_lack_of_code(const struct run *run, const fatinspect_scan *scan,
+                              fatinspect_error **error)
+{
+    char words[FATINSPECT_TEXT_SIZE];
+    fatinspect_slimmed *top = run->items.top.result;
+    return top->parts.count || top->note ||
+           (top->note =
+                fatinspect_arena_printf(&top->all->arena, error, "it holds %s%s",
+                                        fatinspect_scan_no_code_text(scan, words, sizeof words),
+                                        run->cached.tree ? " outside its caches" : ""));
+}
+
 static fatinspect_slimmed *result_of(const struct run *run)
 {
     fatinspect_slimmed *top = run->items.top.result;
     if (lone_file(run))
         return lone_file(run);
     fatinspect_slimmed_sum_up(top);
-    if (!top->parts.count && !top->note)
-        top->note = run->cached.tree ? "no GPU code was found outside its caches"
-                                     : "no GPU code was found in it";
     return top;
 }
 
@@ -357,6 +366,7 @@ static bool carry_out(struct run *run, const char *output, fatinspect_error **er
               ((run->job.flags & FATINSPECT_SLIM_DRY_RUN) ||
                fatinspect_find_mentions(&run->tree, !output, error)) &&
               place_all(run, error);
+    ok = ok && note_lack_of_code(run, scan, error);
     fatinspect_scan_free(scan);
     return ok;
 }

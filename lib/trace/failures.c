@@ -1,6 +1,6 @@
 /* Findings about the calls that failed: what each was for, and whether it matters. */
 #include "core/image/name.h"
-#include "core/kernel/known_libraries.h"
+#include "core/index/known_libraries.h"
 #include "core/target/cuda_error.h"
 #include "core/verdict/advice.h"
 #include "trace/kernel_group.h"

@@ -1,6 +1,6 @@
 #include "trace/judge.h"
 
-#include "core/kernel/known_libraries.h"
+#include "core/index/known_libraries.h"
 #include "trace/record.h"
 
 #include <stdlib.h>

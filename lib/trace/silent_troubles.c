@@ -1,6 +1,6 @@
 /* Findings about what no error shows: launched stubs, time spent compiling, and blind spots. */
+#include "core/index/known_libraries.h"
 #include "core/kernel/allow.h"
-#include "core/kernel/known_libraries.h"
 #include "core/verdict/advice.h"
 #include "trace/kernel_group.h"
 

@@ -82,8 +82,8 @@ class Policies(CheckTest):
         mixed = self.write("mixed.fatbin", behind_a_linked_one)
         for path in (alone, BUILT / "calls.fatbin", mixed):
             self.assertEqual(self.findings(path, "-g", "H100"), [("needs-linking", "sm_90")])
-            self.assertIn("(sm_90): unknown", self.tool(path, "-g", "H100").stdout)
-        self.assertIn("(sm_80): native", self.tool(mixed, "-g", "A100").stdout)
+            self.assertIn("(sm_90): unsure", self.tool(path, "-g", "H100").stdout)
+        self.assertIn("(sm_80): works,", self.tool(mixed, "-g", "A100").stdout)
 
     def test_relocations_of_shared_memory_need_no_link(self):
         """As in the hand-written kernels of cuBLAS 12, which name undefined symbols there."""
@@ -103,7 +103,7 @@ class Policies(CheckTest):
         whole = fatbin(cubin(60), cubin(90))
         self.library("meant.so", whole, fatbin(cubin(80)))
         self.library("forgot.so", whole, fatbin(cubin(60), cubin(80)))
-        self.assertEqual(self.findings("meant.so", "-g", "H100"), [("specialised", "sm_90")])
+        self.assertEqual(self.findings("meant.so", "-g", "H100", "--deny", "specialised"), [("specialised", "sm_90")])
         self.tool("check", "meant.so", "-g", "H100", "--allow", "specialised")
         found = self.findings("forgot.so", "-g", "H100", "--allow", "specialised")
         self.assertEqual(found, [("no-image", "sm_90")])
@@ -151,7 +151,8 @@ class Policies(CheckTest):
         table = self.tool(*args, "--markdown", "-", status=3).stdout
         self.assertIn("- **no-image** sm_60 in <code>lib.so</code> (probe, 1 kernel): ", table)
         suite = ElementTree.parse(self.folder / "out.xml").getroot()[0]
-        found = [(case.get("classname"), [child.tag for child in case]) for case in suite]
+        found = [(case.get("classname"), [child.tag for child in case]) for case in suite[1:]]
+        self.assertEqual(suite.find("properties")[0].attrib, {"name": "works on P100 (sm_60)", "value": "no"})
         self.assertEqual(found, [("good.so", []), ("lib.so", ["failure"]), ("absent", ["error"])])
 
 
@@ -244,7 +245,7 @@ class Baselines(CheckTest):
         )
         self.release("v2/my libs/libk-ffff0000.so.1.3", "_ZN2ns16_GLOBAL__N__bbbb4gemmIdEEvv")
         self.assertIn(
-            "Accepted: 2", self.tool("check", "v2", *self.POLICY, "--baseline", "base").stdout
+            "2 accepted findings", self.tool("check", "v2", *self.POLICY, "--baseline", "base").stdout
         )
         self.release("v3/my libs/libk.so", "_ZN2ns4gemmEv", "_ZN2ns4convEv")
         self.assertEqual(
@@ -285,7 +286,7 @@ class Baselines(CheckTest):
         (self.folder / "to-stdout").symlink_to("/proc/self/fd/1")
         self.assertIn(self.VERSION_1.splitlines()[-1], self.tool(*write, "to-stdout").stdout)
         (self.folder / "link").symlink_to("not-there-yet")
-        self.assertIn("Accepted: 2", self.tool(*write, "link").stdout)
+        self.assertIn("2 accepted findings", self.tool(*write, "link").stdout)
         self.assertTrue((self.folder / "link").is_symlink())
         self.tool("check", "v1", *self.POLICY, "--baseline", "not-there-yet")
 

@@ -50,7 +50,7 @@ class Toolkits(ToolTest):
                     )
                 text = self.tool("k", "--gpu", "H100", *options).stdout
                 self.assertEqual("Not every cubin was read" not in text, exact)
-                self.assertEqual("as far as its headers show" not in text, exact)
+                self.assertEqual("from driver 580" in text, not exact)
 
 
 class MissingKernels(ToolTest):
@@ -179,16 +179,22 @@ class LongNames(ToolTest):
 
 
 class OtherMakers(ToolTest):
-    def test_amd_code_is_named_and_not_judged(self):
-        self.library("d/hip.so", b"__CLANG_OFFLOAD_BUNDLE__", section=".hip_fatbin")
-        (file,) = self.json("d")["files"]
-        self.assertEqual((file["status"], file["other_gpu_code"]), ("no-gpu-code", "AMD"))
-        self.library("d/host.so")
-        for command, status in (
-            (["d/hip.so"], 0),
-            (["d"], 0),
-            (["list", "d"], 0),
-            (["check", "d"], 4),
-        ):
-            self.assertIn("AMD GPUs", self.tool(*command, status=status).stdout)
-        self.assertNotIn("AMD", self.tool("d/host.so").stdout)
+    def test_other_gpu_code_is_named_and_not_judged(self):
+        for maker, section in (("AMD", ".hip_fatbin"), ("SYCL", "__CLANG_OFFLOAD_BUNDLE__sycl_x")):
+            self.library("d/other.so", b"__CLANG_OFFLOAD_BUNDLE__", section=section)
+            (file,) = self.json("d/other.so")["files"]
+            self.assertEqual((file["status"], file["other_gpu_code"]), ("no-gpu-code", maker))
+            self.library("d/host.so")
+            for command, status in (
+                (["d/other.so"], 0),
+                (["d"], 0),
+                (["list", "d"], 0),
+                (["check", "d"], 4),
+                (["diff", "d", "d"], 4),
+                (["size", "d"], 0),
+                (["slim", "d", "--gpu", "H100", "--dry-run"], 0),
+                (["slim", "d/other.so", "--gpu", "H100", "--dry-run"], 0),
+                (["doctor", "d", "--gpu", "H100"], 0),
+            ):
+                self.assertIn(f"{maker} code", self.tool(*command, status=status).stdout, command)
+        self.assertNotIn("SYCL", self.tool("d/host.so").stdout)

@@ -48,13 +48,13 @@ class Sources(GapTest):
     def test_a_forgotten_arch_fails_by_name_beside_specialised_code(self):
         self.built("sound.so", **self.sound())
         self.built("bug.so", **self.sound(), layernorm=code("ln", 80, 90))
-        text = self.tool("check", "sound.so", "--gpu", "T4", *ALLOW).stdout
-        self.assertIn("sound.so on sm_75: wgmma.cu, 1 kernel (specific-targets)", text)
+        text = self.tool("check", "sound.so", "--gpu", "T4", "--all").stdout
+        self.assertRegex(text, "wgmma.cu lacks sm_75.*only `a` or `f` targets")
         for gpu, arch, intent in (("T4", 75, "undecided"), ("RTX 5090", 120, "fault")):
             text = self.tool("check", "bug.so", "--gpu", gpu, *ALLOW, status=1).stdout
             self.assertIn(f"layernorm.cu lacks sm_{arch}", text)
             self.assertIn("Kernel: ln___", text)
-            self.assertNotIn("wgmma", text.split("Accepted")[0])
+            self.assertNotIn("wgmma", text)
             gaps = self.json("bug.so", "--gpu", gpu)["files"][0]["verdicts"][0]["gaps"]
             self.assertEqual(
                 [(gap["sources"], gap["intent"]) for gap in gaps],
@@ -119,17 +119,18 @@ class Packages(GapTest):
             errors = [each for each in findings if each["severity"] == "error"]
             failing = [each["path"].split("site/")[1] for each in errors if not each["accepted"]]
             self.assertEqual(failing, ["solo/only.so"])
-        lines = self.tool("site", "--gpu", "T4,H100").stdout.splitlines()
-        self.assertEqual(lines[-2:], ["ops: runs on T4, H100", "solo: runs on H100; fails on T4"])
-        last = self.tool("site").stdout.splitlines()[-1]
-        self.assertEqual(last, "solo: runs on 9.0; fails on all other GPUs")
+        text = self.tool("site", "--gpu", "T4,H100").stdout
+        self.assertRegex(text, r"\n  solo +works on H100, from driver 525; does not work on T4\n")
+        self.assertRegex(text, r"\n  ops +works on T4, H100, from driver 525\n")
+        self.assertRegex(self.tool("site").stdout, r"\n  solo +works on H100\n")
         packages = self.json("site", "--gpu", "T4")["packages"]
         self.assertEqual([each["verdicts"][0]["runs"] for each in packages], [True, False])
 
     def test_one_file_does_not_speak_for_its_package(self):
         path = self.built("site-packages/ops/main.so", **self.sound())
-        self.assertNotIn("ops: runs", self.tool(path, "--gpu", "T4").stdout)
-        self.assertIn("ops: runs on T4", self.tool(path.parent, "--gpu", "T4").stdout)
+        self.assertEqual(self.json(path, "--gpu", "T4")["packages"], [])
+        (package,) = self.json(path.parent, "--gpu", "T4")["packages"]
+        self.assertEqual((package["name"], package["verdicts"][0]["works"]), ("ops", "yes"))
 
     def test_loose_cubins_are_one_finding(self):
         for arch in (90, 100):

@@ -127,7 +127,7 @@ class Packages(InputTest):
             (first["parents"], first["member"]), (["a!x/p!.tar", "b!.whl"], "c!one.so")
         )
         self.assertEqual((alone["parents"], alone["member"]), ([], None))
-        self.assertIn("In a!x/p!.tar!b!.whl!\n", self.tool("a!x").stdout)
+        self.assertIn("Files in a!x/p!.tar!b!.whl!\n", self.tool("a!x").stdout)
         self.tool("extract", "a!x", "-o", "out", "--kind", "ptx")
         self.assertEqual(min(os.listdir(self.folder / "out")), "p_.tar.file0.0.1.compute_80.ptx")
 

@@ -161,7 +161,7 @@ class Archives(FolderTest):
                 names.add(f"d/{at}-{bit}.whl")
                 flipped = whole[:at] + bytes([whole[at] ^ 1 << bit]) + whole[at + 1 :]
                 self.write(f"d/{at}-{bit}.whl", flipped)
-        findings = self.json("check", "d", "--gpu", "A100", status=3)["findings"]
+        findings = self.json("check", "d", "-gA100", "--deny=specialised", status=3)["findings"]
         failed = {each["path"].split("!")[0] for each in findings if each["severity"] == "error"}
         self.assertGreater(len(names), 2500)
         self.assertEqual(names - failed, set())

@@ -40,10 +40,10 @@ class Names(ToolTest):
     def test_xml_and_markdown(self):
         check = ("check", "d", "--gpu", "H100")
         suite = ElementTree.fromstring(self.tool(*check, "--junit", "-", status=3).stdout)[0]
-        self.assertEqual(suite[0].get("classname"), "d/" + ESCAPED)
+        self.assertEqual(suite.find("testcase").get("classname"), "d/" + ESCAPED)
         text = self.tool(*check, "--markdown", "-", status=3).stdout
         self.assertEqual([row.count("|") for row in text.splitlines() if "|" in row], [3] * 4)
-        without_markup = re.sub(r"</?code>|\*\*[\w:-]+\*\*|\n> ", "", text)
+        without_markup = re.sub(r"</?code>|\*\*[\w :-]+\*\*|\n> ", "", text)
         self.assertNotRegex(without_markup, "[<>`*\\\\\x1b]")
 
 
@@ -58,7 +58,7 @@ class Destinations(ToolTest):
     def test_colour_only_on_a_terminal_without_no_color(self):
         args = ("check", IMAGES / "cubin_90.fatbin", "--gpu", "H100")
         self.env.update(TERM="xterm", NO_COLOR="")
-        self.assertIn("\x1b[32mnative", self.on_terminal(*args))
+        self.assertIn("\x1b[32mworks", self.on_terminal(*args))
         self.assertNotIn("\x1b", self.tool(*args).stdout)
         self.env["NO_COLOR"] = "1"
         self.assertNotIn("\x1b", self.on_terminal(*args))

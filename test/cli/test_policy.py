@@ -64,6 +64,7 @@ class Keys(PolicyTest):
 
     def test_every_long_option_is_a_key(self):
         typed_only = {"help", "version", "config", "no-config", "write-config", "write-baseline"}
+        typed_only.add("all")
         for command, place in (("check", "{}:\n"), ("diff", "diff:\n  {}:\n")):
             text = self.tool(command, "--help").stdout.partition("Options:")[2]
             options = set(re.findall(r"^  (?:-\w, |    )?--([a-z-]+)", text, re.M)) - typed_only

@@ -22,10 +22,10 @@ class Fleets(ToolTest):
 
     def test_machines_that_fare_alike_share_a_column(self):
         text = self.tool("check", "a.so", "b.so", "--fleet", "fleet.csv", status=1).stdout
-        self.assertRegex(text, r"a\.so +no-image +runs +ptx-too-new +runs by JIT\n")
+        self.assertRegex(text, r"a\.so +no-image +works +ptx-too-new +works after JIT\n")
         self.assertIn("(1) 2 x Tesla T4@535\n", text)
         text = self.tool("b.so", "--fleet", "fleet.csv").stdout
-        self.assertRegex(text, r"\(1\) 2 x Tesla T4@535, .*HBM3@535, .*HBM3@580\n")
+        self.assertRegex(text, r"On 2 x Tesla T4@535, .*80GB@535: works after JIT")
 
     def test_as_a_spreadsheet_saves_it(self):
         def gpus(data):
@@ -83,8 +83,11 @@ class Markdown(ToolTest):
         self.library("k.so", fatbin(cubin(80), ptx(80)))
         self.assertEqual(
             self.markdown("check", "k.so", "-gA100,A10,H100", status=0),
-            "### fatinspect check: passed\n\n|  | A100, A10 | H100 |\n|---|---|---|\n"
-            "| <code>k.so</code> | :white_check_mark: runs | :white_check_mark: runs by JIT |\n",
+            "### fatinspect check: passed\n\n"
+            "- :white_check_mark: On A100, A10: **works, from driver 525**\n"
+            "- :white_check_mark: On H100 (sm_90): **works after JIT of 104 B of PTX, from "
+            "driver 525**\n\n|  | A100, A10 | H100 |\n|---|---|---|\n| <code>k.so</code> | "
+            ":white_check_mark: works | :white_check_mark: works after JIT |\n",
         )
 
     def test_each_remedy_once_and_the_details_folded(self):

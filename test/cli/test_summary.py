@@ -20,10 +20,13 @@ class Summary(ToolTest):
         text = self.tool(library, "--gpu", "rtx 3090,GTX 1080").stdout
         self.assertIn("built with CUDA 12.4, with 1 fatbin\n", text)
         self.assertRegex(text, r"sm_80 +1 +2.7 kB +2.7 kB")
-        self.assertRegex(text, r"Pascal +none +6.0 6.1 +P100, GTX 1080")
-        self.assertRegex(text, r"Turing +native +7.5 +T4")
-        self.assertRegex(text, r"Hopper +jit +9.0 +H100")
-        self.assertIn("On rtx 3090 (sm_86): native", text)
+        self.assertRegex(text, r"does not work +Kepler .*Pascal \(P100, GTX 1080, P40\)\n")
+        self.assertRegex(text, r"works, from driver 525 +Volta \(V100\), Turing \(T4")
+        self.assertRegex(text, r"works after JIT, from driver 525 +Hopper \(H100, H200\)\n")
+        self.assertEqual(
+            text.splitlines()[3:5],
+            ["On rtx 3090 (sm_86): works, from driver 525", "On GTX 1080 (sm_61): does not work"],
+        )
         self.assertIn("It has no code for sm_61, only sm_70, sm_80, compute_80.", text)
         self.assertIn("error 209, no kernel image is available", text)
         self.assertIn("A newer driver or system CUDA toolkit will not help.", text)
@@ -32,9 +35,7 @@ class Summary(ToolTest):
     def test_a_gap_is_named_by_its_kernels(self):
         gap = fatbin(ptx(90, (7, 8), ["ncclAllReduce_i8", "ncclReduce_f32"]))
         library = self.library("lib.so", fatbin(ptx(50)), gap)
-        self.assertIn(
-            "- NCCL: 2 kernels in 1 fatbin (no-image)", self.tool(library, "-g", "A100").stdout
-        )
+        self.assertIn("no-image sm_80: NCCL, 2 kernels", self.tool(library, "-g", "A100").stdout)
         found = self.json(library, "--gpu", "A100")["files"][0]["verdicts"][0]
         self.assertEqual(found["verdict"], "partial")
         self.assertEqual(found["gaps"][0]["kernels"], ["ncclAllReduce_i8", "ncclReduce_f32"])
@@ -67,8 +68,9 @@ class Summary(ToolTest):
         self.library("pkg/host.so")
         self.write("pkg/README", "words")
         text = self.tool("pkg", "--gpu", "H100").stdout
-        self.assertRegex(text, r"a\.so +12\.4 +1 +2\.\d kB +jit +80 \+ PTX 80\n")
-        self.assertIn("sm_90 lacks probe (1 kernel)", text)
+        self.assertRegex(text, r"a\.so +12\.4 +1 +2\.\d kB +80 \+ PTX 80\n")
+        self.assertRegex(text, r"a\.so +works after JIT on H100")
+        self.assertIn("no-image sm_90: probe, 1 kernel", text)
         self.assertRegex(text, r"Total, 2 files +3 ")
         self.assertIn("1 binary without GPU code, 1 other file", text)
 

@@ -73,7 +73,8 @@ class Devices(ToolTest):
                 for command in (["devices"], ["check", BOTH], ["smoke", BOTH]):
                     self.assertIn(words, self.tool(*command, status=5).stderr)
                 done = self.tool(BOTH)
-                self.assertIn(words, done.stderr)
+                # The summary complains of a broken driver, and not of a machine without a GPU.
+                self.assertEqual(words in done.stderr, code != 100)
                 self.assertIn("compute_90", done.stdout)
 
     def test_a_library_that_is_no_driver(self):

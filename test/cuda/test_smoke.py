@@ -98,11 +98,15 @@ class Smoke(ToolTest):
 
     def test_gaps_pass_or_fail_as_in_check(self):
         library = self.library("lib.so", image("cubin_90.fatbin"), image("cubin_80.fatbin"))
-        for allow, status in [([], 1), (["--allow", "specialised"], 0), (["--allow=jit"], 1)]:
-            self.tool("check", library, *allow, status=status)
-            self.tool("smoke", library, *allow, status=status)
-        self.assertEqual(self.outcomes(library, status=1), ["verified", "gap"])
-        self.assertIn("- probe: 1 kernel in 1 fatbin", self.tool("smoke", library, status=1).stdout)
+        strict = ("--deny", "specialised")
+        for options, status in [([], 0), (["--allow", "specialised"], 0), (strict, 1)]:
+            self.tool("check", library, *options, status=status)
+            self.tool("smoke", library, *options, status=status)
+        self.assertEqual(self.outcomes(library), ["verified", "allowed-gap"])
+        self.assertEqual(self.outcomes(library, *strict, status=1), ["verified", "gap"])
+        text = self.tool("smoke", library, *strict, status=1).stdout
+        self.assertIn("- probe: 1 kernel in 1 fatbin", text)
+        self.tool("smoke", library, "--deny", "stub", status=2)
         self.tool("smoke", library, "--allow", "everything", status=2)
 
     def test_a_kernel_that_the_chosen_image_lacks(self):

@@ -1,5 +1,6 @@
 """An error is ruled out only if all that could cause it was checked."""
 
+from harness import fatbin, ptx
 from installations import NO_IMAGE, SITE, DoctorTest, code
 
 A100 = ("--gpu", "A100")
@@ -24,7 +25,8 @@ class AllClear(DoctorTest):
         )
 
     def test_an_undecided_gap(self):
-        self.library("env/lib/libplugin.so", code(70), section=".rodata")
+        late = fatbin(ptx(90, kernels=["late"]))
+        self.library("env/lib/libplugin.so", fatbin(ptx(70, kernels="abc")), late)
         self.assert_open("CUDA error: invalid argument", "undecided")
 
     def test_code_in_a_pth_file(self):

@@ -55,11 +55,11 @@ class Gaps(DoctorTest):
         self.wheel("ops-1", extra, self.shared(f"{SITE}/ops/sm80/ops.so", code(80)))
         self.assert_codes(self.doctor("env", "--gpu", "A100"))
 
-    def test_embedded_code_that_does_not_run_is_mentioned(self):
+    def test_own_embedded_code_is_judged_like_other_code(self):
         self.library("env/lib/libplugin.so", code(70), section=".rodata")
-        report = self.doctor("env", "--gpu", "A100")
-        self.assert_codes(report, "warning cannot-run")
-        self.assertEqual(report["findings"][0]["intent"], "undecided")
+        report = self.doctor("env", "--gpu", "A100", status=1)
+        self.assert_codes(report, "error cannot-run")
+        self.assertEqual(report["findings"][0]["evidence"], "most-kernels")
 
     def test_an_old_driver_is_not_confused_with_intended_gaps(self):
         self.torch(code(70, 80, toolkit=124), code(90, toolkit=124))

@@ -37,7 +37,7 @@ class Selection(SlimTest):
         common = fatbin(ptx(80, kernels="abc"))
         special = fatbin(bulky(100, kernels=["gemm_sm100"]))
         self.assertEqual(self.kept(common, special), ["compute_80", ""])
-        self.tool("check", "libk.so", "--gpu", "H100", status=1)
+        self.tool("check", "libk.so", "--gpu", "H100", "--deny", "specialised", status=1)
         said = self.json("check", "libk.so", "--gpu", "H100", "--allow", "specialised")["findings"]
         self.assertEqual([found["code"] for found in said], ["specialised"])
         self.assertIn("slimming removed", said[0]["message"])
@@ -150,7 +150,7 @@ class Mark(SlimTest):
         )
 
     def test_it_is_said_that_a_mark_of_version_1_has_lost_the_evidence(self):
-        found = self.json("check", ROOT / "test/fuzz/seeds/slim.version-1", "-gH100", status=1)
+        found = self.json("check", ROOT / "test/fuzz/seeds/slim.version-1", "-gH100")
         severities = {f["code"]: f["severity"] for f in found["findings"]}
         self.assertEqual(severities["not-compared"], "warning")
 

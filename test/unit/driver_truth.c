@@ -47,6 +47,10 @@ static void compare_load(char **row, unsigned jit, unsigned flags, const char *l
     const fatinspect_answer *whole = answer_for(file, device, flags);
     const fatinspect_answer *answer = fatinspect_answer_fatbin(whole, 0);
     const char *name = row[FILE_NAME];
+    if (fatinspect_answer_reason(answer) == FATINSPECT_REASON_UNRESOLVED_SYMBOL) {
+        ck_assert_str_eq(load, "0"); /* the module loads, and then none of its kernels does */
+        load = row[GET_FUNCTION];
+    }
     ck_assert_str_eq(kept_text("%s %u: %d", name, jit, fatinspect_answer_cuda_error(answer)),
                      kept_text("%s %u: %s", name, jit, load));
     ck_assert_int_eq(fatinspect_answer_runs(whole), strcmp(load, "0") == 0);

@@ -34,9 +34,17 @@ static const struct row {
     {"unknown needs-linking -1", NULL, "lto_80", .is_object = true, "depends on the link"},
     {"none no-image 209", NULL, "lto_90", .is_object = true, "only lto_90"},
 
-    /* Embedded code counts only where nothing else has kernels. */
-    {"native cubin-fits 0", "sm_80", NULL, "sm_70", .why = "machine code"},
-    {"none no-image 209", "sm_70", NULL, "sm_80", .why = "only sm_70."},
+    /* A file's own embedded code counts. NVIDIA's does only where nothing else has kernels. */
+    {"partial no-image 209", "sm_80", NULL, "sm_70", .why = "look intended"},
+    {"partial no-image 209", "sm_70", NULL, "sm_80", .why = "That is a fault"},
+    {"jit ptx-fits 0", "sm_80", NULL, "sm_70:k=own compute_70:k=own", .why = "compiles"},
+    {"native cubin-fits 0", "sm_80", NULL, "compute_70:k=regular_fft | lto_70",
+     .why = "machine code"},
+    {"native cubin-fits 0", "sm_80", NULL, "sm_70:k=prime_fft | sm_70:k=other | sm_70:k=vector_fft",
+     .why = "machine code"},
+    {"partial no-image 209", "sm_80", NULL, "sm_70:k=prime_fft | sm_70:k=other",
+     .why = "Some of its fatbins"},
+    {"jit ptx-fits 0", "sm_70:k=", NULL, "compute_70:k=regular_fft", .why = "embedded in data"},
     {"native cubin-fits 0", "sm_70:k=", NULL, "sm_80", .why = "embedded in data"},
     {"native cubin-fits 0", NULL, NULL, "sm_80:k=", .why = "embedded in data"},
 };

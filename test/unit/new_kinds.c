@@ -41,8 +41,9 @@ static const struct {
     const char *name, *gpu, *driver, *gist;
     unsigned oldest_driver;
 } reasoned[] = {
-    {"concat_80_90", "H200", "595", "unknown driver-unsettled -1", 13040},
-    {"concat_80_90", "H200", "615", "native cubin-fits 0", 13040},
+    {"concat_80_90", "H200", "590", "unknown driver-unsettled -1", 13020},
+    {"concat_80_90", "H200", "595", "native cubin-fits 0", 13020},
+    {"tile_ir", "T4", NULL, "none no-image 209", 0},
     {"concat_80_90", "T4", NULL, "none no-image 209", 0},
     {"concat_80_90+ptx_75", "H200", NULL, "native cubin-fits 0", 13000},
     {"concat_many", "Rubin", NULL, "native cubin-fits 0", 13040},
@@ -66,7 +67,7 @@ START_TEST(advises_on_concatenated_entries)
 {
     const fatinspect_answer *answer = answer_for(built("concat_80_90"), gpu("H200", "580"), 0);
     char text[FATINSPECT_TEXT_SIZE];
-    ASSERT_CONTAINS(fatinspect_answer_advice(answer, text, sizeof text), "Upgrade to driver 615");
+    ASSERT_CONTAINS(fatinspect_answer_advice(answer, text, sizeof text), "Upgrade to driver 595");
     ASSERT_CONTAINS(text, "without --concat");
 }
 END_TEST

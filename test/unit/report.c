@@ -32,7 +32,7 @@ static const struct row {
     {"sm_80 | sm_90:k=late", .allow = "undecided", .accepted = true},
     {"sm_80 | sm_70:k=old", .allow = "undecided"},
     {"sm_80 | sm_90a", .allow = "no-image", .accepted = true},
-    {"sm_80 | sm_90a"},
+    {"sm_80 | sm_90a", .accepted = true},
     {"sm_80 | sm_90a", .allow = "specialised", .accepted = true},
 };
 

@@ -20,6 +20,7 @@
     {"no-config", NULL, "read no policy file", .section = HELP_RARE},                              \
     {.group = "gate"},                                                                             \
     {"write-baseline", "FILE", "accept today's findings, and list them in FILE or -"},             \
+    {"all", NULL, "also list intended gaps and accepted findings", 'a'},                           \
     {.group = "html"}
 /* clang-format on */
 
@@ -122,11 +123,11 @@ static void write_reports(const struct args *args, const fatinspect_report *repo
 {
     struct report_file file;
     if (report_file_open(&file, args->junit)) {
-        write_findings_junit(file.out, args->command->name, report, scan);
+        write_findings_junit(file.out, args->command->name, report, scan, gpus);
         report_file_close(&file);
     }
     if (report_file_open(&file, args->markdown)) {
-        struct matrix matrix = matrix_new(args, scan, gpus, report);
+        struct matrix matrix = matrix_for_command(args, scan, gpus, report);
         write_markdown(file.out, args->command->name, report, &matrix);
         matrix_release(&matrix);
         report_file_close(&file);
@@ -174,7 +175,7 @@ static int run_gate(const struct args *args, struct page *page, fatinspect_scan 
     else if (args->json)
         write_check_json(stdout, scan, &gpus, report);
     else if (!is_quiet && before)
-        print_diff(page, report, !input_was_bad(), top_from(args, 10));
+        print_diff(page, report, !input_was_bad(), args->all, top_from(args, 10));
     else if (!is_quiet)
         print_check(page, args, scan, &gpus, report);
     write_reports(args, report, scan, &gpus);
@@ -201,7 +202,7 @@ static const struct option_spec check_options[] = {
 static void refuse_options_that_would_be_lost(const struct args *args)
 {
     static const char *const kept[] = {"write-config", "gpu",     "driver", "fleet", "device",
-                                       "include",      "exclude", "jobs",   NULL};
+                                       "include",      "exclude", "jobs",   "all",   NULL};
     for (const char **name = args->typed; *name; name++)
         if (!is_among(*name, kept))
             die(EXIT_USAGE, "--%s cannot go with --write-config; add it to the file afterwards",
@@ -245,15 +246,20 @@ static int run_check(const struct args *args, struct page *page)
 const struct command check_command = {
     .name = "check",
     .operands = "PATH...",
-    .summary = "Gate a build: exit with 0 only if it runs on the GPUs and meets a policy",
-    .details = "A policy file can hold the paths and options, and rules for single sources and\n"
-               "kernels. With no GPU and no other rule given, the local GPUs are judged. LIST is\n"
-               "written as for TORCH_CUDA_ARCH_LIST, CMAKE_CUDA_ARCHITECTURES or nvcc.\n\n"
-               "  fatinspect check build/ --write-config .fatinspect.yaml\n"
-               "  fatinspect check dist/*.whl --gpu T4,A100,H100 --driver 535 --no-jit\n"
-               "  fatinspect check build/ --archs '8.0;9.0+PTX' --no-surplus\n\n"
-               "Exit status: 0 passed, 1 failed, 2 wrong usage, 3 bad input, 4 no GPU code,\n"
-               "5 no GPU or driver.\n",
+    .summary = "Gate a build: exit with 0 only if it works on the GPUs and meets a policy",
+    .details =
+        "A pass means that on each GPU all the code loads, as machine code or after JIT, except\n"
+        "for gaps that look intended; --deny specialised fails those too. With no --driver, it\n"
+        "holds from the driver that it names. Single kernels that a GPU lacks are a warning.\n"
+        "No code is run, and code that a program compiles as it runs is not seen.\n\n"
+        "A policy file can hold the paths and options, and rules for single sources and\n"
+        "kernels. With no GPU and no other rule given, the local GPUs are judged. LIST is\n"
+        "written as for TORCH_CUDA_ARCH_LIST, CMAKE_CUDA_ARCHITECTURES or nvcc.\n\n"
+        "  fatinspect check build/ --write-config .fatinspect.yaml\n"
+        "  fatinspect check dist/*.whl --gpu T4,A100,H100 --driver 535 --no-jit\n"
+        "  fatinspect check build/ --archs '8.0;9.0+PTX' --no-surplus\n\n"
+        "Exit status: 0 passed, 1 failed, 2 wrong usage, 3 bad input, 4 no GPU code,\n"
+        "5 no GPU or driver.\n",
     .most_operands = SIZE_MAX,
     .options = check_options,
     .open_policy = open_policy,

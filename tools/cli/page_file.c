@@ -9,7 +9,7 @@ void write_page_file(const struct args *args, const fatinspect_scan *scan, const
     struct report_file file;
     if (!report_file_open(&file, args->html))
         return;
-    struct matrix matrix = matrix_new(args, scan, gpus, report);
+    struct matrix matrix = matrix_for_command(args, scan, gpus, report);
     write_html(file.out, args, scan, &matrix, report);
     matrix_release(&matrix);
     report_file_close(&file);

@@ -35,8 +35,8 @@ struct option_spec {
     X(output) X(pid) X(python) X(shared) X(show) X(smaller_blocks) X(stubs) X(timeout)             \
     X(top) X(used) X(verbose) X(version) X(wide) X(write_baseline) X(write_config)
 #define LIST_OPTIONS(X)                                                                            \
-    X(allow) X(arch) X(arg) X(block) X(by) X(device) X(fatbin) X(fleet) X(grid) X(image) X(kind)   \
-    X(match)
+    X(allow) X(arch) X(arg) X(block) X(by) X(deny) X(device) X(fatbin) X(fleet) X(grid) X(image)   \
+    X(kind) X(match)
 /* clang-format on */
 
 struct args;

@@ -89,7 +89,23 @@ struct label sources_text(const fatinspect_finding *finding)
     size_t rest = 0;
     for (size_t i = 0; gap && fatinspect_gap_source(gap, i); i++)
         rest += rest || !add_subject(&list, fatinspect_gap_source(gap, i));
-    return rest ? label_of("%s and %zu more", list.s, rest) : list;
+    size_t unnamed = *list.s ? fatinspect_gap_unnamed_count(gap) : 0;
+    return rest || unnamed
+               ? label_of("%s and %zu %s", list.s, rest + unnamed, rest ? "more" : "unnamed")
+               : list;
+}
+
+bool message_names_sources(const fatinspect_finding *finding)
+{
+    const fatinspect_gap *gap = fatinspect_finding_kernels(finding);
+    const char *first = gap ? fatinspect_gap_source(gap, 0) : NULL;
+    return first && strncmp(fatinspect_finding_message(finding), first, strlen(first)) == 0;
+}
+
+bool is_intended_note(const fatinspect_finding *finding)
+{
+    return fatinspect_finding_intent(finding) == FATINSPECT_INTENT_INTENDED &&
+           fatinspect_finding_severity(finding) == FATINSPECT_SEVERITY_NOTE;
 }
 
 bool has_finding(const fatinspect_report *report, const char *code)

@@ -22,6 +22,9 @@ bool finding_fails(const fatinspect_finding *finding);
 struct label kernels_text(const fatinspect_finding *finding);
 /* Such as "gemm.cu, scan.cu and 3 more", or "". */
 struct label sources_text(const fatinspect_finding *finding);
+bool message_names_sources(const fatinspect_finding *finding);
+/* Whether it is an intended gap that the policy does not deny. */
+bool is_intended_note(const fatinspect_finding *finding);
 
 bool has_finding(const fatinspect_report *report, const char *code);
 

@@ -143,7 +143,9 @@ struct gpus gpus_from(const struct args *args, enum gpu_default fallback)
     if (!gpus.count && args->used && fallback == NO_GPUS)
         note("%s: the traced run used no GPU; --gpu names one to judge for", args->used);
     if (!gpus.count && fallback != NO_GPUS)
-        gpus = gpus_of(args, FATINSPECT_GPUS_LOCAL, &error);
+        gpus = gpus_of(
+            args, fallback == LOCAL_GPUS ? FATINSPECT_GPUS_LOCAL : FATINSPECT_GPUS_LOCAL_IF_ANY,
+            &error);
     if (error && fallback == LOCAL_GPUS_IF_ANY)
         note("no local GPU to judge for: %s", fatinspect_error_message(error));
     else

@@ -57,6 +57,7 @@ void json_gap(struct json *json, const fatinspect_gap *gap)
     for (size_t i = 0; fatinspect_gap_source(gap, i); i++)
         json_add_string(json, NULL, fatinspect_gap_source(gap, i));
     json_close(json);
+    json_add_number(json, "unnamed_sources", fatinspect_gap_unnamed_count(gap));
     json_open_array(json, "kernels");
     for (size_t i = 0; i < fatinspect_gap_kernel_count(gap); i++)
         json_add_string(json, NULL, fatinspect_gap_kernel(gap, i));

@@ -3,7 +3,10 @@
 #include "render/answer_json.h"
 #include "render/answer_text.h"
 #include "render/findings.h"
+#include "render/matrix_text.h"
+#include "render/works_json.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* These keep the report short enough to paste. */
@@ -78,8 +81,16 @@ static void print_setting(struct page *page, struct view *view)
         view->prefix = *view->prefix ? view->prefix : path;
     }
     const fatinspect_device *device;
-    for (size_t i = 0; (device = fatinspect_survey_device(view->survey, i)); i++)
+    for (size_t i = 0; (device = fatinspect_survey_device(view->survey, i)); i++) {
+        const fatinspect_outcome *outcome = fatinspect_report_outcome(view->report, i);
         print(page, "GPU:      %s\n", device_text(device).s);
+        if (!fatinspect_outcome_part(outcome, 0))
+            continue;
+        print(page, "GPU code: ");
+        print_mood(page, works_words(fatinspect_outcome_works(outcome)).mood,
+                   outcome_text(outcome, true).s, 0);
+        print(page, "\n");
+    }
     for (size_t i = 0; (fact = next_fact(view, FATINSPECT_TOPIC_REQUIREMENT, &i));)
         print_wrapped(page, "Driver:   ", fatinspect_fact_note(fact));
     for (size_t i = 0; (fact = next_fact(view, FATINSPECT_TOPIC_COMPILER, &i));) {
@@ -114,8 +125,10 @@ static void print_packages(struct page *page, const struct view *view)
         for (size_t j = 0; (device = fatinspect_survey_device(view->survey, j)); j++) {
             if (!is_first_of_its_target(view, j))
                 continue;
-            print(page, "%s %s ", j ? "," : ":", fatinspect_device_target(device));
-            print_verdict(page, fatinspect_fact_verdict(fact, j), 0);
+            struct cell_words words = works_words(fatinspect_fact_works(fact, j));
+            print(page, "%s ", j ? "," : ":");
+            print_mood(page, words.mood, words.text, 0);
+            print(page, " on %s", fatinspect_device_target(device));
         }
         print(page, "\n");
     }
@@ -279,7 +292,7 @@ void print_diagnosis(struct page *page, const fatinspect_report *report,
     print(page, "\n");
     const fatinspect_fact *fact;
     for (size_t i = 0; (fact = next_fact(view, FATINSPECT_TOPIC_INTENDED, &i));)
-        print_wrapped(page, "No fault: ", fatinspect_fact_note(fact));
+        print_wrapped(page, "Gaps:     ", fatinspect_fact_note(fact));
     for (size_t i = 0; (fact = next_fact(view, FATINSPECT_TOPIC_UNCHECKED, &i));)
         print_wrapped(page, "Skipped:  ", fatinspect_fact_note(fact));
     print_wrapped(page, "Result:   ", fatinspect_survey_conclusion(view->survey));
@@ -304,6 +317,7 @@ static void json_fact(struct json *json, const fatinspect_survey *survey,
             json_add_string(json, "gpu", fatinspect_device_target(device));
             json_add_string(json, "verdict",
                             fatinspect_verdict_name(fatinspect_fact_verdict(fact, i)));
+            json_add_string(json, "works", fatinspect_works_name(fatinspect_fact_works(fact, i)));
             json_close(json);
         }
         json_close(json);
@@ -316,13 +330,15 @@ void write_diagnosis_json(FILE *out, const fatinspect_report *report,
 {
     struct json json;
     json_start(&json, out);
-    json_open_array(&json, "gpus");
-    for (size_t i = 0; fatinspect_survey_device(survey, i); i++) {
-        json_open_object(&json, NULL);
-        json_device(&json, fatinspect_survey_device(survey, i));
-        json_close(&json);
+    const fatinspect_device **devices = NULL;
+    size_t count = 0;
+    for (; fatinspect_survey_device(survey, count); count++) {
+        devices = grow(devices, count, sizeof(fatinspect_device *));
+        devices[count] = fatinspect_survey_device(survey, count);
     }
-    json_close(&json);
+    json_gpus(&json, &(struct gpus){devices, count});
+    json_report_outcomes(&json, &(struct gpus){devices, count}, report);
+    free(devices);
     json_add_string(&json, "headline", fatinspect_survey_headline(survey));
     json_add_string(&json, "conclusion", fatinspect_survey_conclusion(survey));
     json_add_optional(&json, "cause_count",

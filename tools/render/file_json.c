@@ -1,5 +1,7 @@
 #include "render/file_json.h"
 
+#include "render/works_json.h"
+
 static void json_oldest_driver(struct json *json, unsigned cuda_version)
 {
     unsigned branch = fatinspect_driver_branch(cuda_version);
@@ -29,6 +31,8 @@ static void json_file_answer(struct json *json, const fatinspect_answer *answer,
                              const fatinspect_device *device)
 {
     json_answer(json, answer, device);
+    json_works(json, answer ? fatinspect_answer_works(answer) : FATINSPECT_WORKS_UNSURE,
+               answer ? fatinspect_answer_works_from(answer) : 0);
     if (!answer)
         return;
     json_add_bool(json, "oldest_is_exact", fatinspect_answer_is_exact(answer));
@@ -81,6 +85,7 @@ static void json_summary(struct json *json, const fatinspect_summary *summary)
         json_add_string(json, "verdict",
                         fatinspect_verdict_name(fatinspect_gpu_group_verdict(group)));
         json_add_string(json, "intent", fatinspect_intent_name(fatinspect_gpu_group_intent(group)));
+        json_add_string(json, "works", fatinspect_works_name(fatinspect_gpu_group_works(group)));
         json_add_bool(json, "wrong_host", fatinspect_gpu_group_is_wrong_host(group));
         json_open_array(json, "gpus");
         const fatinspect_device *device;

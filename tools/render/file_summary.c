@@ -1,4 +1,4 @@
-/* The summary of one file. */
+/* What the summary says of a single file. */
 #include "render/answer_text.h"
 #include "render/summary.h"
 
@@ -26,8 +26,10 @@ static const char *format_text(const fatinspect_file *file)
     }
 }
 
-static void print_heading(struct page *page, const fatinspect_file *file, unsigned toolkit)
+void print_file_heading(struct page *page, const struct file_result *result)
 {
+    const fatinspect_file *file = result->file;
+    unsigned toolkit = result->toolkit;
     const char *machine = fatinspect_file_machine(file);
     print_styled(page, STYLE_BOLD, plain(page, fatinspect_file_path(file)), 0);
     print(page, "\n%s%s%s of %s", machine ? machine : "", machine ? " " : "", format_text(file),
@@ -78,9 +80,10 @@ static void print_size_row(struct page *page, const char *label, const fatinspec
           size_text(fatinspect_size_row_expanded(row)).s, remark);
 }
 
-static void print_targets(struct page *page, const fatinspect_file *file,
-                          const fatinspect_sizes *sizes)
+void print_file_targets(struct page *page, const struct file_result *result)
 {
+    const fatinspect_file *file = result->file;
+    const fatinspect_sizes *sizes = result->sizes;
     print(page, "\n%s  Target         Images     Stored   Expanded%s\n", style(page, STYLE_DIM),
           style(page, STYLE_PLAIN));
     const fatinspect_size_row *row;
@@ -95,128 +98,21 @@ static void print_targets(struct page *page, const fatinspect_file *file,
         print_size_row(page, "all", fatinspect_sizes_row(sizes, FATINSPECT_BY_FILE, 0), "");
 }
 
-/* Such as "8.0 8.6 8.9". */
-static struct label capabilities_text(const fatinspect_gpu_group *group)
+void print_passing_answer(struct page *page, const fatinspect_answer *answer,
+                          const fatinspect_device *device)
 {
-    struct label text = {""};
-    const fatinspect_device *device;
-    for (size_t i = 0; (device = fatinspect_gpu_group_device(group, i)); i++) {
-        unsigned arch = fatinspect_device_arch(device);
-        label_append(&text, " ", label_of("%u.%u", arch / 10, arch % 10).s);
-    }
-    return text;
-}
-
-static struct label examples_text(const fatinspect_gpu_group *group)
-{
-    struct label text = {""};
-    const fatinspect_device *device;
-    for (size_t i = 0; (device = fatinspect_gpu_group_device(group, i)); i++) {
-        size_t said_in_first_column = fatinspect_device_is_jetson(device) ? strlen("Jetson ") : 0;
-        label_append(&text, ", ", fatinspect_device_examples(device) + said_in_first_column);
-    }
-    if (fatinspect_gpu_group_is_wrong_host(group))
-        label_append(&text, " ", "(Arm hosts)");
-    return text;
-}
-
-static void print_generations(struct page *page, const fatinspect_summary *summary, unsigned driver)
-{
-    int width = (int)strlen("Capability");
-    struct marks_used marks = {0};
-    const fatinspect_gpu_group *group;
-    for (size_t i = 0; (group = fatinspect_summary_group(summary, i)); i++) {
-        int length = (int)strlen(capabilities_text(group).s);
-        width = length > width ? length : width;
-    }
-    print(page, "\n%s  Generation  Runs      %-*s  Such as%s\n", style(page, STYLE_DIM), width,
-          "Capability", style(page, STYLE_PLAIN));
-    for (size_t i = 0; (group = fatinspect_summary_group(summary, i)); i++) {
-        print(page, "  %-12s", fatinspect_gpu_group_generation(group));
-        print_marked_verdict(page, fatinspect_gpu_group_verdict(group),
-                             fatinspect_gpu_group_intent(group), &marks);
-        print(page, "%-*s  %s\n", width, capabilities_text(group).s, examples_text(group).s);
-    }
-    print_mark_legend(page, marks, "  ");
-
-    unsigned oldest = fatinspect_summary_oldest_driver(summary);
-    if (driver)
-        print(page, "  This is with %s.\n", driver_text(driver).s);
-    else if (fatinspect_driver_branch(oldest))
-        print(page, "  No driver older than %u (CUDA %s) runs it.\n",
-              fatinspect_driver_branch(oldest), version_text(oldest).s);
-}
-
-/* Embedded code beside registered code does not count, but a person should know of it. */
-static void print_embedded(struct page *page, const fatinspect_file *file,
-                           const fatinspect_answer *answer)
-{
-    size_t count = 0;
-    size_t running = 0;
-    const fatinspect_fatbin *fatbin;
-    for (size_t i = 0; (fatbin = fatinspect_file_fatbin(file, i)); i++) {
-        bool embedded = fatinspect_fatbin_role(fatbin) == FATINSPECT_ROLE_EMBEDDED;
-        count += embedded;
-        running += embedded && fatinspect_answer_runs(fatinspect_answer_fatbin(answer, i));
-    }
-    if (count)
-        print_wrapped(page, "  ",
-                      label_of("Of its %s, which the host code picks from, %zu would load.",
-                               count_text(count, "embedded fatbin").s, running)
-                          .s);
-}
-
-static void print_answer(struct page *page, const struct file_result *result, size_t gpu)
-{
-    const fatinspect_device *device = result->gpus->items[gpu];
-    const fatinspect_answer *answer = result->answers[gpu];
     char text[FATINSPECT_TEXT_SIZE];
-    print(page, "\n%sOn %s:%s ", style(page, STYLE_BOLD), device_text(device).s,
-          style(page, STYLE_PLAIN));
-    print_verdict(page, file_result_verdict(result, gpu), 0);
-    print(page, "\n");
-    if (!answer)
-        return;
-    print_wrapped(page, "  Why:    ", fatinspect_answer_why(answer, text, sizeof text));
-    print_gap_list(page, answer, "          ");
-    if (fatinspect_answer_cuda_error(answer) > 0 && !fatinspect_answer_is_specialised(answer))
-        print_wrapped(page, "  Expect: ", cuda_error_text(fatinspect_answer_cuda_error(answer)).s);
-    if (*fatinspect_answer_advice(answer, text, sizeof text))
-        print_wrapped(page, "  Do:     ", text);
-    if (fatinspect_answer_runs(answer) && !fatinspect_device_driver(device))
-        print(page, "  Needs:  %s or later%s\n",
-              driver_text(fatinspect_answer_oldest_driver(answer)).s,
-              fatinspect_answer_is_exact(answer) ? "" : ", as far as its headers show");
-    if (!fatinspect_answer_counts_role(answer, FATINSPECT_ROLE_EMBEDDED))
-        print_embedded(page, result->file, answer);
-}
-
-void print_what_was_not_read(struct page *page, bool toolkits_are_exact, bool has_gpus)
-{
-    if (toolkits_are_exact && !has_gpus)
+    fatinspect_works works = fatinspect_answer_works(answer);
+    bool is_jit = works == FATINSPECT_WORKS_AFTER_JIT && fatinspect_answer_runs(answer);
+    bool is_unlinked = fatinspect_answer_runs(answer) &&
+                       fatinspect_answer_counts_role(answer, FATINSPECT_ROLE_RELOCATABLE);
+    if (!is_jit && !is_unlinked && works != FATINSPECT_WORKS_NOT_NEEDED)
         return;
     print(page, "\n");
-    if (!toolkits_are_exact)
-        print_wrapped(page, "",
-                      "Not every cubin was read, so a newer CUDA may have built some; --deep reads "
-                      "them all.");
-    if (has_gpus)
-        print_wrapped(
-            page, "",
-            "Single kernels were not compared; `fatinspect check` finds those that a GPU lacks.");
-}
-
-void print_file_summary(struct page *page, const struct file_result *result, unsigned driver)
-{
-    print_heading(page, result->file, result->toolkit);
-    if (result->sizes)
-        print_targets(page, result->file, result->sizes);
-    if (result->summary)
-        print_generations(page, result->summary, driver);
-    for (size_t i = 0; i < result->gpus->count; i++)
-        print_answer(page, result, i);
-    print_what_was_not_read(page, result->toolkit_is_exact, result->gpus->count > 0);
-    if (!result->gpus->count)
-        print_line(page,
-                   "\nFor the reasons, and advice, name a GPU: --gpu \"RTX 3090\" or --gpu sm_86");
+    print_severity(page, FATINSPECT_SEVERITY_NOTE);
+    print(page, "%s %s\n", fatinspect_reason_name(fatinspect_answer_reason(answer)),
+          fatinspect_device_target(device));
+    print_wrapped(page, "          ", fatinspect_answer_why(answer, text, sizeof text));
+    if (is_jit)
+        print_wrapped(page, "          Do: ", fatinspect_answer_advice(answer, text, sizeof text));
 }

@@ -1,24 +1,28 @@
-/* The summary of many files. */
+/* The summary's table of many files. */
 #include "render/answer_text.h"
 #include "render/summary.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    WIDEST_NAME = 56
+    WIDEST_NAME = 56,
+    MOST_ROWS = 8
+};
+
+/* A file; or all loose cubins, fatbins and PTX files with one toolkit and the same targets. */
+struct file_row {
+    const fatinspect_file *file; /* the first */
+    size_t file_count, fatbin_count;
+    unsigned toolkit;
+    uint64_t stored;
+    size_t index;
 };
 
 struct file_table {
-    const struct gpus *gpus;
     size_t prefix; /* the length of the start that all paths share */
     int width;     /* of the column of paths */
-    size_t file_count;
-    uint64_t fatbins, stored;
-    size_t (*verdicts)[FATINSPECT_VERDICT_NATIVE + 1]; /* counts, by GPU */
-    struct marks_used marks;
-    bool any_toolkit_inexact, has_layers, any_rare_target;
+    bool has_layers, any_rare_target;
 };
 
 /* Whether the name of a member of a package starts at `offset` in a file's path. */
@@ -63,121 +67,136 @@ static size_t print_targets(struct page *page, const char *targets)
     return count;
 }
 
-static void print_verdicts(struct page *page, const struct file_result *result,
-                           struct file_table *table)
+static const char *name_of_row(struct page *page, const struct file_table *table,
+                               const struct file_row *row, struct label *room)
 {
-    for (size_t i = 0; i < result->gpus->count; i++) {
-        const fatinspect_answer *answer = result->answers[i];
-        print_marked_verdict(page, file_result_verdict(result, i),
-                             answer ? fatinspect_answer_intent(answer) : FATINSPECT_INTENT_NO_GAP,
-                             &table->marks);
-        table->verdicts[i][file_result_verdict(result, i)]++;
-    }
+    *room = label_of("%zu %s files", row->file_count,
+                     fatinspect_format_name(fatinspect_file_format(row->file)));
+    return row->file_count > 1 ? room->s
+                               : plain(page, fatinspect_file_path(row->file) + table->prefix);
 }
 
-static void print_gap_line(struct page *page, const fatinspect_answer *answer,
-                           const fatinspect_device *device)
+static void print_file_row(struct page *page, struct file_table *table, const struct file_row *row)
 {
-    enum {
-        MOST_NAMED = 2
-    };
-    size_t count = 0;
-    print(page, "%s    %s lacks", style(page, STYLE_DIM), fatinspect_device_target(device));
-    for (const fatinspect_gap *gap; (gap = fatinspect_answer_gap(answer, count)); count++)
-        if (count < MOST_NAMED)
-            print(page, "%s %s (%s)", count ? "," : "", plain(page, gap_name(gap)),
-                  count_text(fatinspect_gap_kernel_count(gap), "kernel").s);
-    if (count > MOST_NAMED)
-        print(page, " and %s", count_text(count - MOST_NAMED, "more group").s);
-    print(page, "%s\n", style(page, STYLE_PLAIN));
-}
-
-static struct file_table file_table_start(struct page *page, const fatinspect_file *const *files,
-                                          size_t count, const struct gpus *gpus)
-{
-    struct file_table table = {gpus, common_prefix(files, count), .width = 18, .file_count = count,
-                               .verdicts = allocate(gpus->count, sizeof *table.verdicts)};
-    for (size_t i = 0; i < count; i++) {
-        size_t length = strlen(plain(page, fatinspect_file_path(files[i]) + table.prefix));
-        if (length > (size_t)table.width && length <= WIDEST_NAME)
-            table.width = (int)length;
-        table.has_layers |= fatinspect_file_layer(files[i]) != NULL;
-    }
-    if (table.prefix) {
-        char *folder = copy_text(fatinspect_file_path(files[0]), table.prefix);
-        print(page, "In %s\n", plain(page, folder));
-        free(folder);
-    }
-    print(page, "%s%-*s %5s %8s %9s  %s", style(page, STYLE_DIM), table.width, "File", "CUDA",
-          "Fatbins", "Stored", table.has_layers ? "Layer  " : "");
-    for (size_t i = 0; i < gpus->count; i++)
-        print(page, "%-*s", VERDICT_WIDTH, fatinspect_device_target(gpus->items[i]));
-    print(page, " Targets%s\n", style(page, STYLE_PLAIN));
-    return table;
-}
-
-static void file_table_add(struct page *page, struct file_table *table,
-                           const struct file_result *result)
-{
-    const fatinspect_file *file = result->file;
-    if (!result->sizes)
-        return;
-    uint64_t stored =
-        fatinspect_size_row_stored(fatinspect_sizes_row(result->sizes, FATINSPECT_BY_FILE, 0));
-    const char *name = plain(page, fatinspect_file_path(file) + table->prefix);
-    if (print(page, "%-*s", table->width, name) > table->width)
-        print(page, "\n%*s", table->width, "");
-    print(page, " %5s %8zu %9s  ", result->toolkit ? version_text(result->toolkit).s : "-",
-          fatinspect_file_fatbin_count(file), size_text(stored).s);
+    const fatinspect_file *file = row->file;
+    struct file_result result =
+        file_result_new(file, &(struct gpus){0}, WITH_SIZES | WITH_MAIN_TARGETS);
+    if (print(page, "  %-*s", table->width, name_of_row(page, table, row, &(struct label){""})) >
+        table->width + 2)
+        print(page, "\n  %*s", table->width, "");
+    print(page, " %5s %8zu %9s  ", row->toolkit ? version_text(row->toolkit).s : "-",
+          row->fatbin_count, size_text(row->stored).s);
     const fatinspect_layer *layer = fatinspect_file_layer(file);
     if (table->has_layers)
         print(page, "%5s  ", layer ? label_of("%u", fatinspect_layer_number(layer)).s : "");
-    print_verdicts(page, result, table);
-    bool has_more = fatinspect_sizes_row(result->sizes, FATINSPECT_BY_TARGET,
-                                         print_targets(page, result->main_targets));
+    size_t shown = print_targets(page, result.main_targets);
+    bool has_more = result.sizes && fatinspect_sizes_row(result.sizes, FATINSPECT_BY_TARGET, shown);
     print(page, "%s\n", has_more ? " ..." : "");
     table->any_rare_target |= has_more;
-    table->fatbins += fatinspect_file_fatbin_count(file);
-    table->stored += stored;
-    table->any_toolkit_inexact |= !result->toolkit_is_exact;
-
-    for (size_t i = 0; i < result->gpus->count; i++)
-        if (file_result_verdict(result, i) == FATINSPECT_VERDICT_PARTIAL)
-            print_gap_line(page, result->answers[i], result->gpus->items[i]);
+    file_result_release(&result);
 }
 
-static void file_table_finish(struct page *page, struct file_table *table)
+static void print_file_rows(struct page *page, struct file_table *table,
+                            const struct file_row *rows, size_t count)
 {
-    print(page, "%s%-*s %5s %8" PRIu64 " %9s%s\n", style(page, STYLE_BOLD), table->width,
-          label_of("Total, %s", count_text(table->file_count, "file").s).s, "", table->fatbins,
-          size_text(table->stored).s, style(page, STYLE_PLAIN));
-    print_mark_legend(page, table->marks, "");
-    if (table->any_rare_target)
-        print_line(page, "... Only the targets that most of its kernels have are shown.");
-    if (table->gpus->count)
-        print(page, "\n");
-    bool all_native = true;
-    for (size_t i = 0; i < table->gpus->count; i++) {
-        print_verdict_counts(page, table->gpus->items[i], table->verdicts[i]);
-        all_native &= table->verdicts[i][FATINSPECT_VERDICT_NATIVE] == table->file_count;
+    for (size_t i = 0; i < count; i++) {
+        size_t length = strlen(name_of_row(page, table, &rows[i], &(struct label){""}));
+        if (length > (size_t)table->width && length <= WIDEST_NAME)
+            table->width = (int)length;
+        table->has_layers |= fatinspect_file_layer(rows[i].file) != NULL;
     }
-    if (!all_native)
-        print_line(page, "For the reasons, and advice, run `fatinspect check` or name one file.");
-    print_what_was_not_read(page, !table->any_toolkit_inexact, table->gpus->count > 0);
-    free(table->verdicts);
+    char *folder = copy_text(fatinspect_file_path(rows->file), table->prefix);
+    print(page, "\n%sFiles%s%s%s\n", style(page, STYLE_BOLD), *folder ? " in " : "",
+          plain(page, folder), style(page, STYLE_PLAIN));
+    free(folder);
+    print(page, "%s  %-*s %5s %8s %9s  %s Targets%s\n", style(page, STYLE_DIM), table->width, "",
+          "CUDA", "Fatbins", "Stored", table->has_layers ? "Layer  " : "",
+          style(page, STYLE_PLAIN));
+    for (size_t i = 0; i < count; i++)
+        print_file_row(page, table, &rows[i]);
 }
 
-void print_file_table(struct page *page, const fatinspect_file *const *files, size_t count,
-                      const struct gpus *gpus, unsigned flags)
+static int compare_largest_first(const void *first, const void *second)
 {
-    struct file_table table = file_table_start(page, files, count, gpus);
+    const struct file_row *a = first;
+    const struct file_row *b = second;
+    return a->stored != b->stored ? (a->stored < b->stored) - (a->stored > b->stored)
+                                  : (a->index > b->index) - (a->index < b->index);
+}
+
+static bool are_alike(const struct file_row *a, const struct file_row *b)
+{
+    const fatinspect_fatbin *first = fatinspect_file_fatbin(a->file, 0);
+    const fatinspect_fatbin *second = fatinspect_file_fatbin(b->file, 0);
+    size_t count = fatinspect_fatbin_image_count(first);
+    bool is_alike = !fatinspect_file_machine(a->file) && a->toolkit == b->toolkit &&
+                    fatinspect_file_format(a->file) == fatinspect_file_format(b->file) &&
+                    a->fatbin_count == a->file_count && b->fatbin_count == 1 &&
+                    count == fatinspect_fatbin_image_count(second);
+    for (size_t i = 0; is_alike && i < count; i++)
+        is_alike = same_text(fatinspect_image_target(fatinspect_fatbin_image(first, i)),
+                             fatinspect_image_target(fatinspect_fatbin_image(second, i)));
+    return is_alike;
+}
+
+/* Returns how many rows are left. */
+static size_t fold_rows(struct file_row *rows, size_t count)
+{
+    enum {
+        LOOK_BACK = 64 /* so that the time stays linear */
+    };
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t twin = kept > LOOK_BACK ? kept - LOOK_BACK : 0;
+        while (twin < kept && !are_alike(&rows[twin], &rows[i]))
+            twin++;
+        if (twin == kept) {
+            rows[kept++] = rows[i];
+            continue;
+        }
+        rows[twin].file_count++;
+        rows[twin].fatbin_count++;
+        rows[twin].stored += rows[i].stored;
+    }
+    qsort(rows, kept, sizeof *rows, compare_largest_first);
+    return kept;
+}
+
+bool print_file_table(struct page *page, const fatinspect_file *const *files, size_t count,
+                      unsigned flags, bool all)
+{
+    struct file_row *rows = allocate(count, sizeof *rows);
+    struct file_row total = {0};
+    bool is_exact = true;
     for (size_t i = 0; i < count; i++) {
         struct file_result result =
-            file_result_new(files[i], gpus, flags | WITH_SIZES | WITH_MAIN_TARGETS);
-        file_table_add(page, &table, &result);
+            file_result_new(files[i], &(struct gpus){0}, flags | WITH_TOOLKIT | WITH_SIZES);
+        rows[i] = (struct file_row){files[i], 1, fatinspect_file_fatbin_count(files[i]),
+                                    result.toolkit, .index = i};
+        if (result.sizes)
+            rows[i].stored = fatinspect_size_row_stored(
+                fatinspect_sizes_row(result.sizes, FATINSPECT_BY_FILE, 0));
+        total.fatbin_count += rows[i].fatbin_count;
+        total.stored += rows[i].stored;
+        is_exact &= result.toolkit_is_exact;
         file_result_release(&result);
     }
-    file_table_finish(page, &table);
+    size_t shown = all || count <= MOST_ROWS ? count : fold_rows(rows, count);
+    shown = all || shown <= MOST_ROWS ? shown : MOST_ROWS;
+    struct file_table table = {common_prefix(files, count), .width = 18};
+    print_file_rows(page, &table, rows, shown);
+    for (size_t i = 0; i < shown; i++)
+        total.file_count += rows[i].file_count;
+    if (total.file_count < count)
+        print(page, "  and %s, which --all lists\n",
+              count_text(count - total.file_count, "smaller file").s);
+    print(page, "%s  %-*s %5s %8zu %9s%s\n", style(page, STYLE_BOLD), table.width,
+          label_of("Total, %s", count_text(count, "file").s).s, "", total.fatbin_count,
+          size_text(total.stored).s, style(page, STYLE_PLAIN));
+    if (table.any_rare_target)
+        print_line(page, "  ... Only the targets that most of its kernels have are shown.");
+    free(rows);
+    return is_exact;
 }
 
 void print_other_files(struct page *page, const fatinspect_scan *scan, size_t with_code)
@@ -201,12 +220,19 @@ void print_other_files(struct page *page, const fatinspect_scan *scan, size_t wi
         return;
     }
     const char *code = maker ? "CUDA code" : "GPU code";
-    if (without || others || (with_code ? unread > 0 : !unread))
-        print(page, "%s%s: %zu %s without %s, %s%s.\n", with_code ? "\n" : "",
-              with_code || unread ? "Also" : label_of("No %s", code).s, without,
-              without == 1 ? "binary" : "binaries", code, count_text(others, "other file").s,
-              unread ? label_of(", %zu that could not be read", unread).s : "");
+    struct label list = {""};
+    if (without)
+        label_append(
+            &list, ", ",
+            label_of("%zu %s without %s", without, without == 1 ? "binary" : "binaries", code).s);
+    if (others)
+        label_append(&list, ", ", count_text(others, "other file").s);
+    if (unread && (with_code || *list.s))
+        label_append(&list, ", ", label_of("%zu that could not be read", unread).s);
+    if (*list.s || !(with_code || unread))
+        print(page, "%s: %s.\n", with_code || unread ? "Also" : label_of("No %s", code).s,
+              *list.s ? list.s : "there are no files");
     if (maker)
-        print(page, "Code for %s GPUs, which fatinspect does not judge, is in %s.\n", maker,
+        print(page, "%s code, which fatinspect does not judge, is in %s.\n", maker,
               count_text(for_other_gpus, "file").s);
 }

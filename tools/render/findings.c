@@ -8,9 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The texts that were printed lately. Many files often share one fault. */
+/* The texts that were printed lately, and how often. Many files often share one fault. */
 struct recent_texts {
     const char *texts[32];
+    size_t times[32];
     size_t count;
 };
 
@@ -60,13 +61,16 @@ void json_findings(struct json *json, const fatinspect_report *report, size_t gp
     json_close(json);
 }
 
-static bool is_repeated(struct recent_texts *recent, const char *text)
+/* Returns how often it came before. */
+static size_t note_text(struct recent_texts *recent, const char *text)
 {
     for (size_t i = 0; i < COUNT_OF(recent->texts); i++)
         if (same_text(recent->texts[i], text))
-            return true;
-    recent->texts[recent->count++ % COUNT_OF(recent->texts)] = text;
-    return false;
+            return recent->times[i]++;
+    size_t oldest = recent->count++ % COUNT_OF(recent->texts);
+    recent->texts[oldest] = text;
+    recent->times[oldest] = 1;
+    return 0;
 }
 
 static void print_finding(struct page *page, const struct finding_group *group,
@@ -79,51 +83,75 @@ static void print_finding(struct page *page, const struct finding_group *group,
     struct label kernels = kernels_text(finding);
     bool brief = !*kernels.s && strlen(message) < 64;
     print_severity(page, fatinspect_finding_severity(finding));
-    print(page, "%s%s%s%s%s\n", fatinspect_finding_code(finding), *subject ? " " : "",
-          plain(page, subject), *kernels.s || brief ? ": " : "",
-          plain(page, brief ? message : kernels.s));
-    if (!brief && !is_repeated(recent, message))
+    print(page, "%s%s%s%s%s%s\n", fatinspect_finding_code(finding), *subject ? " " : "",
+          plain(page, subject), fatinspect_finding_is_accepted(finding) ? " (accepted)" : "",
+          *kernels.s || brief ? ": " : "", plain(page, brief ? message : kernels.s));
+    bool shows_message = !brief && !note_text(recent, message);
+    if (shows_message)
         print_wrapped(page, "          ", message);
     print_short_list(page, fatinspect_finding_kernels(finding), "          ");
-    if (*sources_text(finding).s)
+    if (*sources_text(finding).s && !(shows_message && message_names_sources(finding)))
         print_wrapped(page, "          Source: ", sources_text(finding).s);
-    if (*remedy && !is_repeated(recent, remedy))
+    if (*remedy && !note_text(recent, remedy))
         print_wrapped(page, "          Do: ", remedy);
 }
 
-/* A gap that was let through is worth a look, unless it is NVIDIA's or a rule names it. */
-static void print_accepted_gaps(struct page *page, const struct finding_groups *groups)
+/* What print_findings() leaves out unless all are wanted. */
+struct left_out {
+    size_t intended, accepted, further;
+};
+
+static bool leave_out(const fatinspect_finding *finding, bool has_room,
+                      struct recent_texts *messages, struct left_out *counts)
 {
     enum {
-        MOST_SHOWN = 20
+        MOST_ALIKE = 10
     };
-    size_t count = 0;
-    for (size_t i = 0; i < groups->count; i++) {
-        const fatinspect_finding *finding = groups->items[i].first;
-        const fatinspect_gap *gap = fatinspect_finding_kernels(finding);
-        fatinspect_evidence evidence = fatinspect_finding_evidence(finding);
-        if (!gap || !fatinspect_finding_is_accepted(finding) ||
-            !fatinspect_finding_intent(finding) || evidence == FATINSPECT_EVIDENCE_NVIDIA_LIBRARY ||
-            evidence == FATINSPECT_EVIDENCE_RULE_EXCUSES || count++ >= MOST_SHOWN)
-            continue;
-        print(page, "  %s", plain(page, fatinspect_finding_path(finding)));
-        print(page, " on %s: %s, %s (%s)\n", groups->items[i].subjects.s,
-              plain(page, gap_name(gap)), count_text(fatinspect_gap_kernel_count(gap), "kernel").s,
-              evidence ? fatinspect_evidence_name(evidence) : "undecided");
-    }
-    if (count > MOST_SHOWN)
-        print(page, "  and %s\n", count_text(count - MOST_SHOWN, "more gap").s);
+    size_t *count =
+        is_intended_note(finding)                 ? &counts->intended
+        : fatinspect_finding_is_accepted(finding) ? &counts->accepted
+        : !has_room || note_text(messages, fatinspect_finding_message(finding)) >= MOST_ALIKE
+            ? &counts->further
+            : NULL;
+    return count && ++*count;
 }
 
-void print_findings(struct page *page, const fatinspect_report *report)
+static void print_left_out(struct page *page, struct left_out counts, enum detail detail)
 {
+    struct label list = {""};
+    if (counts.further)
+        label_append(&list, ", ",
+                     label_of("%s%s", count_text(counts.further, "more finding").s,
+                              detail == FIRST_FAULTS ? "" : " like those above")
+                         .s);
+    if (counts.intended && detail != FIRST_FAULTS)
+        label_append(&list, ", ", count_text(counts.intended, "intended gap").s);
+    if (counts.accepted)
+        label_append(&list, ", ", count_text(counts.accepted, "accepted finding").s);
+    if (*list.s)
+        print(page, "Not shown: %s; %s--all lists them.\n", list.s,
+              detail == FIRST_FAULTS ? "`fatinspect check` with " : "");
+}
+
+void print_findings(struct page *page, const fatinspect_report *report, enum detail detail)
+{
+    enum {
+        FIRST_FEW = 3
+    };
     struct finding_groups groups = finding_groups_of(report);
     struct recent_texts recent = {0};
+    struct recent_texts messages = {0};
+    struct left_out counts = {0};
     const char *path = NULL;
     for (size_t i = 0, shown = 0; i < groups.count; i++) {
         const fatinspect_finding *finding = groups.items[i].first;
-        if (fatinspect_finding_is_accepted(finding))
+        if (detail == FIRST_FAULTS && !fatinspect_finding_intent(finding))
             continue;
+        if (detail != ALL_FINDINGS &&
+            leave_out(finding, detail != FIRST_FAULTS || shown < FIRST_FEW, &messages, &counts))
+            continue;
+        if (!shown && detail == FIRST_FAULTS)
+            print(page, "\n");
         if (!shown++ || !same_text(path, fatinspect_finding_path(finding))) {
             path = fatinspect_finding_path(finding);
             print(page, "%s%s%s", style(page, STYLE_BOLD), path ? plain(page, path) : "Overall",
@@ -133,12 +161,7 @@ void print_findings(struct page *page, const fatinspect_report *report)
         }
         print_finding(page, &groups.items[i], &recent);
     }
-    size_t accepted = 0;
-    for (size_t i = 0; fatinspect_report_finding(report, i); i++)
-        accepted += fatinspect_finding_is_accepted(fatinspect_report_finding(report, i));
-    if (accepted)
-        print(page, "Accepted: %s, which --json lists.\n", count_text(accepted, "finding").s);
-    print_accepted_gaps(page, &groups);
+    print_left_out(page, counts, detail);
     free(groups.items);
 }
 
@@ -166,10 +189,14 @@ static void junit_finding(struct junit *junit, const fatinspect_finding *finding
 }
 
 void write_findings_junit(FILE *out, const char *command, const fatinspect_report *report,
-                          const fatinspect_scan *scan)
+                          const fatinspect_scan *scan, const struct gpus *gpus)
 {
     struct junit junit;
     junit_start(&junit);
+    for (size_t gpu = 0; fatinspect_report_outcome(report, gpu); gpu++)
+        junit_add_property(&junit, label_of("works on %s", device_text(gpus->items[gpu]).s).s,
+                           fatinspect_works_name(
+                               fatinspect_outcome_works(fatinspect_report_outcome(report, gpu))));
     struct finding_index failing = finding_index_of(report, finding_fails);
     const fatinspect_file *file;
     for (size_t i = 0; (file = fatinspect_scan_file(scan, i)); i++)

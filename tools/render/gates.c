@@ -6,38 +6,49 @@
 #include "render/file_json.h"
 #include "render/findings.h"
 #include "render/matrix_text.h"
+#include "render/works_json.h"
 
 #include <stdlib.h>
 
-static void print_verdicts(struct page *page, const fatinspect_scan *scan, const struct gpus *gpus,
-                           const fatinspect_report *report)
+/* As " 2 warnings, about 5 kernels that a GPU lacks." */
+static void print_warning_count(struct page *page, const fatinspect_report *report)
 {
-    for (size_t gpu = 0; gpu < gpus->count; gpu++) {
-        size_t counts[FATINSPECT_VERDICT_NATIVE + 1] = {0};
-        for (size_t i = 0; i < fatinspect_scan_file_count(scan); i++) {
-            const fatinspect_answer *answer = fatinspect_report_answer(report, i, gpu);
-            if (fatinspect_file_status(fatinspect_scan_file(scan, i)) != FATINSPECT_NO_GPU_CODE)
-                counts[answer ? fatinspect_answer_verdict(answer) : FATINSPECT_VERDICT_UNKNOWN]++;
-        }
-        print_verdict_counts(page, gpus->items[gpu], counts);
+    struct finding_groups groups = finding_groups_of(report);
+    size_t warnings = 0;
+    size_t missing = 0;
+    for (size_t i = 0; i < groups.count; i++) {
+        const fatinspect_finding *finding = groups.items[i].first;
+        if (fatinspect_finding_severity(finding) != FATINSPECT_SEVERITY_WARNING ||
+            fatinspect_finding_is_accepted(finding))
+            continue;
+        warnings++;
+        if (same_text(fatinspect_finding_code(finding), "kernel-missing"))
+            missing += fatinspect_gap_kernel_count(fatinspect_finding_kernels(finding));
     }
+    if (warnings)
+        print(page, " %s", count_text(warnings, "warning").s);
+    if (missing)
+        print(page, ": %s %s missing on a GPU", count_text(missing, "single kernel").s,
+              missing == 1 ? "is" : "are");
+    print(page, "%s", warnings ? "." : "");
+    free(groups.items);
 }
 
 void print_check(struct page *page, const struct args *args, const fatinspect_scan *scan,
                  const struct gpus *gpus, const fatinspect_report *report)
 {
     size_t count = count_files_with_code(scan);
-    print_findings(page, report);
-    if (count && is_fleet(gpus)) {
-        struct matrix matrix = matrix_new(args, scan, gpus, report);
+    struct matrix matrix = matrix_new(scan, *gpus, report, WITH_ERRORS);
+    print_headlines(page, &matrix);
+    print_findings(page, report, args->all ? ALL_FINDINGS : USUAL_FINDINGS);
+    if (count && is_fleet(gpus))
         print_matrix(page, &matrix);
-        matrix_release(&matrix);
-    } else if (count) {
-        print_verdicts(page, scan, gpus, report);
-    }
+    matrix_release(&matrix);
     bool passed = fatinspect_report_passed(report);
     print_styled(page, passed ? STYLE_GOOD : STYLE_BAD, passed ? "Passed" : "Failed", 0);
-    print(page, ": checked %s with GPU code.\n", count_text(count, "file").s);
+    print(page, ": checked %s with GPU code.", count_text(count, "file").s);
+    print_warning_count(page, report);
+    print(page, "\n");
 }
 
 static bool has_loss(const fatinspect_report *report, bool is_accepted)
@@ -49,11 +60,12 @@ static bool has_loss(const fatinspect_report *report, bool is_accepted)
     return false;
 }
 
-void print_diff(struct page *page, const fatinspect_report *report, bool is_complete, size_t top)
+void print_diff(struct page *page, const fatinspect_report *report, bool is_complete, bool all,
+                size_t top)
 {
     bool has_findings = fatinspect_report_finding(report, 0) != NULL;
     bool differs = has_findings || fatinspect_report_change(report, 0);
-    print_findings(page, report);
+    print_findings(page, report, all ? ALL_FINDINGS : USUAL_FINDINGS);
     if (differs)
         print_changes(page, report, top);
     if (!is_complete)
@@ -120,6 +132,7 @@ void write_check_json(FILE *out, const fatinspect_scan *scan, const struct gpus 
     }
     free(failed.items);
     json_files_end(&json, scan);
+    json_report_outcomes(&json, gpus, report);
     json_findings(&json, report, gpus->count);
     json_close(&json);
 }

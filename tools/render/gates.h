@@ -9,6 +9,7 @@ void print_check(struct page *page, const struct args *args, const fatinspect_sc
 void write_check_json(FILE *out, const fatinspect_scan *scan, const struct gpus *gpus,
                       const fatinspect_report *report);
 /* `is_complete` is false if an input could not be read. `top` is as for print_changes(). */
-void print_diff(struct page *page, const fatinspect_report *report, bool is_complete, size_t top);
+void print_diff(struct page *page, const fatinspect_report *report, bool is_complete, bool all,
+                size_t top);
 void write_diff_json(FILE *out, const fatinspect_scan *before, const fatinspect_scan *after,
                      const struct gpus *gpus, const fatinspect_report *report);

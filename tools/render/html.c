@@ -1,6 +1,7 @@
 #include "render/html.h"
 
 #include "common/finding_groups.h"
+#include "common/headlines.h"
 #include "render/changes.h"
 #include "render/short_names.h"
 
@@ -19,7 +20,7 @@ static void json_matrix(struct json *json, const struct matrix *matrix)
         json_open_array(json, NULL);
         for (size_t gpu = 0; gpu < matrix->gpus.count; gpu++)
             if (matrix->columns[gpu] == column)
-                json_add_string(json, NULL, machine_text(matrix->gpus.items[gpu]).s);
+                json_add_string(json, NULL, machine_text(matrix, gpu).s);
         json_close(json);
     }
     json_close(json);
@@ -38,7 +39,17 @@ static void json_matrix(struct json *json, const struct matrix *matrix)
         json_close(json);
     }
     json_close(json);
-    json_add_string(json, "footnote", matrix_footnote(matrix));
+    struct headlines lines = headlines_of(matrix);
+    json_open_array(json, "headlines");
+    for (size_t i = 0; i < lines.count; i++) {
+        json_open_array(json, NULL);
+        json_add_number(json, NULL, lines.items[i].mood);
+        json_add_string(json, NULL, lines.items[i].answer.s);
+        json_add_string(json, NULL, lines.items[i].gpus);
+        json_close(json);
+    }
+    json_close(json);
+    headlines_release(&lines);
 }
 
 static void json_groups(struct json *json, const fatinspect_report *report)
@@ -49,7 +60,8 @@ static void json_groups(struct json *json, const fatinspect_report *report)
         const fatinspect_finding *finding = groups.items[i].first;
         json_open_object(json, NULL);
         json_add_string(json, "level",
-                        fatinspect_finding_is_accepted(finding)
+                        is_intended_note(finding) ? "intended"
+                        : fatinspect_finding_is_accepted(finding)
                             ? "accepted"
                             : fatinspect_severity_name(fatinspect_finding_severity(finding)));
         json_add_string(json, "code", fatinspect_finding_code(finding));

@@ -27,7 +27,16 @@ static void put_attribute(FILE *out, const char *name, const char *value)
 void junit_start(struct junit *junit)
 {
     *junit = (struct junit){0};
+    memory_stream_open(&junit->properties);
     memory_stream_open(&junit->cases);
+}
+
+void junit_add_property(struct junit *junit, const char *name, const char *value)
+{
+    fputs("      <property", junit->properties.out);
+    put_attribute(junit->properties.out, "name", name);
+    put_attribute(junit->properties.out, "value", value);
+    fputs("/>\n", junit->properties.out);
 }
 
 void junit_add(struct junit *junit, struct junit_case test)
@@ -60,14 +69,18 @@ void junit_add(struct junit *junit, struct junit_case test)
 void junit_finish(struct junit *junit, const char *suite, FILE *out)
 {
     const size_t *counts = junit->counts;
+    memory_stream_close(&junit->properties);
     memory_stream_close(&junit->cases);
     fprintf(out,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  <testsuite name=\"%s\" "
-            "tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" skipped=\"%zu\">\n%s  </testsuite>\n"
-            "</testsuites>\n",
+            "tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" skipped=\"%zu\">\n",
             suite,
             counts[JUNIT_PASSED] + counts[JUNIT_FAILED] + counts[JUNIT_ERROR] +
                 counts[JUNIT_SKIPPED],
-            counts[JUNIT_FAILED], counts[JUNIT_ERROR], counts[JUNIT_SKIPPED], junit->cases.text);
+            counts[JUNIT_FAILED], counts[JUNIT_ERROR], counts[JUNIT_SKIPPED]);
+    if (junit->properties.size)
+        fprintf(out, "    <properties>\n%s    </properties>\n", junit->properties.text);
+    fprintf(out, "%s  </testsuite>\n</testsuites>\n", junit->cases.text);
+    free(junit->properties.text);
     free(junit->cases.text);
 }

@@ -19,11 +19,12 @@ struct junit_case {
 
 /* Cases are gathered first, because the counts come before them. */
 struct junit {
-    struct memory_stream cases;
+    struct memory_stream properties, cases;
     size_t counts[JUNIT_OUTCOME_COUNT];
 };
 
 void junit_start(struct junit *junit);
+void junit_add_property(struct junit *junit, const char *name, const char *value);
 void junit_add(struct junit *junit, struct junit_case test);
 /* Writes the report to `out`, and releases it. */
 void junit_finish(struct junit *junit, const char *suite, FILE *out);

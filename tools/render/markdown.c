@@ -1,6 +1,7 @@
 #include "render/markdown.h"
 
 #include "common/finding_groups.h"
+#include "common/headlines.h"
 #include "render/changes.h"
 
 #include <ctype.h>
@@ -23,6 +24,9 @@ enum {
     LONGEST_NAME = 250,
     LONGEST_TEXT = 1200
 };
+
+/* By mood. */
+static const char *const marks[] = {":white_check_mark:", ":heavy_minus_sign:", ":warning:", ":x:"};
 
 static bool has_room(FILE *out, long mark)
 {
@@ -111,8 +115,6 @@ static size_t choose_columns(const struct matrix *matrix, size_t columns[MOST_CO
 static void put_row(FILE *out, const struct matrix *matrix, size_t row, const size_t *columns,
                     size_t count)
 {
-    static const char *const marks[] = {
-        ":white_check_mark:", ":heavy_minus_sign:", ":warning:", ":x:"};
     put_code(out, "| ", without_common_folder(matrix, matrix->rows[row].name));
     for (size_t i = 0; i < count; i++) {
         struct cell_words words = cell_words(matrix, row, columns[i]);
@@ -122,10 +124,25 @@ static void put_row(FILE *out, const struct matrix *matrix, size_t row, const si
     fputs(" |\n", out);
 }
 
+static void put_headlines(FILE *out, const struct matrix *matrix)
+{
+    struct headlines lines = headlines_of(matrix);
+    for (size_t i = 0; i < lines.count && i < MOST_COLUMNS; i++) {
+        fprintf(out, "- %s On ", marks[lines.items[i].mood]);
+        put_name(out, "", lines.items[i].gpus, ": ");
+        put_name(out, "**", lines.items[i].answer.s, "**\n");
+    }
+    if (lines.count > MOST_COLUMNS)
+        fprintf(out, "- and %s\n", count_text(lines.count - MOST_COLUMNS, "other answer").s);
+    fputc('\n', out);
+    headlines_release(&lines);
+}
+
 static void put_matrix(FILE *out, const struct matrix *matrix)
 {
     size_t columns[MOST_COLUMNS];
     size_t count = choose_columns(matrix, columns);
+    put_headlines(out, matrix);
     fputs("| ", out);
     if (matrix->common_folder)
         put_code(out, "", label_of("%.*s", (int)matrix->common_folder, matrix->rows->name).s);
@@ -150,8 +167,6 @@ static void put_matrix(FILE *out, const struct matrix *matrix)
         fprintf(out, "\nThis shows %zu of %s and %zu of %s, the failures first.\n", shown,
                 count_text(matrix->row_count, "row").s, count,
                 count_text(matrix->column_count, "column").s);
-    if (matrix_footnote(matrix))
-        fprintf(out, "\n\\%s\n", matrix_footnote(matrix));
 }
 
 static void put_finding(FILE *out, const struct finding_group *group, const struct matrix *matrix)
@@ -160,7 +175,7 @@ static void put_finding(FILE *out, const struct finding_group *group, const stru
     const char *path = fatinspect_finding_path(finding);
     const char *message = fatinspect_finding_message(finding);
     struct label sources = sources_text(finding);
-    if (strncmp(message, sources.s, strcspn(sources.s, ",")) == 0) /* it starts with them */
+    if (message_names_sources(finding))
         *sources.s = '\0';
     fprintf(out, "- **%s**%s", fatinspect_finding_code(finding), *group->subjects.s ? " " : "");
     put_text(out, group->subjects.s, LONGEST_NAME);
@@ -191,13 +206,14 @@ enum part {
     ERRORS,
     WARNINGS,
     NOTES,
-    ACCEPTED
+    ACCEPTED,
+    INTENDED
 };
 
 static enum part part_of(const fatinspect_finding *finding)
 {
-    if (fatinspect_finding_is_accepted(finding))
-        return ACCEPTED;
+    if (is_intended_note(finding) || fatinspect_finding_is_accepted(finding))
+        return is_intended_note(finding) ? INTENDED : ACCEPTED;
     return (enum part)(FATINSPECT_SEVERITY_ERROR - fatinspect_finding_severity(finding));
 }
 
@@ -252,13 +268,14 @@ static void put_alike(struct writer *writer, size_t first, long mark)
         fprintf(out, "- and %zu more, which `--json` and `--html` list\n", count - shown);
     if (part == ERRORS && shown > SHOWN_UNFOLDED)
         fputs("\n</details>\n", out);
-    if (*remedy && part != ACCEPTED)
+    if (*remedy && part < ACCEPTED)
         put_remedy(writer, remedy);
 }
 
 static void put_part(struct writer *writer, enum part part, long mark)
 {
-    static const char *const nouns[] = {"error", "warning", "note", "accepted finding"};
+    static const char *const nouns[] = {"error", "warning", "note", "accepted finding",
+                                        "intended gap"};
     FILE *out = writer->out;
     size_t count = count_left(writer, part, NULL);
     if (!count)
@@ -315,6 +332,7 @@ void write_markdown(FILE *out, const char *command, const fatinspect_report *rep
     put_changes(text.out, report);
     put_part(&writer, NOTES, LAST_MARK);
     put_part(&writer, ACCEPTED, LAST_MARK);
+    put_part(&writer, INTENDED, LAST_MARK);
     memory_stream_close(&text);
     fwrite(text.text, 1, text.size, out);
     free(text.text);

@@ -66,7 +66,11 @@ void print_styled(struct page *page, enum style which, const char *word, int wid
 
 void print_wrapped(struct page *page, const char *lead, const char *text)
 {
-    int indent = print(page, "%s", lead);
+    print_hanging(page, print(page, "%s", lead), text);
+}
+
+void print_hanging(struct page *page, int indent, const char *text)
+{
     int room = page->width - indent - 1;
     text = plain(page, text);
     while (room > 20 && strlen(text) > (size_t)room) {

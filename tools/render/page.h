@@ -37,5 +37,7 @@ const char *style(const struct page *page, enum style which);
 void print_styled(struct page *page, enum style which, const char *word, int width);
 /* Prints `text`, escaped, after `lead`; on a terminal it is wrapped and hangs under itself. */
 void print_wrapped(struct page *page, const char *lead, const char *text);
+/* The same, where the line already has `indent` columns. */
+void print_hanging(struct page *page, int indent, const char *text);
 /* Prints escaped `text` as the end of a line, cut to about `room` columns. */
 void print_cut(struct page *page, const char *text, int room);

@@ -200,8 +200,13 @@ void print_sizes(struct page *page, const fatinspect_scan *scan, const fatinspec
                  unsigned tables, size_t top)
 {
     struct totals totals = totals_of(sizes);
-    print(page, "GPU code: %s stored, %s expanded\n", size_text(totals.stored).s,
-          size_text(totals.expanded).s);
+    char words[FATINSPECT_TEXT_SIZE];
+    if (fatinspect_scan_bundle(scan, 0) || input_was_bad())
+        print(page, "GPU code: %s stored, %s expanded\n", size_text(totals.stored).s,
+              size_text(totals.expanded).s);
+    else
+        print(page, "The inputs hold %s.\n",
+              fatinspect_scan_no_code_text(scan, words, sizeof words));
     for (const struct view *view = views; totals.stored && view < views + COUNT_OF(views); view++)
         if (tables & 1U << view->table)
             print_view(page, sizes, view, totals.stored, most_rows(view, top));

@@ -127,6 +127,37 @@ static void print_fatbin(struct page *page, const struct fatbin_result *result, 
     }
 }
 
+/* Names the first few gaps of a file, and counts the rest. */
+static void print_gap_list(struct page *page, const fatinspect_answer *answer, const char *indent)
+{
+    enum {
+        MOST_GAPS = 6
+    };
+    size_t rest = 0;
+    size_t rest_kernels = 0;
+    struct label deeper = label_of("%s  ", indent);
+    const fatinspect_gap *gap;
+    for (size_t i = 0; (gap = fatinspect_answer_gap(answer, i)); i++) {
+        char why[FATINSPECT_TEXT_SIZE];
+        if (i >= MOST_GAPS) {
+            rest++;
+            rest_kernels += fatinspect_gap_kernel_count(gap);
+            continue;
+        }
+        print(page, "%s- %s%s%s: %s in %s (%s)\n", indent, style(page, STYLE_BOLD),
+              plain(page, fatinspect_gap_label(gap)), style(page, STYLE_PLAIN),
+              count_text(fatinspect_gap_kernel_count(gap), "kernel").s,
+              count_text(fatinspect_gap_fatbin_count(gap), "fatbin").s,
+              reason_text(fatinspect_gap_answer(gap)).s);
+        if (fatinspect_answer_verdict(answer) == FATINSPECT_VERDICT_PARTIAL)
+            print_wrapped(page, deeper.s, fatinspect_gap_why(gap, why, sizeof why));
+        print_short_list(page, gap, deeper.s);
+    }
+    if (rest)
+        print(page, "%s- and %s in %s, which `fatinspect check --all` lists\n", indent,
+              count_text(rest_kernels, "kernel").s, count_text(rest, "more group").s);
+}
+
 static void print_gaps(struct page *page, const fatinspect_answer *answer)
 {
     char text[FATINSPECT_TEXT_SIZE];

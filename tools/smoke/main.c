@@ -74,10 +74,17 @@ static int run(const struct args *args, struct page *page)
     struct plan plan = {args, .timeout = 600};
     if (args->timeout)
         plan.timeout = (double)parse_number("timeout", args->timeout, 1, INT32_MAX);
+    for (const char **code = args->deny; *code; code++)
+        if (!same_text(*code, "specialised") && !same_text(*code, "specialized") &&
+            !same_text(*code, "intended"))
+            die(EXIT_USAGE, "--deny takes only `specialised` here, not '%s'", *code);
     plan_read_launch(&plan);
     plan.scan = scan_operands(args);
+    char words[FATINSPECT_TEXT_SIZE];
     if (!count_files_with_code(plan.scan))
-        die(input_was_bad() ? EXIT_BAD_INPUT : EXIT_NO_GPU_CODE, "there is no GPU code to verify");
+        die(input_was_bad() ? EXIT_BAD_INPUT : EXIT_NO_GPU_CODE,
+            "there is nothing to verify: the inputs hold %s",
+            fatinspect_scan_no_code_text(plan.scan, words, sizeof words));
 
     struct runs runs = run_devices(&plan);
     int code = conclude(&plan, &runs);
@@ -93,7 +100,8 @@ static int run(const struct args *args, struct page *page)
 static const struct option_spec options[] = {
     {"device", "N", "local GPU number N, or all (default: 0)"},
     {"match", "PATTERN", "only kernels whose names contain PATTERN; repeatable", 'm'},
-    {"allow", "CODES", "accept these gaps, as `check` does: specialised, ..."},
+    {"allow", "CODES", "accept these gaps, as `check` does: undecided, no-image, ..."},
+    {"deny", "CODE", "with `specialised`, fail on intended gaps too"},
     {"embedded", NULL, "also try embedded fatbins; their gaps are accepted"},
     {"deep", NULL, "also look for kernels that the chosen images lack"},
     {"timeout", "SECONDS", "time limit for one fatbin (default: 600)", .section = HELP_RARE},
@@ -114,7 +122,7 @@ static const struct command command = {
     .summary = "Verify every kernel on a real GPU, beside the prediction",
     .details = "Each kernel is loaded, and its launch is rehearsed without running any code. Only\n"
                "--launch runs a kernel. The host code of a file is never run.\n\n"
-               "  fatinspect smoke libfoo.so --allow specialised\n"
+               "  fatinspect smoke libfoo.so\n"
                "  fatinspect smoke k.cubin --launch fill --grid 4 --block 256 --arg buffer:4kB "
                "--arg i32:7\n\n"
                "Exit status: 0 passed, 1 failed, 2 wrong usage, 3 bad input, 4 no GPU code,\n"

@@ -24,7 +24,8 @@ static bool is_to_be_tried(const struct run *run, size_t file, const fatinspect_
 {
     fatinspect_role role = fatinspect_fatbin_role(fatbin);
     if (role == FATINSPECT_ROLE_EMBEDDED)
-        return run->plan->args->embedded || fatinspect_answer_counts_role(run->answers[file], role);
+        return run->plan->args->embedded ||
+               fatinspect_answer_counts_fatbin(run->answers[file], fatinspect_fatbin_index(fatbin));
     return role == FATINSPECT_ROLE_REGISTERED;
 }
 

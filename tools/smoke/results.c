@@ -69,8 +69,11 @@ static enum outcome gap_outcome(const struct fatbin_result *result, struct predi
 {
     if (predicts_run(predicted) && !result->module.lacks_link)
         return OUTCOME_FAILED;
-    if (fatinspect_answer_accepts_gap(result->file_answer, predicted.fatbin, predicted.reason,
-                                      result->plan->args->allow))
+    const struct args *args = result->plan->args;
+    const fatinspect_answer *part = fatinspect_answer_fatbin(result->file_answer, predicted.fatbin);
+    bool is_denied = *args->deny && part && fatinspect_answer_is_specialised(part);
+    if (!is_denied && fatinspect_answer_accepts_gap(result->file_answer, predicted.fatbin,
+                                                    predicted.reason, args->allow))
         return OUTCOME_ALLOWED_GAP;
     return predicts_run(predicted) ? OUTCOME_UNVERIFIED : OUTCOME_GAP;
 }

@@ -108,6 +108,12 @@ const struct driver_api *fatinspect_driver_api(fatinspect_error **error)
                : NULL;
 }
 
+bool fatinspect_machine_lacks_gpu(void)
+{
+    return !fatinspect_driver_api(NULL) &&
+           (!libcuda.was_opened || state.status == FATINSPECT_NO_DEVICE);
+}
+
 bool fatinspect_driver_check(CUresult result, const char *what, fatinspect_error **error)
 {
     const char *meaning = fatinspect_cuda_error_text((int)result);

@@ -6,6 +6,8 @@
 
 /* The started driver. The first call decides for the whole process, as cuInit() does. */
 const struct driver_api *fatinspect_driver_api(fatinspect_error **error);
+/* Whether there is no driver, or it shows no GPU; as opposed to a driver that is broken. */
+bool fatinspect_machine_lacks_gpu(void);
 
 /* The handle of a local GPU. */
 bool fatinspect_driver_device(int number, CUdevice *device, fatinspect_error **error);

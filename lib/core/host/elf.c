@@ -6,6 +6,7 @@
 #include "core/host/records.h"
 
 #include <errno.h>
+#include <inttypes.h>
 
 enum {
     SECTION_IS_LARGE = 0x10000000 /* SHF_X86_64_LARGE: out of the reach of 32-bit relocations */
@@ -165,6 +166,22 @@ static bool read_segments(struct host_reader *host, struct elf_handle *handle,
            DAMAGED(error, NO_OFFSET, "it has neither sections nor segments");
 }
 
+/* Some AppImages lack their mark. Their code must not go unseen behind a program that has none. */
+static bool check_end(const struct source *source, const GElf_Ehdr *header,
+                      fatinspect_error **error)
+{
+    uint8_t raw[4];
+    struct bytes next = {0};
+    uint64_t end = header->e_shoff + (uint64_t)header->e_shnum * header->e_shentsize;
+    return (end >= source->size ||
+            fatinspect_source_peek(source, end, source->size, raw, sizeof raw, &next, error)) &&
+           (!HAS_LITERAL(next, 0, "hsqs") ||
+            FAIL(error, FATINSPECT_UNSUPPORTED,
+                 "a program with a SquashFS behind it, at offset %" PRIu64
+                 "; unpack that with `unsquashfs -offset`",
+                 end));
+}
+
 static bool read_elf(struct host_reader *host, struct elf_handle *handle, fatinspect_error **error)
 {
     Elf *elf = handle->elf;
@@ -174,12 +191,12 @@ static bool read_elf(struct host_reader *host, struct elf_handle *handle, fatins
         return DAMAGED(error, 0, "its ELF header is cut short or corrupt");
     host->format = header.e_type == ET_REL ? FATINSPECT_FORMAT_ELF_OBJECT : FATINSPECT_FORMAT_ELF;
     host->machine = machine_name(&header);
-    host->layout->has_amd_code = header.e_machine == EM_AMDGPU;
+    host->layout->other_code = header.e_machine == EM_AMDGPU ? "AMD" : NULL;
     bool is_64_bit =
         header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_ident[EI_DATA] == ELFDATA2LSB;
 
     struct mapping dynamic = {0};
-    if (!read_sections(host, handle, &header, error) ||
+    if (!read_sections(host, handle, &header, error) || !check_end(host->source, &header, error) ||
         !read_segments(host, handle, &header, &dynamic, error))
         return false;
     fatinspect_layout_sort(host->layout);

@@ -27,8 +27,12 @@ bool fatinspect_layout_add_section(struct host_reader *host, const char *name, s
         layout->slim_mark = place;
         return true;
     }
-    layout->has_amd_code |= is_named(name, ".hip_fatbin") || is_named(name, ".hipFatBinSegment") ||
-                            starts_with(name, "__CLANG_OFFLOAD_BUNDLE__hip");
+    if (is_named(name, ".hip_fatbin") || is_named(name, ".hipFatBinSegment") ||
+        starts_with(name, "__CLANG_OFFLOAD_BUNDLE__hip"))
+        layout->other_code = "AMD";
+    if (starts_with(name, "__CLANG_OFFLOAD_BUNDLE__sycl"))
+        layout->other_code = "SYCL";
+    layout->has_tile_records |= equal(name, ".nvFatBinSegmentAlt");
     layout->has_managed_variables |= is_named(name, "__nv_managed_data__");
     if (is_named(name, ".nv_fatbin")) {
         region.role = FATINSPECT_ROLE_REGISTERED;

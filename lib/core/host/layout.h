@@ -62,7 +62,8 @@ struct layout {
      */
     bool records_resolved;
     bool has_sections, has_fatbin_section, has_relocatable_section, has_managed_variables;
-    bool has_amd_code;
+    bool has_tile_records;  /* it was built with nvcc --enable-tile */
+    const char *other_code; /* "AMD" or "SYCL", if it has such GPU code; else NULL */
     bool lacks_device_link; /* a linked file needs the code that nvcc -dlink would have written */
     struct symbol_section symbols, dynamic_symbols;
     struct numbered_section fatbin_sections[2]; /* .nv_fatbin and __nv_relfatbin of an ELF file */

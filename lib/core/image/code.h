@@ -38,6 +38,7 @@ struct fatinspect_kernel {
     const fatinspect_image *image;
     const fatinspect_catalog *catalog;
     bool is_stub;
+    bool is_unregistered; /* a chosen image lacks it, and the host code never names it */
 };
 
 enum debug_info {
@@ -62,10 +63,21 @@ struct code {
     struct arena arena;
 };
 
-/* As a whole. With a missing symbol, it is each kernel that has an answer of its own. */
-static inline bool waits_for_link(const struct code *code)
+/* What a cubin that was built with -rdc still needs from a linker. */
+enum link_need {
+    NEEDS_NO_LINK,
+    MAY_NEED_LINK, /* the driver refuses some such kernels, unless the program links them first */
+    LACKS_SYMBOLS  /* each kernel reaches a symbol that the cubin does not define */
+};
+
+static inline enum link_need link_need_of(const struct code *code)
 {
-    return code->has_unplaced_data && !code->has_unresolved;
+    bool all_unresolved = true;
+    FOR_EACH (kernel, code->kernels)
+        all_unresolved &= kernel->unresolved != NULL;
+    if (!code->kernels.count || !(code->has_unplaced_data || code->has_unresolved))
+        return NEEDS_NO_LINK;
+    return all_unresolved ? LACKS_SYMBOLS : MAY_NEED_LINK;
 }
 
 /* Appends a kernel with no known property, valid until the next is added. NULL on failure. */

@@ -18,6 +18,7 @@ enum {
     ENTRY_PTX = 0x1,
     ENTRY_CUBIN = 0x2,
     ENTRY_LTO_IR = 0x8,
+    ENTRY_RELOCATABLE_PTX = 0x40,
     ENTRY_TILE_IR = 0x80,
     ENTRY_CONCAT = 0x100
 };
@@ -48,10 +49,10 @@ struct fatinspect_image {
     struct target target;
     char target_name[24];
     uint16_t raw_kind, major, minor;
-    bool has_bom, has_cr_in_comment; /* bare PTX only */
-    bool waits_for_link;             /* only in a .cubin or .fatbin file; see waits_for_link() */
-    bool is_removed;                 /* it stands for all that slimming removed; see catalog.h */
-    uint32_t options_offset;         /* within its header; they may be empty */
+    bool has_bom, has_cr_in_comment, is_for_optix; /* bare PTX only */
+    uint8_t link_need;       /* an enum link_need; only in a .cubin or .fatbin file */
+    bool is_removed;         /* it stands for all that slimming removed; see catalog.h */
+    uint32_t options_offset; /* within its header; they may be empty */
     uint64_t flags;
     uint64_t offset, concat_offset; /* of its header, and of the concatenated entry that it is in */
     struct extent entry; /* header, payload and padding. Concatenated images share theirs. */

@@ -16,6 +16,18 @@ bool fatinspect_add_fatbin_at(fatinspect_file *file, struct region region, uint6
     return fatinspect_file_add_fatbin(file, fatbin, error);
 }
 
+/* OptiX tells the kind of each of its programs by the start of the name. */
+static bool is_for_optix(const struct code *code)
+{
+    static const char *const starts[] = {"__raygen__",     "__intersection__", "__anyhit__",
+                                         "__closesthit__", "__miss__",         "__exception__"};
+    FOR_EACH (kernel, code->kernels)
+        for (size_t i = 0; i < COUNT_OF(starts); i++)
+            if (starts_with(kernel->name, starts[i]))
+                return true;
+    return false;
+}
+
 bool fatinspect_add_expanded(fatinspect_file *file, struct region place, fatinspect_kind kind,
                              fatinspect_compression compression, struct bytes bytes,
                              fatinspect_error **error)
@@ -35,7 +47,8 @@ bool fatinspect_add_expanded(fatinspect_file *file, struct region place, fatinsp
         .minor = is_ptx ? (uint16_t)(code.ptx_version % 1000 / 10) : u8_at(bytes, 8),
         .has_bom = HAS_LITERAL(bytes, 0, UTF8_BOM),
         .has_cr_in_comment = is_ptx && fatinspect_ptx_has_cr_in_comment((const char *)bytes.data),
-        .waits_for_link = place.role == FATINSPECT_ROLE_REGISTERED && waits_for_link(&code),
+        .is_for_optix = is_ptx && is_for_optix(&code),
+        .link_need = place.role == FATINSPECT_ROLE_REGISTERED ? (uint8_t)link_need_of(&code) : 0,
         .offset = place.offset,
         .entry = {place.offset, place.size},
         .payload = {place.offset, place.size, bytes.size, compression},

@@ -14,6 +14,7 @@ struct fatbin_facts {
     _Atomic uint64_t repeated_ptx, with_all_kernels;
     struct traits *_Atomic traits; /* see kernel/traits.c; one allocation */
     _Atomic unsigned needed_arch;  /* plus one; 0 until it is known */
+    _Atomic bool is_borrowed;      /* see own_code.c */
 };
 
 struct fatbin_cost {
@@ -27,8 +28,11 @@ struct found_facts {
     _Atomic unsigned *toolkits;     /* by image; see toolkit.c */
     struct image_symbols **symbols; /* by image, under the lock */
     uint64_t symbol_bytes;
-    const char **sources; /* by fatbin, under the lock; see source_names.c */
-    struct arena arena;   /* under the lock */
+    const char **sources;       /* by fatbin, under the lock; see source_names.c */
+    struct arena arena;         /* under the lock */
+    ARRAY(uint64_t) host_names; /* these two under the lock; see host_names.c */
+    bool has_host_names;
+    _Atomic bool knows_borrowed;
     struct device_links *_Atomic links;
     struct fatbin_facts fatbins[];
 };

@@ -1,6 +1,7 @@
 #include "core/index/fatbin_kernels.h"
 
 #include "core/index/glance.h"
+#include "core/index/host_names.h"
 #include "core/index/removed.h"
 
 #include <stdlib.h>
@@ -193,12 +194,15 @@ bool fatinspect_fatbin_has_kernels(const fatinspect_fatbin *fatbin, struct decod
     struct fatbin_facts *facts = facts_of(fatbin);
     if (!(facts->flags & LOOKED_FOR_KERNELS)) {
         struct glance glance = {0};
-        bool any = may_hide_kernels(fatbin) || had_kernels_before_slimming(fatbin);
-        bool ok = true;
+        struct code codeless = {0};
+        bool ok = fatinspect_add_codeless_kernels(fatbin, &codeless, error);
+        bool any = codeless.kernels.count || may_hide_kernels(fatbin) ||
+                   had_kernels_before_slimming(fatbin);
+        fatinspect_code_release(&codeless);
         for (const fatinspect_image *image = NULL;
              ok && !any && (image = fatinspect_next_cheapest(fatbin, image));) {
             ok = fatinspect_image_glance(image, decoder, GLANCE_KERNELS, &glance, error);
-            any = !glance.sound || glance.front.kernels.count;
+            any = !glance.sound || (glance.front.kernels.count && !image->is_for_optix);
         }
         fatinspect_glance_release(&glance);
         if (!ok)

@@ -149,7 +149,7 @@ const char *fatinspect_file_slimmed_for(const fatinspect_file *file)
 
 const char *fatinspect_file_other_gpu_code(const fatinspect_file *file)
 {
-    return file->layout.has_amd_code ? "AMD" : NULL;
+    return file->layout.other_code;
 }
 
 static int compare_fatbin(const void *offset, const void *fatbin)
@@ -179,4 +179,12 @@ void fatinspect_file_release_index(fatinspect_file *file)
     free(file->fatbins.items);
     free(file->list.images.items);
     fatinspect_arena_release(&file->arena);
+}
+
+struct words fatinspect_no_code_words(const char *other_code)
+{
+    return other_code
+               ? fatinspect_words("no CUDA code, only %s code, which fatinspect does not judge",
+                                  other_code)
+               : fatinspect_words("no GPU code");
 }

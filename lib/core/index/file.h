@@ -58,6 +58,9 @@ fatinspect_fatbin *fatinspect_file_fatbin_at(const fatinspect_file *file, uint64
 /* A number of 53 bits, never 0, that the places and sizes of its images give. Records store it. */
 uint64_t fatinspect_file_fingerprint(const fatinspect_file *file);
 
+/* Such as "no GPU code". `other_code` is as in a layout, and is named unless it is NULL. */
+struct words fatinspect_no_code_words(const char *other_code);
+
 /* Frees the fatbins, the images and their strings. */
 void fatinspect_file_release_index(fatinspect_file *file);
 

@@ -67,6 +67,7 @@ static void free_found_facts(fatinspect_file *file)
     for (size_t i = 0; i < file->fatbins.count; i++)
         free(found->fatbins[i].traits);
     fatinspect_arena_release(&found->arena);
+    free(found->host_names.items);
     free(found->symbols);
     free(found->toolkits);
     free(found->by_cost);

@@ -1,6 +1,6 @@
 #include "core/index/removed.h"
 
-#include "core/index/decode.h"
+#include "core/index/host_names.h"
 
 #include <stdlib.h>
 #include <zstd.h>
@@ -67,5 +67,5 @@ bool fatinspect_removed_add_kernels(const fatinspect_fatbin *fatbin, struct code
     free(buffer.data);
     if (code->kernels.count > sorted)
         fatinspect_code_sort(code);
-    return ok;
+    return ok && fatinspect_add_codeless_kernels(fatbin, code, error);
 }

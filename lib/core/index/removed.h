@@ -24,6 +24,9 @@ bool fatinspect_removed_read(const fatinspect_fatbin *fatbin, struct buffer *buf
                              struct bytes *list, fatinspect_error **error);
 /* Takes the first entry off a list. False at its end. */
 bool fatinspect_removed_next(struct bytes *list, struct removed_entry *entry);
-/* Adds each removed kernel that `code` lacks, by its name and family alone, and sorts `code`. */
+/*
+ * Adds each kernel of the fatbin that none of its images has, by its name and family alone, and
+ * sorts `code`: those that were removed, and those that never got any code.
+ */
 bool fatinspect_removed_add_kernels(const fatinspect_fatbin *fatbin, struct code *code,
                                     fatinspect_error **error);

@@ -90,6 +90,8 @@ enum content fatinspect_sniff(struct bytes start)
 {
     if (fatinspect_is_cubin(start))
         return CONTENT_CUBIN;
+    if (is_appimage(start))
+        return u8_at(start, 10) == 2 ? CONTENT_APPIMAGE : CONTENT_UNREAD_ARCHIVE;
     for (size_t i = 0; i < COUNT_OF(signatures); i++) {
         if (bytes_match(start, signatures[i].offset, signatures[i].bytes, signatures[i].size))
             return signatures[i].content;

@@ -1,6 +1,7 @@
 /* Recognising an input by its first bytes. */
 #pragma once
 
+#include "core/image/cubin_elf.h"
 #include "core/io/stream.h"
 
 #define RPM_MAGIC "\xed\xab\xee\xdb"
@@ -23,6 +24,7 @@ enum content {
     CONTENT_ZIP,
     CONTENT_SQUASHFS,
     CONTENT_SIF,
+    CONTENT_APPIMAGE, /* a program with a SquashFS behind it */
     CONTENT_TAR,
     CONTENT_CPIO,
     CONTENT_GZIP,
@@ -51,4 +53,15 @@ static inline bool is_binary(enum content content)
 static inline bool is_bundle(enum content content)
 {
     return content >= CONTENT_ARCHIVE;
+}
+
+/* Its type follows the mark: 2, or 1 for the old kind that holds an ISO image. */
+static inline bool is_appimage(struct bytes start)
+{
+    return HAS_LITERAL(start, 0, ELF_MAGIC) && HAS_LITERAL(start, 8, "AI");
+}
+
+static inline bool is_file_system(enum content content)
+{
+    return content >= CONTENT_SQUASHFS && content <= CONTENT_APPIMAGE;
 }

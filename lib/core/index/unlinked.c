@@ -11,12 +11,11 @@ static void mark_if_unlinked(const fatinspect_file *file, fatinspect_image *imag
 {
     struct bytes bytes;
     struct code code = {0};
-    image->waits_for_link =
-        fatinspect_decode_front(decoder, &file->source, image, sizeof(Elf64_Ehdr), &bytes, error) &&
+    if (fatinspect_decode_front(decoder, &file->source, image, sizeof(Elf64_Ehdr), &bytes, error) &&
         fatinspect_cubin_identify(bytes, &code, error) && code.relocatable &&
         fatinspect_decode(decoder, &file->source, image, &bytes, error) &&
-        fatinspect_cubin_parse(bytes, &file->options, &code, error) && code.kernels.count &&
-        waits_for_link(&code);
+        fatinspect_cubin_parse(bytes, &file->options, &code, error))
+        image->link_need = (uint8_t)link_need_of(&code);
     fatinspect_code_release(&code);
 }
 

@@ -4,7 +4,7 @@
 #include "core/index/file.h"
 
 /*
- * Sets `waits_for_link` on the images of a .fatbin file. A host binary needs no such search, since
+ * Sets `link_need` on the images of a .fatbin file. A host binary needs no such search, since
  * it keeps its -rdc code in a section of its own. A damaged image is left for others to report.
  */
 bool fatinspect_mark_unlinked_cubins(fatinspect_file *file, fatinspect_error **error);

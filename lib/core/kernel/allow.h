@@ -15,5 +15,9 @@ bool fatinspect_list_has(const char *const *list, const char *word);
  */
 bool fatinspect_gap_is_allowed(const fatinspect_answer *file, const fatinspect_answer *part,
                                fatinspect_reason reason, const char *const *allow);
-/* Case, _ for -, and the American "specialized" make no difference. */
+/* Case and _ for - make no difference. "specialized" and "intended" mean SPECIALISED. */
 bool fatinspect_spells_code(const char *typed, const char *code);
+/* Whether a list such as `allow` or `deny` names that gap: by its intent, its reason or its file's
+ * verdict. */
+bool fatinspect_list_names_gap(const fatinspect_answer *file, const fatinspect_answer *part,
+                               fatinspect_reason reason, const char *const *list);

@@ -4,6 +4,7 @@
 #include "core/image/stack.h"
 #include "core/index/fatbin_kernels.h"
 #include "core/index/glance.h"
+#include "core/index/host_names.h"
 #include "core/index/removed.h"
 #include "core/kernel/stub.h"
 #include "core/target/cuda_error.h"
@@ -433,6 +434,34 @@ static bool recall_stubs(fatinspect_catalog *catalog, fatinspect_error **error)
     return ok;
 }
 
+/*
+ * The host code is compiled once, so it may never register a kernel that only some images have.
+ * That is known only where its data does name the kernels of the chosen image.
+ */
+static bool mark_unregistered(fatinspect_catalog *catalog, const struct code *chosen,
+                              fatinspect_error **error)
+{
+    const fatinspect_file *file = catalog->fatbin->file;
+    for (size_t i = 0; i < reading_count(catalog); i++) {
+        FOR_EACH (kernel, catalog->readings[i].code.kernels) {
+            bool is_named =
+                !catalog->readings[i].listed || fatinspect_code_find(chosen, kernel->name);
+            if (!is_named && !fatinspect_host_has_name(file, kernel->name, &is_named, error))
+                return false;
+            for (size_t j = 0; !is_named && !kernel->is_unregistered && j < chosen->kernels.count;
+                 j++) {
+                const char *name = chosen->kernels.items[j].name;
+                if (starts_with(name, "_Z") &&
+                    !fatinspect_host_has_name(file, name, &kernel->is_unregistered, error))
+                    return false;
+            }
+            if (!is_named && !kernel->is_unregistered)
+                return true;
+        }
+    }
+    return true;
+}
+
 static bool read_for_devices(fatinspect_catalog *catalog, struct kernel_reader *reader,
                              fatinspect_error **error)
 {
@@ -453,7 +482,12 @@ static bool read_for_devices(fatinspect_catalog *catalog, struct kernel_reader *
             !find_stubs(catalog, fatinspect_image_index(chosen), true, reader, error))
             return false;
     }
-    return list_missing(catalog, reader, error);
+    bool ok = list_missing(catalog, reader, error);
+    for (size_t i = 0;
+         catalog->fatbin->role != FATINSPECT_ROLE_EMBEDDED && i < catalog->device_count; i++)
+        ok = ok && (!chosen_code(catalog, i) ||
+                    mark_unregistered(catalog, chosen_code(catalog, i), error));
+    return ok;
 }
 
 bool fatinspect_catalog_finish(fatinspect_catalog *catalog, struct kernel_reader *reader,

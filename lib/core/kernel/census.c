@@ -46,11 +46,11 @@ bool fatinspect_census_has(const struct census *census, enum mark_kind kind, con
 }
 
 /* What follows the version in a file's name often tells builds apart too: "_cuda118_nocublaslt". */
-static uint64_t variant_hash(const fatinspect_file *file)
+uint64_t fatinspect_variant_hash(const char *path)
 {
     char plain[PATH_MAX];
     struct text text = text_in(plain, sizeof plain);
-    if (!fatinspect_path_without_variant(file->path, &text))
+    if (!fatinspect_path_without_variant(path, &text))
         return 0;
     const char *name = base_name(plain);
     return fatinspect_hash(plain, (size_t)(name - plain) + strcspn(name, "*"));
@@ -58,7 +58,7 @@ static uint64_t variant_hash(const fatinspect_file *file)
 
 bool fatinspect_census_has_variant(const struct census *census, const fatinspect_file *file)
 {
-    uint64_t hash = variant_hash(file);
+    uint64_t hash = fatinspect_variant_hash(file->path);
     return hash && fatinspect_census_find(census, MARK_VARIANT, hash);
 }
 
@@ -82,6 +82,8 @@ static int compare_marks(const void *first, const void *second)
     int order = compare_keys(first, second);
     if (order || !a || !b)
         return order;
+    if (a->role != b->role)
+        return ORDER(a->role, b->role);
     return a->file == b->file ? ORDER(a, b) : strcmp(a->file->path, b->file->path);
 }
 
@@ -131,15 +133,32 @@ static bool has_static_library(const struct file_answer *whole)
     return false;
 }
 
+/* A source that is named for an arch may run in the place of one that is named for another. */
+static bool count_named_source(struct counting *counting, const fatinspect_fatbin *fatbin,
+                               const struct traits *traits, fatinspect_error **error)
+{
+    const char *source;
+    if (!fatinspect_fatbin_find_source(fatbin, &counting->decoder, &source, error))
+        return false;
+    if (!source || !fatinspect_named_archs(source).first)
+        return true;
+    bool ok = add(&counting->marks, MARK_VARIANT, fatinspect_variant_hash(source), NULL, error);
+    for (size_t i = 0; ok && i < traits->family_count; i++)
+        ok = add(&counting->marks, MARK_VARIANT, traits->hashes[traits->kernel_count + i], NULL,
+                 error);
+    return ok;
+}
+
 static bool count_fatbin(struct counting *counting, const fatinspect_answer *answer,
-                         bool beside_static_library, fatinspect_error **error)
+                         bool beside_static_library, bool has_registered, fatinspect_error **error)
 {
     const fatinspect_fatbin *fatbin = answer->fatbin;
     const struct traits *traits = fatinspect_fatbin_traits(fatbin, &counting->decoder, error);
     if (!traits)
         return false;
     bool does_run = runs(answer->verdict);
-    bool ok = !does_run || add(&counting->marks, MARK_SCOPE, traits->scope, NULL, error);
+    bool ok = !does_run || (add(&counting->marks, MARK_SCOPE, traits->scope, NULL, error) &&
+                            count_named_source(counting, fatbin, traits, error));
     for (size_t i = 0; ok && does_run && i < traits->kernel_count; i++)
         ok = add(&counting->marks, MARK_KERNEL,
                  fatinspect_kernel_key(fatbin->file, traits->hashes[i]), fatbin, error);
@@ -147,6 +166,9 @@ static bool count_fatbin(struct counting *counting, const fatinspect_answer *ans
         (beside_static_library && (traits->has_signature || traits->resembles)))
         return ok;
     counting->kernel_count += traits->kernel_count;
+    /* Beside registered code, there can be thousands of embedded kernels for each other GPU. */
+    if (fatbin->role == FATINSPECT_ROLE_EMBEDDED && has_registered)
+        return ok;
     for (size_t i = 0; ok && i < traits->family_count; i++)
         ok = add(does_run ? &counting->own_running : &counting->own_failing, MARK_FAMILY,
                  traits->hashes[traits->kernel_count + i], NULL, error);
@@ -158,18 +180,20 @@ static bool count_own_file(struct counting *counting, const fatinspect_answer *a
 {
     const struct file_answer *whole = answer->whole;
     const fatinspect_file *file = whole->file;
-    bool ok = fatinspect_file_read_traits(file, whole->roles, error);
+    bool ok = fatinspect_file_read_traits(file, whole->roles, whole->counts_borrowed, error);
+    bool has_registered = has_registered_code(file);
     bool has_static = ok && has_static_library(whole);
     ok = ok && (!has_static || add(&counting->marks, MARK_STATIC, (uintptr_t)file, NULL, error));
     for (size_t i = 0; ok && i < file->fatbins.count; i++)
         if (decides(whole, &file->fatbins.items[i]) &&
             whole->fatbins[i].verdict != FATINSPECT_VERDICT_UNKNOWN)
-            ok = count_fatbin(counting, &whole->fatbins[i], has_static, error);
-    if (answer->verdict < FATINSPECT_VERDICT_PARTIAL)
+            ok = count_fatbin(counting, &whole->fatbins[i], has_static, has_registered, error);
+    if (!runs_in_part(answer))
         return ok;
     FOR_EACH (name, file->layout.linkage.needed)
         ok = ok && add_name(&counting->marks, MARK_NEEDED, *name, error);
-    return ok && add(&counting->marks, MARK_VARIANT, variant_hash(file), NULL, error);
+    return ok &&
+           add(&counting->marks, MARK_VARIANT, fatinspect_variant_hash(file->path), NULL, error);
 }
 
 /* A file that is damaged or over a limit has its own error, which must not spoil the others. */
@@ -189,7 +213,7 @@ static bool count_answers(struct counting *counting, fatinspect_answer *const *a
     for (size_t i = 0; i < count; i++) {
         const struct file_answer *whole = answers[i] ? answers[i]->whole : NULL;
         if (whole && whole->has_kernels && !fatinspect_nvidia_library(whole->file)) {
-            counting->own_code_runs |= answers[i]->verdict >= FATINSPECT_VERDICT_PARTIAL;
+            counting->own_code_runs |= runs_in_part(answers[i]);
             any_own_gap |= !runs(answers[i]->verdict);
         }
     }

@@ -1,7 +1,7 @@
 /* What runs on one GPU among all the files of a bundle. */
 #pragma once
 
-#include "core/kernel/known_libraries.h"
+#include "core/index/known_libraries.h"
 #include "core/verdict/answer.h"
 
 /* Each thing that runs leaves marks, under a hash of its name. */
@@ -9,7 +9,7 @@ enum mark_kind {
     MARK_KERNEL, /* see fatinspect_kernel_key() */
     MARK_FAMILY,
     MARK_SCOPE,
-    MARK_VARIANT, /* a file, without the CUDA version or arch in its path */
+    MARK_VARIANT, /* a file or source, by fatinspect_variant_hash(); and that source's families */
     MARK_STATIC,  /* a file, by its address, that has a math library of NVIDIA's linked in */
     MARK_NEEDED,  /* a library that a file which runs asks the loader for */
     MARK_LIBRARY  /* one of NVIDIA's, by what people call it */
@@ -49,6 +49,8 @@ fatinspect_verdict fatinspect_general_code_verdict(const struct file_answer *who
 const struct mark *fatinspect_census_find(const struct census *census, enum mark_kind kind,
                                           uint64_t hash);
 bool fatinspect_census_has(const struct census *census, enum mark_kind kind, const char *name);
+/* Of a path without the CUDA versions and archs in it; 0 if it has none. */
+uint64_t fatinspect_variant_hash(const char *path);
 /* Whether another build of this file runs. */
 bool fatinspect_census_has_variant(const struct census *census, const fatinspect_file *file);
 

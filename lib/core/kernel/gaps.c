@@ -137,7 +137,7 @@ static bool add_gap(struct file_answer *whole, const struct failing_fatbin *fail
         return false;
     gap.families = gap.kernels + total;
     for (size_t i = 0; i < count; gap.kernel_count += failures[i++].count) {
-        gap.has_unnamed_source |= !failures[i].source;
+        gap.unnamed_count += !failures[i].source;
         if (failures[i].source)
             gap.sources[gap.source_count++] = failures[i].source;
         memcpy(gap.kernels + gap.kernel_count, failures[i].kernels,
@@ -242,4 +242,9 @@ const char *fatinspect_gap_short_list(const fatinspect_gap *gap)
 const char *fatinspect_gap_source(const fatinspect_gap *gap, size_t index)
 {
     return index < gap->source_count ? gap->sources[index] : NULL;
+}
+
+size_t fatinspect_gap_unnamed_count(const fatinspect_gap *gap)
+{
+    return gap->unnamed_count;
 }

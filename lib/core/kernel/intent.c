@@ -26,19 +26,31 @@ struct hearing {
     struct decoder decoder;
 };
 
-/* How code is compressed is no matter where none of it suits the GPU. */
+/*
+ * How code is compressed is no matter where none of it suits the GPU. Code that the GPU may or may
+ * not take is weighed as if it did not, since it is harmless either way if its gap is intended.
+ */
 static bool only_lacks_code(const fatinspect_answer *answer)
 {
-    return (answer->blockers & LACK_OF_CODE) &&
-           !(answer->blockers & ~(LACK_OF_CODE | BLOCKER(ZSTD_UNSUPPORTED)));
+    const reason_set lack = LACK_OF_CODE | BLOCKER(RULE_UNSETTLED);
+    return (answer->blockers & lack) && !(answer->blockers & ~(lack | BLOCKER(ZSTD_UNSUPPORTED)));
+}
+
+/* Whether the host code may well know that this code does not load, and never ask for it. */
+static bool may_be_avoided(const fatinspect_answer *answer, fatinspect_evidence evidence)
+{
+    if (!answer->fatbin || answer->fatbin->role != FATINSPECT_ROLE_EMBEDDED ||
+        (answer->blockers & HOST_BLOCKERS))
+        return false;
+    bool is_linked_in =
+        is_borrowed(answer->fatbin) && !fatinspect_nvidia_library(answer->fatbin->file);
+    return is_linked_in || evidence == EVIDENCE(HOLE) || evidence == EVIDENCE(CEILING);
 }
 
 static void settle(fatinspect_answer *answer, fatinspect_evidence evidence)
 {
-    /* What may yet run, or is loaded only if the host code asks for it, is never a sure fault. */
-    bool is_unsure = answer->verdict == FATINSPECT_VERDICT_UNKNOWN ||
-                     (answer->fatbin && answer->fatbin->role == FATINSPECT_ROLE_EMBEDDED &&
-                      !(answer->blockers & HOST_BLOCKERS));
+    bool is_unsure =
+        answer->verdict == FATINSPECT_VERDICT_UNKNOWN || may_be_avoided(answer, evidence);
     if (is_unsure && fatinspect_intent_of(evidence) == FATINSPECT_INTENT_FAULT)
         evidence = EVIDENCE(NONE);
     answer->evidence = evidence;
@@ -58,25 +70,26 @@ static fatinspect_evidence place_among_archs(const fatinspect_answer *answer)
 static bool hear_nvidia_library(struct hearing *hearing, const struct known_library *library,
                                 fatinspect_error **error)
 {
-    bool runs_in_part = hearing->answer->verdict == FATINSPECT_VERDICT_PARTIAL;
+    struct file_answer *whole = hearing->answer->whole;
+    bool has_machine_code = fatinspect_census_has(hearing->census, MARK_LIBRARY, library->name);
     /* A file of embedded code, as cuFFT is, picks from it and compiles PTX by design. */
-    bool serves =
-        fatinspect_census_has(hearing->census, MARK_LIBRARY, library->name) ||
-        (runs_in_part && fatinspect_answer_counts_role(hearing->answer, FATINSPECT_ROLE_EMBEDDED));
-    bool may_serve =
-        fatinspect_general_code_verdict(hearing->answer->whole) == FATINSPECT_VERDICT_JIT;
+    bool serves = has_machine_code || (whole->counts_borrowed && runs_in_part(hearing->answer));
+    bool may_serve = fatinspect_general_code_verdict(whole) == FATINSPECT_VERDICT_JIT;
     bool is_spare = false;
-    if (!serves && library->is_optional &&
+    if (!has_machine_code && library->is_optional &&
         !fatinspect_scan_has_running_code(hearing->answer, &is_spare, error))
         return false;
+    whole->has_spare_ptx =
+        has_machine_code || is_spare ||
+        (whole->counts_borrowed && (whole->verdicts >> FATINSPECT_VERDICT_NATIVE & 1));
     FOR_EACH (failure, hearing->failures) {
         fatinspect_answer *answer = failure->answer;
         if (library->essential_word &&
             !(failure->traits = fatinspect_fatbin_traits(answer->fatbin, &hearing->decoder, error)))
             return false;
         /* By NVIDIA's "Minor Version Compatibility", they run on all drivers of their major. */
-        bool has_spare_ptx = serves && answer->blockers == BLOCKER(PTX_TOO_NEW);
-        if (!only_lacks_code(answer) && !has_spare_ptx)
+        bool is_spare_ptx = whole->has_spare_ptx && answer->blockers == BLOCKER(PTX_TOO_NEW);
+        if (!only_lacks_code(answer) && !is_spare_ptx)
             settle(answer, EVIDENCE(BLOCKED));
         else if (failure->traits && failure->traits->is_essential)
             settle(answer, EVIDENCE(ESSENTIAL_KERNELS));
@@ -96,7 +109,8 @@ static bool hear_nvidia_library(struct hearing *hearing, const struct known_libr
 static bool has_alternative_build(struct hearing *hearing, bool *has, fatinspect_error **error)
 {
     *has = false;
-    if (!fatinspect_census_has_variant(hearing->census, hearing->file))
+    if (!hearing->census->own_code_runs ||
+        !fatinspect_census_has_variant(hearing->census, hearing->file))
         return true;
     size_t families = 0;
     size_t running = 0;
@@ -128,6 +142,20 @@ static bool weigh(struct hearing *hearing, struct failure *failure, fatinspect_e
     failure->traits = traits;
     if (traits->scope && !fatinspect_census_find(hearing->census, MARK_SCOPE, traits->scope))
         failure->component = traits->scope ^ fatinspect_targets_hash(fatbin);
+    return true;
+}
+
+/* The host code can take another embedded copy in the place of one that the driver refuses. */
+static bool weigh_blocked(struct hearing *hearing, fatinspect_answer *answer,
+                          fatinspect_error **error)
+{
+    const fatinspect_fatbin *fatbin = answer->fatbin;
+    const struct traits *traits = NULL;
+    if (fatbin->role == FATINSPECT_ROLE_EMBEDDED && !(answer->blockers & ~DRIVER_BLOCKERS) &&
+        !(traits = fatinspect_fatbin_traits(fatbin, &hearing->decoder, error)))
+        return false;
+    bool has_twins = traits && fatinspect_has_stand_ins(fatbin, traits, hearing->census);
+    settle(answer, has_twins ? EVIDENCE(SAME_KERNELS) : EVIDENCE(BLOCKED));
     return true;
 }
 
@@ -208,13 +236,16 @@ static bool hear_own_code(struct hearing *hearing, fatinspect_error **error)
     if (!has_alternative_build(hearing, &has_alternative, error))
         return false;
     FOR_EACH (failure, hearing->failures) {
+        bool ok = true;
         if (has_alternative)
             settle(failure->answer, EVIDENCE(ALTERNATIVE_BUILD));
         else if (!only_lacks_code(failure->answer))
-            settle(failure->answer, EVIDENCE(BLOCKED));
+            ok = weigh_blocked(hearing, failure->answer, error);
         else if (hearing->census->mostly_fails)
             settle(failure->answer, EVIDENCE(MOST_KERNELS));
-        else if (!weigh(hearing, failure, error))
+        else
+            ok = weigh(hearing, failure, error);
+        if (!ok)
             return false;
     }
     if (hearing->census->mostly_fails)
@@ -298,6 +329,7 @@ static void settle_without_kernels(fatinspect_answer *answer)
     bool is_loose = !answer->whole->file->machine && only_lacks_code(answer);
     bool is_harmless =
         is_loose || answer->reason == FATINSPECT_REASON_NO_KERNELS ||
+        answer->reason == FATINSPECT_REASON_NOT_FOR_DRIVER ||
         (fatinspect_nvidia_library(answer->whole->file) && !(answer->blockers & HOST_BLOCKERS));
     settle(answer, is_harmless ? EVIDENCE(NO_KERNELS) : EVIDENCE(BLOCKED));
     for (size_t i = 0; i < answer->whole->file->fatbins.count; i++) {
@@ -307,57 +339,29 @@ static void settle_without_kernels(fatinspect_answer *answer)
     }
 }
 
-static bool decide_intent(fatinspect_answer *answer, fatinspect_error **error)
+bool fatinspect_decide_intent(fatinspect_answer *answer, fatinspect_error **error)
 {
     const fatinspect_file *file = answer->whole->file;
-    if (runs(answer->verdict) || !file->fatbins.count)
+    if (answer->verdict == FATINSPECT_VERDICT_NATIVE || !file->fatbins.count)
+        return true;
+    const struct known_library *library = fatinspect_nvidia_library(file);
+    if (runs(answer->verdict) && !(library && answer->whole->has_kernels))
         return true;
     if (!answer->whole->has_kernels || !answer->fatbin) {
         settle_without_kernels(answer);
         return true;
     }
-    const struct known_library *library = fatinspect_nvidia_library(file);
     struct census *census = fatinspect_census_around(answer, error);
     struct hearing hearing = {answer, file, census};
     bool ok =
-        census && gather_failures(&hearing, error) &&
+        census && (runs(answer->verdict) || gather_failures(&hearing, error)) &&
         (library ? hear_nvidia_library(&hearing, library, error) : hear_own_code(&hearing, error));
     if (ok && file->slim_mark)
         heed_slim_mark(&hearing);
-    ok = ok && fatinspect_intent_sum_up(answer, &hearing.decoder, error);
+    ok = ok && (runs(answer->verdict) || fatinspect_intent_sum_up(answer, &hearing.decoder, error));
     if (!file->bundle)
         free(census);
     free(hearing.failures.items);
     fatinspect_decoder_release(&hearing.decoder);
     return ok;
-}
-
-fatinspect_answer *fatinspect_file_answer(const fatinspect_file *file,
-                                          const fatinspect_device *device, unsigned flags,
-                                          fatinspect_error **error)
-{
-    fatinspect_answer *answer = fatinspect_file_verdict(file, device, flags, error);
-    if (!answer || decide_intent(answer, error))
-        return answer;
-    fatinspect_answer_free(answer);
-    return NULL;
-}
-
-bool fatinspect_bundle_intent(const fatinspect_bundle *bundle, const fatinspect_device *device,
-                              fatinspect_intent *intent, fatinspect_error **error)
-{
-    if (!given(bundle && intent, error))
-        return false;
-    *intent = FATINSPECT_INTENT_NO_GAP;
-    for (size_t i = 0; i < bundle->files.count && *intent != FATINSPECT_INTENT_FAULT; i++) {
-        fatinspect_answer *answer =
-            fatinspect_file_answer(bundle->files.items[i], device, FATINSPECT_QUICK, error);
-        if (!answer) {
-            *intent = FATINSPECT_INTENT_UNDECIDED;
-            return false;
-        }
-        *intent = MAX(*intent, answer->intent);
-        fatinspect_answer_free(answer);
-    }
-    return true;
 }

@@ -16,6 +16,9 @@ bool fatinspect_kernel_counts(const fatinspect_kernel *kernel, size_t device)
     const fatinspect_catalog *catalog = kernel->catalog;
     if (!fatinspect_kernel_is_primary(kernel, device))
         return false;
+    if (kernel->is_unregistered && device < catalog->device_count &&
+        fatinspect_kernel_answer(kernel, device) == &catalog->by_device[device].missing)
+        return false;
     return device >= catalog->device_count ||
            fatinspect_plan_kernel(catalog->by_device[device].plan, catalog->fatbin, kernel->name)
                .counts;
@@ -32,7 +35,7 @@ const fatinspect_answer *fatinspect_kernel_answer(const fatinspect_kernel *kerne
     if (linked.answer)
         return linked.answer;
     const struct code *chosen = chosen_code(catalog, device);
-    if (!chosen || !runs(answers->fatbin.verdict))
+    if (!chosen || (answers->fatbin.blockers & ~BLOCKER(NEEDS_LINKING)))
         return &answers->fatbin;
     if (kernel->image != answers->fatbin.image &&
         !(kernel = fatinspect_code_find(chosen, kernel->name)))

@@ -8,7 +8,7 @@
 static bool add_source(struct kernel_list *kernels, const char *source, fatinspect_error **error)
 {
     size_t count = kernels->sources.count;
-    kernels->has_unnamed_source |= !source;
+    kernels->unnamed_count += !source;
     return !source || (count && kernels->sources.items[count - 1] == source) ||
            PUSH(kernels->sources, source, error);
 }
@@ -103,7 +103,7 @@ const fatinspect_gap *fatinspect_kernel_list_group(const struct kernel_list *ker
     FOR_EACH (source, kernels->sources)
         if (gap->sources)
             gap->sources[gap->source_count++] = *source;
-    gap->has_unnamed_source = kernels->has_unnamed_source;
+    gap->unnamed_count = kernels->unnamed_count;
     return gap->label && gap->sources && fatinspect_gap_finish(gap, arena, error) ? gap : NULL;
 }
 
@@ -112,7 +112,7 @@ static bool add_gap(struct kernel_list *kernels, const fatinspect_gap *gap, stru
 {
     bool ok = true;
     kernels->fatbin_count += gap->fatbin_count;
-    kernels->has_unnamed_source |= gap->has_unnamed_source;
+    kernels->unnamed_count += gap->unnamed_count;
     for (size_t i = 0; ok && i < gap->source_count; i++)
         ok = PUSH(kernels->sources, gap->sources[i], error);
     for (size_t i = 0; ok && i < gap->kernel_count; i++) {

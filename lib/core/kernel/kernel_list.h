@@ -14,7 +14,7 @@ struct kernel_list {
     const fatinspect_fatbin *last;
     size_t fatbin_count;
     ARRAY(const char *) sources;
-    bool has_unnamed_source;
+    size_t unnamed_count;
 };
 
 /* Copies the kernel's names into the arena. */

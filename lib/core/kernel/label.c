@@ -2,7 +2,7 @@
 
 #include "core/base/array.h"
 #include "core/base/text.h"
-#include "core/kernel/known_libraries.h"
+#include "core/index/known_libraries.h"
 
 #include <stdlib.h>
 

@@ -11,3 +11,6 @@ struct arch_range fatinspect_fatbin_archs(const fatinspect_fatbin *fatbin);
 bool fatinspect_find_sign(const fatinspect_fatbin *fatbin, const struct traits *traits,
                           const struct census *census, struct decoder *decoder,
                           fatinspect_evidence *evidence, fatinspect_error **error);
+/* Whether each of its kernels runs from another fatbin, which the host code can take instead. */
+bool fatinspect_has_stand_ins(const fatinspect_fatbin *fatbin, const struct traits *traits,
+                              const struct census *census);

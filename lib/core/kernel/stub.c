@@ -1,7 +1,7 @@
 #include "core/kernel/stub.h"
 
 #include "core/index/decode.h"
-#include "core/kernel/known_libraries.h"
+#include "core/index/known_libraries.h"
 
 enum {
     FIRST_READ_ARCH = 70,     /* older machine code is judged by its size alone, */

@@ -6,10 +6,11 @@
 #include "core/image/name.h"
 #include "core/image/source_name.h"
 #include "core/index/glance.h"
+#include "core/index/known_libraries.h"
+#include "core/index/own_code.h"
 #include "core/index/removed.h"
 #include "core/index/source_names.h"
 #include "core/kernel/bundle.h"
-#include "core/kernel/known_libraries.h"
 #include "core/kernel/label.h"
 
 #include <stdlib.h>
@@ -116,13 +117,14 @@ static void *read_one(void *fatbins, void *decoder, size_t index, fatinspect_err
     return fatinspect_fatbin_traits(fatbin, decoder, error) ? fatbins : NULL;
 }
 
-bool fatinspect_file_read_traits(const fatinspect_file *file, unsigned roles,
+bool fatinspect_file_read_traits(const fatinspect_file *file, unsigned roles, bool with_borrowed,
                                  fatinspect_error **error)
 {
     ARRAY(const fatinspect_fatbin *) unread = {0};
     bool ok = true;
     FOR_EACH (fatbin, file->fatbins)
-        if (ok && (roles >> fatbin->role & 1) && !facts_of(fatbin)->traits)
+        if (ok && (roles >> fatbin->role & 1) && !facts_of(fatbin)->traits &&
+            (with_borrowed || !is_borrowed(fatbin)))
             ok = PUSH(unread, fatbin, error);
     struct progress progress = PROGRESS(&file->options, "reading names", 0);
     struct pool_job job = {

@@ -23,7 +23,7 @@ struct traits {
 const struct traits *fatinspect_fatbin_traits(const fatinspect_fatbin *fatbin,
                                               struct decoder *decoder, fatinspect_error **error);
 /* Finds those of all of a file's fatbins that have one of `roles`, on several threads. */
-bool fatinspect_file_read_traits(const fatinspect_file *file, unsigned roles,
+bool fatinspect_file_read_traits(const fatinspect_file *file, unsigned roles, bool with_borrowed,
                                  fatinspect_error **error);
 /*
  * The newest arch that at least half of its kernels need, by the instructions of its oldest image.

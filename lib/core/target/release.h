@@ -7,7 +7,7 @@
 
 /* The first drivers that read zstd payloads and concatenated entries. */
 #define ZSTD_DRIVER ((unsigned)FATINSPECT_SLIM_COMPRESS_DRIVER)
-#define CONCAT_DRIVER VERSION(13, 4)
+#define CONCAT_DRIVER VERSION(13, 2)
 /* The first driver that launches a kernel with more than this many bytes of parameters. */
 #define LARGE_PARAMETERS_DRIVER VERSION(12, 1)
 #define SMALL_PARAMETERS 4096

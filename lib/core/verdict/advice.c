@@ -48,20 +48,38 @@ static const struct {
 /* Ends a sentence about a build for this GPU: with the flags for it, and the toolkits that can. */
 static void describe_build(const struct advice *advice)
 {
-    const fatinspect_answer *answer = advice->answer;
-    const struct arch_facts *facts = answer->device->facts;
-    unsigned arch = answer->device->arch;
+    struct words list;
+    struct text capabilities = text_in(list.s, sizeof list.s);
+    unsigned first_toolkit = 0;
+    unsigned last_toolkit = 0;
+    const fatinspect_answer *one;
+    for (size_t i = 0; (one = spoken_for(advice->answer, i)); i++) {
+        const struct arch_facts *facts = one->device->facts;
+        unsigned arch = one->device->arch;
+        if (repeats_an_arch(advice->answer, i))
+            continue;
+        if (!advice->product)
+            fatinspect_text_add(advice->text, "%s -gencode arch=compute_%u,code=sm_%u",
+                                i ? "" : " (nvcc", arch, arch);
+        fatinspect_text_join(&capabilities, ";", "%u.%u", arch / 10, arch % 10);
+        if (predates_gpu(one))
+            first_toolkit = MAX(first_toolkit, facts->first_toolkit);
+        else if (facts && facts->last_toolkit && !has(one, BLOCKER(TOOLKIT_TOO_NEW)) &&
+                 (!last_toolkit || facts->last_toolkit < last_toolkit))
+            last_toolkit = facts->last_toolkit;
+    }
+    const char *quote = strchr(list.s, ';') ? "\"" : "";
     if (!advice->product)
+        fatinspect_text_add(advice->text, ", or TORCH_CUDA_ARCH_LIST=%s%s%s)", quote, list.s,
+                            quote);
+    if (first_toolkit)
+        fatinspect_text_add(advice->text, ", which takes CUDA %s or later%s",
+                            fatinspect_version_text(first_toolkit).s,
+                            last_toolkit ? " for the newest of them" : "");
+    if (last_toolkit)
         fatinspect_text_add(
-            advice->text,
-            " (nvcc -gencode arch=compute_%u,code=sm_%u, or TORCH_CUDA_ARCH_LIST=%u.%u)", arch,
-            arch, arch / 10, arch % 10);
-    if (predates_gpu(answer))
-        fatinspect_text_add(advice->text, ", which takes CUDA %s or later",
-                            fatinspect_version_text(facts->first_toolkit).s);
-    else if (facts && facts->last_toolkit && !has(answer, BLOCKER(TOOLKIT_TOO_NEW)))
-        fatinspect_text_add(advice->text, ", which takes CUDA %s or earlier",
-                            fatinspect_version_text(facts->last_toolkit).s);
+            advice->text, ", %s CUDA %s or earlier%s", first_toolkit ? "and" : "which takes",
+            fatinspect_version_text(last_toolkit).s, first_toolkit ? " for the oldest" : "");
     fatinspect_text_add(advice->text, ".");
 }
 
@@ -80,7 +98,7 @@ static void advise_missing_code(const struct advice *advice)
                             fatinspect_version_text(facts->first_toolkit).s);
     } else {
         bool is_uneven = has(answer, BLOCKER(LINK_INCOMPLETE) | BLOCKER(KERNEL_MISSING));
-        fatinspect_text_add(advice->text, " that includes %s%s", gpu_of(answer),
+        fatinspect_text_add(advice->text, " that includes %s%s", GPU_OF(answer),
                             is_uneven && !advice->product ? " in every source file" : "");
         describe_build(advice);
     }
@@ -99,7 +117,7 @@ static void advise_older_toolkit(const struct advice *advice, const char *lead)
                  fatinspect_version_text(driver.cuda).s);
     else
         SENTENCE(advice->text, "%s made with any CUDA %u.x that has machine code for %s%s.", lead,
-                 major, gpu_of(advice->answer), may_lack_zstd ? ", and no zstd compression" : "");
+                 major, GPU_OF(advice->answer), may_lack_zstd ? ", and no zstd compression" : "");
 }
 
 /* Another way past each thing that the driver in hand cannot cope with. */
@@ -117,14 +135,14 @@ static void advise_instead_of_driver(const struct advice *advice)
     else if (advice->product && has(answer, DRIVER_BLOCKERS & ~BLOCKER(PARAMETERS_TOO_LARGE)))
         SENTENCE(text, "%s for CUDA %s or earlier.", lead, cuda.s);
     else if (has(answer, BLOCKER(LINK_TOO_NEW)))
-        SENTENCE(text, "%s whose device link includes %s.", lead, gpu_of(answer));
+        SENTENCE(text, "%s whose device link includes %s.", lead, GPU_OF(answer));
     else if (has(answer, BLOCKER(PTX_TOO_NEW)))
         SENTENCE(text, "%s with machine code for %s, or one made with CUDA %s or earlier.", lead,
-                 gpu_of(answer), cuda.s);
+                 GPU_OF(answer), cuda.s);
     else if (has(answer, BLOCKER(ZSTD_UNSUPPORTED)))
         SENTENCE(text, "%s made with nvcc --compress-mode=speed.", lead);
     else if (has(answer, BLOCKER(ENTRY_TOO_NEW)))
-        SENTENCE(text, "%s with a cubin for %s, made without --concat.", lead, gpu_of(answer));
+        SENTENCE(text, "%s with a cubin for %s, made without --concat.", lead, GPU_OF(answer));
 }
 
 static void advise_compat(const fatinspect_answer *answer, struct text *text)
@@ -201,13 +219,13 @@ static void advise(const struct advice *advice)
         SENTENCE(text,
                  "The first start is slow; later ones use the driver's cache if the code "
                  "fits (CUDA_CACHE_MAXSIZE). To avoid it, %s %s for %s",
-                 advice->verb_within, advice->build, gpu_of(answer));
+                 advice->verb_within, advice->build, GPU_OF(answer));
         describe_build(advice);
     } else if (slimmed_for_others(answer)) {
         SENTENCE(text,
                  "Install %s again as it came, and if you slim it, add %s to --gpu. A newer driver "
                  "will not help.",
-                 advice->product ? advice->product : "it", gpu_of(answer));
+                 advice->product ? advice->product : "it", GPU_OF(answer));
     } else if (lacks_build) {
         advise_missing_code(advice);
     }
@@ -215,7 +233,7 @@ static void advise(const struct advice *advice)
     add_phrases(advice);
     if (has(answer, DOUBTS & ~(BLOCKER(NEEDS_LINKING) | BLOCKER(LINK_UNSETTLED))))
         SENTENCE(text, "`fatinspect smoke` on that GPU settles it; so does a plain cubin for %s.",
-                 gpu_of(answer));
+                 GPU_OF(answer));
     if (answer->reason == FATINSPECT_REASON_STARTUP_FAILS)
         SENTENCE(text, "Mend what keeps the fatbin with the managed variables from loading.");
     else if (answer->verdict == FATINSPECT_VERDICT_NONE && !lacks_build &&
@@ -229,14 +247,16 @@ void fatinspect_advise(const fatinspect_answer *answer, const char *product, str
                             product ? "install" : "use", text};
     struct text build = text_in(advice.build, sizeof advice.build);
     fatinspect_text_add(&build, "a build%s%s", product ? " of " : "", product ? product : "");
+    if (answer->reason == FATINSPECT_REASON_NOT_FOR_DRIVER)
+        return;
     if (is_intended(answer) && answer->reason != FATINSPECT_REASON_NO_KERNELS) {
         SENTENCE(text, "Probably nothing. If the program does call this code on %s, %s.",
-                 gpu_of(answer),
+                 GPU_OF(answer),
                  answer->driver_helps ? "a newer driver will help"
                                       : "it needs another build, not a newer driver");
     } else if (has(answer, BLOCKER(WRONG_HOST))) {
         SENTENCE(text, "%s %s for aarch64 that includes %s", advice.verb, advice.build,
-                 gpu_of(answer));
+                 GPU_OF(answer));
         describe_build(&advice);
     } else {
         advise(&advice);

@@ -153,6 +153,7 @@ const char *fatinspect_reason_name(fatinspect_reason reason)
         [FATINSPECT_REASON_WRONG_HOST] = "wrong-host",
         [FATINSPECT_REASON_NOT_DEVICE_LINKED] = "not-device-linked",
         [FATINSPECT_REASON_PTX_HAS_CR] = "ptx-has-cr",
+        [FATINSPECT_REASON_NOT_FOR_DRIVER] = "not-for-driver",
     };
     _Static_assert(COUNT_OF(names) <= MOST_REASONS, "each reason needs a bit in a reason_set");
     return (size_t)reason < COUNT_OF(names) ? names[reason] : NULL;
@@ -251,6 +252,8 @@ bool fatinspect_answer_counts_role(const fatinspect_answer *answer, fatinspect_r
     const struct file_answer *whole = answer->whole;
     if (whole && role == FATINSPECT_ROLE_RELOCATABLE && whole->counts_link_inputs)
         return true;
+    if (whole && role == FATINSPECT_ROLE_EMBEDDED)
+        return whole->counts_embedded;
     return whole && (unsigned)role < 32 && (whole->roles >> role & 1);
 }
 

@@ -1,7 +1,7 @@
 /* Answers that the caller owns, and a file's verdict from those of its fatbins. */
 #pragma once
 
-#include "core/index/decode.h"
+#include "core/index/own_code.h"
 #include "core/verdict/load_plan.h"
 
 struct fatinspect_gap {
@@ -12,16 +12,29 @@ struct fatinspect_gap {
     const char *short_list;
     const char **sources;
     size_t source_count;
-    bool has_unnamed_source;
+    size_t unnamed_count; /* of its fatbins whose source is not known */
+};
+
+/* Whether a file, a package or a whole input works on one GPU. */
+struct fitness {
+    fatinspect_works works;
+    unsigned oldest_driver; /* 0 unless it works */
+    uint64_t jit_size;
+    fatinspect_intent intent; /* the worst among its gaps */
 };
 
 struct file_answer {
     const fatinspect_file *file;
     struct load_plan *plan;
     fatinspect_answer *fatbins;
-    unsigned roles; /* a bit for each that decided */
-    bool counts_link_inputs;
+    unsigned roles;       /* a bit for each that decided */
+    bool counts_borrowed; /* since it has no other code */
+    bool counts_link_inputs, counts_embedded;
+    unsigned verdicts; /* a bit for each that the fatbins which decided have */
     bool has_kernels;
+    unsigned toolkit_floor; /* the oldest driver for the file's toolkit, if cubins are unread */
+    bool has_spare_ptx; /* a library of NVIDIA's that does without its PTX; see kernel/intent.c */
+    struct fitness running; /* of the code that loads; see kernel/works.c */
     bool gaps_named;
     ARRAY(fatinspect_gap) gaps;
     struct arena arena;
@@ -36,7 +49,15 @@ static inline fatinspect_role counted_role(const fatinspect_answer *answer)
 static inline bool decides(const struct file_answer *whole, const fatinspect_fatbin *fatbin)
 {
     const fatinspect_answer *answer = &whole->fatbins[fatinspect_fatbin_index(fatbin)];
-    return answer->link_part != LINK_REPEATS && (whole->roles >> counted_role(answer) & 1);
+    return answer->link_part != LINK_REPEATS && (whole->roles >> counted_role(answer) & 1) &&
+           (whole->counts_borrowed || !is_borrowed(fatbin));
+}
+
+/* For a file: whether some of its code loads, though the rest may not, or may be unknown. */
+static inline bool runs_in_part(const fatinspect_answer *answer)
+{
+    return answer->whole->verdicts &
+           (1U << FATINSPECT_VERDICT_NATIVE | 1U << FATINSPECT_VERDICT_JIT);
 }
 
 static inline bool is_excused(const fatinspect_answer *answer)

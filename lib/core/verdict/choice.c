@@ -38,10 +38,14 @@ static const struct {
     {FATINSPECT_REASON_DRIVER_UNSETTLED, CUDA_NOT_KNOWN},
     {FATINSPECT_REASON_NEEDS_LINKING, CUDA_NOT_KNOWN},
     {FATINSPECT_REASON_LINK_UNSETTLED, CUDA_NOT_KNOWN},
+    {FATINSPECT_REASON_NOT_FOR_DRIVER, CUDA_NOT_KNOWN},
     {FATINSPECT_REASON_NO_KERNELS, CUDA_NOT_KNOWN},
     {FATINSPECT_REASON_NO_GPU_CODE, CUDA_NOT_KNOWN},
     {FATINSPECT_REASON_FILE_NOT_READ, CUDA_NOT_KNOWN},
 };
+
+static const reason_set link_blockers[] = {
+    [MAY_NEED_LINK] = BLOCKER(NEEDS_LINKING), [LACKS_SYMBOLS] = BLOCKER(UNRESOLVED_SYMBOL)};
 
 /* The best image, and what else bears on the verdict. */
 struct pick {
@@ -105,13 +109,22 @@ static bool beats(struct target later, struct target best, unsigned gpu)
 static void note_other_kind(struct pick *pick, struct question question,
                             const fatinspect_image *image)
 {
+    enum {
+        FIRST_WITH_TILES = 80
+    };
     unsigned driver = judged_driver(question.device).cuda;
-    if (image->target.kind == FATINSPECT_KIND_TILE_IR && driver && driver <= LAST_PLAIN_DRIVER)
-        pick->obstacles |= BLOCKER(ENTRY_TOO_NEW);
-    else if (image->target.kind != FATINSPECT_KIND_LTO_IR)
-        pick->doubts |= BLOCKER(UNDECODED_ENTRY);
-    else if (image->target.arch > question.device->arch)
+    bool is_tile = image->target.kind == FATINSPECT_KIND_TILE_IR;
+    bool is_lto = image->target.kind == FATINSPECT_KIND_LTO_IR;
+    /* The arch of Tile IR need not be its real target, and that of an unknown kind says nothing. */
+    unsigned oldest = is_lto || image->raw_kind == ENTRY_RELOCATABLE_PTX ? image->target.arch
+                      : is_tile                                          ? FIRST_WITH_TILES
+                                                                         : 0;
+    if (oldest > question.device->arch)
         return;
+    if (is_tile && driver && driver <= LAST_PLAIN_DRIVER)
+        pick->obstacles |= BLOCKER(ENTRY_TOO_NEW);
+    else if (!is_lto)
+        pick->doubts |= BLOCKER(UNDECODED_ENTRY);
     else if (question.fatbin->role == FATINSPECT_ROLE_REGISTERED)
         pick->obstacles |= BLOCKER(LTO_ONLY);
     else
@@ -221,7 +234,7 @@ static reason_set image_blockers(const fatinspect_image *image, const fatinspect
     bool is_ptx = image->target.kind == FATINSPECT_KIND_PTX;
     reason_set blockers = (image->has_bom ? BLOCKER(PTX_HAS_BOM) : 0) |
                           (image->has_cr_in_comment ? BLOCKER(PTX_HAS_CR) : 0) |
-                          (image->waits_for_link ? BLOCKER(NEEDS_LINKING) : 0);
+                          link_blockers[image->link_need];
     if (is_ptx && (device->jit & FATINSPECT_JIT_DISABLED))
         blockers |= BLOCKER(JIT_DISABLED);
     if (!fatinspect_image_is_readable(image) || image->target.arch < OLDEST_ARCH ||
@@ -268,6 +281,12 @@ static fatinspect_answer judge(struct question question, struct pick pick,
     const fatinspect_image *image = pick.image;
     fatinspect_answer answer = {.device = question.device, .fatbin = fatbin, .image = image};
     reason_set blockers = 0;
+    if (fatbin->bare && fatbin->images->is_for_optix) {
+        answer.image = NULL;
+        fatinspect_answer_block(&answer, BLOCKER(NOT_FOR_DRIVER) |
+                                             host_blockers(fatbin->file, answer.device));
+        return answer;
+    }
     if (!image) {
         blockers = pick.obstacles ? pick.obstacles : BLOCKER(NO_IMAGE);
         /* Bare PTX goes to the compiler whatever its target. */
@@ -304,7 +323,7 @@ static fatinspect_answer judge(struct question question, struct pick pick,
     return answer;
 }
 
-/* Drivers up to 580 pass over concatenated entries, and those from CUDA 13.4 on read them. */
+/* Drivers up to 580 pass over concatenated entries, and those from 595 on read them. */
 static fatinspect_answer allow_for_concat(fatinspect_answer with, fatinspect_answer without)
 {
     unsigned driver = judged_driver(with.device).cuda;
@@ -365,13 +384,16 @@ fatinspect_answer fatinspect_choose_inspected(struct question question,
         answer = choose(question, image, &(struct needs){code->ptx_version, code->toolkit});
         if (fatinspect_target_fit(code->target, question.device->arch, 0) != FIT_YES)
             fatinspect_answer_block(&answer, BLOCKER(HEADER_MISMATCH));
-        if (waits_for_link(code) && question.fatbin->role == FATINSPECT_ROLE_REGISTERED)
-            fatinspect_answer_block(&answer, BLOCKER(NEEDS_LINKING));
+        if (question.fatbin->role == FATINSPECT_ROLE_REGISTERED && link_need_of(code))
+            fatinspect_answer_block(&answer, link_blockers[link_need_of(code)]);
     }
     bool is_corrupt = answer.reason == FATINSPECT_REASON_IMAGE_DAMAGED ||
                       answer.reason == FATINSPECT_REASON_HEADER_MISMATCH;
-    if (is_corrupt && (inspection.zstd_failed || is_ptx))
-        answer.cuda_error = inspection.zstd_failed ? CUDA_UNKNOWN_ERROR : CUDA_INVALID_PTX;
+    unsigned driver = judged_driver(question.device).cuda;
+    if (is_corrupt && inspection.zstd_failed)
+        answer.cuda_error = driver >= CONCAT_DRIVER ? CUDA_NO_BINARY_FOR_GPU : CUDA_UNKNOWN_ERROR;
+    else if (is_corrupt && is_ptx)
+        answer.cuda_error = CUDA_INVALID_PTX;
     answer.driver_helps &= fatinspect_newer_driver_lifts(&answer);
     return answer;
 }

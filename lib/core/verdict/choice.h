@@ -60,7 +60,18 @@ struct fatinspect_answer {
     const char *undefined_symbol; /* that makes the driver's link fail */
     uint64_t jit_size;
     fatinspect_error *damage;
-    struct file_answer *whole; /* for a file */
+    struct file_answer *whole;     /* for a file */
+    const struct joint_gap *joint; /* if its words are to speak for several GPUs; else NULL */
+};
+
+enum {
+    MOST_JOINT_GPUS = 24
+};
+
+/* The answers for one gap on several GPUs, which differ at most in their evidence. */
+struct joint_gap {
+    size_t count;
+    const fatinspect_answer *answers[MOST_JOINT_GPUS];
 };
 
 /* What the choice is made from. See toolkits.h for what must have been read. */

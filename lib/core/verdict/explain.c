@@ -24,20 +24,25 @@ static void explain_near_miss(const fatinspect_answer *answer, const struct targ
     }
 }
 
-/* Such as "a.cu, b.cu and others lack sm_75". */
-static void name_sources(const fatinspect_gap *gap, struct text *text)
+/* Such as "a.cu, b.cu and 4 unnamed sources lack sm_75". */
+static void name_sources(const fatinspect_answer *answer, const fatinspect_gap *gap,
+                         struct text *text)
 {
     enum {
         MOST_NAMED = 4
     };
     size_t named = MIN(gap->source_count, (size_t)MOST_NAMED);
-    bool has_more = gap->source_count > named || gap->has_unnamed_source;
+    size_t rest = gap->source_count - named + gap->unnamed_count;
     SENTENCE(text, "%.100s", gap->sources[0]);
     for (size_t i = 1; i < named; i++)
-        fatinspect_text_add(text, "%s%.100s", i + 1 == named && !has_more ? " and " : ", ",
+        fatinspect_text_add(text, "%s%.100s", i + 1 == named && !rest ? " and " : ", ",
                             gap->sources[i]);
-    fatinspect_text_add(text, "%s %s %s", has_more ? " and others" : "",
-                        named > 1 || has_more ? "lack" : "lacks", gpu_of(gap->answer));
+    if (rest)
+        fatinspect_text_add(text, " and %s",
+                            fatinspect_count_text(
+                                rest, rest > gap->unnamed_count ? "more source" : "unnamed source")
+                                .s);
+    fatinspect_text_add(text, " %s %s", named + rest > 1 ? "lack" : "lacks", GPU_OF(answer));
 }
 
 /* `gap` may be NULL. */
@@ -49,7 +54,7 @@ static void explain_no_image(const fatinspect_answer *answer, const fatinspect_g
                       !(answer->blockers & (BLOCKER(PTX_TOO_NEW) | BLOCKER(CUBINS_IGNORED))) &&
                       !answer->oldest_driver;
     if (answer->whole && !whole_file) {
-        SENTENCE(text, "Some of its fatbins have no code for %s.", gpu_of(answer));
+        SENTENCE(text, "Some of its fatbins have no code for %s.", GPU_OF(answer));
         return;
     }
     if (whole_file) {
@@ -62,7 +67,7 @@ static void explain_no_image(const fatinspect_answer *answer, const fatinspect_g
     }
     bool was_slimmed = answer->fatbin && has_lost_images(answer->fatbin);
     if (gap && gap->source_count) {
-        name_sources(gap, text);
+        name_sources(answer, gap, text);
         static const char *const what_is_left[2][2] = {
             {"there is no code", "there is only "},
             {"slimming removed what it had for other GPUs", "slimming has left only "}};
@@ -71,9 +76,9 @@ static void explain_no_image(const fatinspect_answer *answer, const fatinspect_g
                !is_slimmed_for_others(answer->fatbin->file, answer->device->arch)) {
         SENTENCE(text,
                  "This part had no code for %s, and slimming removed what it had for other GPUs",
-                 gpu_of(answer));
+                 GPU_OF(answer));
     } else {
-        SENTENCE(text, "It has no code for %s%s", gpu_of(answer),
+        SENTENCE(text, "It has no code for %s%s", GPU_OF(answer),
                  set.count ? ", only " : " or any GPU");
     }
     fatinspect_target_set_write(&set, text);
@@ -122,7 +127,7 @@ static void explain_link(const fatinspect_answer *answer, struct text *text)
         SENTENCE(text,
                  "The driver has to link the code again for %s, and that fails: nothing that "
                  "suits this GPU defines %.200s.",
-                 gpu_of(answer),
+                 GPU_OF(answer),
                  answer->undefined_symbol ? answer->undefined_symbol : "a symbol that it needs");
     else if (answer->links_again && answer->cuda_error == CUDA_NOT_FOUND)
         SENTENCE(text, "That code was compiled separately (-rdc), so the driver leaves it out "
@@ -136,7 +141,7 @@ static void explain_success(const fatinspect_answer *answer, struct text *text)
         SENTENCE(text,
                  "%s separately compiled code (-rdc) was not linked for %s, so the driver links it "
                  "again as it is loaded",
-                 answer->whole ? "Its" : "This", gpu_of(answer));
+                 answer->whole ? "Its" : "This", GPU_OF(answer));
         if (answer->jit_size)
             fatinspect_text_add(text, ", and compiles %s of PTX%s",
                                 fatinspect_size_text(answer->jit_size).s,
@@ -144,9 +149,9 @@ static void explain_success(const fatinspect_answer *answer, struct text *text)
         fatinspect_text_add(text, ".");
     } else if (answer->verdict == FATINSPECT_VERDICT_NATIVE && answer->whole)
         SENTENCE(text, "All its fatbins%s have machine code for %s.",
-                 answer->whole->has_kernels ? " with kernels" : "", gpu_of(answer));
+                 answer->whole->has_kernels ? " with kernels" : "", GPU_OF(answer));
     else if (answer->verdict == FATINSPECT_VERDICT_NATIVE)
-        SENTENCE(text, "Its %s machine code runs on %s.", target, gpu_of(answer));
+        SENTENCE(text, "Its %s machine code runs on %s.", target, GPU_OF(answer));
     else if (answer->reason == FATINSPECT_REASON_JIT_FORCED)
         SENTENCE(text, "CUDA_FORCE_PTX_JIT makes the driver compile %s of PTX as it is loaded.",
                  fatinspect_size_text(answer->jit_size).s);
@@ -154,7 +159,7 @@ static void explain_success(const fatinspect_answer *answer, struct text *text)
         SENTENCE(text,
                  "For lack of machine code for %s, the driver compiles %s of PTX (%s%s) as it "
                  "is loaded.",
-                 gpu_of(answer), fatinspect_size_text(answer->jit_size).s,
+                 GPU_OF(answer), fatinspect_size_text(answer->jit_size).s,
                  answer->whole && answer->whole->file->fatbins.count > 1 ? "such as " : "", target);
     if (answer->links_again && answer->reason != FATINSPECT_REASON_RELINKED)
         SENTENCE(text, "It also links the separately compiled code (-rdc) again.");
@@ -203,20 +208,41 @@ static const struct {
      "starts, so no other kernel runs either."},
     {BLOCKER(NO_KERNELS),
      "It has no kernels that could fail, but its fatbins do not load on this GPU."},
+    {BLOCKER(NOT_FOR_DRIVER),
+     "Its PTX is for OptiX, which compiles it by rules of its own. The CUDA driver never loads it, "
+     "so fatinspect does not judge it."},
     {BLOCKER(FILE_NOT_READ), "The file could not be read."},
 };
+
+static void give_evidence(const fatinspect_answer *answer, struct text *text)
+{
+    uint64_t all = 0;
+    uint64_t told = 0;
+    const fatinspect_answer *one;
+    for (size_t i = 0; (one = spoken_for(answer, i)); i++)
+        all |= UINT64_C(1) << one->evidence;
+    for (size_t i = 0; (one = spoken_for(answer, i)); i++) {
+        const char *words = fatinspect_evidence_text(one->evidence);
+        if (!words || (told >> one->evidence & 1))
+            continue;
+        told |= UINT64_C(1) << one->evidence;
+        if (all & (all - 1))
+            SENTENCE(text, "On %s, %c%s", gpus_like(answer, one).s, lower(*words), words + 1);
+        else
+            SENTENCE(text, "%s", words);
+    }
+}
 
 /* Where nothing runs, or the verdict is open, that is all there is to say. */
 static void explain_intent(const fatinspect_answer *answer, struct text *text)
 {
-    const char *evidence = fatinspect_evidence_text(answer->evidence);
     bool is_plain = answer->verdict == FATINSPECT_VERDICT_UNKNOWN ||
                     (answer->whole && answer->verdict == FATINSPECT_VERDICT_NONE &&
                      answer->intent == FATINSPECT_INTENT_FAULT);
     if (answer->whole && answer->verdict == FATINSPECT_VERDICT_PARTIAL && is_intended(answer))
         SENTENCE(text, "They all look intended."); /* each gap gives its own evidence */
-    else if (answer->intent && evidence && !is_plain)
-        SENTENCE(text, "%s", evidence);
+    else if (answer->intent && !is_plain)
+        give_evidence(answer, text);
 }
 
 static char *explain(const fatinspect_answer *answer, const fatinspect_gap *gap, char *buffer,
@@ -238,16 +264,17 @@ static char *explain(const fatinspect_answer *answer, const fatinspect_gap *gap,
         SENTENCE(&text,
                  "The device link for %s left out %s, which was not compiled for that target; the "
                  "driver uses the linked image all the same.",
-                 gpu_of(answer), answer->whole ? "some of its code" : "this code");
+                 GPU_OF(answer), answer->whole ? "some of its code" : "this code");
     for (size_t i = 0; i < COUNT_OF(phrases); i++)
         if (has_phrase(answer, phrases[i].blocker))
             SENTENCE(&text, "%s", phrases[i].why);
     if (has(answer, BLOCKER(NO_GPU_CODE)))
-        SENTENCE(&text, "%s",
-                 answer->whole && answer->whole->file->layout.has_amd_code
-                     ? "The file holds code for AMD GPUs, which fatinspect does not judge, and "
-                       "none for NVIDIA's."
-                     : "The file holds no GPU code.");
+        SENTENCE(
+            &text, "The file holds %s.",
+            fatinspect_no_code_words(answer->whole ? answer->whole->file->layout.other_code : NULL)
+                .s);
+    if (has(answer, BLOCKER(NOT_FOR_DRIVER)))
+        return buffer;
     if (answer->whole && answer->fatbin && !answer->whole->has_kernels)
         SENTENCE(&text, "The file holds no kernels.");
     if (answer->fatbin && answer->fatbin->role == FATINSPECT_ROLE_EMBEDDED)

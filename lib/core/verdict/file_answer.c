@@ -5,6 +5,7 @@
 #include "core/base/options.h"
 #include "core/base/pool.h"
 #include "core/index/fatbin_kernels.h"
+#include "core/index/toolkit.h"
 #include "core/verdict/answer.h"
 #include "core/verdict/toolkits.h"
 
@@ -88,15 +89,17 @@ static bool gather(struct tally *tally, unsigned roles, fatinspect_error **error
 
 static bool settle_roles(struct tally *tally, fatinspect_error **error)
 {
-    const unsigned choices[] = {own_roles(tally->whole->file), 1U << FATINSPECT_ROLE_EMBEDDED};
-    for (size_t i = 0; i < COUNT_OF(choices) && !tally->whole->has_kernels; i++)
-        if (!gather(tally, choices[i], error))
-            return false;
-    if (tally->whole->has_kernels)
-        return true;
+    struct file_answer *whole = tally->whole;
+    const unsigned embedded = 1U << FATINSPECT_ROLE_EMBEDDED;
+    if (!fatinspect_find_borrowed_code(whole->file, &tally->decoder, error) ||
+        !gather(tally, own_roles(whole->file) | embedded, error))
+        return false;
+    whole->counts_borrowed = !whole->has_kernels;
+    if (!whole->has_kernels && !gather(tally, embedded, error))
+        return false;
     /* With no kernel anywhere, what there is must decide for the file. */
-    return gather(tally, choices[0], error) &&
-           (tally->candidates.count || gather(tally, choices[1], error));
+    return whole->has_kernels || (gather(tally, own_roles(whole->file), error) &&
+                                  (tally->candidates.count || gather(tally, embedded, error)));
 }
 
 static bool counts(struct tally *tally, const fatinspect_answer *answer, bool *does,
@@ -188,6 +191,7 @@ static bool conclude(fatinspect_answer *answer, struct tally *tally, fatinspect_
         return true;
     }
 
+    tally->whole->verdicts = sum.verdicts;
     answer->fatbin = example->fatbin;
     answer->image = example->image;
     answer->undefined_symbol = example->undefined_symbol;
@@ -212,8 +216,53 @@ static bool conclude(fatinspect_answer *answer, struct tally *tally, fatinspect_
         if (part->image && part->unread_cubin && decides(tally->whole, fatbin))
             answer->unread_cubin = part->unread_cubin;
         tally->whole->counts_link_inputs |= is_input && decides(tally->whole, fatbin);
+        tally->whole->counts_embedded |=
+            fatbin->role == FATINSPECT_ROLE_EMBEDDED && decides(tally->whole, fatbin);
         if ((sum.verdicts & BIT(JIT)) && (is_input || decides(tally->whole, fatbin)))
             answer->jit_size += part->jit_size;
+    }
+    return true;
+}
+
+/* Where cubins were left unread, the toolkit that the file shows still sets a floor. */
+static bool heed_known_toolkit(fatinspect_answer *answer, fatinspect_error **error)
+{
+    unsigned toolkit = 0;
+    bool is_exact;
+    bool has_floor = answer->unread_cubin && answer->oldest_driver;
+    if ((has_floor || (!answer->toolkit && (answer->blockers & BLOCKER(NO_IMAGE)))) &&
+        !fatinspect_file_quick_toolkit(answer->whole->file, &toolkit, &is_exact, error))
+        return false;
+    answer->toolkit = answer->toolkit ? answer->toolkit : toolkit;
+    answer->whole->toolkit_floor = has_floor ? fatinspect_toolkit_floor(toolkit) : 0;
+    answer->oldest_driver = MAX(answer->oldest_driver, answer->whole->toolkit_floor);
+    return true;
+}
+
+/*
+ * A file that registers a fatbin is linked with the CUDA runtime of its toolkit, which refuses a
+ * driver that is too old. Its embedded code then cannot run either, whichever toolkit made that.
+ */
+static bool heed_runtime(struct file_answer *whole, fatinspect_error **error)
+{
+    const fatinspect_file *file = whole->file;
+    unsigned toolkit = 0;
+    bool is_exact;
+    bool is_known = !has_registered_code(file);
+    for (size_t i = 0; i < file->fatbins.count; i++) {
+        fatinspect_answer *part = &whole->fatbins[i];
+        if (part->fatbin->role != FATINSPECT_ROLE_EMBEDDED)
+            continue;
+        if (!is_known && !fatinspect_file_quick_toolkit(file, &toolkit, &is_exact, error))
+            return false;
+        is_known = true;
+        if (fatinspect_toolkit_floor(toolkit) <= fatinspect_toolkit_floor(part->toolkit))
+            continue;
+        part->toolkit = toolkit;
+        fatinspect_answer_require(part, fatinspect_toolkit_floor(toolkit),
+                                  BLOCKER(TOOLKIT_TOO_NEW));
+        part->oldest_driver = part->image ? part->oldest_driver : 0;
+        part->driver_helps = part->image && fatinspect_newer_driver_lifts(part);
     }
     return true;
 }
@@ -246,7 +295,8 @@ static bool judge_file(fatinspect_answer *answer, unsigned flags, fatinspect_err
     }
 
     struct tally tally = {.whole = whole};
-    bool ok = conclude(answer, &tally, error);
+    bool ok = heed_runtime(whole, error) && conclude(answer, &tally, error) &&
+              heed_known_toolkit(answer, error);
     free(tally.candidates.items);
     fatinspect_decoder_release(&tally.decoder);
     return ok;

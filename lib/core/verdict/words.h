@@ -8,10 +8,36 @@ static inline bool has(const fatinspect_answer *answer, reason_set blockers)
     return answer->blockers & blockers;
 }
 
-static inline const char *gpu_of(const fatinspect_answer *answer)
+/* The answers that the words speak for, one by one; NULL past the last. */
+static inline const fatinspect_answer *spoken_for(const fatinspect_answer *answer, size_t index)
 {
-    return answer->device->target.s;
+    if (!answer->joint)
+        return index ? NULL : answer;
+    return index < answer->joint->count ? answer->joint->answers[index] : NULL;
 }
+
+/* A fleet can have one GPU with several drivers. */
+static inline bool repeats_an_arch(const fatinspect_answer *answer, size_t index)
+{
+    for (size_t i = 0; i < index; i++)
+        if (spoken_for(answer, i)->device->arch == spoken_for(answer, index)->device->arch)
+            return true;
+    return false;
+}
+
+/* Such as "sm_80" or "sm_75, sm_80". If `like` is given, only those with its evidence. */
+static inline struct words gpus_like(const fatinspect_answer *answer, const fatinspect_answer *like)
+{
+    struct words list;
+    struct text text = text_in(list.s, sizeof list.s);
+    for (size_t i = 0; spoken_for(answer, i); i++)
+        if (!repeats_an_arch(answer, i) &&
+            (!like || spoken_for(answer, i)->evidence == like->evidence))
+            fatinspect_text_join(&text, ", ", "%s", spoken_for(answer, i)->device->target.s);
+    return list;
+}
+
+#define GPU_OF(answer) (gpus_like(answer, NULL).s)
 
 static inline bool was_left_out_by_nvlink(const fatinspect_answer *answer)
 {

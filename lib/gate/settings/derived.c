@@ -1,4 +1,5 @@
 /* The GPUs, the options and the policy that settings stand for. */
+#include "core/cuda/driver.h"
 #include "gate/policy.h"
 #include "gate/settings/config.h"
 
@@ -138,9 +139,13 @@ const fatinspect_device *const *fatinspect_config_devices(fatinspect_config *con
                                                           fatinspect_gpus which,
                                                           fatinspect_error **error)
 {
-    const device_list *list = given(config && (unsigned)which <= FATINSPECT_GPUS_LOCAL, error)
-                                  ? devices_of(view_of(config, gate, error), which)
-                                  : NULL;
+    static const fatinspect_device *const none[] = {NULL};
+    if (!given(config && (unsigned)which <= FATINSPECT_GPUS_LOCAL_IF_ANY, error))
+        return NULL;
+    if (which == FATINSPECT_GPUS_LOCAL_IF_ANY && fatinspect_machine_lacks_gpu())
+        return none;
+    const device_list *list =
+        devices_of(view_of(config, gate, error), MIN(which, FATINSPECT_GPUS_LOCAL));
     return list ? (const fatinspect_device *const *)list->items : NULL;
 }
 

@@ -1,5 +1,6 @@
 /* Writes a first policy file, with comments. */
 #include "core/base/path.h"
+#include "core/kernel/allow.h"
 #include "core/target/driver_text.h"
 #include "gate/settings/config.h"
 #include "gate/settings/survey.h"
@@ -8,7 +9,7 @@
 #include <stdlib.h>
 
 enum {
-    MOST_NAMED = 300 /* beyond that, the gaps that look intended are allowed as a kind */
+    MOST_NAMED = 300 /* beyond that, the gaps that look intended get no rules, and pass */
 };
 
 /* An item of a list, without the end of its line. */
@@ -109,7 +110,11 @@ static void put_settings(FILE *out, const struct build_survey *survey, bool allo
                                : "no GPU may have to compile PTX");
     put_line(out, true, "no-stubs: true",
              "no kernel may be empty, or only trap, on one of the GPUs");
-    put_line(out, true, "deny: [kernel-missing]", "nor be left out for one of them");
+    fputs("deny:\n", out);
+    put_line(out, true, "  - kernel-missing", "nor be left out for one of them");
+    put_line(out, !allows_intended, "  - " SPECIALISED,
+             allows_intended ? "too many gaps look intended to give each a rule"
+                             : "a gap needs a rule below, even if it looks intended");
     put_line(out, true, "no-debug: true", "no nvcc -G");
     put_line(out, !survey->has_line_info, "no-lineinfo: true",
              survey->has_line_info ? "today it has line information" : "no nvcc -lineinfo");
@@ -120,12 +125,8 @@ static void put_settings(FILE *out, const struct build_survey *survey, bool allo
              "static bytes, likewise");
     put_line(out, false, "min-block: 1024",
              "threads that a kernel with no launch bound must have room for");
-    if (allows_intended || survey->needs_jit)
-        fputs("allow:\n", out);
-    if (allows_intended)
-        put_line(out, true, "  - intended", "too many gaps look intended to give each a rule");
     if (survey->needs_jit)
-        put_line(out, true, "  - not-measured",
+        put_line(out, true, "allow: [not-measured]",
                  "PTX has no stack or registers until it is compiled");
     fputs("\n# For `fatinspect diff OLD NEW`.\ndiff:\n", out);
     put_line(out, true, "  max-growth: 10%", "of all GPU code");

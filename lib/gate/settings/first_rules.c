@@ -1,6 +1,6 @@
 /* The rules of a first policy file, which excuse what a build does today. */
 #include "core/base/path.h"
-#include "core/kernel/known_libraries.h"
+#include "core/index/known_libraries.h"
 #include "gate/settings/survey.h"
 
 #include <stdlib.h>

@@ -16,7 +16,7 @@ static const struct key keys[] = {
     {"disable-jit", A_SWITCH, FOR_BOTH, "jit", "judge as under CUDA_DISABLE_PTX_JIT=1"},
 
     {"allow", ALLOWED_CODES, FOR_BOTH | IN_RULE, "gate",
-     "accept findings with these codes: specialised, unknown, ...", POLICY(allow)},
+     "accept findings with these codes: undecided, unknown, ...", POLICY(allow)},
     {"deny", DENIED_CODES, FOR_BOTH, "gate",
      "fail on the warnings and notes with these codes", POLICY(deny)},
     {"baseline", A_PATH, FOR_EACH_GATE, "gate",

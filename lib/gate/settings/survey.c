@@ -1,8 +1,8 @@
 #include "gate/settings/survey.h"
 
 #include "core/base/path.h"
+#include "core/index/known_libraries.h"
 #include "core/kernel/catalog.h"
-#include "core/kernel/known_libraries.h"
 #include "gate/gate.h"
 
 #include <stdlib.h>
@@ -179,7 +179,7 @@ static bool note_finding(struct build_survey *survey, const fatinspect_finding *
         return true;
     if (!gap || !gap->kernel_count)
         return note_lack(survey, BY_FILE, pattern_of(finding->file).s, finding, error);
-    bool by_source = finding->gap_reason && !gap->has_unnamed_source;
+    bool by_source = finding->gap_reason && !gap->unnamed_count;
     for (size_t i = 0; i < gap->source_count; i++)
         by_source &= !has_namesake(survey, finding->file, gap->sources[i]);
     for (size_t i = 0; i < (by_source ? gap->source_count : gap->kernel_count); i++)

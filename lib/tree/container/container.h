@@ -74,6 +74,7 @@ bool fatinspect_container_read_image(struct container *container, const struct r
                                      const char *folder, fatinspect_error **error);
 bool fatinspect_container_read_squashfs(struct container *container, const struct source *source,
                                         fatinspect_error **error);
-bool fatinspect_container_read_sif(struct container *container, const struct source *sif,
-                                   fatinspect_error **error);
+/* Reads a SquashFS, bare or within a SIF or an AppImage, as `content` says. */
+bool fatinspect_container_read_file_system(struct container *container, const struct source *source,
+                                           enum content content, fatinspect_error **error);
 void fatinspect_squashfs_free(struct squashfs *squashfs);

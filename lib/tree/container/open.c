@@ -105,12 +105,9 @@ bool fatinspect_container_open(const char *path, const struct container_request 
         return open_tar(&opening, source, error);
     if (content == CONTENT_GZIP || content == CONTENT_COMPRESSED)
         return open_compressed(&opening, source, content, error);
-    if (content != CONTENT_SQUASHFS && content != CONTENT_SIF)
-        return true;
-    return (opened->container = fatinspect_container_new(request, error)) &&
-           (content == CONTENT_SIF
-                ? fatinspect_container_read_sif
-                : fatinspect_container_read_squashfs)(opened->container, source, error);
+    return !is_file_system(content) ||
+           ((opened->container = fatinspect_container_new(request, error)) &&
+            fatinspect_container_read_file_system(opened->container, source, content, error));
 }
 
 void fatinspect_opened_container_close(struct opened_container *opened)

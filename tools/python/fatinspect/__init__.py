@@ -1,7 +1,7 @@
-"""Reads the GPU code in CUDA binaries, and says which GPUs it runs on.
+"""Reads the GPU code in CUDA binaries, and says which GPUs it works on.
 
     answer = fatinspect.open("libfoo.so").answer("RTX 3090")
-    print(answer.verdict, answer.why)
+    print(answer.works, answer.why)
 
 Every fact comes from libfatinspect. An object keeps alive whatever it was made from, and is
 released with its last reference, so there is nothing to close.
@@ -10,7 +10,7 @@ released with its last reference, so there is nothing to close.
 from ._answers import Answer, FileAnswer, Gap
 from ._devices import Device, local_devices, open_fleet
 from ._doctor import Diagnosis, Fact, doctor
-from ._enums import Intent, Severity, SlimOutcome, Status, Verdict
+from ._enums import Intent, Severity, SlimOutcome, Status, Verdict, Works
 from ._files import (
     Bundle,
     Comparison,
@@ -33,7 +33,7 @@ from ._options import Options, default_jobs
 from ._reports import Change, Finding, Report
 from ._resources import Resources
 from ._slim import Slimmed, slim
-from ._summary import GpuGroup, Summary
+from ._summary import GpuGroup, Outcome, Summary
 from ._trace import Trace, TracedFile, TracedKernel, open_trace, trace
 
 __version__ = _version()
@@ -57,6 +57,7 @@ __all__ = [
     "Kernel",
     "Layer",
     "Options",
+    "Outcome",
     "Package",
     "Report",
     "Resources",
@@ -70,6 +71,7 @@ __all__ = [
     "TracedFile",
     "TracedKernel",
     "Verdict",
+    "Works",
     "check",
     "default_jobs",
     "diff",

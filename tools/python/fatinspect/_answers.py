@@ -20,6 +20,7 @@ from ._handle import (
     text,
     text_or_none,
     version_or_none,
+    works_of,
 )
 from ._native import TEXT_SIZE, lib
 
@@ -36,6 +37,8 @@ class Answer(Handle):
     """Whether a fatbin, image or kernel runs on one device. It is true only if it does."""
 
     verdict = Getter(lib.answer_verdict, named(lib.verdict_name, Verdict))
+    works = Getter(lib.answer_works, works_of)
+    works_from_cuda = Getter(lib.answer_works_from, version_or_none)
     runs = Getter(lib.answer_runs, bool)
     reason = Getter(lib.answer_reason, named(lib.reason_name, str))
     cuda_error = Getter(lib.answer_cuda_error, known)
@@ -87,7 +90,7 @@ class Answer(Handle):
 
 
 class FileAnswer(Answer):
-    """Whether a whole file runs on one device. It is true only if all of it does."""
+    """Whether a whole file runs on one device. It is true only if all of it does; see `works`."""
 
     _naming = threading.Lock()  # naming gaps is the one call that changes an answer
     _named = False
@@ -114,6 +117,7 @@ class Gap(Handle):
 
     label = Getter(lib.gap_label, text)
     fatbin_count = Getter(lib.gap_fatbin_count, int)
+    unnamed_sources = Getter(lib.gap_unnamed_count, int)
     short_list = Getter(lib.gap_short_list, text_or_none)
 
     @property

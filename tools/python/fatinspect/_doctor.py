@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from . import _native
 from ._devices import Device, as_devices
-from ._enums import Verdict
+from ._enums import Verdict, Works
 from ._handle import (
     Getter,
     Handle,
@@ -24,6 +24,7 @@ from ._handle import (
     text,
     text_or_none,
     version_or_none,
+    works_of,
 )
 from ._layers import layer_or_none
 from ._native import lib
@@ -46,6 +47,10 @@ class Fact(Handle):
         """For a package or binary: its verdict on the GPU with this index in `Diagnosis.gpus`."""
         index = c_unsigned("gpu", gpu, least=0)
         return Verdict(text(lib.verdict_name(lib.fact_verdict(self, index))))
+
+    def works(self, gpu: int = 0) -> Works:
+        """For a package or binary: whether it works on that GPU."""
+        return works_of(lib.fact_works(self, c_unsigned("gpu", gpu, least=0)))
 
     def __repr__(self) -> str:
         return f"<Fact {self.topic} {self.path!r} {self.note!r}>"

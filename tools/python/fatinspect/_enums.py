@@ -32,6 +32,19 @@ class Verdict(_Name):
     NATIVE = "native"
 
 
+class Works(_Name):
+    """Whether code works on a GPU. It is true only where a check passes."""
+
+    UNSURE = "unsure"
+    NO = "no"
+    NOT_NEEDED = "not-needed"
+    AFTER_JIT = "after-jit"
+    YES = "yes"
+
+    def __bool__(self) -> bool:
+        return self.value not in ("unsure", "no")
+
+
 class Severity(_Name):
     NOTE = "note"
     WARNING = "warning"

@@ -35,7 +35,7 @@ from ._native import lib
 from ._options import Options, c_options
 from ._resources import Resources, resources_of
 from ._streams import StreamReader
-from ._summary import Summary
+from ._summary import Outcome, Summary
 
 
 def _judge(
@@ -346,6 +346,11 @@ class Scan(Handle):
     @property
     def warnings(self) -> list[str]:
         return [text(line) for line in each(lib.scan_warning, self)]
+
+    def outcome(self, gpu: Device | str, *, deep: bool = False, quick: bool = False) -> Outcome:
+        """Whether all of it works on a GPU. `deep` and `quick` are as for File.answer()."""
+        pointer = _judge(lib.scan_outcome, self, gpu, deep, quick)
+        return Outcome._owned(pointer, lib.outcome_free, self)
 
     def __iter__(self) -> Iterator[File]:
         return iter(self.files)

@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Generic, NoReturn, TypeVar, Union, overload
 
-from ._enums import Intent, Status
+from ._enums import Intent, Status, Works
 from ._native import lib
 
 T = TypeVar("T")
@@ -136,6 +136,10 @@ def named(name_of: Any, kind: Callable[[str], T]) -> Callable[[int], T]:
 
 def intent_or_none(value: int) -> Intent | None:
     return Intent(text(lib.intent_name(value))) if value else None
+
+
+def works_of(value: int) -> Works:
+    return Works(text(lib.works_name(value)))
 
 
 def known(value: int) -> int | None:

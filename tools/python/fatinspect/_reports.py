@@ -25,6 +25,7 @@ from ._handle import (
 )
 from ._layers import layer_or_none
 from ._native import lib
+from ._summary import Outcome
 
 
 class Finding(Handle):
@@ -110,6 +111,11 @@ class Report(Handle):
         return [Finding._borrowed(pointer, self) for pointer in each(lib.report_finding, self)]
 
     @property
+    def outcomes(self) -> list[Outcome]:
+        """In a check or a diagnosis: whether the inputs work, for each GPU."""
+        return [Outcome._borrowed(pointer, self) for pointer in each(lib.report_outcome, self)]
+
+    @property
     def changes(self) -> list[Change]:
         return [Change._borrowed(pointer, self) for pointer in each(lib.report_change, self)]
 
@@ -135,7 +141,8 @@ class Report(Handle):
         return self.passed
 
     def __str__(self) -> str:
-        return "\n".join([*map(str, self.findings), "passed" if self.passed else "failed"])
+        shown = [f for f in self.findings if f.intent != "intended" or f.severity != "note"]
+        return "\n".join([*map(str, [*self.outcomes, *shown]), "passed" if self else "failed"])
 
     def __repr__(self) -> str:
         return f"<Report {'passed' if self.passed else 'failed'} {self.findings}>"

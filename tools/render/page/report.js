@@ -11,6 +11,8 @@ function showHeading(data) {
 
 function showMatrix(data) {
   const moods = ["good", "neutral", "caution", "bad"];
+  for (const [mood, answer, gpus] of data.headlines)
+    byId("answer").append(element("p", "", `On ${gpus}: `, element("b", moods[mood], answer)));
   const worst = (row) => Math.max(...row.cells.map(([mood]) => mood));
   const rows = [...data.rows].sort((a, b) => worst(b) - worst(a));
   const cellsOf = (row) => [
@@ -19,7 +21,6 @@ function showMatrix(data) {
   ];
   const headings = ["Package or file", ...data.columns.map((machines) => machines.join(", "))];
   byId("matrix").append(rows.length ? pagedTable(headings, rows, cellsOf, 20) : "No input holds GPU code.");
-  if (data.footnote) byId("matrix").append(element("p", "hint", data.footnote));
 }
 
 // What stands between backticks is shown as code.
@@ -28,7 +29,7 @@ const withCode = (text) => text.split("`").map((part, i) => (i % 2 ? element("co
 function findingTable(findings) {
   const given = new Set();
   const cellsOf = (finding) => {
-    const isNew = finding.remedy && finding.level !== "accepted" && !given.has(finding.remedy);
+    const isNew = finding.remedy && !["accepted", "intended"].includes(finding.level) && !given.has(finding.remedy);
     given.add(finding.remedy);
     return [
       element("td", "", element("b", "", finding.code), element("div", "", finding.subject)),
@@ -43,7 +44,8 @@ function findingTable(findings) {
 function showFindings(data) {
   const unread = data.files.filter((file) => file.error).map((file) => (
     { level: "unread", code: "not read", path: file.path, message: file.error }));
-  const nouns = { error: "error", unread: "unread file", warning: "warning", note: "note", accepted: "accepted finding" };
+  const nouns = { error: "error", unread: "unread file", warning: "warning", note: "note",
+    accepted: "accepted finding", intended: "intended gap" };
   for (const [level, noun] of Object.entries(nouns)) {
     const findings = [...(data.findings || []), ...unread].filter((finding) => finding.level === level);
     if (!findings.length) continue;

@@ -10,14 +10,16 @@ function grouped(nodes) {
   const groups = new Map();
   for (const node of nodes) {
     const rest = node.name.slice(shared);
-    const word = (node.isFile && /^[^/]*\//.exec(rest)) || /^.?[^_<,(]*.?/s.exec(rest);
-    const start = node.name.slice(0, shared) + word[0];
+    const scope = node.targets ? Math.max(ownNameAt(node.name) - shared, 0) : 0;
+    const word = (node.isFile && /^[^/]*\//.exec(rest)) || /^.?[^_<,(]*.?/s.exec(rest.slice(scope));
+    const start = node.name.slice(0, shared + scope) + word[0];
     if (!groups.has(start)) groups.set(start, []);
     groups.get(start).push(node);
   }
   if (groups.size === 1) return nodes;
   return [...groups.values()].map((children) => (children.length === 1 ? children[0]
-    : { name: `${commonStart(children.map((node) => node.name))}*`, size: sumOf(children), children }));
+    : { name: `${commonStart(children.map((node) => node.name))}*`, size: sumOf(children), children,
+      isKernels: Boolean(children[0].targets) }));
 }
 
 // The largest, and one node for all the rest, which opens like any other.
@@ -64,11 +66,15 @@ function placeAt(tile, { x, y, width, height }) {
   return tile;
 }
 
-// Without what the group around it has said, and without the folders.
+// Where a kernel's own name starts: after its return type and its namespaces.
+const ownNameAt = (name) => /^(?:(?:\(anonymous namespace\)|[^<(])*(?:::| ))?/.exec(name)[0].length;
+
+// Without what the group around it has said, and without the folders or namespaces.
 function tileText(node, box, parent) {
   const said = parent.name.endsWith("*") && node.name.startsWith(parent.name.slice(0, -1))
     ? parent.name.search(/[^_<,(/]*$/) : 0;
-  const name = node.name.slice(Math.max(said, node.targets ? 0 : node.name.slice(0, -2).lastIndexOf("/") + 1));
+  const own = node.targets || node.isKernels ? ownNameAt(node.name) : node.name.slice(0, -2).lastIndexOf("/") + 1;
+  const name = node.name.slice(Math.max(said, own));
   return box.width > 40 && box.height > 18 ? name.slice(0, 200) : "";
 }
 

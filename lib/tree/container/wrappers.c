@@ -1,5 +1,7 @@
-/* Apptainer's and Singularity's SIF: a header, a table of objects, and a SquashFS among them. */
+/* Files that wrap a SquashFS: an AppImage, and Apptainer's SIF, which has a table of objects. */
 #include "tree/container/container.h"
+
+#include <elf.h>
 
 enum {
     HEADER_SIZE = 128,
@@ -56,8 +58,8 @@ static bool read_entry(const struct source *sif, struct bytes entry, struct part
     return true;
 }
 
-bool fatinspect_container_read_sif(struct container *container, const struct source *sif,
-                                   fatinspect_error **error)
+static bool read_sif(struct container *container, const struct source *sif,
+                     fatinspect_error **error)
 {
     uint8_t raw[ENTRY_SIZE];
     struct bytes view = {raw, sizeof raw};
@@ -82,4 +84,32 @@ bool fatinspect_container_read_sif(struct container *container, const struct sou
     return ok &&
            (!found.other_count ||
             note_skipped(container, "its other partitions; `apptainer sif dump` saves one", error));
+}
+
+/* The file system starts where the program ends, which is after its section table. */
+static bool read_appimage(struct container *container, const struct source *source,
+                          fatinspect_error **error)
+{
+    uint8_t raw[sizeof(Elf64_Ehdr)];
+    struct bytes header = {raw, sizeof raw};
+    if (!fatinspect_source_read(source, 0, raw, sizeof raw, error))
+        return false;
+    if (raw[EI_CLASS] != ELFCLASS64)
+        return FAIL(error, FATINSPECT_UNSUPPORTED,
+                    "an AppImage for 32 bits is not read; unpack it");
+    uint64_t table = u64_at(header, offsetof(Elf64_Ehdr, e_shoff));
+    uint64_t size = u16_at(header, offsetof(Elf64_Ehdr, e_shnum)) * sizeof(Elf64_Shdr);
+    if (!range_fits(table, size + 1, source->size))
+        return DAMAGED(error, source->size, "the AppImage is cut short before its file system");
+    struct source files = source_part(source, table + size, source->size - table - size);
+    return fatinspect_container_read_squashfs(container, &files, error);
+}
+
+bool fatinspect_container_read_file_system(struct container *container, const struct source *source,
+                                           enum content content, fatinspect_error **error)
+{
+    return (content == CONTENT_SIF ? read_sif
+            : content == CONTENT_APPIMAGE
+                ? read_appimage
+                : fatinspect_container_read_squashfs)(container, source, error);
 }

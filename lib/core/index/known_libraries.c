@@ -1,4 +1,4 @@
-#include "core/kernel/known_libraries.h"
+#include "core/index/known_libraries.h"
 
 #include "core/base/array.h"
 #include "core/base/text.h"
@@ -27,7 +27,8 @@ static const struct known_library libraries[] = {
     {"cuBLAS", "cublas cublasLt cublasmp", .signature = "cublas",
      .special_starts =
          "sgemm_ dgemm_ cgemm_ zgemm_ hgemm_ ssyrk_ dsyrk_ csyrk_ zsyrk_ strmm_ dtrmm_ "
-         "ctrmm_ ztrmm_ gemmSN_ fermiPlus cuds_ maxwell_ volta_ turing_ ampere_ cutlass::"},
+         "ctrmm_ ztrmm_ gemmSN_ fermiPlus cuds_ maxwell_ volta_ turing_ ampere_ cutlass:: "
+         "cutlass3x_ nvjet_"},
     {"cuFFT", "cufft cufftw cufftMp", .signature = "cufft",
      .special_starts = "composite_ regular_ vector_fft prime_fft multi_bluestein packR2C_ "
                        "preprocess_kernel postprocess_kernel"},
@@ -165,6 +166,13 @@ const struct known_library *fatinspect_library_with_kernels_like(const char *fam
                 return &libraries[i];
     }
     return NULL;
+}
+
+bool fatinspect_is_named_like_embedded_library(const char *name, const char *family)
+{
+    /* Many packages embed kernels of their own that they made with CUTLASS. */
+    return fatinspect_has_library_signature(name) ||
+           (fatinspect_library_with_kernels_like(family) && !starts_with(family, "cutlass::"));
 }
 
 bool fatinspect_is_essential_kernel(const char *family)

@@ -33,6 +33,9 @@ bool fatinspect_is_library_label(const char *label);
 /* Whether a mangled name shows that one of NVIDIA's math libraries is linked in. */
 bool fatinspect_has_library_signature(const char *name);
 
+/* Whether a kernel that is embedded in data is, by its name, one that NVIDIA's libraries embed. */
+bool fatinspect_is_named_like_embedded_library(const char *name, const char *family);
+
 /* These take a kernel's family. */
 /* The library whose kernels for particular GPUs start so, or NULL. Other code's may too. */
 const struct known_library *fatinspect_library_with_kernels_like(const char *family);

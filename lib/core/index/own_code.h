@@ -1,0 +1,17 @@
+/* Which of the code that is embedded in a file's data is its own. */
+#pragma once
+
+#include "core/index/decode.h"
+
+/* Settles is_borrowed() for all fatbins of a file. It decodes only the first time. */
+bool fatinspect_find_borrowed_code(const fatinspect_file *file, struct decoder *decoder,
+                                   fatinspect_error **error);
+
+/*
+ * Whether it is embedded, and either part of a library of NVIDIA's, which picks its code by GPU, or
+ * only input for a linker.
+ */
+static inline bool is_borrowed(const fatinspect_fatbin *fatbin)
+{
+    return facts_of(fatbin)->is_borrowed;
+}

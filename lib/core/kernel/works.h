@@ -1,0 +1,21 @@
+/* The one decision, for every command, on whether a file works: see docs/verdicts.md. */
+#pragma once
+
+#include "core/verdict/answer.h"
+
+#define UNSURE_FITNESS                                                                             \
+    ((struct fitness){FATINSPECT_WORKS_UNSURE, .intent = FATINSPECT_INTENT_UNDECIDED})
+
+/* It goes by the answer's intent as that is now, so a policy's rules and a traced run count. */
+struct fitness fatinspect_fitness_of(const fatinspect_answer *answer);
+
+/*
+ * For a copy of a file's answer that is to be put into words. Where the driver blocks the file, its
+ * intended gaps are beside the point, and only judging without that driver shows them to be so.
+ */
+bool fatinspect_leave_out_intended_gaps(fatinspect_answer *copy, fatinspect_error **error);
+
+static inline bool does_work(fatinspect_works works)
+{
+    return works >= FATINSPECT_WORKS_AFTER_JIT;
+}

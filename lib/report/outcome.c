@@ -1,0 +1,272 @@
+#include "report/outcome.h"
+
+#include "core/base/map.h"
+#include "core/base/options.h"
+#include "core/kernel/census.h"
+#include "package/scan.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static struct fitness worse_of(struct fitness a, struct fitness b)
+{
+    struct fitness worse = {fatinspect_works_worse(a.works, b.works),
+                            .intent = MAX(a.intent, b.intent)};
+    if (does_work(worse.works)) {
+        worse.oldest_driver = MAX(a.oldest_driver, b.oldest_driver);
+        worse.jit_size = a.jit_size + b.jit_size;
+    }
+    return worse;
+}
+
+static struct words variant_of(const fatinspect_outcome *file)
+{
+    uint64_t hash = fatinspect_variant_hash(file->name);
+    return hash ? fatinspect_words("%" PRIx64, hash) : (struct words){""};
+}
+
+/* Where another build of a file has machine code, the package need not compile this one. */
+static bool add_up_files(fatinspect_outcome *package, fatinspect_error **error)
+{
+    struct map native_builds = {0};
+    bool needs_jit = false;
+    bool ok = true;
+    for (size_t i = 0; i < package->part_count; i++)
+        needs_jit |= package->parts[i].facts.works == FATINSPECT_WORKS_AFTER_JIT;
+    for (size_t i = 0; ok && needs_jit && i < package->part_count; i++)
+        if (package->parts[i].facts.works == FATINSPECT_WORKS_YES &&
+            *variant_of(&package->parts[i]).s)
+            ok = fatinspect_map_set(&native_builds, variant_of(&package->parts[i]).s, package,
+                                    error);
+    package->facts = (struct fitness){FATINSPECT_WORKS_NOT_NEEDED};
+    for (size_t i = 0; i < package->part_count; i++) {
+        struct fitness facts = package->parts[i].facts;
+        if (facts.works == FATINSPECT_WORKS_AFTER_JIT &&
+            fatinspect_map_find(&native_builds, variant_of(&package->parts[i]).s))
+            facts =
+                (struct fitness){FATINSPECT_WORKS_YES, facts.oldest_driver, .intent = facts.intent};
+        package->facts = worse_of(package->facts, facts);
+    }
+    fatinspect_map_release(&native_builds);
+    return ok;
+}
+
+/*
+ * The next older driver that some files of a package need; or 0, unless all files that need a newer
+ * one are named for a CUDA version or an arch.
+ */
+static unsigned older_driver_to_try(const fatinspect_outcome *package)
+{
+    unsigned older = 0;
+    for (size_t i = 0; i < package->part_count; i++)
+        if (package->parts[i].facts.oldest_driver < package->facts.oldest_driver)
+            older = MAX(older, package->parts[i].facts.oldest_driver);
+    for (size_t i = 0; older && i < package->part_count; i++)
+        if (package->parts[i].facts.oldest_driver > older &&
+            !fatinspect_variant_hash(package->parts[i].name))
+            return 0;
+    return older;
+}
+
+/* A package with a build for each CUDA version may work with an older driver than some of them. */
+static bool lower_driver(fatinspect_outcome *package, fatinspect_device device,
+                         fatinspect_error **error)
+{
+    if (!older_driver_to_try(package))
+        return true;
+    size_t size = package->part_count * sizeof *package;
+    fatinspect_outcome trial = *package;
+    bool ok =
+        (trial.parts = allocated(malloc(size), error)) && memcpy(trial.parts, package->parts, size);
+    for (unsigned older; ok && trial.facts.works == package->facts.works &&
+                         (older = older_driver_to_try(&trial));) {
+        device.driver = fatinspect_driver_of_cuda(older);
+        for (fatinspect_outcome *part = trial.parts; ok && part < trial.parts + trial.part_count;
+             part++) {
+            if (part->facts.oldest_driver <= older)
+                continue;
+            fatinspect_answer *answer =
+                fatinspect_file_answer(part->file, &device, FATINSPECT_QUICK, error);
+            ok = answer != NULL;
+            part->facts = answer ? fatinspect_fitness_of(answer) : part->facts;
+            fatinspect_answer_free(answer);
+        }
+        ok = ok && add_up_files(&trial, error);
+        if (!ok || trial.facts.works != package->facts.works || trial.facts.oldest_driver > older)
+            break;
+        package->facts.oldest_driver = trial.facts.oldest_driver;
+    }
+    free(trial.parts);
+    return ok;
+}
+
+static int compare_with_file(const void *file, const void *item)
+{
+    const fatinspect_answer *answer = *(const fatinspect_answer *const *)item;
+    return ORDER((uintptr_t)file, answer ? (uintptr_t)answer->whole->file : 0);
+}
+
+static int compare_answers(const void *first, const void *second)
+{
+    const fatinspect_answer *answer = *(const fatinspect_answer *const *)first;
+    return compare_with_file(answer ? answer->whole->file : NULL, second);
+}
+
+/* `package` has room for the files of its bundle. */
+static bool judge_package(fatinspect_outcome *package, const fatinspect_bundle *bundle,
+                          const fatinspect_answer *const *answers, size_t count,
+                          fatinspect_error **error)
+{
+    const fatinspect_device *device = NULL;
+    FOR_EACH (file, bundle->files) {
+        if ((*file)->hidden_by)
+            continue;
+        const fatinspect_answer *const *answer =
+            count ? bsearch(*file, answers, count, sizeof(fatinspect_answer *), compare_with_file)
+                  : NULL;
+        device = answer ? (*answer)->device : device;
+        package->parts[package->part_count++] = (fatinspect_outcome){
+            answer ? fatinspect_fitness_of(*answer) : UNSURE_FITNESS, (*file)->path, *file};
+    }
+    return add_up_files(package, error) && (!device || lower_driver(package, *device, error));
+}
+
+fatinspect_outcome *fatinspect_outcome_new(const fatinspect_scan *scan,
+                                           const fatinspect_answer **answers, size_t count,
+                                           fatinspect_error **error)
+{
+    size_t part_count = scan->bundles.bundles.count;
+    size_t file_count = 0;
+    FOR_EACH (file, scan->found.files)
+        part_count += (*file)->error != NULL;
+    FOR_EACH (bundle, scan->bundles.bundles)
+        file_count += (*bundle)->files.count;
+    fatinspect_outcome *whole =
+        allocated(calloc(1 + part_count + file_count, sizeof *whole), error);
+    if (!whole)
+        return NULL;
+    if (count)
+        qsort(answers, count, sizeof(fatinspect_answer *), compare_answers);
+    fatinspect_outcome *room = (whole->parts = whole + 1) + part_count;
+    FOR_EACH (bundle, scan->bundles.bundles) {
+        fatinspect_outcome *package = &whole->parts[whole->part_count++];
+        *package = (fatinspect_outcome){.name = (*bundle)->name, .parts = room};
+        room += (*bundle)->files.count;
+        if (!judge_package(package, *bundle, answers, count, error)) {
+            free(whole);
+            return NULL;
+        }
+    }
+    FOR_EACH (file, scan->found.files)
+        if ((*file)->error)
+            whole->parts[whole->part_count++] =
+                (fatinspect_outcome){UNSURE_FITNESS, (*file)->path, *file};
+    whole->facts.works = part_count ? FATINSPECT_WORKS_NOT_NEEDED : FATINSPECT_WORKS_UNSURE;
+    for (size_t i = 0; i < part_count; i++)
+        whole->facts = worse_of(whole->facts, whole->parts[i].facts);
+    return whole;
+}
+
+fatinspect_outcome *fatinspect_scan_outcome(const fatinspect_scan *scan,
+                                            const fatinspect_device *device, unsigned flags,
+                                            fatinspect_error **error)
+{
+    if (!given(scan && device, error) ||
+        !fatinspect_flags_check(flags, FATINSPECT_DEEP | FATINSPECT_QUICK, error))
+        return NULL;
+    ARRAY(const fatinspect_answer *) answers = {0};
+    fatinspect_error *trouble = NULL;
+    bool ok = true;
+    FOR_EACH (file, scan->found.files) {
+        if (!ok || !(*file)->fatbins.count)
+            continue;
+        fatinspect_error *cause = NULL;
+        fatinspect_answer *answer = fatinspect_file_answer(*file, device, flags, &cause);
+        if (answer && answer->damage)
+            cause = fatinspect_error_copy(answer->damage);
+        if (!PUSH(answers, answer, error)) {
+            fatinspect_answer_free(answer);
+            ok = false;
+        }
+        if (cause && fatinspect_error_code(cause) > FATINSPECT_UNREADABLE)
+            ok = PASS_ON(error, cause);
+        else
+            fatinspect_error_pass(&trouble, cause);
+    }
+    fatinspect_outcome *outcome =
+        ok ? fatinspect_outcome_new(scan, answers.items, answers.count, error) : NULL;
+    if (outcome)
+        outcome->error = trouble;
+    else
+        fatinspect_error_free(trouble);
+    FOR_EACH (answer, answers)
+        fatinspect_answer_free((fatinspect_answer *)*answer);
+    free(answers.items);
+    return outcome;
+}
+
+bool fatinspect_bundle_intent(const fatinspect_bundle *bundle, const fatinspect_device *device,
+                              fatinspect_intent *intent, fatinspect_error **error)
+{
+    if (!given(bundle && intent, error))
+        return false;
+    *intent = FATINSPECT_INTENT_NO_GAP;
+    for (size_t i = 0; i < bundle->files.count && *intent != FATINSPECT_INTENT_FAULT; i++) {
+        fatinspect_answer *answer =
+            fatinspect_file_answer(bundle->files.items[i], device, FATINSPECT_QUICK, error);
+        if (!answer) {
+            *intent = FATINSPECT_INTENT_UNDECIDED;
+            return false;
+        }
+        *intent = MAX(*intent, answer->intent);
+        fatinspect_answer_free(answer);
+    }
+    return true;
+}
+
+void fatinspect_outcome_free(fatinspect_outcome *outcome)
+{
+    if (outcome)
+        fatinspect_error_free(outcome->error);
+    free(outcome);
+}
+
+fatinspect_works fatinspect_outcome_works(const fatinspect_outcome *outcome)
+{
+    return outcome->facts.works;
+}
+
+unsigned fatinspect_outcome_works_from(const fatinspect_outcome *outcome)
+{
+    return outcome->facts.oldest_driver;
+}
+
+uint64_t fatinspect_outcome_jit_size(const fatinspect_outcome *outcome)
+{
+    return outcome->facts.jit_size;
+}
+
+fatinspect_intent fatinspect_outcome_intent(const fatinspect_outcome *outcome)
+{
+    return outcome->facts.intent;
+}
+
+const fatinspect_outcome *fatinspect_outcome_part(const fatinspect_outcome *outcome, size_t index)
+{
+    return index < outcome->part_count ? &outcome->parts[index] : NULL;
+}
+
+const char *fatinspect_outcome_name(const fatinspect_outcome *outcome)
+{
+    return outcome->name;
+}
+
+const fatinspect_file *fatinspect_outcome_file(const fatinspect_outcome *outcome)
+{
+    return outcome->file;
+}
+
+const fatinspect_error *fatinspect_outcome_error(const fatinspect_outcome *outcome)
+{
+    return outcome->error;
+}
