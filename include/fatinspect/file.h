@@ -75,7 +75,7 @@ FATINSPECT_API const char *fatinspect_format_name(fatinspect_format format);
 /** The host processor, such as "x86-64", or NULL for a file with no host code. */
 FATINSPECT_API const char *fatinspect_file_machine(const fatinspect_file *file);
 /**
- * "AMD" if it holds code for that maker's GPUs, which is not judged; else NULL. The status
+ * "AMD" or "SYCL" if it holds such GPU code, which is not judged; else NULL. The status
  * FATINSPECT_NO_GPU_CODE speaks of NVIDIA's alone. Since 1.1.
  */
 FATINSPECT_API const char *fatinspect_file_other_gpu_code(const fatinspect_file *file);

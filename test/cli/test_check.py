@@ -103,7 +103,10 @@ class Policies(CheckTest):
         whole = fatbin(cubin(60), cubin(90))
         self.library("meant.so", whole, fatbin(cubin(80)))
         self.library("forgot.so", whole, fatbin(cubin(60), cubin(80)))
-        self.assertEqual(self.findings("meant.so", "-g", "H100", "--deny", "specialised"), [("specialised", "sm_90")])
+        self.assertEqual(
+            self.findings("meant.so", "-g", "H100", "--deny", "specialised"),
+            [("specialised", "sm_90")],
+        )
         self.tool("check", "meant.so", "-g", "H100", "--allow", "specialised")
         found = self.findings("forgot.so", "-g", "H100", "--allow", "specialised")
         self.assertEqual(found, [("no-image", "sm_90")])
@@ -152,7 +155,9 @@ class Policies(CheckTest):
         self.assertIn("- **no-image** sm_60 in <code>lib.so</code> (probe, 1 kernel): ", table)
         suite = ElementTree.parse(self.folder / "out.xml").getroot()[0]
         found = [(case.get("classname"), [child.tag for child in case]) for case in suite[1:]]
-        self.assertEqual(suite.find("properties")[0].attrib, {"name": "works on P100 (sm_60)", "value": "no"})
+        self.assertEqual(
+            suite.find("properties")[0].attrib, {"name": "works on P100 (sm_60)", "value": "no"}
+        )
         self.assertEqual(found, [("good.so", []), ("lib.so", ["failure"]), ("absent", ["error"])])
 
 
@@ -245,7 +250,8 @@ class Baselines(CheckTest):
         )
         self.release("v2/my libs/libk-ffff0000.so.1.3", "_ZN2ns16_GLOBAL__N__bbbb4gemmIdEEvv")
         self.assertIn(
-            "2 accepted findings", self.tool("check", "v2", *self.POLICY, "--baseline", "base").stdout
+            "2 accepted findings",
+            self.tool("check", "v2", *self.POLICY, "--baseline", "base").stdout,
         )
         self.release("v3/my libs/libk.so", "_ZN2ns4gemmEv", "_ZN2ns4convEv")
         self.assertEqual(

@@ -64,4 +64,6 @@ class Outputs(InputTest):
 
     def test_the_body_of_a_junit_failure_has_cause_and_remedy(self):
         report = ElementTree.fromstring(self.tool(*CHECK, "--junit", "-", status=1).stdout)
-        self.assertRegex(report.find(".//failure").text, r"only sm_75\. Expect error 209.*\nUse a build")
+        self.assertRegex(
+            report.find(".//failure").text, r"only sm_75\. Expect error 209.*\nUse a build"
+        )

@@ -139,9 +139,10 @@ class Page(ToolTest):
             ["diff", lean, heavy],
         ):
             self.show(*command)
-            self.assertIn("runs", self.text("matrix"))
+            self.assertIn("works, from driver", self.text("answer"))
+            self.assertIn("works", self.text("matrix"))
             self.assertIn("demo::unbounded", self.text("kernels"))
-            self.assertIn("demo::bounded", self.text("treemap"))
+            self.assertRegex(self.text("treemap"), r"(?m)^bounded\(")
         self.assertIn("largest block 1024 to 512", self.text("changes"))
 
     def test_the_keyboard_reaches_a_kernel(self):

@@ -115,6 +115,24 @@ class Squashfs(FileSystemTest):
                 self.assertEqual(self.contents("k.sqsh"), self.contents("root"))
         self.assertEqual(self.statuses("k.sqsh")[0], ("k.sqsh!/opt/large.so", "ok"))
 
+    def test_an_appimage_is_read_or_refused(self):
+        self.squash()
+        program = self.library("runtime", flags=("-shared", "-s")).read_bytes()
+        files = (self.folder / "k.sqsh").read_bytes()
+        self.write("d/k.AppImage", program[:8] + b"AI\2" + program[11:] + files)
+        self.assertEqual(self.contents("d"), self.contents("root"))
+        self.tool("doctor", "d/k.AppImage", "--gpu", "A100", status=1)
+        self.assertIn("archives and images within", self.tool("doctor", "d", "-gA100").stdout)
+        self.tool("slim", "d", "--gpu", "H100", "-o", "out")
+        self.assertEqual(self.contents("out"), self.contents("root"))
+        for data, words in (
+            (program + files, "a SquashFS behind it"),
+            (program[:8] + b"AI\1" + program[11:] + files, "type 1"),
+            (program[:8] + b"AI\2" + program[11:], "cut short"),
+        ):
+            self.write("d/k.AppImage", data)
+            self.assertIn(words, self.tool("check", "d", "-gA100", status=3).stderr)
+
     def test_it_needs_no_temporary_file(self):
         self.squash()
         self.env["TMPDIR"] = "/nowhere"

@@ -28,9 +28,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         &(struct container_request){"image", &unpacking, .progress = &progress}, NULL);
     fatinspect_error *error = NULL;
     REQUIRE(container);
-    bool ok = size && *data == '#'
-                  ? fatinspect_container_read_file_system(container, &source, CONTENT_SIF, &error)
-                  : fatinspect_container_read_squashfs(container, &source, &error);
+    enum content content = size && *data == '#'    ? CONTENT_SIF
+                           : size && *data == 0x7f ? CONTENT_APPIMAGE
+                                                   : CONTENT_SQUASHFS;
+    bool ok = fatinspect_container_read_file_system(container, &source, content, &error);
     REQUIRE(ok == !error && fatinspect_error_code(error) != FATINSPECT_NO_MEMORY);
     if (ok)
         read_files(&container->tree.top);

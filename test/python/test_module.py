@@ -84,6 +84,29 @@ class Files(ToolTest):
         self.assertEqual((scan.other_count, len(scan.warnings)), (1, 1))
         self.assertFalse(scan.files[1].answer("A100"))
 
+    def test_whether_files_packages_and_whole_inputs_work(self):
+        self.library("site-packages/a/k.so", fatbin(cubin(80), ptx(80, (9, 2))))
+        self.library("site-packages/b/k.so", fatbin(cubin(90)), fatbin(cubin(80)))
+        scan = fatinspect.scan(self.folder / "site-packages")
+        whole = scan.outcome("H100")
+        self.assertEqual((whole.works, whole.works_from_driver), ("after-jit", 595))
+        self.assertEqual(
+            [(p.name, p.works) for p in whole.parts], [("a", "after-jit"), ("b", "yes")]
+        )
+        self.assertEqual(whole.jit_size, whole.parts[0].jit_size)
+        answer = whole.parts[1].parts[0].file.answer("H100")
+        self.assertEqual((answer.verdict, answer.works_from_cuda), ("partial", (12, 0)))
+        self.assertTrue(answer.works and whole and not answer)
+        self.assertFalse(scan.outcome("T4") or scan.outcome("T4").works)
+        report = fatinspect.check(scan, gpus=["H100", "T4"])
+        self.assertEqual([outcome.works for outcome in report.outcomes], ["after-jit", "no"])
+        self.assertTrue(fatinspect.check(scan, gpus="H100"))
+        self.assertFalse(fatinspect.check(scan, gpus="H100", deny="specialised"))
+        diagnosis = fatinspect.doctor(self.folder, gpus="H100")
+        self.assertEqual(diagnosis.outcomes[0].works_from_driver, 595)
+        works = [fact.works() for fact in diagnosis.facts if fact.topic == "binary"]
+        self.assertEqual(works, ["after-jit", "yes"])
+
     def test_a_member_knows_its_packages(self):
         self.library("k.o", fatbin(cubin(80)), flags=["-c"])
         self.tool("rc", "a!b.a", "k.o", program="ar")

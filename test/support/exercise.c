@@ -383,12 +383,26 @@ struct outcome exercise_file(const fatinspect_file *file)
     return finish(&run);
 }
 
+static void note_outcome(struct run *run, const fatinspect_outcome *outcome)
+{
+    fatinspect_works works = fatinspect_outcome_works(outcome);
+    REQUIRE((works >= FATINSPECT_WORKS_AFTER_JIT) == (fatinspect_outcome_works_from(outcome) != 0));
+    note_text(run, fatinspect_works_name(works));
+    note(run, fatinspect_outcome_works_from(outcome));
+    note(run, fatinspect_outcome_jit_size(outcome));
+    note_error(run, fatinspect_outcome_error(outcome));
+    for (size_t i = 0; fatinspect_outcome_part(outcome, i); i++)
+        note(run, fatinspect_outcome_works(fatinspect_outcome_part(outcome, i)));
+}
+
 static void take_report(struct run *run, fatinspect_report *report, bool may_pass)
 {
     if (!worked(run, report))
         return;
     REQUIRE(may_pass || !fatinspect_report_passed(report));
     note(run, fatinspect_report_passed(report));
+    for (size_t i = 0; fatinspect_report_outcome(report, i); i++)
+        note_outcome(run, fatinspect_report_outcome(report, i));
     const fatinspect_finding *finding;
     for (size_t i = 0; (finding = fatinspect_report_finding(report, i)); i++) {
         uint64_t sizes[2];
@@ -460,6 +474,11 @@ static void diff_scan(struct run *run, const fatinspect_scan *scan)
 
 static void note_scan(struct run *run, const fatinspect_scan *scan)
 {
+    fatinspect_outcome *outcome =
+        run->only_reading ? NULL : fatinspect_scan_outcome(scan, run->devices[0], 0, &run->error);
+    if (!run->only_reading && worked(run, outcome))
+        note_outcome(run, outcome);
+    fatinspect_outcome_free(outcome);
     note(run, fatinspect_scan_other_count(scan));
     for (size_t i = 0; fatinspect_scan_warning(scan, i); i++)
         note_text(run, fatinspect_scan_warning(scan, i));

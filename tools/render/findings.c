@@ -133,6 +133,20 @@ static void print_left_out(struct page *page, struct left_out counts, enum detai
               detail == FIRST_FAULTS ? "`fatinspect check` with " : "");
 }
 
+/* Faults come before undecided gaps, and larger files before smaller ones. */
+static int compare_worst_first(const void *first, const void *second)
+{
+    const fatinspect_finding *a = ((const struct finding_group *)first)->first;
+    const fatinspect_finding *b = ((const struct finding_group *)second)->first;
+    int order = (int)fatinspect_finding_intent(b) - (int)fatinspect_finding_intent(a);
+    if (!order && fatinspect_finding_intent(a)) {
+        uint64_t a_size = fatinspect_file_size(fatinspect_finding_file(a));
+        uint64_t b_size = fatinspect_file_size(fatinspect_finding_file(b));
+        order = (a_size < b_size) - (a_size > b_size);
+    }
+    return order ? order : (a > b) - (a < b);
+}
+
 void print_findings(struct page *page, const fatinspect_report *report, enum detail detail)
 {
     enum {
@@ -143,6 +157,8 @@ void print_findings(struct page *page, const fatinspect_report *report, enum det
     struct recent_texts messages = {0};
     struct left_out counts = {0};
     const char *path = NULL;
+    if (detail == FIRST_FAULTS && groups.count)
+        qsort(groups.items, groups.count, sizeof *groups.items, compare_worst_first);
     for (size_t i = 0, shown = 0; i < groups.count; i++) {
         const fatinspect_finding *finding = groups.items[i].first;
         if (detail == FIRST_FAULTS && !fatinspect_finding_intent(finding))

@@ -6,7 +6,7 @@
 #include "render/page.h"
 
 enum detail {
-    FIRST_FAULTS, /* the first few gaps that are not intended */
+    FIRST_FAULTS, /* the worst few gaps that are not intended */
     USUAL_FINDINGS,
     ALL_FINDINGS /* also intended gaps, accepted findings, and each of many equal ones */
 };

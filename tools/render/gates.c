@@ -41,7 +41,7 @@ void print_check(struct page *page, const struct args *args, const fatinspect_sc
     struct matrix matrix = matrix_new(scan, *gpus, report, WITH_ERRORS);
     print_headlines(page, &matrix);
     print_findings(page, report, args->all ? ALL_FINDINGS : USUAL_FINDINGS);
-    if (count && is_fleet(gpus))
+    if (matrix.row_count > 1 && is_fleet(gpus))
         print_matrix(page, &matrix);
     matrix_release(&matrix);
     bool passed = fatinspect_report_passed(report);

@@ -102,7 +102,7 @@ static const struct option_spec options[] = {
     {"match", "PATTERN", "only kernels whose names contain PATTERN; repeatable", 'm'},
     {"allow", "CODES", "accept these gaps, as `check` does: undecided, no-image, ..."},
     {"deny", "CODE", "with `specialised`, fail on intended gaps too"},
-    {"embedded", NULL, "also try embedded fatbins; their gaps are accepted"},
+    {"embedded", NULL, "also try NVIDIA's embedded fatbins; their gaps are accepted"},
     {"deep", NULL, "also look for kernels that the chosen images lack"},
     {"timeout", "SECONDS", "time limit for one fatbin (default: 600)", .section = HELP_RARE},
     {"verbose", NULL, "show every kernel", 'v'},

@@ -3,7 +3,7 @@ paths: build/libkernels.so
 gpu: [T4, A100, L4, H100]
 no-jit: true
 no-stubs: true
-deny: [kernel-missing]
+deny: [kernel-missing, specialised]
 no-debug: true
 max-stack: 0
 rules:
