@@ -146,7 +146,7 @@ class Evidence(WorksTest):
         ada = {"sm89_gemm": code("ada", 89, 120)}
         self.built("k.so", **self.sound(), **ada, sm80_gemm=fatbin(ptx(80, kernels=["general"])))
         self.assertEqual(self.answers("k.so", "H200@580"), ["after-jit 525"])
-        self.built("alone.so", **self.sound(), **ada)
+        self.built("alone.so", **self.sound(), **ada, sm80_norm=fatbin(ptx(80, kernels=["norm"])))
         self.assertEqual(self.answers("alone.so", "H200@580"), ["no"])
 
     def missing(self, *strings):

@@ -34,6 +34,14 @@ bool fatinspect_path_without_variant(const char *path, struct text *text)
     return kept != path;
 }
 
+uint64_t fatinspect_hash_without_variant(const char *name)
+{
+    char plain[1024];
+    struct text text = text_in(plain, sizeof plain);
+    fatinspect_path_without_variant(name, &text);
+    return fatinspect_hash(plain, strlen(plain));
+}
+
 static fatinspect_bundle *new_bundle(struct bundle_set *set, const char *key, const char *name,
                                      fatinspect_error **error)
 {

@@ -32,3 +32,5 @@ void fatinspect_bundle_set_release(struct bundle_set *set);
  * "libx_cuda124.so", or "sm90/ops.so" and "sm100/ops.so", come out alike. False if it has none.
  */
 bool fatinspect_path_without_variant(const char *path, struct text *text);
+/* A hash of a name that is written so. */
+uint64_t fatinspect_hash_without_variant(const char *name);

@@ -142,7 +142,8 @@ static bool count_named_source(struct counting *counting, const fatinspect_fatbi
         return false;
     if (!source || !fatinspect_named_archs(source).first)
         return true;
-    bool ok = add(&counting->marks, MARK_VARIANT, fatinspect_variant_hash(source), NULL, error);
+    bool ok =
+        add(&counting->marks, MARK_VARIANT, fatinspect_hash_without_variant(source), NULL, error);
     for (size_t i = 0; ok && i < traits->family_count; i++)
         ok = add(&counting->marks, MARK_VARIANT, traits->hashes[traits->kernel_count + i], NULL,
                  error);
@@ -167,11 +168,12 @@ static bool count_fatbin(struct counting *counting, const fatinspect_answer *ans
         return ok;
     counting->kernel_count += traits->kernel_count;
     /* Beside registered code, there can be thousands of embedded kernels for each other GPU. */
-    if (fatbin->role == FATINSPECT_ROLE_EMBEDDED && has_registered)
-        return ok;
-    for (size_t i = 0; ok && i < traits->family_count; i++)
-        ok = add(does_run ? &counting->own_running : &counting->own_failing, MARK_FAMILY,
-                 traits->hashes[traits->kernel_count + i], NULL, error);
+    bool votes = fatbin->role != FATINSPECT_ROLE_EMBEDDED || !has_registered;
+    struct marks *families = !votes     ? &counting->marks
+                             : does_run ? &counting->own_running
+                                        : &counting->own_failing;
+    for (size_t i = 0; ok && (votes || does_run) && i < traits->family_count; i++)
+        ok = add(families, MARK_FAMILY, traits->hashes[traits->kernel_count + i], NULL, error);
     return ok;
 }
 

@@ -9,7 +9,7 @@ enum mark_kind {
     MARK_KERNEL, /* see fatinspect_kernel_key() */
     MARK_FAMILY,
     MARK_SCOPE,
-    MARK_VARIANT, /* a file or source, by fatinspect_variant_hash(); and that source's families */
+    MARK_VARIANT, /* a file, or a source with its families, that is named for an arch or version */
     MARK_STATIC,  /* a file, by its address, that has a math library of NVIDIA's linked in */
     MARK_NEEDED,  /* a library that a file which runs asks the loader for */
     MARK_LIBRARY  /* one of NVIDIA's, by what people call it */

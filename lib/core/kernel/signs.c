@@ -2,6 +2,7 @@
 
 #include "core/image/instructions.h"
 #include "core/index/fatbin_kernels.h"
+#include "core/kernel/bundle.h"
 
 #include <limits.h>
 
@@ -68,7 +69,7 @@ static bool has_running_variant(const struct traits *traits, const char *source,
         all_run &= fatinspect_census_find(census, MARK_VARIANT,
                                           traits->hashes[traits->kernel_count + i]) != NULL;
     return all_run || (source && fatinspect_census_find(census, MARK_VARIANT,
-                                                        fatinspect_variant_hash(source)));
+                                                        fatinspect_hash_without_variant(source)));
 }
 
 /* The surest name for other GPUs that a fatbin goes by; all zero if there is none. */

@@ -29,11 +29,8 @@ static void note_families(struct traits *traits, const char **families)
     for (size_t i = 0; i < traits->kernel_count; i++) {
         if (i && equal(families[i], families[i - 1]))
             continue;
-        char plain[1024];
-        struct text text = text_in(plain, sizeof plain);
-        fatinspect_path_without_variant(families[i], &text);
         traits->hashes[traits->kernel_count + traits->family_count++] =
-            fatinspect_hash(plain, strlen(plain));
+            fatinspect_hash_without_variant(families[i]);
         traits->is_essential |= fatinspect_is_essential_kernel(families[i]);
     }
 }
