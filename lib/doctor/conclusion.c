@@ -1,5 +1,6 @@
 /* The facts about packages, and the outcome in words. */
 #include "doctor/diagnosis.h"
+#include "report/outcome.h"
 
 struct tally {
     size_t causes;             /* the findings that come first */
@@ -102,8 +103,11 @@ static bool note_binaries(struct diagnosis *diagnosis, struct tally *tally)
         tally->binaries++;
         tally->excused += binary->excuse != NULL;
     }
-    FOR_EACH (outcome, diagnosis->report->outcomes)
-        tally->works = fatinspect_works_worse(tally->works, fatinspect_outcome_works(*outcome));
+    FOR_EACH (outcome, diagnosis->report->outcomes) {
+        if (diagnosis->unread && (*outcome)->facts.works != FATINSPECT_WORKS_NO)
+            (*outcome)->facts = UNSURE_FITNESS;
+        tally->works = fatinspect_works_worse(tally->works, (*outcome)->facts.works);
+    }
     return !tally->excused || fatinspect_diagnosis_note(
                                   diagnosis, FATINSPECT_TOPIC_INTENDED, NULL,
                                   "%zu of %s with GPU code %s intended gaps: code for other GPUs, "
@@ -126,7 +130,7 @@ static void describe_state(const struct diagnosis *diagnosis, const struct tally
                     .s);
     SENTENCE(text, "%s.", list.length ? counts : "No findings");
     if (!tally->binaries)
-        SENTENCE(text, "It holds %s%s.",
+        SENTENCE(text, "It found %s%s.",
                  fatinspect_scan_no_code_text(diagnosis->scan, counts, sizeof counts),
                  diagnosis->request.pid ? " among what is loaded"
                  : diagnosis->request.prefix && !diagnosis->is_image
@@ -242,7 +246,7 @@ static const char *headline_of(struct diagnosis *diagnosis, const struct tally *
     if (owner && diagnosis->details.items->predicate)
         return fatinspect_arena_printf(arena, diagnosis->error, "%s %s", owner,
                                        diagnosis->details.items->predicate);
-    return first->package
+    return first->package || (owner && first->error)
                ? fatinspect_arena_printf(arena, diagnosis->error, "%s: %s", owner, first->message)
                : first->message;
 }

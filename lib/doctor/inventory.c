@@ -66,7 +66,7 @@ static bool check_other_file(struct diagnosis *diagnosis, const char *path, stru
     const char *name = base_name(path);
     fatinspect_error *cause = NULL;
     if (HAS_LITERAL(start, 0, ELFMAG) || ends_with(name, ".exe") ||
-        fatinspect_sniff(start) == CONTENT_FOREIGN ||
+        fatinspect_sniff(start) == CONTENT_FOREIGN || fatinspect_sniff(start) == CONTENT_BITCODE ||
         fatinspect_map_find(&diagnosis->passed, path) ||
         fatinspect_check_unknown_bytes(fatinspect_expected_by_name(name), start, &cause))
         return true;

@@ -77,7 +77,8 @@ static bool skip_other(const struct visit *visit, enum content content, fatinspe
     if (ends_with(visit->place.path, ".run"))
         return fatinspect_visit_warn(visit, "as a script; if it is an installer, unpack it", error);
     return content == CONTENT_BITCODE && expects_binary(visit->expected)
-               ? fatinspect_visit_warn(visit, "LLVM bitcode; inspect what is linked from it", error)
+               ? fatinspect_visit_warn(
+                     visit, "LLVM bitcode or LTO-IR; inspect what is linked from it", error)
                : skip(visit);
 }
 

@@ -122,7 +122,7 @@ class Packages(GapTest):
         text = self.tool("site", "--gpu", "T4,H100").stdout
         self.assertRegex(text, r"\n  solo +works on H100, from driver 525; does not work on T4\n")
         self.assertRegex(text, r"\n  ops +works on T4, H100, from driver 525\n")
-        self.assertRegex(self.tool("site").stdout, r"\n  solo +works on H100\n")
+        self.assertRegex(self.tool("site").stdout, r"\n  solo +works on H100 \(9.0\)\n")
         packages = self.json("site", "--gpu", "T4")["packages"]
         self.assertEqual([each["verdicts"][0]["runs"] for each in packages], [True, False])
 

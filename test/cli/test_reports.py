@@ -22,7 +22,10 @@ class Fleets(ToolTest):
 
     def test_machines_that_fare_alike_share_a_column(self):
         text = self.tool("check", "a.so", "b.so", "--fleet", "fleet.csv", status=1).stdout
-        self.assertRegex(text, r"a\.so +no-image +works +ptx-too-new +works after JIT\n")
+        self.assertRegex(
+            text,
+            r"a\.so +does not work: no-image +works +does not work: ptx-too-new +works after JIT\n",
+        )
         self.assertIn("(1) 2 x Tesla T4@535\n", text)
         text = self.tool("b.so", "--fleet", "fleet.csv").stdout
         self.assertRegex(text, r"On 2 x Tesla T4@535, .*80GB@535: works after JIT")

@@ -56,6 +56,22 @@ class Answers(WorksTest):
         self.assertEqual(self.answers("k.so", "A100"), ["not-needed"])
         self.tool("check", "k.so", "--gpu", "A100", *STRICT, status=1)
 
+    def test_a_whole_file_that_is_not_needed_is_named(self):
+        self.built("d/main.so", **self.sound())
+        self.built("d/fast.so", fast=code("fast", "90a"))
+        self.assertIn("none of it runs: fast.so\n", self.tool("check", "d", "-gA100").stdout)
+
+    def test_device_functions_that_wait_for_a_link_need_their_jit(self):
+        functions = fatbin(ptx(90, kernels=()))
+        self.library("k.o", functions, section="__nv_relfatbin", flags=["-c"])
+        self.assertEqual(self.answers("k.o", "H100,A100"), ["after-jit 520", "no"])
+
+    def test_bare_lto_ir_is_skipped_with_a_warning_whatever_its_name(self):
+        self.library("d/k.so", fatbin(cubin(80)))
+        self.write("d/device.ltoir.fatbin", b"\xed\x43\x4e\x7f" + bytes(range(99)))
+        self.assertIn("LTO-IR", self.tool("check", "d", "--gpu", "A100").stderr)
+        self.tool("doctor", "d", "--gpu", "A100")
+
     def test_a_strict_baseline_is_not_called_unused_by_a_check_that_is_not_strict(self):
         self.built("k.so", **self.sound())
         self.tool("check", "k.so", "-gA100", *STRICT, "--write-baseline", "known")
@@ -66,6 +82,11 @@ class Answers(WorksTest):
         self.library("d/good.so", fatbin(cubin(80)))
         self.write("d/cut.fatbin", fatbin(cubin(80))[:-8])
         self.assertEqual(self.json("d", "--gpu", "A100", status=3)["works"], "unsure")
+        self.write("d/cut.fatbin", fatbin(cubin(80)))
+        self.write("d/libcudart.so.12", "an error page")
+        text = self.tool("doctor", "d", "--gpu", "A100", status=3).stdout
+        self.assertIn("GPU code: unsure\n", text)
+        self.assertIn("Cause:    libcudart.so.12: ", text)
 
     def test_a_pass_names_its_driver(self):
         for name in "ab":
@@ -242,12 +263,18 @@ class Text(WorksTest):
         for command, status in ((["check"], 1), ([], 0)):
             self.assertIn("k77.", self.tool(*command, "d", "-gA100", "--all", status=status).stdout)
 
+    def test_many_gaps_with_one_remedy_are_folded(self):
+        gaps = {f"op{i}": code("abcdefghi"[i] * 3, 80) for i in range(9)}
+        self.built("k.so", **self.sound(), **gaps)
+        text = self.tool("check", "k.so", "--gpu", "H100", status=1).stdout
+        self.assertIn("4 more findings like those above", text)
+
     def test_packages_that_fare_alike_share_a_row(self):
         for name, archs in (("a", (75, 80, 90)), ("b", (75, 80, 90)), ("c", (80,))):
             self.library(f"site-packages/{name}/k.so", code("k", *archs))
         done = self.tool("site-packages")
         self.assertRegex(
-            done.stdout, r"c +works on A100 to RTX 4090\n  a, b +works on T4 to H100\n"
+            done.stdout, r"c +works on A100 \(8.0\) to RTX 4090 \(8.9\)\n  a, b +works on T4 "
         )
         self.assertEqual(done.stderr, "")
 

@@ -9,7 +9,7 @@ struct label outcome_text(const fatinspect_outcome *outcome, bool with_size)
     uint64_t size = with_size ? fatinspect_outcome_jit_size(outcome) : 0;
     const char *from =
         fatinspect_driver_branch(cuda) ? ", from driver " : ", from the driver for CUDA ";
-    return label_of("%s%s%s%s", works_words(fatinspect_outcome_works(outcome)).text,
+    return label_of("%s%s%s%s", works_words(fatinspect_outcome_works(outcome)).text.s,
                     size ? label_of(" of %s of PTX", size_text(size).s).s : "", cuda ? from : "",
                     cuda ? branch_text(cuda).s : "");
 }

@@ -127,11 +127,11 @@ static void mark_error(const struct builder *builder, const fatinspect_finding *
 struct cell_words works_words(fatinspect_works works)
 {
     static const struct cell_words words[] = {
-        [FATINSPECT_WORKS_UNSURE] = {MOOD_CAUTION, "unsure"},
-        [FATINSPECT_WORKS_NO] = {MOOD_BAD, "does not work"},
-        [FATINSPECT_WORKS_NOT_NEEDED] = {MOOD_NEUTRAL, "not needed"},
-        [FATINSPECT_WORKS_AFTER_JIT] = {MOOD_GOOD, "works after JIT"},
-        [FATINSPECT_WORKS_YES] = {MOOD_GOOD, "works"},
+        [FATINSPECT_WORKS_UNSURE] = {MOOD_CAUTION, {"unsure"}},
+        [FATINSPECT_WORKS_NO] = {MOOD_BAD, {"does not work"}},
+        [FATINSPECT_WORKS_NOT_NEEDED] = {MOOD_NEUTRAL, {"not needed"}},
+        [FATINSPECT_WORKS_AFTER_JIT] = {MOOD_GOOD, {"works after JIT"}},
+        [FATINSPECT_WORKS_YES] = {MOOD_GOOD, {"works"}},
     };
     return words[works];
 }
@@ -140,11 +140,13 @@ static struct cell_words words_of(const struct matrix *matrix, struct cell cell)
 {
     fatinspect_works works = fatinspect_outcome_works(cell.outcome);
     struct cell_words words = works_words(works);
-    if (cell.error)
-        return (struct cell_words){MOOD_BAD, fatinspect_finding_code(cell.error)};
-    if (matrix->is_gate && works < FATINSPECT_WORKS_NOT_NEEDED)
-        return (struct cell_words){MOOD_CAUTION,
-                                   works ? "does not work, accepted" : "unsure, accepted"};
+    bool passes = works >= FATINSPECT_WORKS_NOT_NEEDED;
+    const char *code = cell.error ? fatinspect_finding_code(cell.error) : NULL;
+    if (code)
+        return (struct cell_words){MOOD_BAD, passes ? label_of("%s", code)
+                                                    : label_of("%s: %s", words.text.s, code)};
+    if (matrix->is_gate && !passes)
+        return (struct cell_words){MOOD_CAUTION, label_of("%s, accepted", words.text.s)};
     words.mood = words.mood == MOOD_BAD && !matrix->is_judged ? MOOD_NEUTRAL : words.mood;
     return words;
 }
@@ -153,8 +155,8 @@ static bool fare_alike(const struct matrix *matrix, size_t first, size_t second)
 {
     for (const struct matrix_row *row = matrix->rows; row && row < matrix->rows + matrix->row_count;
          row++)
-        if (!same_text(words_of(matrix, row->cells[first]).text,
-                       words_of(matrix, row->cells[second]).text))
+        if (!same_text(words_of(matrix, row->cells[first]).text.s,
+                       words_of(matrix, row->cells[second]).text.s))
             return false;
     return true;
 }

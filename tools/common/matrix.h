@@ -56,12 +56,12 @@ enum mood {
 
 struct cell_words {
     enum mood mood;
-    const char *text;
+    struct label text;
 };
 
 /* Such as "works after JIT". */
 struct cell_words works_words(fatinspect_works works);
-/* The same with the matrix's mood, or the code of the error that fails the gate there. */
+/* The same with the matrix's mood, and the code of the error that fails the gate there. */
 struct cell_words cell_words(const struct matrix *matrix, size_t row, size_t column);
 /* Such as "12 x A100@535, H100@550 and 3 more". It is not escaped. */
 struct label column_title(const struct matrix *matrix, size_t column);

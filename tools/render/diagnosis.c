@@ -70,6 +70,25 @@ static const fatinspect_fact *next_fact(const struct view *view, fatinspect_topi
     return fact;
 }
 
+/* Names a file that decides the answer and is in no package, so that no line below shows it. */
+static void print_deciding_part(struct page *page, const fatinspect_outcome *whole)
+{
+    const fatinspect_outcome *deciding = NULL;
+    const fatinspect_outcome *part;
+    bool all_alike = true;
+    for (size_t i = 0; (part = fatinspect_outcome_part(whole, i)); i++) {
+        bool is_alike = fatinspect_outcome_works(part) == fatinspect_outcome_works(whole) &&
+                        fatinspect_outcome_works_from(part) == fatinspect_outcome_works_from(whole);
+        all_alike &= is_alike || fatinspect_outcome_works(part) == FATINSPECT_WORKS_NOT_NEEDED;
+        if (is_alike && !fatinspect_outcome_name(part))
+            deciding = fatinspect_outcome_part(part, 0);
+        else if (is_alike)
+            return;
+    }
+    if (deciding && !all_alike)
+        print(page, ", because of %s", plain(page, fatinspect_outcome_name(deciding)));
+}
+
 static void print_setting(struct page *page, struct view *view)
 {
     const fatinspect_fact *fact;
@@ -89,6 +108,7 @@ static void print_setting(struct page *page, struct view *view)
         print(page, "GPU code: ");
         print_mood(page, works_words(fatinspect_outcome_works(outcome)).mood,
                    outcome_text(outcome, true).s, 0);
+        print_deciding_part(page, outcome);
         print(page, "\n");
     }
     for (size_t i = 0; (fact = next_fact(view, FATINSPECT_TOPIC_REQUIREMENT, &i));)
@@ -127,7 +147,7 @@ static void print_packages(struct page *page, const struct view *view)
                 continue;
             struct cell_words words = works_words(fatinspect_fact_works(fact, j));
             print(page, "%s ", j ? "," : ":");
-            print_mood(page, words.mood, words.text, 0);
+            print_mood(page, words.mood, words.text.s, 0);
             print(page, " on %s", fatinspect_device_target(device));
         }
         print(page, "\n");

@@ -232,6 +232,10 @@ void print_other_files(struct page *page, const fatinspect_scan *scan, size_t wi
     if (*list.s || !(with_code || unread))
         print(page, "%s: %s.\n", with_code || unread ? "Also" : label_of("No %s", code).s,
               *list.s ? list.s : "there are no files");
+    if (without && !with_code && !unread)
+        print_line(
+            page,
+            "Code that a program compiles as it runs, or packs in a way of its own, is not seen.");
     if (maker)
         print(page, "%s code, which fatinspect does not judge, is in %s.\n", maker,
               count_text(for_other_gpus, "file").s);

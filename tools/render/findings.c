@@ -101,19 +101,18 @@ struct left_out {
     size_t intended, accepted, further;
 };
 
-static bool leave_out(const fatinspect_finding *finding, bool has_room,
-                      struct recent_texts *messages, struct left_out *counts)
+/* One cause can give each of many files a finding, or one file many. */
+static bool is_one_too_many(const fatinspect_finding *finding, bool is_first_of_file,
+                            struct recent_texts *seen)
 {
     enum {
-        MOST_ALIKE = 10
+        MOST_ALIKE = 10,
+        MOST_WITH_ONE_REMEDY = 5
     };
-    size_t *count =
-        is_intended_note(finding)                 ? &counts->intended
-        : fatinspect_finding_is_accepted(finding) ? &counts->accepted
-        : !has_room || note_text(messages, fatinspect_finding_message(finding)) >= MOST_ALIKE
-            ? &counts->further
-            : NULL;
-    return count && ++*count;
+    return note_text(seen, fatinspect_finding_message(finding)) >= MOST_ALIKE ||
+           (fatinspect_finding_intent(finding) &&
+            note_text(seen + 1, fatinspect_finding_remedy(finding)) >= MOST_WITH_ONE_REMEDY &&
+            !is_first_of_file);
 }
 
 static void print_left_out(struct page *page, struct left_out counts, enum detail detail)
@@ -154,7 +153,7 @@ void print_findings(struct page *page, const fatinspect_report *report, enum det
     };
     struct finding_groups groups = finding_groups_of(report);
     struct recent_texts recent = {0};
-    struct recent_texts messages = {0};
+    struct recent_texts seen[2] = {0}; /* messages, and remedies */
     struct left_out counts = {0};
     const char *path = NULL;
     if (detail == FIRST_FAULTS && groups.count)
@@ -163,12 +162,23 @@ void print_findings(struct page *page, const fatinspect_report *report, enum det
         const fatinspect_finding *finding = groups.items[i].first;
         if (detail == FIRST_FAULTS && !fatinspect_finding_intent(finding))
             continue;
-        if (detail != ALL_FINDINGS &&
-            leave_out(finding, detail != FIRST_FAULTS || shown < FIRST_FEW, &messages, &counts))
+        bool is_first_of_file = !shown || !same_text(path, fatinspect_finding_path(finding));
+        size_t *count =
+            detail == ALL_FINDINGS                    ? NULL
+            : is_intended_note(finding)               ? &counts.intended
+            : fatinspect_finding_is_accepted(finding) ? &counts.accepted
+            : (detail == FIRST_FAULTS ? shown == FIRST_FEW
+                                      : is_one_too_many(finding, is_first_of_file, seen))
+                ? &counts.further
+                : NULL;
+        if (count) {
+            ++*count;
             continue;
+        }
         if (!shown && detail == FIRST_FAULTS)
             print(page, "\n");
-        if (!shown++ || !same_text(path, fatinspect_finding_path(finding))) {
+        shown++;
+        if (is_first_of_file) {
             path = fatinspect_finding_path(finding);
             print(page, "%s%s%s", style(page, STYLE_BOLD), path ? plain(page, path) : "Overall",
                   style(page, STYLE_PLAIN));

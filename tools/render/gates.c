@@ -9,6 +9,7 @@
 #include "render/works_json.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* As " 2 warnings, about 5 kernels that a GPU lacks." */
 static void print_warning_count(struct page *page, const fatinspect_report *report)
@@ -34,6 +35,30 @@ static void print_warning_count(struct page *page, const fatinspect_report *repo
     free(groups.items);
 }
 
+/* A whole file that does not run is the likeliest of the intended gaps to be a mistake. */
+static void print_files_not_needed(struct page *page, const struct matrix *matrix)
+{
+    enum {
+        MOST_NAMED = 4
+    };
+    struct label names = {""};
+    size_t count = 0;
+    for (size_t row = 0; row < matrix->row_count; row++) {
+        bool is_not_needed = false;
+        for (size_t gpu = 0; gpu < matrix->gpus.count; gpu++)
+            is_not_needed |= fatinspect_outcome_works(matrix->rows[row].cells[gpu].outcome) ==
+                             FATINSPECT_WORKS_NOT_NEEDED;
+        if (is_not_needed && count++ < MOST_NAMED)
+            label_append(&names, ", ", label_of("%.40s", basename(matrix->rows[row].name)).s);
+    }
+    if (count && matrix->row_count > 1)
+        print_wrapped(
+            page, "Not needed on some GPU, where none of it runs: ",
+            label_of("%s%s", names.s,
+                     count > MOST_NAMED ? label_of(" and %zu more", count - MOST_NAMED).s : "")
+                .s);
+}
+
 void print_check(struct page *page, const struct args *args, const fatinspect_scan *scan,
                  const struct gpus *gpus, const fatinspect_report *report)
 {
@@ -43,6 +68,9 @@ void print_check(struct page *page, const struct args *args, const fatinspect_sc
     print_findings(page, report, args->all ? ALL_FINDINGS : USUAL_FINDINGS);
     if (matrix.row_count > 1 && is_fleet(gpus))
         print_matrix(page, &matrix);
+    matrix_release(&matrix);
+    matrix = matrix_new(scan, *gpus, report, BY_FILE);
+    print_files_not_needed(page, &matrix);
     matrix_release(&matrix);
     bool passed = fatinspect_report_passed(report);
     print_styled(page, passed ? STYLE_GOOD : STYLE_BAD, passed ? "Passed" : "Failed", 0);

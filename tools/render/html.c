@@ -32,7 +32,7 @@ static void json_matrix(struct json *json, const struct matrix *matrix)
         for (size_t column = 0; column < matrix->column_count; column++) {
             json_open_array(json, NULL);
             json_add_number(json, NULL, cell_words(matrix, row, column).mood);
-            json_add_string(json, NULL, cell_words(matrix, row, column).text);
+            json_add_string(json, NULL, cell_words(matrix, row, column).text.s);
             json_close(json);
         }
         json_close(json);

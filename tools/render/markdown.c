@@ -119,7 +119,7 @@ static void put_row(FILE *out, const struct matrix *matrix, size_t row, const si
     for (size_t i = 0; i < count; i++) {
         struct cell_words words = cell_words(matrix, row, columns[i]);
         fprintf(out, " | %s ", marks[words.mood]);
-        put_text(out, words.text, LONGEST_NAME);
+        put_text(out, words.text.s, LONGEST_NAME);
     }
     fputs(" |\n", out);
 }

@@ -41,7 +41,7 @@ static int width_of_column(const struct matrix *matrix, size_t column)
 {
     size_t width = strlen(label_of("(%zu)", column + 1).s);
     for (size_t row = 0; row < matrix->row_count; row++) {
-        size_t length = strlen(cell_words(matrix, row, column).text);
+        size_t length = strlen(cell_words(matrix, row, column).text.s);
         width = length > width ? length : width;
     }
     return column + 1 < matrix->column_count ? (int)width + 2 : 0;
@@ -80,7 +80,7 @@ void print_matrix(struct page *page, const struct matrix *matrix)
             print(page, "\n%*s", name_width + 2, "");
         for (size_t column = 0; column < matrix->column_count; column++) {
             struct cell_words words = cell_words(matrix, row, column);
-            print_mood(page, words.mood, words.text, widths[column]);
+            print_mood(page, words.mood, words.text.s, widths[column]);
         }
         print(page, "\n");
     }
@@ -95,49 +95,68 @@ static fatinspect_works works_at(const struct matrix_row *row, size_t gpu)
     return fatinspect_outcome_works(row->cells[gpu].outcome);
 }
 
-static struct label first_product(const struct matrix *matrix, size_t gpu)
+/* Of a named GPU; known ones are described by their answers alone. */
+static unsigned driver_at(const struct matrix *matrix, const struct matrix_row *row, size_t gpu)
 {
-    struct label products = machine_text(matrix, gpu);
-    return label_of("%.*s", (int)strcspn(products.s, ","), products.s);
+    return matrix->is_judged ? fatinspect_outcome_works_from(row->cells[gpu].outcome) : 0;
 }
 
-/* Known GPUs in a row are given as "T4 to H100". Returns the newest driver that one needs. */
-static unsigned write_gpus(FILE *out, const struct matrix *matrix, const struct matrix_row *row,
-                           fatinspect_works works)
+static bool fares_like(const struct matrix *matrix, const struct matrix_row *row, size_t gpu,
+                       size_t other)
 {
-    unsigned driver = 0;
-    for (size_t gpu = 0, count = 0; gpu < matrix->gpus.count; gpu++) {
-        if (works_at(row, gpu) != works)
+    return works_at(row, gpu) == works_at(row, other) &&
+           driver_at(matrix, row, gpu) == driver_at(matrix, row, other);
+}
+
+/* Such as "H100@535" for a named GPU, or "H100 (9.0)" for a known one. */
+static struct label short_name(const struct matrix *matrix, size_t gpu)
+{
+    struct label name = machine_text(matrix, gpu);
+    unsigned arch = fatinspect_device_arch(matrix->gpus.items[gpu]);
+    return matrix->is_judged
+               ? name
+               : label_of("%.*s (%u.%u)", (int)strcspn(name.s, ","), name.s, arch / 10, arch % 10);
+}
+
+/* Known GPUs are in the order of their generations, until those with Arm hosts. */
+static bool continues_range(const struct matrix *matrix, size_t gpu)
+{
+    return !matrix->is_judged && gpu < matrix->gpus.count &&
+           !fatinspect_device_machine(matrix->gpus.items[gpu]);
+}
+
+/* Writes all GPUs that fare like the one with this index. */
+static void write_gpus(FILE *out, const struct matrix *matrix, const struct matrix_row *row,
+                       size_t like)
+{
+    fprintf(out, "%s%s on ", ftell(out) ? "; " : "", works_words(works_at(row, like)).text.s);
+    for (size_t gpu = like; gpu < matrix->gpus.count; gpu++) {
+        if (!fares_like(matrix, row, gpu, like))
             continue;
         size_t first = gpu;
-        while (!matrix->is_judged && !fatinspect_device_machine(matrix->gpus.items[gpu]) &&
-               gpu + 1 < matrix->gpus.count &&
-               !fatinspect_device_machine(matrix->gpus.items[gpu + 1]) &&
-               works_at(row, gpu + 1) == works)
+        while (continues_range(matrix, gpu + 1) && fares_like(matrix, row, gpu + 1, like))
             gpu++;
-        if (count++)
-            fputs(", ", out);
-        else
-            fprintf(out, "%s%s on ", ftell(out) ? "; " : "", works_words(works).text);
-        fprintf(out, "%s%s%s", first_product(matrix, first).s, gpu > first ? " to " : "",
-                gpu > first ? first_product(matrix, gpu).s : "");
-        unsigned needed = fatinspect_outcome_works_from(row->cells[gpu].outcome);
-        driver = needed > driver ? needed : driver;
+        fprintf(out, "%s%s%s%s", first > like ? ", " : "", short_name(matrix, first).s,
+                gpu > first ? " to " : "", gpu > first ? short_name(matrix, gpu).s : "");
     }
-    return driver;
+    if (fatinspect_driver_branch(driver_at(matrix, row, like)))
+        fprintf(out, ", from driver %u", fatinspect_driver_branch(driver_at(matrix, row, like)));
 }
 
-/* As "works on T4 to H100; works after JIT on B200". Known GPUs on which it fails are left out. */
+/* As "works on T4, from driver 525; unsure on B200". Known GPUs on which it fails are left out. */
 static char *describe_row(const struct matrix *matrix, const struct matrix_row *row)
 {
     struct memory_stream text;
     memory_stream_open(&text);
     for (int works = FATINSPECT_WORKS_YES; works >= 0; works--) {
-        if (!matrix->is_judged && works == FATINSPECT_WORKS_NO)
-            continue;
-        unsigned driver = write_gpus(text.out, matrix, row, (fatinspect_works)works);
-        if (matrix->is_judged && fatinspect_driver_branch(driver))
-            fprintf(text.out, ", from driver %u", fatinspect_driver_branch(driver));
+        for (size_t gpu = 0; gpu < matrix->gpus.count; gpu++) {
+            size_t first = 0;
+            while (!fares_like(matrix, row, first, gpu))
+                first++;
+            if (first == gpu && (int)works_at(row, gpu) == works &&
+                (matrix->is_judged || works != FATINSPECT_WORKS_NO))
+                write_gpus(text.out, matrix, row, gpu);
+        }
     }
     fputs(ftell(text.out) ? "" : "works on no known GPU", text.out);
     memory_stream_close(&text);

@@ -38,6 +38,7 @@ static const struct {
     {SIGNATURE("hsqs"), 0, CONTENT_SQUASHFS},
     {SIGNATURE("SIF_MAGIC"), 32, CONTENT_SIF},
     {SIGNATURE("BC\xc0\xde"), 0, CONTENT_BITCODE},
+    {SIGNATURE("\xed\x43\x4e\x7f"), 0, CONTENT_BITCODE}, /* bare LTO-IR */
     {SIGNATURE("\xcf\xfa\xed\xfe"), 0, CONTENT_FOREIGN}, /* Mach-O */
     {SIGNATURE("\xce\xfa\xed\xfe"), 0, CONTENT_FOREIGN},
     {SIGNATURE("\xfe\xed\xfa"), 0, CONTENT_FOREIGN},

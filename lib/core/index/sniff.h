@@ -11,7 +11,7 @@ enum content {
     CONTENT_FRAGMENT, /* empty, or so short that it may be the start of something */
     CONTENT_COMMENTS, /* nothing but comments so far, so more bytes may show PTX */
     CONTENT_FOREIGN,  /* a binary for a system without CUDA, such as macOS */
-    CONTENT_BITCODE,  /* of LLVM */
+    CONTENT_BITCODE,  /* of LLVM, or NVIDIA's LTO-IR */
     CONTENT_ELF,
     CONTENT_PE,
     CONTENT_COFF,

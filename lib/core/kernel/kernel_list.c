@@ -55,8 +55,13 @@ static bool write_short_list(fatinspect_gap *gap, struct arena *arena, fatinspec
     const char *list = "";
     for (size_t i = 0; list && i < gap->kernel_count; i++) {
         const char *name = fatinspect_name_to_show(gap->kernels[i], arena, error);
-        list = name ? fatinspect_arena_printf(arena, error, "%s%s%s", list, i ? "; " : "", name)
-                    : NULL;
+        bool is_copy = false; /* of a kernel that is in several fatbins */
+        for (size_t j = 0; j < i; j++)
+            is_copy |= equal(gap->kernels[i], gap->kernels[j]);
+        list = !name ? NULL
+               : is_copy
+                   ? list
+                   : fatinspect_arena_printf(arena, error, "%s%s%s", list, i ? "; " : "", name);
     }
     return (gap->short_list = list) != NULL;
 }

@@ -40,12 +40,14 @@ static bool add_up_running_code(const fatinspect_answer *answer, struct decoder 
 {
     struct file_answer *whole = answer->whole;
     struct fitness sum = {FATINSPECT_WORKS_NOT_NEEDED, whole->toolkit_floor, answer->jit_size};
+    /* nvcc gives even a source with only host code a fatbin, which no program asks for. */
+    bool is_idle = !whole->has_kernels && whole->file->machine && !is_object(whole->file);
     bool has_fallbacks = answer->jit_size && has_little_embedded_ptx(whole);
     for (size_t i = 0; i < whole->file->fatbins.count; i++) {
         const fatinspect_fatbin *fatbin = whole->file->found->by_cost[i].fatbin;
         const fatinspect_answer *part = &whole->fatbins[fatinspect_fatbin_index(fatbin)];
-        bool is_spare = part->verdict == FATINSPECT_VERDICT_JIT &&
-                        (whole->has_spare_ptx || !whole->has_kernels);
+        bool is_spare =
+            part->verdict == FATINSPECT_VERDICT_JIT && (whole->has_spare_ptx || is_idle);
         if (!runs(part->verdict) || !decides(whole, fatbin) || is_spare)
             continue;
         bool is_fallback = has_fallbacks && is_embedded_ptx(fatbin);

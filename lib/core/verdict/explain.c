@@ -281,7 +281,7 @@ static char *explain(const fatinspect_answer *answer, const fatinspect_gap *gap,
         SENTENCE(&text, "This code is embedded in data, and the host code decides what to load.");
     if (answer->fatbin && counted_role(answer) == FATINSPECT_ROLE_RELOCATABLE &&
         !has(answer, HOST_BLOCKERS))
-        SENTENCE(&text, "This holds once it is linked.");
+        SENTENCE(&text, "This answer is for the code once it is linked.");
     explain_intent(answer, &text);
     return buffer;
 }
