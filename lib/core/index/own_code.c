@@ -78,5 +78,6 @@ bool fatinspect_find_borrowed_code(const fatinspect_file *file, struct decoder *
             !mark_section(all + start, all + end, decoder, error))
             return false;
     }
-    return file->found->knows_borrowed = true;
+    file->found->knows_borrowed = true;
+    return true;
 }
