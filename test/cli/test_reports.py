@@ -145,7 +145,7 @@ class Page(ToolTest):
             self.assertIn("works, from driver", self.text("answer"))
             self.assertIn("works", self.text("matrix"))
             self.assertIn("demo::unbounded", self.text("kernels"))
-            self.assertRegex(self.text("treemap"), r"(?m)^bounded\(")
+            self.assertRegex(self.text("treemap"), r"(?m)^[\d.]+ kB bounded\(")
         self.assertIn("largest block 1024 to 512", self.text("changes"))
 
     def test_the_keyboard_reaches_a_kernel(self):
