@@ -13,6 +13,7 @@ tools_common = static_library('tools-common',
   'common/report_file.c',
   'render/answer_json.c',
   'render/answer_text.c',
+  'render/bug_report.c',
   'render/changes.c',
   'render/cuobjdump.c',
   'render/devices.c',
@@ -50,6 +51,7 @@ endif
 subdir('completion')
 
 fatinspect_sources = files(
+  'cli/child.c',
   'cli/cuobjdump.c',
   'cli/devices.c',
   'cli/doctor.c',
@@ -59,6 +61,7 @@ fatinspect_sources = files(
   'cli/list.c',
   'cli/main.c',
   'cli/page_file.c',
+  'cli/relay.c',
   'cli/size.c',
   'cli/slim.c',
   'cli/summary.c',

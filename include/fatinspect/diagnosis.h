@@ -23,17 +23,25 @@ typedef struct fatinspect_diagnosis {
     size_t device_count;
     const char *error_text; /**< A message or a whole log, whose possible causes are wanted. */
     const fatinspect_options *options;
-    /** The record of a run, as in fatinspect_policy. Since 1.1. */
+    /**
+     * The record of a run, as in fatinspect_policy. It serves as `run` too if its program is on
+     * this machine, and under `prefix` if that is given. Since 1.1.
+     */
     const fatinspect_trace *used;
     /** The interpreter whose packages count: one in the image `prefix`, or ours. Since 1.1. */
     const char *python;
+    /**
+     * A run that you watched with a recorder. What it loaded, missed and printed is diagnosed, in
+     * the environment of its program unless `prefix` or `python` names one. Since 1.2.
+     */
+    const fatinspect_trace *run;
 } fatinspect_diagnosis;
 
 /**
- * Finds which installed package keeps CUDA programs from running, by reading files only. Findings
- * come grouped by package, worst first, each followed by those that share its cause. The call fails
- * only if there is nothing to examine. If `survey` is not NULL it receives the survey, which lives
- * as long as the report.
+ * Finds which installed package keeps CUDA programs from running, by reading files and the record
+ * of a run. Findings come grouped by package, worst first, each followed by those that share its
+ * cause. The call fails only if there is nothing to examine. If `survey` is not NULL it receives
+ * the survey, which lives as long as the report.
  */
 FATINSPECT_API fatinspect_report *fatinspect_diagnose(const fatinspect_diagnosis *request,
                                                       const fatinspect_survey **survey,
@@ -42,7 +50,12 @@ FATINSPECT_API fatinspect_report *fatinspect_diagnose(const fatinspect_diagnosis
 /** The GPUs that were judged for. */
 FATINSPECT_API const fatinspect_device *fatinspect_survey_device(const fatinspect_survey *survey,
                                                                  size_t index);
-/** How many findings can cause `error_text`, or share a cause that can; they come first. */
+/**
+ * The error that causes were sought for, in a few words: that of `error_text` or of the run. NULL
+ * if there was none. Since 1.2.
+ */
+FATINSPECT_API const char *fatinspect_survey_error(const fatinspect_survey *survey);
+/** How many findings can cause that error, or share a cause that can; they come first. */
 FATINSPECT_API size_t fatinspect_survey_cause_count(const fatinspect_survey *survey);
 /**
  * What is wrong, in a sentence or two. It is about the first finding, whose remedy says what to do.
@@ -75,7 +88,9 @@ typedef enum fatinspect_topic {
     /** A kernel cache that was read; the note says whose. Since 1.1. */
     FATINSPECT_TOPIC_CACHE = 8,
     /** The note says which driver an image asks for, and which its code needs. Since 1.1. */
-    FATINSPECT_TOPIC_REQUIREMENT = 9
+    FATINSPECT_TOPIC_REQUIREMENT = 9,
+    /** The program that was watched. The note says how it ended. Since 1.2. */
+    FATINSPECT_TOPIC_RUN = 10
 } fatinspect_topic;
 
 /** A stable name, such as "compiler". */

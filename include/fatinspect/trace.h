@@ -1,4 +1,4 @@
-/* What a run of a program loaded, compiled and launched, and what failed. All since 1.1. */
+/* What a run of a program loaded, compiled and launched, and what failed. Since 1.1. */
 #ifndef FATINSPECT_TRACE_H
 #define FATINSPECT_TRACE_H
 
@@ -17,6 +17,11 @@ typedef struct fatinspect_trace fatinspect_trace;
 typedef struct fatinspect_traced_file fatinspect_traced_file;
 /** A kernel that was launched, or that failed, on one kind of GPU. */
 typedef struct fatinspect_traced_kernel fatinspect_traced_kernel;
+/** A library that a file asked the loader for. Since 1.2. */
+typedef struct fatinspect_traced_library fatinspect_traced_library;
+
+/** A trace keeps at most this many bytes of the program's error output. Since 1.2. */
+#define FATINSPECT_KEPT_OUTPUT 16384
 
 /**
  * Makes an empty log in $TMPDIR, else /tmp. `command` is a NULL-ended list that is only kept in the
@@ -29,6 +34,12 @@ FATINSPECT_API const char *fatinspect_recorder_variable(const fatinspect_recorde
                                                         size_t index);
 /** The path of the log. If your process is killed it stays, for fatinspect_trace_open(). */
 FATINSPECT_API const char *fatinspect_recorder_path(const fatinspect_recorder *recorder);
+/**
+ * Gives the recorder what the program wrote to standard error, or the end of that. The trace keeps
+ * it only if the program failed, a kernel failed, or none was launched. Since 1.2.
+ */
+FATINSPECT_API void fatinspect_recorder_set_error_output(fatinspect_recorder *recorder,
+                                                         const void *data, size_t size);
 /**
  * Judges what was recorded, by the files that the program used. `status` is its exit status, or
  * minus the number of the signal that ended it.
@@ -63,6 +74,19 @@ FATINSPECT_API const fatinspect_report *fatinspect_trace_report(const fatinspect
 /** One of the files that it used, the one with the most launches first. */
 FATINSPECT_API const fatinspect_traced_file *fatinspect_trace_file(const fatinspect_trace *trace,
                                                                    size_t index);
+/** One of the libraries that it asked for, in the order of asking. Since 1.2. */
+FATINSPECT_API const fatinspect_traced_library *
+fatinspect_trace_library(const fatinspect_trace *trace, size_t index);
+/** The end of its error output, or NULL. Since 1.2. */
+FATINSPECT_API const char *fatinspect_trace_error_output(const fatinspect_trace *trace);
+
+/** The name or path that was asked for. Since 1.2. */
+FATINSPECT_API const char *fatinspect_traced_library_name(const fatinspect_traced_library *library);
+/** The program or library that asked. Since 1.2. */
+FATINSPECT_API const char *
+fatinspect_traced_library_asker(const fatinspect_traced_library *library);
+/** The file that the loader found, or NULL. Healthy programs miss some libraries. Since 1.2. */
+FATINSPECT_API const char *fatinspect_traced_library_path(const fatinspect_traced_library *library);
 
 /** Its absolute path as the program saw it; NULL if that is not known. */
 FATINSPECT_API const char *fatinspect_traced_file_path(const fatinspect_traced_file *file);

@@ -54,26 +54,31 @@ static bool note_files_left_out(struct diagnosis *diagnosis)
 /* Finds what there is: the files, the GPUs, what loads what, and who owns it. */
 static bool take_stock(struct diagnosis *diagnosis)
 {
-    fatinspect_read_error_text(diagnosis->request.error_text, &diagnosis->told);
-    bool ok = diagnosis->request.pid ? fatinspect_examine_process(diagnosis)
-                                     : fatinspect_examine_environment(diagnosis);
-    if (!ok || !fatinspect_choose_gpus(diagnosis) || !fatinspect_open_binaries(diagnosis) ||
-        !fatinspect_resolve_libraries(diagnosis) || !note_files_left_out(diagnosis))
-        return false;
-    return fatinspect_apply_compat_driver(diagnosis) && fatinspect_find_owners(diagnosis) &&
-           fatinspect_find_toolkits(diagnosis) && fatinspect_bundle_by_owner(diagnosis) &&
-           fatinspect_compare_interfaces(diagnosis);
+    bool ok = fatinspect_read_symptoms(diagnosis) &&
+              (diagnosis->request.pid ? fatinspect_examine_process(diagnosis)
+                                      : fatinspect_examine_environment(diagnosis)) &&
+              (!diagnosis->run || fatinspect_gather_run(diagnosis)) &&
+              fatinspect_choose_gpus(diagnosis) && fatinspect_open_binaries(diagnosis) &&
+              fatinspect_resolve_libraries(diagnosis) && note_files_left_out(diagnosis) &&
+              fatinspect_apply_compat_driver(diagnosis) && fatinspect_find_owners(diagnosis);
+    return ok && fatinspect_find_what_loads(diagnosis) && fatinspect_find_toolkits(diagnosis) &&
+           fatinspect_choose_builds(diagnosis) && fatinspect_bundle_by_owner(diagnosis);
+}
+
+static bool find_needs(struct diagnosis *diagnosis)
+{
+    return fatinspect_compare_interfaces(diagnosis) && fatinspect_add_framework_needs(diagnosis) &&
+           fatinspect_add_gpu_build_needs(diagnosis) && fatinspect_add_runtime_needs(diagnosis) &&
+           fatinspect_add_compiler_needs(diagnosis) && fatinspect_find_answers(diagnosis);
 }
 
 static const fatinspect_survey *examine(struct diagnosis *diagnosis)
 {
-    bool ok = take_stock(diagnosis) && fatinspect_find_answers(diagnosis) &&
-              fatinspect_judge_use(diagnosis) && fatinspect_judge_coverage(diagnosis) &&
-              fatinspect_judge_kernels(diagnosis) && fatinspect_judge_libraries(diagnosis) &&
-              fatinspect_judge_driver(diagnosis) && fatinspect_judge_toolkits(diagnosis) &&
-              fatinspect_judge_nvcc(diagnosis) && fatinspect_judge_demands(diagnosis) &&
-              fatinspect_judge_compilers(diagnosis) && fatinspect_judge_caches(diagnosis) &&
-              fatinspect_judge_runtime_gate(diagnosis);
+    bool ok = take_stock(diagnosis) && find_needs(diagnosis) && fatinspect_judge_use(diagnosis) &&
+              fatinspect_judge_coverage(diagnosis) && fatinspect_judge_kernels(diagnosis) &&
+              fatinspect_judge_needs(diagnosis) && fatinspect_report_replaced(diagnosis) &&
+              fatinspect_judge_driver(diagnosis) && fatinspect_judge_nvcc(diagnosis) &&
+              fatinspect_judge_caches(diagnosis) && fatinspect_judge_runtime_gate(diagnosis);
     return ok ? fatinspect_conclude(diagnosis) : NULL;
 }
 
@@ -87,8 +92,8 @@ static void release(struct diagnosis *diagnosis)
     }
     fatinspect_map_release(&diagnosis->by_name);
     fatinspect_map_release(&diagnosis->passed);
-    free(diagnosis->wanted.items);
-    free(diagnosis->demands.items);
+    fatinspect_map_release(&diagnosis->loaded);
+    fatinspect_map_release(&diagnosis->missed);
     free(diagnosis->variables.data);
     free(diagnosis->devices.items);
     fatinspect_map_release(&diagnosis->by_inode);
@@ -97,7 +102,6 @@ static void release(struct diagnosis *diagnosis)
     free(diagnosis->other_pythons.items);
     fatinspect_index_release(&diagnosis->index);
     free(diagnosis->packages.items);
-    free(diagnosis->dependencies.items);
     free(diagnosis->details.items);
     free(diagnosis->facts.items);
     fatinspect_arena_release(&diagnosis->arena);
@@ -130,6 +134,11 @@ size_t fatinspect_survey_cause_count(const fatinspect_survey *survey)
     return survey->cause_count;
 }
 
+const char *fatinspect_survey_error(const fatinspect_survey *survey)
+{
+    return survey->error;
+}
+
 const char *fatinspect_survey_detail(const fatinspect_survey *survey)
 {
     return survey->detail;
@@ -158,8 +167,8 @@ const fatinspect_fact *fatinspect_survey_fact(const fatinspect_survey *survey, s
 const char *fatinspect_topic_name(fatinspect_topic topic)
 {
     static const char *const names[] = {
-        "environment", "compiler",  "package",          "binary", "library",
-        "intended",    "unchecked", "runtime-compiler", "cache",  "requirement"};
+        "environment", "compiler",         "package", "binary",      "library", "intended",
+        "unchecked",   "runtime-compiler", "cache",   "requirement", "run"};
     return NAME_IN(names, topic);
 }
 

@@ -1,6 +1,8 @@
 #include "doctor/diagnosis.h"
 
-#include "doctor/variables.h"
+#include "core/kernel/allow.h"
+#include "doctor/facts/variables.h"
+#include "trace/audit/log_format.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -8,7 +10,14 @@
 
 const char *fatinspect_diagnosis_lookup(const char *name, const void *diagnosis)
 {
+    static const char *const recorded[] = {RECORDED_VARIABLES, NULL};
     const struct diagnosis *self = diagnosis;
+    if (self->run && self->run->program && fatinspect_list_has(recorded, name)) {
+        FOR_EACH (variable, self->run->variables)
+            if (starts_with(*variable, name) && (*variable)[strlen(name)] == '=')
+                return *variable + strlen(name) + 1;
+        return NULL;
+    }
     return self->request.pid || self->is_image ? fatinspect_find_variable(&self->variables, name)
                                                : getenv(name);
 }
@@ -72,94 +81,13 @@ void *fatinspect_diagnosis_alloc(struct diagnosis *diagnosis, size_t count, size
     return fatinspect_arena_alloc(&diagnosis->arena, count, size, diagnosis->error);
 }
 
-/* The layer that brought the file at a path that is shown, or NULL. Accepts NULL. */
-static const fatinspect_layer *layer_at(const struct diagnosis *diagnosis, const char *shown)
+const fatinspect_layer *fatinspect_layer_at(const struct diagnosis *diagnosis, const char *shown)
 {
     const struct root *root = diagnosis->root;
     const struct stored_file *file = diagnosis->container && shown && starts_with(shown, root->name)
                                          ? fatinspect_root_stored(root, shown + strlen(root->name))
                                          : NULL;
     return file && S_ISREG(file->mode) ? file->store->layer : NULL;
-}
-
-bool fatinspect_diagnosis_add_finding(struct diagnosis *diagnosis, struct finding_details details,
-                                      const char *format, ...)
-{
-    bool is_cause = details.symptoms & diagnosis->told.symptoms;
-    if (details.only_if_cause && !is_cause)
-        return true;
-    details.severity = MAX(details.severity, fatinspect_kind_of(details.code)->severity);
-    if (details.error_if_cause && is_cause)
-        details.severity = FATINSPECT_SEVERITY_ERROR;
-    if (details.binary) {
-        details.package = details.package ? details.package : details.binary->package;
-        details.path = details.path ? details.path : details.binary->shown;
-        details.is_supplied |= is_nvidia_library(details.binary);
-    }
-    char message[2 * FATINSPECT_TEXT_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    fatinspect_finding finding = {
-        .code = details.code,
-        .severity = details.severity,
-        .path = details.path,
-        .subject = details.subject,
-        .package = details.package ? details.package->label : NULL,
-        .remedy = details.remedy,
-        .layer = layer_at(diagnosis, details.path),
-        .kernels = details.kernels,
-        .intent = details.gap ? details.gap->intent : FATINSPECT_INTENT_NO_GAP,
-        .evidence = details.gap ? details.gap->evidence : FATINSPECT_EVIDENCE_NONE,
-        .file =
-            details.binary && details.path == details.binary->shown ? details.binary->file : NULL,
-    };
-    if (!fatinspect_report_add(diagnosis->report, finding, diagnosis->error, "%s", message))
-        return false;
-    details.subject = diagnosis->report->findings.items[diagnosis->details.count].subject;
-    return PUSH(diagnosis->details, details, diagnosis->error);
-}
-
-bool fatinspect_diagnosis_say_it(struct diagnosis *diagnosis, struct finding_details details,
-                                 const char *format, ...)
-{
-    char predicate[2 * FATINSPECT_TEXT_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(predicate, sizeof predicate, format, arguments);
-    va_end(arguments);
-    details.predicate = DIAGNOSIS_TEXT(diagnosis, "%s", predicate);
-    return fatinspect_diagnosis_add_finding(diagnosis, details, "It %s", predicate);
-}
-
-bool fatinspect_diagnosis_failure(struct diagnosis *diagnosis, const char *shown,
-                                  const struct binary *binary, fatinspect_error *cause)
-{
-    const fatinspect_file named = {.path = shown};
-    if (!fatinspect_report_failure(diagnosis->report, &named, cause, diagnosis->error))
-        return false;
-    fatinspect_finding *finding = &diagnosis->report->findings.items[diagnosis->details.count];
-    struct finding_details details = {finding->code, finding->severity, binary,
-                                      binary ? binary->package : NULL};
-    if (fatinspect_error_code(cause) == FATINSPECT_DAMAGED)
-        details.symptoms = SYMPTOM_BAD_IMAGE | SYMPTOM_MISSING_LIBRARY;
-    finding->file = binary ? binary->file : NULL;
-    finding->layer = layer_at(diagnosis, shown);
-    diagnosis->unread++;
-    if (details.package)
-        finding->package = fatinspect_arena_copy(&diagnosis->report->arena, details.package->label,
-                                                 diagnosis->error);
-    return (!details.package || finding->package) &&
-           PUSH(diagnosis->details, details, diagnosis->error);
-}
-
-bool fatinspect_diagnosis_unreadable(struct diagnosis *diagnosis, const char *path, int failure)
-{
-    struct path shown = fatinspect_root_shown(diagnosis->root, path);
-    fatinspect_error *cause = NULL;
-    fatinspect_error_set_errno(&cause, FATINSPECT_UNREADABLE, failure, "%s: cannot read", shown.s);
-    return fatinspect_diagnosis_failure(diagnosis, shown.s, NULL, cause);
 }
 
 bool fatinspect_diagnosis_add_fact(struct diagnosis *diagnosis, fatinspect_fact fact)
@@ -169,7 +97,7 @@ bool fatinspect_diagnosis_add_fact(struct diagnosis *diagnosis, fatinspect_fact 
         if (*strings[i] && !(*strings[i] = fatinspect_arena_copy(&diagnosis->report->arena,
                                                                  *strings[i], diagnosis->error)))
             return false;
-    fact.layer = layer_at(diagnosis, fact.path);
+    fact.layer = fatinspect_layer_at(diagnosis, fact.path);
     return PUSH(diagnosis->facts, fact, diagnosis->error);
 }
 

@@ -1,38 +1,47 @@
-/* One diagnosis as it is made. diagnose.c takes the steps in the order in which they stand here. */
+/* One diagnosis as it is made. diagnose.c takes its steps. */
 #pragma once
 
 #include "core/base/map.h"
 #include "core/host/elf_interface.h"
 #include "core/index/known_libraries.h"
-#include "doctor/error_text.h"
+#include "doctor/explain/error_text.h"
+#include "doctor/known_packages.h"
 #include "package/index.h"
 #include "package/requirement.h"
-#include "report/report.h"
+#include "report/trace.h"
 #include "tree/container/container.h"
 #include "tree/inclusion.h"
+
+/* How surely the error is about a package. */
+enum nearness {
+    FAR,
+    IN_TRACEBACK,
+    NAMED,
+    SOURCE /* its text stands in one of the package's files */
+};
 
 struct package {
     const char *name, *label; /* "torch" and "torch 2.1.0" */
     const char *product;      /* its name without a CUDA version: "cupy" for "cupy-cuda12x" */
     const char *version;
     struct cuda_tag tag;
-    bool is_wheel;
+    bool is_wheel, is_from_uv, is_conda_record;
+    const struct known_package *known;
+    bool has_binaries;
+    bool row_has_code;         /* it has GPU code, or another package of its product has */
     const struct binary *main; /* its binary with the most GPU code, but for NVIDIA's libraries */
+    struct binary *files;      /* those with GPU code, through `next_of_package` */
     unsigned runtime;          /* the newest libcudart that it needs */
+    struct need *needs;        /* the releases that it asks for, through `next_of_package` */
+    const struct need *pin;    /* another package's need for one release of it; or NULL */
     const struct package *framework; /* that it was built against or goes by; or NULL */
-    const struct package *pinned_by; /* one that asks for exactly `pinned_version` of it; or NULL */
-    const char *pinned_version;
-    bool links_framework; /* and does not merely go by it */
-    bool is_overwritten;  /* another wheel has installed one of its files */
-    bool driver_blamed;   /* a finding says that the driver is too old for one of its files */
-    struct binary *files; /* those with GPU code, through `next_of_package` */
-};
-
-/* What one wheel asks for of another. */
-struct demand {
-    struct requirement wanted;
-    const struct package *by;
-    const struct package *of; /* NULL if that is not installed */
+    bool links_framework;            /* and does not merely go by it */
+    bool is_overwritten;             /* another wheel has installed one of its files */
+    bool is_unused;                  /* by the run that was watched */
+    bool driver_blamed; /* a finding says that the driver is too old for one of its files */
+    enum nearness nearness;
+    struct binary *raiser; /* its binary that holds the error's text, or NULL */
+    size_t last_search;
 };
 
 /* A library or program. */
@@ -43,24 +52,23 @@ struct binary {
     struct stat status;
     bool installed;   /* in the environment, or mapped by the process */
     bool in_use;      /* or else only there to compare with */
+    bool is_loaded;   /* by the process, or by the run that was watched */
+    bool has_failed;  /* a kernel of it that the run needed */
     bool is_included; /* by the patterns, under any of its names */
     bool deleted;
-    bool scanned, resolved;
+    bool scanned, resolved, is_noted, links_framework;
     const fatinspect_file *file; /* NULL if it could not be read */
     const struct indexed_file *indexed;
     struct package *package;
     struct binary *next_of_package;
-    struct user_list *users;  /* the binaries that need it */
-    struct dependency *needs; /* its CUDA libraries, once all are resolved */
-    size_t need_count;
+    struct user_list *users;     /* the binaries that need it */
+    struct need *needs;          /* the libraries that it needs, through `next_of_user` */
     size_t last_search;          /* the last of the diagnosis's searches that went through it */
     struct interface *interface; /* NULL until it is needed */
     struct intrusion {           /* how it wins over a bundled copy; else all NULL */
         const char *through, *entry;
         const struct binary *bundled;
     } intrusion;
-    const struct binary *ptx_user; /* of NVRTC: one that asks it only for PTX; or NULL */
-    bool loads_modules;            /* it hands code to the driver itself */
     unsigned toolkit;
     const char *excuse; /* why its gaps pass, or NULL */
     bool driver_blamed; /* a finding says that the driver is too old for its toolkit */
@@ -74,21 +82,6 @@ struct binary {
 struct user_list {
     struct binary *user;
     struct user_list *next;
-};
-
-/* A CUDA library that a binary needs, or that the error asks for. */
-struct dependency {
-    struct binary *user; /* NULL for the latter */
-    const char *name;
-    struct binary *found;             /* what gets loaded, or NULL */
-    const struct binary *bundled;     /* the copy that the installation provides, or NULL */
-    const char *through;              /* such as "LD_LIBRARY_PATH" */
-    const char *entry;                /* the item of the user's variable that chose it, or NULL */
-    const struct binary *off_path;    /* a copy in an image that the loader does not look for */
-    const struct binary *other_major; /* if none is found: what is there instead, or NULL */
-    const char *lacks;                /* a symbol or version that `found` does not have, or NULL */
-    bool may_come_from_python;        /* which can have loaded `off_path` by its path */
-    bool is_part;                     /* of the same library as `user`, which opens it by name */
 };
 
 struct fatinspect_fact {
@@ -107,7 +100,7 @@ struct fatinspect_survey {
     const fatinspect_device *devices;
     const fatinspect_fact *facts;
     size_t device_count, fact_count, cause_count;
-    const char *headline, *detail, *conclusion;
+    const char *error, *headline, *detail, *conclusion;
 };
 
 /* What lies behind a finding. causes.c folds those with the same cause into one. */
@@ -119,8 +112,10 @@ enum cause {
     CAUSE_MISSING_LIBRARY,
     CAUSE_WRONG_LIBRARY,
     CAUSE_OTHER_FRAMEWORK,
+    CAUSE_CPU_BUILD,
     CAUSE_OVERWRITTEN,
-    CAUSE_MISNAMED
+    CAUSE_MISNAMED,
+    CAUSE_UNTOLD /* it is a failure that the run showed, and another finding may explain it */
 };
 
 /* What we know of a finding beside what the report keeps. */
@@ -137,12 +132,17 @@ struct finding_details {
     const char *headline;         /* it in one sentence, where its message does not serve */
     const char *predicate;        /* its message without the "It" that stands for its owner */
     enum cause cause;
-    const char *cause_subject;     /* such as the GPU or the driver needed, if not `subject` */
+    const char *cause_subject; /* its provider, if not `subject` */
+    unsigned driver;           /* the CUDA version of the one that it needs, if that is the cause */
     const struct package *culprit; /* whose file is at fault, if not `package` */
     bool is_supplied;              /* it is about a library or tool that other packages bring */
     bool is_named;                 /* the error names its very symbol or library */
+    bool is_seen;                  /* the run showed it */
+    const struct known_library *library; /* that it is about, if no file or subject tells */
     bool only_if_cause;  /* probably harmless, so left out unless it can cause the user's error */
     bool error_if_cause; /* the user's error would prove it, and make it an error */
+    bool is_cause;       /* these two are set as it is added */
+    enum nearness nearness;
 };
 
 struct diagnosis {
@@ -168,7 +168,10 @@ struct diagnosis {
     bool has_own_python;       /* an image's; the walk then only lists the folders of others */
     ARRAY(const char *) other_pythons;
 
-    struct error_text told; /* what the user's error says */
+    const fatinspect_trace *run; /* that was watched in this installation, or NULL */
+    bool went_well;              /* that run used these GPUs, and nothing failed */
+    struct error_text told;      /* what the user's error and that run say */
+    const char *error_origin;    /* a file that holds the error's text, or NULL */
 
     ARRAY(fatinspect_device) devices;
     fatinspect_scan *scan; /* the report owns it */
@@ -176,15 +179,16 @@ struct diagnosis {
     struct map by_inode;       /* the same binaries */
     size_t searches;           /* through what needs what: how many there were so far */
     struct map by_name;        /* the first installed one with each file name or soname */
+    struct map loaded;         /* the same of those that are loaded, and by stem_key() */
+    struct map missed;         /* the names that the run asked for in vain */
     struct map passed;         /* paths that are walked already, or that Python hides */
     struct binary *program;    /* that loads the libraries, or NULL */
     ARRAY(const char *) sites; /* folders with records of packages that the walk met */
     struct package_index index;
     ARRAY(struct package *) packages;
-    ARRAY(struct demand) demands;
-    ARRAY(struct dependency) dependencies, wanted;
-    const char *driver_path; /* libcuda.so.1 as it was found, or NULL */
-    const char *driver_through;
+    struct need *first_need, *last_need;
+    const char *driver_path;                   /* libcuda.so.1 as it was found, or NULL */
+    const char *driver_through, *driver_entry; /* as in a need */
     const char *spare_compat; /* a cuda-compat driver in an image that no path leads to, or NULL */
     bool runtime_uses_compat; /* NVIDIA's container runtime puts it first, if it is the newer one */
     struct driver *host_drivers; /* by device: as they were before any such driver counted */
@@ -197,7 +201,7 @@ struct diagnosis {
     unsigned unchecked; /* the symptoms that something which was left out could bring about */
 };
 
-/* ---- diagnosis.c: what all steps share ---- */
+/* ---- diagnosis.c and explain/findings.c: what all steps share ---- */
 
 /* A variable of the program that is examined. NULL if it is unset or empty. */
 const char *fatinspect_diagnosis_variable(const struct diagnosis *diagnosis, const char *name);
@@ -216,6 +220,8 @@ bool fatinspect_script_path(const char **text, struct path *path);
 const char *fatinspect_diagnosis_copy(struct diagnosis *diagnosis, const char *text);
 /* A copy of a path within the root, as the user can reach it. */
 const char *fatinspect_diagnosis_shown(struct diagnosis *diagnosis, const char *path);
+/* The layer that brought the file at a path that is shown, or NULL. Accepts NULL. */
+const fatinspect_layer *fatinspect_layer_at(const struct diagnosis *diagnosis, const char *shown);
 /* Zeroed memory that lasts as long as the diagnosis. */
 void *fatinspect_diagnosis_alloc(struct diagnosis *diagnosis, size_t count, size_t size);
 /*
@@ -253,34 +259,60 @@ void *fatinspect_diagnosis_keep_first(struct diagnosis *diagnosis, struct map *m
 
 /* ---- The steps ---- */
 
+/* facts/: what is there. */
+bool fatinspect_read_symptoms(struct diagnosis *diagnosis);
 /* These two set the root and gather the binaries. */
 bool fatinspect_examine_environment(struct diagnosis *diagnosis);
 bool fatinspect_examine_process(struct diagnosis *diagnosis);
+/* The libraries of a process that have since been deleted. */
+bool fatinspect_report_replaced(struct diagnosis *diagnosis);
+bool fatinspect_gather_run(struct diagnosis *diagnosis);
 bool fatinspect_choose_gpus(struct diagnosis *diagnosis);
 /* Opens the binaries that were added since the last call. */
 bool fatinspect_open_binaries(struct diagnosis *diagnosis);
+/* Also finds what each package asks for, and which packages the error and the run are about. */
+bool fatinspect_find_owners(struct diagnosis *diagnosis);
+void fatinspect_keep_to_what_ran(struct diagnosis *diagnosis);
+bool fatinspect_find_toolkits(struct diagnosis *diagnosis);
+/* Of the builds that a package has for several CUDA versions, leaves one in use. */
+bool fatinspect_choose_builds(struct diagnosis *diagnosis);
+/* Gives each package its files with GPU code, and makes them a bundle. */
+bool fatinspect_bundle_by_owner(struct diagnosis *diagnosis);
+
+/* needs/: what is asked for. These add needs, or find their providers. */
 bool fatinspect_resolve_libraries(struct diagnosis *diagnosis);
+bool fatinspect_read_needs_of_wheel(struct diagnosis *diagnosis,
+                                    const struct installed_package *wheel);
+bool fatinspect_find_releases(struct diagnosis *diagnosis);
+bool fatinspect_find_what_loads(struct diagnosis *diagnosis);
+bool fatinspect_compare_interfaces(struct diagnosis *diagnosis);
+bool fatinspect_add_framework_needs(struct diagnosis *diagnosis);
+bool fatinspect_add_gpu_build_needs(struct diagnosis *diagnosis);
+bool fatinspect_add_runtime_needs(struct diagnosis *diagnosis);
+bool fatinspect_add_compiler_needs(struct diagnosis *diagnosis);
+bool fatinspect_judge_needs(struct diagnosis *diagnosis);
+
+/* The needs of GPU code are the core's verdicts, and these report them. */
 /* Lets a forward-compatibility driver count, where it works. */
 bool fatinspect_apply_compat_driver(struct diagnosis *diagnosis);
-bool fatinspect_find_owners(struct diagnosis *diagnosis);
-bool fatinspect_find_toolkits(struct diagnosis *diagnosis);
-/* Makes each package a bundle, and likewise the files of one folder that no package owns. */
-bool fatinspect_bundle_by_owner(struct diagnosis *diagnosis);
-bool fatinspect_compare_interfaces(struct diagnosis *diagnosis);
 /* Gives each binary its answers, which the record of a run may then correct. */
 bool fatinspect_find_answers(struct diagnosis *diagnosis);
 bool fatinspect_judge_use(struct diagnosis *diagnosis);
 bool fatinspect_judge_coverage(struct diagnosis *diagnosis);
 bool fatinspect_judge_kernels(struct diagnosis *diagnosis);
-bool fatinspect_judge_libraries(struct diagnosis *diagnosis);
-bool fatinspect_judge_driver(struct diagnosis *diagnosis);
-/* What an image asks of the driver, through NVIDIA_REQUIRE_CUDA. */
-bool fatinspect_judge_runtime_gate(struct diagnosis *diagnosis);
-bool fatinspect_judge_toolkits(struct diagnosis *diagnosis);
-bool fatinspect_judge_nvcc(struct diagnosis *diagnosis);
-bool fatinspect_judge_demands(struct diagnosis *diagnosis);
-bool fatinspect_judge_compilers(struct diagnosis *diagnosis);
 bool fatinspect_judge_caches(struct diagnosis *diagnosis);
+bool fatinspect_judge_driver(struct diagnosis *diagnosis);
+/* What an image asks of NVIDIA's container runtime. */
+bool fatinspect_judge_runtime_gate(struct diagnosis *diagnosis);
+bool fatinspect_judge_nvcc(struct diagnosis *diagnosis);
+
+/* explain/: causes and remedies. */
+bool fatinspect_find_origin_of_error(struct diagnosis *diagnosis);
+/* The package with GPU code that the error is most surely about, or NULL. */
+const struct package *fatinspect_nearest_package(const struct diagnosis *diagnosis);
+/* Sets whether a finding can cause the error, and makes it an error if that bears it out. */
+void fatinspect_weigh_against_error(const struct diagnosis *diagnosis,
+                                    struct finding_details *details);
 /* Puts the findings and their details in order. Sets how many can cause the error. */
 bool fatinspect_order_by_cause(struct diagnosis *diagnosis, size_t *cause_count);
 /* Makes the survey. */
@@ -325,27 +357,10 @@ struct release {
 struct release fatinspect_release_of(const struct diagnosis *diagnosis,
                                      const struct binary *binary);
 
-/* ---- dependencies.c ---- */
+/* ---- links.c ---- */
 
 /* The first installed binary with this file name or soname, or NULL. */
 struct binary *fatinspect_installed_copy(const struct diagnosis *diagnosis, const char *name);
-
-/* ---- unmet_needs.c ---- */
-
-bool fatinspect_report_missing(struct diagnosis *diagnosis, const struct dependency *it);
-bool fatinspect_report_lacking(struct diagnosis *diagnosis, const struct dependency *it);
-
-/* ---- builds.c and extensions.c, which fatinspect_find_toolkits() calls in turn ---- */
-
-bool fatinspect_choose_builds(struct diagnosis *diagnosis);
-bool fatinspect_find_extensions(struct diagnosis *diagnosis);
-
-/* ---- demands.c ---- */
-
-/* From the METADATA of a wheel. */
-bool fatinspect_read_demands(struct diagnosis *diagnosis, const struct installed_package *wheel);
-/* Once all are read, tells each package who asks for it. */
-bool fatinspect_apply_demands(struct diagnosis *diagnosis);
 
 /* ---- compilers.c ---- */
 
@@ -431,6 +446,13 @@ static inline const char *version_in_name(const char *name)
     return mark ? mark + strlen(".so.") : "";
 }
 
+/* Such as "libnvrtc.so", which is the same for all versions of a library. */
+static inline struct words stem_key(const char *name)
+{
+    const char *mark = strstr(name, ".so");
+    return fatinspect_words("%.*s.so", (int)(mark ? (size_t)(mark - name) : strlen(name)), name);
+}
+
 static inline struct path prefix_of(const char *program)
 {
     return fatinspect_path_folder(fatinspect_path_folder(program).s);
@@ -475,7 +497,7 @@ static inline void blame_driver(struct binary *binary)
 /* Accepts NULL, for a file of no package. */
 static inline bool is_framework(const struct package *package)
 {
-    return package && fatinspect_is_framework(package->name);
+    return package && package->known->libraries;
 }
 
 static inline unsigned major_of(unsigned version)
@@ -491,5 +513,5 @@ static inline bool can_have_driver(const fatinspect_device *device, unsigned cud
 
 static inline bool error_mentions(const struct diagnosis *diagnosis, const char *text)
 {
-    return diagnosis->request.error_text && strstr(diagnosis->request.error_text, text);
+    return diagnosis->told.text && strstr(diagnosis->told.text, text);
 }

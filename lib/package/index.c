@@ -183,6 +183,7 @@ static void *read_record(void *context, void *scratch, size_t number, fatinspect
             fatinspect_path("%s/INSTALLER", fatinspect_path_folder(package->record).s).s, installer,
             sizeof installer);
         package->is_wheel = !equal(installer, "conda");
+        package->is_from_uv = starts_with(installer, "uv");
     }
     free(contents.data);
     return fatinspect_error_code(package->damage) == FATINSPECT_NO_MEMORY ? allocated(NULL, error)

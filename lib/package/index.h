@@ -13,7 +13,8 @@ struct installed_package {
     const char *version;
     struct cuda_tag tag;
     bool is_conda_record;
-    bool is_wheel;            /* that pip or the like installed. Conda's have a RECORD too. */
+    bool is_wheel; /* that pip or the like installed. Conda's have a RECORD too. */
+    bool is_from_uv;
     int failure;              /* an errno value, if the record could not be read */
     fatinspect_error *damage; /* if it could not be parsed */
     /* Its lines that name a file of the index, or a link to one. */

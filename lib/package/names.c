@@ -33,24 +33,6 @@ bool fatinspect_is_driver_library(const char *name)
     return starts_with_any(name, starts);
 }
 
-bool fatinspect_is_extra_library(const char *name)
-{
-    static const char *const starts[] = {"libnccl",       "libcudnn",   "libcutensor",
-                                         "libcusparseLt", "libnvshmem", NULL};
-    return starts_with_any(name, starts);
-}
-
-bool fatinspect_is_framework(const char *name)
-{
-    static const char *const frameworks[] = {"torch",           "pytorch",        "libtorch",
-                                             "tensorflow",      "tensorflow-gpu", "tensorflow-base",
-                                             "paddlepaddle-gpu"};
-    for (size_t i = 0; i < COUNT_OF(frameworks); i++)
-        if (equal(name, frameworks[i]))
-            return true;
-    return false;
-}
-
 bool fatinspect_may_be_binary(const char *path)
 {
     return fatinspect_is_library_name(base_name(path)) || fatinspect_is_gpu_code_name(path) ||

@@ -11,10 +11,6 @@ bool fatinspect_is_gpu_code_name(const char *name);
 bool fatinspect_is_windows_name(const char *name);
 /* Whether a file name is that of a part of the driver. */
 bool fatinspect_is_driver_library(const char *name);
-/* Whether it is that of a CUDA library which is not in the toolkit, such as NCCL. */
-bool fatinspect_is_extra_library(const char *name);
-/* Whether people compile extensions against the package of this name. */
-bool fatinspect_is_framework(const char *name);
 
 /* Whether a path in a package may be that of a library, a program or GPU code. */
 bool fatinspect_may_be_binary(const char *path);

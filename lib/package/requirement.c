@@ -15,6 +15,7 @@ struct marker {
     const char *at;
     const char *python;
     unsigned depth;
+    struct label *extra; /* if not NULL, any extra counts as chosen, and is stored here */
 };
 
 static bool take(struct marker *marker, const char *token)
@@ -59,6 +60,11 @@ static enum truth take_comparison(struct marker *marker)
     enum truth other = take_value(marker, &right);
     if (!*sign || (is_negated && !equal(*sign, "in")))
         return IS_MALFORMED;
+    if (marker->extra && known == MAY_HOLD && equal(left.s, "extra") && other == HOLDS &&
+        equal(*sign, "==") && !right.s[strspn(right.s, WORD "-")]) {
+        *marker->extra = right;
+        return HOLDS;
+    }
     if (known != HOLDS || other != HOLDS)
         return MIN(known, other);
     if (equal(*sign, "in"))
@@ -104,18 +110,28 @@ void fatinspect_spell_package_name(char *name)
     *out = '\0';
 }
 
+static bool take_extras(struct marker *rest, struct requirement *requirement)
+{
+    struct text extras = text_in(requirement->extras, sizeof requirement->extras);
+    for (; *rest->at && *rest->at != ']'; rest->at++)
+        if (strchr(WORD "-,", *rest->at))
+            fatinspect_text_add(&extras, "%c", *rest->at);
+    fatinspect_spell_package_name(requirement->extras);
+    return take(rest, "]");
+}
+
 bool fatinspect_read_requirement(const char *text, const char *python,
                                  struct requirement *requirement)
 {
     struct marker rest = {text + strspn(text, SPACE), python};
     size_t length = strspn(rest.at, WORD "-");
-    *requirement = (struct requirement){.applies = HOLDS};
+    *requirement = (struct requirement){.applies = HOLDS, .applies_with_extra = HOLDS};
     if (!length || length >= sizeof requirement->name.s)
         return false;
     memcpy(requirement->name.s, rest.at, length);
     fatinspect_spell_package_name(requirement->name.s);
     rest.at += length;
-    if (take(&rest, "[") && (rest.at = strchrnul(rest.at, ']'), !take(&rest, "]")))
+    if (take(&rest, "[") && !take_extras(&rest, requirement))
         return false;
     if (take(&rest, "@")) { /* a URL */
         rest.at += strspn(rest.at, SPACE);
@@ -133,8 +149,12 @@ bool fatinspect_read_requirement(const char *text, const char *python,
             IS_MALFORMED ||
         (is_bracketed && !take(&rest, ")")))
         return false;
-    if (take(&rest, ";"))
+    if (take(&rest, ";")) {
+        requirement->applies_with_extra =
+            take_marker(&(struct marker){rest.at, python, .extra = &requirement->extra});
+        fatinspect_spell_package_name(requirement->extra.s);
         requirement->applies = take_marker(&rest);
+    }
     return take(&rest, "") && !*rest.at && requirement->applies != IS_MALFORMED;
 }
 

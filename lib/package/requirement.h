@@ -7,6 +7,9 @@ struct requirement {
     struct label name;  /* in the spelling of fatinspect_spell_package_name() */
     char range[128];    /* without spaces; empty if any version will do */
     enum truth applies; /* by its marker. It may hold if that depends on what is not known. */
+    char extras[256];   /* that it asks for, in the same spelling and with commas between them */
+    struct label extra; /* of the package that asks, if the marker names one; else empty */
+    enum truth applies_with_extra;
 };
 
 /*

@@ -13,23 +13,29 @@
                 "what to add to the build."
 
 static const struct finding_kind kinds[] = {
-    /* A diagnosis shows these in this order. Those up to "no-device" stop every package. */
+    /* A diagnosis shows these in this order. The first six stop every package. */
     {"stub-driver", ERROR, DOCTOR},
     {"compat-driver", WARNING, DOCTOR},
     {"no-driver", ERROR, DOCTOR},
     {"no-device", WARNING, DOCTOR},
+    {"driver-not-mounted", WARNING, DOCTOR},
+    {"container-refused", WARNING, DOCTOR},
+    {"cpu-build", WARNING, DOCTOR},
     {"used-kernel-fails", WARNING, DOCTOR | GATE},
     {"used-stub", WARNING, DOCTOR | GATE},
     {"cannot-run", NOTE, DOCTOR},
     {"driver-too-old", WARNING, DOCTOR},
     {"missing-library", WARNING, DOCTOR},
+    {"mixed-releases", WARNING, DOCTOR},
     {"shadowed", WARNING, DOCTOR},
     {"version-mismatch", WARNING, DOCTOR},
     {"no-matching-build", WARNING, DOCTOR},
     {"wrong-library", ERROR, DOCTOR},
     {"overwritten", WARNING, DOCTOR},
+    {"missing-extra", WARNING, DOCTOR},
     {"compiler-too-new", WARNING, DOCTOR},
     {"compiler-lacks-gpu", WARNING, DOCTOR},
+    {"requirement-too-low", WARNING, DOCTOR},
     {"replaced", WARNING, DOCTOR},
     {"stale-cache", NOTE, DOCTOR},
     {"nvcc-mismatch", NOTE, DOCTOR},
@@ -43,8 +49,6 @@ static const struct finding_kind kinds[] = {
     {"jit", NOTE, DOCTOR | GATE, .flag = FATINSPECT_POLICY_NO_JIT},
     {"stubs", NOTE, DOCTOR},
     {"intended-gap", NOTE, DOCTOR},
-    {"container-refused", WARNING},
-    {"requirement-too-low", WARNING},
 
     /* Files that could not be judged */
     {"no-gpu-code", ERROR, 0,
@@ -137,6 +141,7 @@ static const struct finding_kind kinds[] = {
     {"look-up-failed", NOTE, .topic = "failure"},
     {"launch-failed", NOTE, .topic = "failure"},
     {"kernel-failed", NOTE, .topic = "failure"},
+    {"call-failed", NOTE, 0, "`fatinspect doctor -- COMMAND` looks for the cause.", "failure"},
     {"stub-launched", WARNING, .topic = "stub"},
     {"not-judged", NOTE},
     {"not-seen", WARNING, .topic = "unseen"},

@@ -1,6 +1,7 @@
 #include "report/trace.h"
 
 #include "core/image/name.h"
+#include "core/target/cuda_error.h"
 
 #include <stdlib.h>
 
@@ -22,6 +23,9 @@ void fatinspect_trace_free(fatinspect_trace *trace)
     free(trace->files.items);
     free(trace->devices.items);
     free(trace->command.items);
+    free((void *)trace->variables.items);
+    free(trace->libraries.items);
+    free(trace->calls.items);
     fatinspect_report_free(trace->report);
     free(trace);
 }
@@ -80,6 +84,60 @@ void fatinspect_trace_sort(fatinspect_trace *trace)
     FOR_EACH (file, trace->files)
         SORT(file->kernels, compare_kernels);
     SORT(trace->files, compare_files);
+}
+
+bool fatinspect_trace_used_gpu(const fatinspect_trace *trace)
+{
+    FOR_EACH (file, trace->files)
+        if (file->launches)
+            return true;
+    return false;
+}
+
+bool fatinspect_trace_went_well(const fatinspect_trace *trace)
+{
+    return trace->has_status && !trace->status && fatinspect_trace_used_gpu(trace) &&
+           fatinspect_report_passed(trace->report);
+}
+
+struct words fatinspect_failed_call_text(const struct failed_call *call)
+{
+    const char *meaning = fatinspect_cuda_error_text(call->cuda_error);
+    struct words words;
+    struct text text = text_in(words.s, sizeof words.s);
+    fatinspect_text_add(&text, "The driver's %s()", call->function);
+    if (*call->detail)
+        fatinspect_text_add(&text, " %s %s", asks_for_function(call) ? "for" : "with",
+                            call->detail);
+    fatinspect_text_add(&text, " gave error %d%s%s%s", call->cuda_error, meaning ? ", " : "",
+                        meaning ? meaning : "", meaning && ends_with(meaning, ".") ? "" : ".");
+    return words;
+}
+
+const char *fatinspect_trace_error_output(const fatinspect_trace *trace)
+{
+    return trace->error_output;
+}
+
+const fatinspect_traced_library *fatinspect_trace_library(const fatinspect_trace *trace,
+                                                          size_t index)
+{
+    return index < trace->libraries.count ? &trace->libraries.items[index] : NULL;
+}
+
+const char *fatinspect_traced_library_name(const fatinspect_traced_library *library)
+{
+    return library->name;
+}
+
+const char *fatinspect_traced_library_asker(const fatinspect_traced_library *library)
+{
+    return library->asker;
+}
+
+const char *fatinspect_traced_library_path(const fatinspect_traced_library *library)
+{
+    return library->path;
 }
 
 const char *fatinspect_trace_command(const fatinspect_trace *trace, size_t index)

@@ -58,27 +58,94 @@ static bool take_word(struct reader *reader, json_t *item)
            PUSH(reader->trace->command, word, reader->error);
 }
 
+static bool take_variable(struct reader *reader, json_t *item)
+{
+    const char *variable;
+    return take_string(reader, item, &variable) &&
+           (variable || refuse(reader, "its variables have a null")) &&
+           PUSH(reader->trace->variables, variable, reader->error);
+}
+
+static bool take_version(struct reader *reader, const json_t *value, unsigned *version)
+{
+    const char *text;
+    unsigned parts[2] = {0};
+    if (!take_string(reader, value, &text))
+        return false;
+    if (text && (fatinspect_read_dotted(&text, parts, 2) != 2 || parts[0] > 999 || parts[1] > 99))
+        return refuse(reader, "a CUDA version is not understood");
+    *version = VERSION(parts[0], parts[1]);
+    return true;
+}
+
+static bool take_library(struct reader *reader, json_t *item)
+{
+    fatinspect_traced_library library;
+    struct arena *arena = &reader->trace->report->arena;
+    json_t *path;
+    int is_opened;
+    if (!UNPACK(reader, item, "{ss ss so sb}", "name", &library.name, "asker", &library.asker,
+                "path", &path, "opened", &is_opened) ||
+        !take_string(reader, path, &library.path))
+        return false;
+    library.is_opened = is_opened && library.path;
+    return keep_copy(arena, &library.name, reader->error) &&
+           keep_copy(arena, &library.asker, reader->error) &&
+           PUSH(reader->trace->libraries, library, reader->error);
+}
+
+static bool take_call(struct reader *reader, json_t *item)
+{
+    struct failed_call call;
+    struct arena *arena = &reader->trace->report->arena;
+    json_t *caller;
+    return UNPACK(reader, item, "{ss ss so si}", "function", &call.function, "detail", &call.detail,
+                  "caller", &caller, "cuda_error", &call.cuda_error) &&
+           take_string(reader, caller, &call.caller) &&
+           keep_copy(arena, &call.function, reader->error) &&
+           keep_copy(arena, &call.detail, reader->error) &&
+           PUSH(reader->trace->calls, call, reader->error);
+}
+
+/* Version 1.1 wrote none of these fields. */
+static bool take_loading(struct reader *reader, json_t *record)
+{
+    fatinspect_trace *trace = reader->trace;
+    json_t *program = NULL;
+    json_t *folder;
+    json_t *variables;
+    json_t *libraries;
+    json_t *calls;
+    json_t *output;
+    return UNPACK(reader, record, "{s?o}", "program", &program) &&
+           (!program ||
+            (UNPACK(reader, record, "{so so so so so}", "folder", &folder, "variables", &variables,
+                    "libraries", &libraries, "failed_calls", &calls, "error_output", &output) &&
+             take_string(reader, program, &trace->program) &&
+             take_string(reader, folder, &trace->folder) &&
+             take_string(reader, output, &trace->error_output) &&
+             take_each(reader, variables, take_variable) &&
+             take_each(reader, libraries, take_library) && take_each(reader, calls, take_call)));
+}
+
 static bool take_gpu(struct reader *reader, json_t *item)
 {
     const char *target_name;
     const char *name;
-    const char *driver;
     json_t *driver_value;
     int forced;
     int disabled;
     struct target target;
-    unsigned version[2] = {0};
+    unsigned driver;
     if (!UNPACK(reader, item, "{ss ss so sb sb}", "gpu", &target_name, "name", &name, "driver",
                 &driver_value, "jit_forced", &forced, "jit_disabled", &disabled) ||
-        !take_string(reader, driver_value, &driver))
+        !take_version(reader, driver_value, &driver))
         return false;
     target_name += starts_with(target_name, "sm_") ? strlen("sm_") : 0;
-    if (reader->gpus.count >= MOST_GPUS || !fatinspect_target_read(&target_name, &target) ||
-        (driver &&
-         (fatinspect_read_dotted(&driver, version, 2) != 2 || version[0] > 999 || version[1] > 99)))
+    if (reader->gpus.count >= MOST_GPUS || !fatinspect_target_read(&target_name, &target))
         return refuse(reader, "its list of GPUs is not understood");
     fatinspect_device device = fatinspect_device_of_arch(target.arch, name);
-    device.driver = fatinspect_driver_of_cuda(VERSION(version[0], version[1]));
+    device.driver = fatinspect_driver_of_cuda(driver);
     device.jit = (forced ? FATINSPECT_JIT_FORCED : 0) | (disabled ? FATINSPECT_JIT_DISABLED : 0);
     const fatinspect_device *own =
         fatinspect_trace_add_device(reader->trace, device, reader->error);
@@ -148,10 +215,12 @@ static bool take_file(struct reader *reader, json_t *item)
     json_t *fingerprint;
     json_t *time;
     json_t *kernels;
+    json_t *toolkit = NULL;
     int is_run_time;
-    if (!UNPACK(reader, item, "{so so so so so so sb}", "path", &path, "loader", &loader, "package",
-                &package, "fingerprint", &fingerprint, "jit_nanoseconds", &time, "kernels",
-                &kernels, "run_time", &is_run_time))
+    if (!UNPACK(reader, item, "{so so so so so so sb s?o}", "path", &path, "loader", &loader,
+                "package", &package, "fingerprint", &fingerprint, "jit_nanoseconds", &time,
+                "kernels", &kernels, "run_time", &is_run_time, "failed_toolkit", &toolkit) ||
+        (toolkit && !take_version(reader, toolkit, &file.failed_toolkit)))
         return false;
     file.is_run_time = is_run_time;
     return take_string(reader, path, &file.path) && take_string(reader, package, &file.package) &&
@@ -186,7 +255,8 @@ static bool take_record(struct reader *reader, json_t *record)
     reader->trace->has_status = !json_is_null(exit_status) || !json_is_null(signal);
     reader->trace->status = json_is_null(signal) ? (int)status : -(int)status;
     return take_each(reader, command, take_word) && take_each(reader, gpus, take_gpu) &&
-           take_each(reader, findings, take_finding) && take_each(reader, files, take_file);
+           take_each(reader, findings, take_finding) && take_each(reader, files, take_file) &&
+           take_loading(reader, record);
 }
 
 bool fatinspect_trace_json_available(fatinspect_error **error)

@@ -58,6 +58,8 @@ static void put_file(struct json *json, const fatinspect_trace *trace,
     json_add_string(json, "package", file->package);
     json_add_optional(json, "fingerprint", file->fingerprint ? (int64_t)file->fingerprint : -1);
     json_add_bool(json, "run_time", file->is_run_time);
+    if (file->failed_toolkit)
+        json_add_version(json, "failed_toolkit", file->failed_toolkit);
     json_add_number(json, "launches", MIN(file->launches, (uint64_t)INT64_MAX));
     json_add_number(json, "jit_nanoseconds", MIN(file->jit_nanoseconds, (uint64_t)INT64_MAX));
     json_open_array(json, "kernels");
@@ -65,6 +67,37 @@ static void put_file(struct json *json, const fatinspect_trace *trace,
         put_kernel(json, trace, kernel);
     json_close(json);
     json_close(json);
+}
+
+static void put_loading(struct json *json, const fatinspect_trace *trace)
+{
+    json_add_string(json, "program", trace->program);
+    json_add_string(json, "folder", trace->folder);
+    json_open_array(json, "variables");
+    FOR_EACH (variable, trace->variables)
+        json_add_string(json, NULL, *variable);
+    json_close(json);
+    json_open_array(json, "libraries");
+    FOR_EACH (library, trace->libraries) {
+        json_open_inline_object(json);
+        json_add_string(json, "name", library->name);
+        json_add_string(json, "asker", library->asker);
+        json_add_string(json, "path", library->path);
+        json_add_bool(json, "opened", library->is_opened);
+        json_close(json);
+    }
+    json_close(json);
+    json_open_array(json, "failed_calls");
+    FOR_EACH (call, trace->calls) {
+        json_open_inline_object(json);
+        json_add_string(json, "function", call->function);
+        json_add_string(json, "detail", call->detail);
+        json_add_string(json, "caller", call->caller);
+        json_add_number(json, "cuda_error", (uint64_t)MAX(call->cuda_error, 0));
+        json_close(json);
+    }
+    json_close(json);
+    json_add_string(json, "error_output", trace->error_output);
 }
 
 static void put_trace(struct json *json, const fatinspect_trace *trace)
@@ -90,6 +123,8 @@ static void put_trace(struct json *json, const fatinspect_trace *trace)
     FOR_EACH (file, trace->files)
         put_file(json, trace, file);
     json_close(json);
+    if (trace->program || trace->error_output)
+        put_loading(json, trace);
 }
 
 char *fatinspect_trace_json(const fatinspect_trace *trace, fatinspect_error **error)

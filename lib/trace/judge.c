@@ -271,6 +271,9 @@ static bool add_to_table(struct judging *judging, const struct logged *entry)
     fatinspect_traced_file *row = row_for(judging, code);
     if (!row)
         return false;
+    const fatinspect_file *copy = is_from_memory(code) ? insight_of(judging, code)->file : NULL;
+    if (copy && insight->cuda_error && !row->failed_toolkit)
+        fatinspect_file_toolkit(copy, &row->failed_toolkit, NULL);
     row->jit_nanoseconds += is_compiled ? entry->nanoseconds : 0;
     fatinspect_traced_kernel kernel = {
         .name = insight->name,
@@ -323,8 +326,8 @@ bool fatinspect_trace_read_log(const struct source *source, const fatinspect_opt
               (judging.scan = fatinspect_scan_new(&judging.options, &cause)) &&
               copy_command(&judging) && add_devices(&judging) && find_owners(&judging) &&
               find_fatbins(&judging) && name_kernels(&judging) && answer_kernels(&judging) &&
-              fatinspect_report_failures(&judging) && fatinspect_report_silent_troubles(&judging) &&
-              fill_table(&judging);
+              fatinspect_report_loading(&judging) && fatinspect_report_failures(&judging) &&
+              fatinspect_report_silent_troubles(&judging) && fill_table(&judging);
     FOR_EACH (answer, judging.answers)
         fatinspect_answer_free(*answer);
     free(judging.answers.items);

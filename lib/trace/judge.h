@@ -51,6 +51,7 @@ struct judging {
 };
 
 /* The steps that follow once each kernel has its answer. */
+bool fatinspect_report_loading(struct judging *judging);
 bool fatinspect_report_failures(struct judging *judging);
 bool fatinspect_report_silent_troubles(struct judging *judging);
 

@@ -71,6 +71,7 @@ static bool resolve(const struct log *log, struct logged *entry)
         [LOGGED_KERNEL] = {LOGGED_CODE},
         [LOGGED_FAILURE] = {LOGGED_KERNEL, STAGE_LATER},
         [LOGGED_BLIND_SPOT] = {0, LAST_BLIND_SPOT},
+        [LOGGED_CALL] = {LOGGED_FILE},
     };
     struct log_key key = entry->key;
     if (!key.kind || key.kind >= COUNT_OF(rules) || key.variety > rules[key.kind].last_variety ||

@@ -21,6 +21,7 @@ struct fatinspect_recorder {
     int fd;
     struct path path;
     const char *variables[2];
+    char output[FATINSPECT_KEPT_OUTPUT + 1];
     struct arena arena;
 };
 
@@ -147,6 +148,31 @@ const char *fatinspect_recorder_path(const fatinspect_recorder *recorder)
     return recorder->path.s;
 }
 
+void fatinspect_recorder_set_error_output(fatinspect_recorder *recorder, const void *data,
+                                          size_t size)
+{
+    const char *end = (const char *)data + size;
+    char *out = recorder->output;
+    for (const char *at = end - MIN(size, (size_t)FATINSPECT_KEPT_OUTPUT); at < end; at++) {
+        if (*at == '\033' && at + 1 < end && at[1] == '[') { /* a terminal's colour, or the like */
+            for (at += 2; at < end - 1 && !is_letter(*at);)
+                at++;
+        } else if (*at != '\r' || at + 1 == end || at[1] != '\n') {
+            *out++ = (char)(!*at ? ' ' : *at == '\r' ? '\n' : *at);
+        }
+    }
+    *out = '\0';
+}
+
+/* A program's output may be private, so it is kept only where it can explain something. */
+static bool keep_error_output(const fatinspect_recorder *recorder, fatinspect_trace *trace,
+                              fatinspect_error **error)
+{
+    if (*recorder->output && !fatinspect_trace_went_well(trace))
+        trace->error_output = recorder->output;
+    return keep_copy(&trace->report->arena, &trace->error_output, error);
+}
+
 /* Each process holds a shared lock on the log. Helpers often end a moment after their parent. */
 static bool any_process_still_runs(int fd)
 {
@@ -182,6 +208,7 @@ fatinspect_trace *fatinspect_recorder_finish(const fatinspect_recorder *recorder
     struct source source;
     if (fatinspect_source_of_fd(&source, recorder->fd, &cause) &&
         fatinspect_trace_read_log(&source, &resolved, trace, &cause) &&
+        keep_error_output(recorder, trace, &cause) &&
         (!is_early || fatinspect_report_add(trace->report, early, &cause,
                                             "Processes that the command started are still "
                                             "running. What they do from now on is not seen.")))

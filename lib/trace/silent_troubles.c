@@ -196,8 +196,11 @@ static const char *why_nothing_was_seen(const struct judging *judging)
         return "No process that was followed loaded the CUDA driver. Work that is handed to "
                "another service, as by docker, ssh or srun, is not followed. If the driver is "
                "missing, `fatinspect doctor` says so.";
-    return "The program loaded the CUDA driver, but gave it no code. If CUDA failed to start, "
-           "`fatinspect doctor` says why.";
+    FOR_EACH (call, judging->trace->calls)
+        if (!asks_for_function(call))
+            return NULL;
+    return "The program loaded the CUDA driver, but gave it no code. `fatinspect doctor -- "
+           "COMMAND` looks for the cause.";
 }
 
 static bool report_what_is_missing(struct judging *judging)
@@ -205,7 +208,9 @@ static bool report_what_is_missing(struct judging *judging)
     fatinspect_report *report = judging->trace->report;
     fatinspect_finding finding = {"not-seen"};
     const char *why = why_nothing_was_seen(judging);
-    bool ok = !why || fatinspect_report_add(report, finding, judging->error, "%s", why);
+    fatinspect_finding nothing = {"not-seen",
+                                  .subject = judging->log->processes ? DRIVER_NAME : NULL};
+    bool ok = !why || fatinspect_report_add(report, nothing, judging->error, "%s", why);
     for (enum blind_spot kind = 0; kind <= LAST_BLIND_SPOT; kind++)
         ok = ok && report_blind_spots(judging, kind);
     finding.remedy = "Point TMPDIR to a disk with room.";

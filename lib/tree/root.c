@@ -194,30 +194,37 @@ size_t fatinspect_root_peek(const struct root *root, const char *path, void *buf
     return start.size;
 }
 
-struct label fatinspect_text_after(const struct root *root, const char *path, const char *key)
+bool fatinspect_next_text_after(const struct source *source, const char *key, uint64_t *offset,
+                                struct label *found)
 {
     enum {
-        STEP = 1 << 16,
-        OVERLAP = 256 /* holds a key and a label */
+        STEP = 1 << 16
     };
-    struct label found = {""};
-    struct opened_file opened;
-    char piece[STEP + OVERLAP + 1];
+    char piece[STEP + LONGEST_KEY + sizeof found->s + 1];
     struct bytes view;
-    uint64_t size = fatinspect_root_open(root, path, &opened, NULL) ? opened.source.size : 0;
-    for (uint64_t offset = 0;
-         !*found.s && offset < size &&
-         fatinspect_source_peek(&opened.source, offset, size, piece, STEP + OVERLAP, &view, NULL);
-         offset += STEP) {
-        char *end = piece + view.size;
-        *end = '\0';
-        for (const char *at = piece; !*found.s &&
-                                     (at = memmem(at, (size_t)(end - at), key, strlen(key))) &&
-                                     at < piece + STEP;) {
+    for (; *offset < source->size && fatinspect_source_peek(source, *offset, source->size, piece,
+                                                            sizeof piece - 1, &view, NULL);
+         *offset += STEP) {
+        piece[view.size] = '\0';
+        const char *at = memmem(piece, view.size, key, strlen(key));
+        if (at && at < piece + STEP) {
             at += strlen(key);
-            snprintf(found.s, sizeof found.s, "%.*s", (int)strcspn(at, "%\r\n"), at);
+            snprintf(found->s, sizeof found->s, "%.*s", (int)strcspn(at, "%\r\n"), at);
+            *offset += (uint64_t)(at - piece);
+            return true;
         }
     }
+    return false;
+}
+
+struct label fatinspect_text_after(const struct root *root, const char *path, const char *key)
+{
+    struct label found = {""};
+    struct opened_file opened;
+    uint64_t offset = 0;
+    if (fatinspect_root_open(root, path, &opened, NULL))
+        while (fatinspect_next_text_after(&opened.source, key, &offset, &found) && !*found.s)
+            continue;
     fatinspect_opened_file_close(&opened);
     return found;
 }

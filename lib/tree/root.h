@@ -60,6 +60,13 @@ size_t fatinspect_root_peek(const struct root *root, const char *path, void *buf
  * NUL or a format such as "%s" follows does not count. Empty if there is none.
  */
 struct label fatinspect_text_after(const struct root *root, const char *path, const char *key);
+enum {
+    LONGEST_KEY = 192
+};
+/* The same for the next `key` from `*offset` on, even if nothing follows. Moves `*offset` past it.
+ */
+bool fatinspect_next_text_after(const struct source *source, const char *key, uint64_t *offset,
+                                struct label *found);
 
 /* A file's bytes, with a NUL after them. Release them with free(contents.data). */
 struct contents {

@@ -1,5 +1,7 @@
 """doctor on an image: its variables, its Python, and what it asks of the driver."""
 
+import struct
+
 from containers import IMAGES, image_of, link
 from harness import ToolTest, cubin, fatbin
 
@@ -107,7 +109,7 @@ class Doctor(ImageTest):
 
     def test_the_requirement_is_held_against_the_driver(self):
         members = {"app/k.so": self.code(80, 86, toolkit=111)}
-        refused, doubtful = ["error container-refused"], ["warning container-refused"]
+        refused, doubtful = "refuses", "may refuse"
         for gpu, variables, expected in [
             ("A100", [NVIDIAS], []),
             ("A100@550", [NVIDIAS], []),
@@ -124,8 +126,10 @@ class Doctor(ImageTest):
             ("A100", ["NVIDIA_REQUIRE_CUDA=cuda=>12"], refused),
         ]:
             with self.subTest(gpu=gpu, variables=variables):
-                status = int(expected == refused)
-                self.assertEqual(self.found(members, gpu, Env=variables, status=status), expected)
+                found = self.found(members, gpu, Env=variables)
+                self.assertEqual(found, ["warning container-refused"] if expected else [])
+                for finding in self.report["findings"]:
+                    self.assertRegex(finding["message"], f"^In its legacy mode, .* {expected} to")
         error = "nvidia-container-cli: requirement error: unsatisfied condition: cuda>=12.4"
         self.found(members, "A100@535", "--error", error, Env=[NVIDIAS], status=1)
         self.assertEqual(self.report["cause_count"], 1)
@@ -148,9 +152,60 @@ class Doctor(ImageTest):
         self.assertEqual(self.found(members, "A100@470", Env=[NVIDIAS]), ["warning compat-driver"])
         self.assertEqual(self.found(members, "A100@570", Env=[NVIDIAS]), [])
         self.assertIn("error cannot-run", self.found(members, "RTX 3090@470", status=1))
-        del members["etc/ld.so.cache"]  # without which NVIDIA's runtime leaves it alone
-        found = self.found(members, "A100@470", status=1)
-        self.assertEqual(found, ["error cannot-run", "warning compat-driver"])
+        del members["etc/ld.so.cache"]
+        self.assertEqual(self.found(members, "A100@470"), ["warning compat-driver"])
+
+    def test_a_compat_driver_serves_only_the_branches_that_it_lists(self):
+        members = {"app/k.so": self.code(80, toolkit=130)} | self.with_compat("595.45.04")
+        members[f"{COMPAT}/libcuda.so.595.45.04"] += b'{"driver":[535,570,580],"device":[1]}\0'
+        self.assertEqual(self.found(members, "A100@535.104.05"), ["warning compat-driver"])
+        self.assertEqual(self.found(members, "A100@550.54.15", status=1), ["error cannot-run"])
+        on_path = ["LD_LIBRARY_PATH=/usr/local/cuda/compat"]
+        self.found(members, "A100@550.54.15", Env=on_path, status=1)
+        self.assertRegex(self.report["headline"], "does not support the branch.* 803")
+
+    def test_the_cache_of_an_image_is_made_anew(self):
+        def cache(name, path):
+            header = b"glibc-ld.so.cache1.1" + struct.pack("<I", 1).ljust(28, b"\0")
+            entry = struct.pack("<III12x", 0, 72, 73 + len(name))
+            return {"etc/ld.so.cache": header + entry + f"{name}\0{path}\0".encode()}
+
+        members = {"app/k.so": self.code(80)} | self.with_compat()
+        stale = cache("libcuda.so.1", "/usr/local/cuda/compat/libcuda.so.1")
+        self.assertEqual(self.found(members | stale, "A100@570"), [])
+        members = {"app/k.so": self.code(80, needs="libcudart.so.12")}
+        members["cuda/libcudart.so.12"] = (self.folder / "libcudart.so.12").read_bytes()
+        members |= cache("libcudart.so.12", "/cuda/libcudart.so.12")
+        self.assertEqual(self.found(members, status=1), ["error missing-library"])
+        self.assertEqual(self.found(members | {"etc/ld.so.conf": "/cuda\n"}), [])
+
+    def test_variables_under_which_no_driver_is_mounted(self):
+        for variable, expected in [
+            ("NVIDIA_VISIBLE_DEVICES=void", ["warning driver-not-mounted"]),
+            ("NVIDIA_DRIVER_CAPABILITIES=utility,video", ["warning driver-not-mounted"]),
+            ("NVIDIA_DRIVER_CAPABILITIES=compute,utility", []),
+            ("NVIDIA_DRIVER_CAPABILITIES=all", []),
+        ]:
+            self.assertEqual(self.found({"app/k.so": self.code(80)}, Env=[variable]), expected)
+
+    def test_only_a_variable_that_reaches_the_program_counts(self):
+        members = {"app/run": self.code(80, needs="libcudart.so.12")}
+        members["cuda/libcudart.so.12"] = (self.folder / "libcudart.so.12").read_bytes()
+        members["env/conda-meta/history"] = ""
+        members["env/etc/conda/activate.d/cuda.sh"] = "export LD_LIBRARY_PATH=/cuda\n"
+        for script, expected in [
+            ("LD_LIBRARY_PATH=/cuda /bin/true\nexec /app/run", ["error missing-library"]),
+            ("LD_LIBRARY_PATH=/cuda exec /app/run", []),
+            ("LD_LIBRARY_PATH=/cuda /app/run\n", []),
+            ("(export LD_LIBRARY_PATH=/cuda)\nexec /app/run", ["warning missing-library"]),
+            ("(cd /)\nexport LD_LIBRARY_PATH=/cuda\nexec /app/run", []),
+            ("conda activate /env\nexec /app/run", []),
+        ]:
+            with self.subTest(script):
+                files = members | {"start.sh": "#!/bin/sh\n" + script}
+                status = int(expected == ["error missing-library"])
+                found = self.found(files, Entrypoint=["/start.sh"], status=status)
+                self.assertEqual(found, expected)
 
     def test_a_bundled_compat_driver_shadows_the_real_one(self):
         members = {"app/k.so": self.code(80, 86)} | self.with_compat()

@@ -19,10 +19,12 @@ class AllClear(DoctorTest):
         self.assertNotIn("Nothing here can cause", conclusion)
         self.assertIn(why, conclusion)
 
-    def test_it_says_what_it_covers(self):
-        self.assertRegex(
-            self.conclusion(NO_IMAGE), "Nothing here can cause .* covers the GPU code of 1 file"
-        )
+    def test_files_cannot_show_what_a_program_compiles(self):
+        self.assert_open(NO_IMAGE, "can make or fetch GPU code as it runs")
+        self.assertIn("`fatinspect doctor -- COMMAND`", self.doctor("env", *A100)["conclusion"])
+
+    def test_an_error_that_no_installation_causes(self):
+        self.assertIn("Nothing here can cause", self.conclusion("CUDA error: out of memory"))
 
     def test_an_undecided_gap(self):
         late = fatbin(ptx(90, kernels=["late"]))
@@ -39,11 +41,11 @@ class AllClear(DoctorTest):
     def test_nvidias_kernels_need_deep(self):
         self.shared("env/lib/libcublas.so.12", code(80))
         self.assert_open(NO_IMAGE, "skipped")
-        self.assertIn("Nothing here can cause", self.conclusion(NO_IMAGE, *A100, "--deep"))
+        self.assertNotIn("skipped", self.conclusion(NO_IMAGE, *A100, "--deep"))
 
     def test_an_error_of_the_driver_needs_the_driver(self):
         self.assert_open("CUDA error 222", "--driver")
-        self.assertIn("Nothing here", self.conclusion("CUDA error 222", "--gpu", "A100@550"))
+        self.assertNotIn("--driver", self.conclusion("CUDA error 222", "--gpu", "A100@550"))
         self.assert_open("no CUDA GPUs are available", "not tried", "--gpu", "A100@550")
 
     def test_the_state_of_the_machine(self):

@@ -32,7 +32,7 @@ class Shadows(DoctorTest):
             f"Through LD_LIBRARY_PATH it gets NCCL 2.7.8 from {self.folder}/system/{NCCL}, "
             f"and not the newer 2.18.1 in {self.bundled}.",
         )
-        self.assertIn(f"Take {self.folder}/system off LD_LIBRARY_PATH.", finding["remedy"])
+        self.assertIn("Run `export LD_LIBRARY_PATH=/nowhere`", finding["remedy"])
         error = f"{NCCL}: undefined symbol: ncclCommSplit"
         self.assert_codes(self.doctor("env", *A100, "--error", error, status=1), "error shadowed")
 
@@ -61,7 +61,7 @@ class Shadows(DoctorTest):
             *self.process(self.folder / SITE / "torch/lib/libtorch_cuda.so", LD_PRELOAD=old), *A100
         )
         self.assert_codes(report, "warning shadowed")
-        self.assertIn(f"Take {old} off LD_PRELOAD.", report["findings"][0]["remedy"])
+        self.assertIn("Run `unset LD_PRELOAD`.", report["findings"][0]["remedy"])
 
     def test_a_newer_copy_is_no_fault(self):
         self.torch(code(80), needs=[NCCL], runpath=BUNDLE)
@@ -149,12 +149,12 @@ class Missing(DoctorTest):
 
         copy = self.shared(f"{SITE}/nvidia/cudnn/lib/libcudnn.so.77")
         (finding,) = self.doctor("env", *A100, *error, status=1)["findings"]
-        self.assertIn(f"Put {copy.parent} on LD_LIBRARY_PATH.", finding["remedy"])
+        self.assertIn(f"Run `export LD_LIBRARY_PATH={copy.parent}`.", finding["remedy"])
 
         self.env["LD_LIBRARY_PATH"] = str(copy.parent)
         report = self.doctor("env", *A100, *error)
         self.assert_codes(report)
-        self.assertIn("only CUDA's libraries are checked", report["conclusion"])
+        self.assertIn("none is ruled out", report["conclusion"])
 
 
 class Drivers(DoctorTest):
@@ -198,7 +198,7 @@ class Drivers(DoctorTest):
 
     def test_a_runtime_newer_than_the_driver(self):
         self.shared("env/lib/libcudart.so.12")
-        self.wheel("host-1", self.shared(f"{SITE}/libhost.so", needs=["libcudart.so.12"]))
+        self.wheel("host-1", self.shared(f"{SITE}/libhost.so", needs=["libcudart.so.12"], rpath="$ORIGIN/../.."))
         self.assert_codes(self.doctor("env", *A100, "--driver", "535"))
         report = self.doctor("env", *A100, "--driver", "470", status=1)
         self.assert_codes(report, "error driver-too-old")

@@ -22,7 +22,7 @@ class Nvrtc(DoctorTest):
         report = self.doctor("env", "--gpu", "T4@535", status=1)
         self.assert_codes(report, "error compiler-too-new")
         self.assertRegex(report["headline"], "^NVRTC 12.9 writes PTX that driver 535")
-        self.assertRegex(report["findings"][0]["remedy"], "cuda-version<=12.2.* driver 575")
+        self.assertRegex(report["findings"][0]["remedy"], "cuda-version<12.3.* driver 575")
 
     def test_ptx_that_may_go_elsewhere(self):
         self.user("env/lib/libplugin.so", self.nvrtc, "nvrtcGetPTX")

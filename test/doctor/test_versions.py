@@ -25,7 +25,7 @@ class TooOld(DoctorTest):
         self.assert_codes(report, "error wrong-library")
         self.assertIn("newer nvJitLink than the 12.1.105", report["headline"])
         self.assertIn(
-            "nvJitLink 12.9 or later: `pip install --upgrade nvidia-nvjitlink-cu12`",
+            "Run `pip install 'nvidia-nvjitlink-cu12>=12.9'`.",
             report["findings"][0]["remedy"],
         )
 
@@ -36,7 +36,7 @@ class TooOld(DoctorTest):
     def test_a_packages_name_cannot_add_to_a_command(self):
         self.wheel("nvidia_x;$(reboot)-1", self.provider(f"{SITE}/{LINK}", version="LINK_12"))
         remedy = self.doctor("env", *A100, status=1)["findings"][0]["remedy"]
-        self.assertIn("`pip install --upgrade nvidia-x___reboot_`", remedy)
+        self.assertIn("`pip install 'nvidia-x___reboot_>=12.9'`", remedy)
 
     def test_the_frameworks_pin_gives_the_command(self):
         self.install("__nvJitLinkCreate_12_1")
@@ -85,7 +85,7 @@ class WithoutVersions(DoctorTest):
     def test_an_extension_for_another_torch(self):
         symbol = "_ZN3c104cuda9SetDeviceEi"
         c10 = self.provider(f"{SITE}/torch/lib/libc10.so", "_ZN3c105ErrorD0Ev")
-        self.wheel("torch-2.7.0", c10)
+        self.wheel("torch-2.7.0", c10, self.shared(f"{SITE}/torch/lib/libtorch_cuda.so", code(80)))
         self.wheel("attn-1", self.user(f"{SITE}/attn.so", c10, symbol))
         error = ("--error", f"ImportError: /x/attn.so: undefined symbol: {symbol}")
         report = self.doctor("env", *A100, *error, status=1)
@@ -162,7 +162,7 @@ class Demands(DoctorTest):
 
     def test_an_extension_for_another_release(self):
         self.torch(code(80), version="2.4.0+cu111")
-        for met in ("torch (==2.4.1)", "torch>=2.5", "torch==2.5.1; extra == 'new'"):
+        for met in ("torch (==2.4.1)", "torch>=2.4.1", "torch==2.5.1; extra == 'new'"):
             self.extension(met)
             self.assert_codes(self.doctor("env", *A100))
         self.extension("torch (==2.5.1)")

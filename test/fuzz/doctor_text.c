@@ -2,10 +2,10 @@
  * variables of an image. */
 #include "target.h"
 
-#include "doctor/loader.h"
-#include "doctor/python.h"
-#include "doctor/requirement.h"
-#include "doctor/shell.h"
+#include "doctor/facts/loader.h"
+#include "doctor/facts/python.h"
+#include "doctor/facts/shell.h"
+#include "doctor/needs/requirement.h"
 #include "package/python_record.h"
 #include "package/requirement.h"
 
@@ -16,9 +16,9 @@ static void read_as_error(const char *text)
     struct error_text read;
     fatinspect_read_error_text(text, &read);
     REQUIRE(read.name || !read.symptoms);
-    REQUIRE(strstr(text, read.symbol) && strstr(text, read.unknown));
+    REQUIRE(strstr(text, read.symbol) && strstr(text, read.line));
     for (size_t i = 0; i < read.wanted_count; i++)
-        REQUIRE(fatinspect_cuda_library(read.wanted[i].s) && strstr(text, read.wanted[i].s));
+        REQUIRE(strstr(text, read.wanted[i].s));
 }
 
 static void read_as_python(char *text)

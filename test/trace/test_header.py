@@ -22,7 +22,7 @@ class Header(TraceTest):
     def setUp(self):
         super().setUp()
         self.header = TOOLKIT.read_text()
-        declared = re.findall(r"CUDAAPI (cu[A-Za-z0-9]+)\w*\(([^;]*)\);", self.header)
+        declared = re.findall(r"CUDAAPI\s+(cu[A-Za-z0-9]+)\w*\(([^;]*)\);", self.header)
         self.functions = {name: arguments.split(",") for name, arguments in declared}
         self.functions["cuGraphInstantiateWithFlags"] = self.functions["cuGraphInstantiate"]
         self.hooks = {

@@ -1,5 +1,8 @@
 /* `fatinspect doctor` */
+#include "cli/child.h"
 #include "cli/commands.h"
+#include "common/report_file.h"
+#include "render/bug_report.h"
 #include "render/diagnosis.h"
 
 #include <errno.h>
@@ -19,6 +22,7 @@ static const struct option_spec doctor_options[] = {
     {"python", "FILE", "examine the packages of this interpreter, in the image if one is named"},
     {"error", "TEXT", "explain this error message; - reads a log from standard input", 'e'},
     {"used", "FILE", "take the record of `fatinspect trace` in FILE as evidence"},
+    {"markdown", "FILE", "also write a text for a bug report; - is standard output"},
     {"all", NULL, "print every finding in full", 'a'},
     GPU_OPTIONS,
     {.group = "deep"},
@@ -59,13 +63,42 @@ static bool needs_local_gpus(const struct args *args)
     return adjusted && fatinspect_device_local_count(NULL);
 }
 
+static fatinspect_trace *watch(const struct args *args, const fatinspect_options *options,
+                               bool needs_stdout)
+{
+    fatinspect_error *error = NULL;
+    int status;
+    if (args->pid || args->used)
+        die(EXIT_USAGE, "a command goes with neither --pid nor --used");
+    /* A run can take hours, so what would stop its diagnosis is found before it starts. */
+    struct stat prefix;
+    if (args->operand_count && (stat(*args->operands, &prefix) != 0 || !S_ISDIR(prefix.st_mode)))
+        die(EXIT_USAGE, "%s is no folder; a command can be watched only in an environment",
+            *args->operands);
+    fatinspect_recorder *recorder = fatinspect_recorder_new(args->to_run, &error);
+    die_on(error);
+    bool has_run = run_program(args->to_run, recorder,
+                               KEEP_ERROR_OUTPUT | (needs_stdout ? OUTPUT_TO_STDERR : 0), &status);
+    fatinspect_trace *trace =
+        has_run ? fatinspect_recorder_finish(recorder, status, options, &error) : NULL;
+    fatinspect_recorder_free(recorder);
+    die_on(error);
+    if (!trace)
+        exit(program_finish(EXIT_BAD_INPUT));
+    return trace;
+}
+
 static int run(const struct args *args, struct page *page)
 {
     const char *text = args->error;
+    bool needs_stdout = check_report_files(args);
+    if (args->to_run && same_text(text, "-"))
+        die(EXIT_USAGE, "standard input is the command's, so --error cannot read it");
     struct gpus gpus = gpus_from(args, NO_GPUS);
     if (!gpus.count && needs_local_gpus(args))
         gpus = gpus_from(args, LOCAL_GPUS);
     fatinspect_options options = options_from(args, 0);
+    fatinspect_trace *trace = args->to_run ? watch(args, &options, needs_stdout) : NULL;
     fatinspect_diagnosis diagnosis = {
         .size = sizeof diagnosis,
         .flags = depth_from(args),
@@ -76,8 +109,9 @@ static int run(const struct args *args, struct page *page)
         .options = &options,
         .used = fatinspect_config_policy(args->settings, FATINSPECT_GATE_CHECK, NULL)->used,
         .python = args->python,
+        .run = trace,
     };
-    bool may_have_log = !text && !same_text(diagnosis.prefix, "-");
+    bool may_have_log = !text && !trace && !same_text(diagnosis.prefix, "-");
     char *log = same_text(text, "-") || (may_have_log && log_is_waiting()) ? read_log() : NULL;
     diagnosis.error_text = log && (*log || text) ? log : text;
 
@@ -87,26 +121,37 @@ static int run(const struct args *args, struct page *page)
     progress_clear();
     die_on(error);
     if (args->json)
-        write_diagnosis_json(stdout, report, survey, diagnosis.error_text != NULL);
-    else
-        print_diagnosis(page, report, survey, diagnosis.error_text != NULL, args->all);
+        write_diagnosis_json(stdout, report, survey);
+    if (!needs_stdout) {
+        print(page, "%s", trace ? "\n" : "");
+        print_diagnosis(page, report, survey, args->all);
+    }
+    struct report_file markdown;
+    if (report_file_open(&markdown, args->markdown)) {
+        write_bug_report(markdown.out, report, survey, &diagnosis);
+        report_file_close(&markdown);
+    }
     report_late_errors(report);
 
     int code = fatinspect_report_passed(report) ? EXIT_PASSED : EXIT_NO;
     code = fatinspect_survey_device(survey, 0) ? code : EXIT_NO_GPU;
     fatinspect_report_free(report);
+    fatinspect_trace_free(trace);
     free(log);
     return code;
 }
 
 const struct command doctor_command = {
     .name = "doctor",
-    .operands = "[PREFIX]",
-    .summary = "Find the package at fault in an environment, an image or a process",
+    .operands = "[PREFIX] [-- COMMAND...]",
+    .summary = "Find out why a program fails on the GPU, or does not use it",
     .details =
-        "Examines PREFIX (an environment, a folder or a container image), else the active\n"
-        "virtualenv or conda environment, else the python3 on PATH. It imports and runs nothing.\n"
+        "With a command, runs it, watches what it loads and what fails, and names the cause:\n\n"
+        "  fatinspect doctor -- python train.py\n\n"
+        "Without one, reads the files of PREFIX (an environment, a folder or a container image),\n"
+        "else of the active virtualenv or conda environment, else of the python3 on PATH.\n"
         "Exits with 1 if something cannot work, and with 5 if no GPU was named or found.\n",
+    .takes_command = true,
     .most_operands = 1,
     .options = doctor_options,
     .run = run,

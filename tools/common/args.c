@@ -228,6 +228,11 @@ struct args args_parse(const char *program, const struct command *command, int a
 
     struct args args = args_new(command);
     const char **values = NULL;
+    for (int i = 1; command->takes_command && i < argc; i++)
+        if (same_text(argv[i], "--")) {
+            args.to_run = (const char *const *)argv + i + 1;
+            argc = i;
+        }
     for (const struct option_spec *spec; (spec = next_option(&parser, argc, argv));) {
         const char *value = optarg ? optarg : "true";
         append(&args.typed, spec->name);
@@ -242,7 +247,7 @@ struct args args_parse(const char *program, const struct command *command, int a
     else if (args.version)
         printf("%s %s\n", program, fatinspect_version());
     else if (args.operand_count < command->least_operands ||
-             args.operand_count > command->most_operands)
+             args.operand_count > command->most_operands || (args.to_run && !*args.to_run))
         die_of_usage(program, command);
     else
         make_settings(&args, values);

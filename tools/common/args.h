@@ -47,6 +47,7 @@ struct command {
     const char *operands, *summary, *details;
     size_t least_operands, most_operands;
     bool options_come_first; /* since the operands are another program's command line */
+    bool takes_command; /* what follows "--" is another program's command line, and no operand */
     const struct option_spec *options;
     fatinspect_gate gate;
     /* Opens the policy file, once the tool's own options are known; or NULL. */
@@ -60,6 +61,7 @@ struct args {
     const char **typed; /* the names of the options, ended by NULL */
     const char **operands;
     size_t operand_count;
+    const char *const *to_run; /* see `takes_command`; ended by NULL, or NULL */
     /* NULL if it is not given, or is a switch that is off. */
 #define DECLARE_TEXT(name) const char *name;
     TEXT_OPTIONS(DECLARE_TEXT)

@@ -99,6 +99,8 @@ static void print_setting(struct page *page, struct view *view)
               plain(page, fatinspect_fact_note(fact)));
         view->prefix = *view->prefix ? view->prefix : path;
     }
+    for (size_t i = 0; (fact = next_fact(view, FATINSPECT_TOPIC_RUN, &i));)
+        print(page, "Run:      %s\n", plain(page, fatinspect_fact_note(fact)));
     const fatinspect_device *device;
     for (size_t i = 0; (device = fatinspect_survey_device(view->survey, i)); i++) {
         const fatinspect_outcome *outcome = fatinspect_report_outcome(view->report, i);
@@ -287,9 +289,10 @@ static void print_groups(struct page *page, const struct view *view, const char 
 }
 
 void print_diagnosis(struct page *page, const fatinspect_report *report,
-                     const fatinspect_survey *survey, bool has_error_text, bool all)
+                     const fatinspect_survey *survey, bool all)
 {
-    struct view *view = &(struct view){report, survey, "", all, has_error_text};
+    struct view *view =
+        &(struct view){report, survey, "", all, fatinspect_survey_error(survey) != NULL};
     size_t causes = fatinspect_survey_cause_count(view->survey);
     size_t count = 0;
     while (finding_at(view, count))
@@ -346,7 +349,7 @@ static void json_fact(struct json *json, const fatinspect_survey *survey,
 }
 
 void write_diagnosis_json(FILE *out, const fatinspect_report *report,
-                          const fatinspect_survey *survey, bool has_error_text)
+                          const fatinspect_survey *survey)
 {
     struct json json;
     json_start(&json, out);
@@ -361,8 +364,10 @@ void write_diagnosis_json(FILE *out, const fatinspect_report *report,
     free(devices);
     json_add_string(&json, "headline", fatinspect_survey_headline(survey));
     json_add_string(&json, "conclusion", fatinspect_survey_conclusion(survey));
-    json_add_optional(&json, "cause_count",
-                      has_error_text ? (int64_t)fatinspect_survey_cause_count(survey) : -1);
+    json_add_string(&json, "error", fatinspect_survey_error(survey));
+    json_add_optional(
+        &json, "cause_count",
+        fatinspect_survey_error(survey) ? (int64_t)fatinspect_survey_cause_count(survey) : -1);
     json_findings(&json, report, 0);
     json_open_array(&json, "facts");
     for (size_t i = 0; fatinspect_survey_fact(survey, i); i++)

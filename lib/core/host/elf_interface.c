@@ -164,6 +164,27 @@ bool fatinspect_interface_read(const struct source *source, struct interface *in
     return ok;
 }
 
+struct source fatinspect_elf_constants(const struct source *source)
+{
+    struct source part = *source;
+    struct elf_handle handle;
+    size_t names;
+    GElf_Shdr header;
+    bool has_names =
+        fatinspect_elf_begin(&handle, source, NULL) && elf_getshdrstrndx(handle.elf, &names) == 0 &&
+        gelf_getshdr(elf_getscn(handle.elf, names), &header) && header.sh_size <= LARGEST_TABLE &&
+        fatinspect_elf_provide(&handle, header.sh_offset, header.sh_size, NULL);
+    for (Elf_Scn *section = NULL; has_names && (section = elf_nextscn(handle.elf, section));) {
+        const char *name =
+            gelf_getshdr(section, &header) ? elf_strptr(handle.elf, names, header.sh_name) : NULL;
+        if (name && equal(name, ".rodata") &&
+            range_fits(header.sh_offset, header.sh_size, source->size))
+            part = source_part(source, header.sh_offset, header.sh_size);
+    }
+    fatinspect_elf_end(&handle);
+    return part;
+}
+
 void fatinspect_interface_release(struct interface *interface)
 {
     free(interface->imports.items);

@@ -26,6 +26,8 @@ struct interface {
 
 bool fatinspect_interface_read(const struct source *source, struct interface *interface,
                                fatinspect_error **error);
+/* The part of an ELF file that holds its constant strings; all of it if that cannot be told. */
+struct source fatinspect_elf_constants(const struct source *source);
 void fatinspect_interface_release(struct interface *interface);
 
 bool fatinspect_interface_imports(const struct interface *interface, const char *symbol);

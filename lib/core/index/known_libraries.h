@@ -19,7 +19,27 @@ struct known_library {
     const char *essential_word;
     const char *optional_start; /* unless they start with this */
     const char *helper_start, *empty_end;
+
+    /* Its packages: on PyPI, without an ending such as "-cu12", and on conda-forge. */
+    const char *wheel, *conda;
+    unsigned first_wheel;  /* the first CUDA major that has that wheel, if that is not 11 */
+    unsigned wheel_majors; /* a bit for each of its own majors that has one, if not all do */
+    bool is_extra;         /* it is not in the toolkit, and its wheel always has that ending */
+    bool has_cuda_numbers; /* its versions are those of the toolkit */
+    bool opens_parts;      /* its files open each other by name, and must be of one release */
+    bool is_checked;       /* frameworks refuse an older minor release than they ask for */
+    enum compiler_output {
+        NO_COMPILER,
+        WRITES_CUBINS,
+        WRITES_PTX /* and perhaps cubins too */
+    } output;
+    const char *ptx_function, *cubin_function; /* that hand out what it has compiled */
 };
+
+/* NULL past the last. */
+const struct known_library *fatinspect_known_library(size_t index);
+/* By a file name, such as "libcudnn_ops.so.9". NULL if it is none of NVIDIA's. */
+const struct known_library *fatinspect_library_named(const char *file_name);
 
 /* For the file name of a library that comes with CUDA: what people call that library. Else NULL. */
 const char *fatinspect_cuda_library(const char *file_name);

@@ -7,7 +7,9 @@
 #include "trace/audit/driver.h"
 #include "trace/audit/entry_points.h"
 #include "trace/audit/handles.h"
+#include "trace/audit/memory.h"
 #include "trace/audit/programs.h"
+#include "trace/audit/requests.h"
 #include "trace/audit/static_tls.h"
 
 #include <string.h>
@@ -18,12 +20,13 @@ enum {
     TELLS_OF_ALL_CALLS = 2 /* the version of the interface that came with glibc 2.35 */
 };
 
-/* The loader keeps one of these for us with each library. */
+/* The loader keeps a cookie for us with each library: the address of its map, plus one of these. */
 enum library_kind {
     OTHER_LIBRARY,
     DRIVER_LIBRARY,
     RUNTIME_LIBRARY,
-    C_LIBRARY
+    C_LIBRARY,
+    KIND_BITS = 3
 };
 
 static char **program_arguments;
@@ -42,6 +45,7 @@ EXPORTED unsigned la_version(unsigned version)
     if (log_open()) {
         the_log->processes++;
         report_start();
+        note_program(program_arguments);
     }
     loader_version = version;
     return version < LAV_CURRENT ? version : LAV_CURRENT;
@@ -68,23 +72,25 @@ static enum library_kind kind_of(const struct link_map *library, Lmid_t namespac
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 EXPORTED unsigned la_objopen(struct link_map *library, Lmid_t namespace, uintptr_t *cookie)
 {
-    *cookie = kind_of(library, namespace);
+    enum library_kind kind = kind_of(library, namespace);
+    *cookie = (uintptr_t)library | kind;
     if (is_starting && *library->l_name && program_arguments)
         make_room_for_thread_storage(library, program_arguments);
     if (!the_log)
         return 0;
-    if (*cookie == DRIVER_LIBRARY) {
+    note_opened(library);
+    if (kind == DRIVER_LIBRARY) {
         the_log->drivers++;
         handles_prepare();
         driver_found(library);
         redirect_to_driver(library);
         return LA_FLG_BINDTO;
     }
-    if (*cookie == RUNTIME_LIBRARY) {
+    if (kind == RUNTIME_LIBRARY) {
         handles_prepare();
         return LA_FLG_BINDFROM | LA_FLG_BINDTO;
     }
-    if (*cookie == C_LIBRARY) {
+    if (kind == C_LIBRARY) {
         c_library_found(library);
         return LA_FLG_BINDTO;
     }
@@ -92,9 +98,19 @@ EXPORTED unsigned la_objopen(struct link_map *library, Lmid_t namespace, uintptr
     return LA_FLG_BINDFROM;
 }
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+EXPORTED char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag)
+{
+    if (the_log && flag == LA_SER_ORIG)
+        note_request(pointer_to(*cookie & ~(uintptr_t)KIND_BITS), name);
+    else if (the_log)
+        note_candidate(name);
+    return (char *)name;
+}
+
 EXPORTED unsigned la_objclose(uintptr_t *cookie)
 {
-    if (*cookie == DRIVER_LIBRARY) {
+    if ((*cookie & KIND_BITS) == DRIVER_LIBRARY) {
         redirect_to_driver(NULL);
         driver.cuCtxRecordEvent = NULL; /* so that nothing is asked of it at exit */
     }
@@ -109,15 +125,16 @@ EXPORTED uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned index, uintptr_t *us
     (void)index;
     *flags |= LA_SYMB_NOPLTENTER | LA_SYMB_NOPLTEXIT;
     const struct hook *hook = NULL;
-    if (!the_log || *user == *provider)
+    enum library_kind kind = *provider & KIND_BITS;
+    if (!the_log || (*user & KIND_BITS) == kind)
         return symbol->st_value;
-    if (*provider == C_LIBRARY && list_form_of_exec(name))
+    if (kind == C_LIBRARY && list_form_of_exec(name))
         return list_form_of_exec(name);
-    if (*provider == DRIVER_LIBRARY)
+    if (kind == DRIVER_LIBRARY)
         hook = driver_hook(name);
-    else if (*provider == RUNTIME_LIBRARY)
+    else if (kind == RUNTIME_LIBRARY)
         hook = runtime_hook(name);
-    else if (*provider == C_LIBRARY)
+    else if (kind == C_LIBRARY)
         hook = c_library_hook(name);
     return hook ? thunk_for(hook, symbol->st_value) : symbol->st_value;
 }

@@ -1,17 +1,67 @@
 #include "trace/audit/entry_points.h"
 
+#include "trace/audit/driver.h"
 #include "trace/audit/events.h"
 
+#include <stdio.h>
 #include <string.h>
 
 static _Atomic entry_id last_modern_runtime;
+
+static _Atomic entry_id last_refusal;
+
+static entry_id note_failed_call(const struct call *call, const char *lead, const char *detail)
+{
+    char text[256];
+    int size = snprintf(text, sizeof text, "%s%c%.96s%.96s", call->hook->name, '\0', lead, detail);
+    struct log_key key = {LOGGED_CALL, .code = (int32_t)call->result,
+                          .parent = calling_library(call->frame)};
+    entry_id entry = log_entry_for(key, text, (size_t)size);
+    log_count(entry, 1);
+    return entry;
+}
+
+/*
+ * Before it calls cuInit(), a runtime asks for every function that it knows, and does without those
+ * that the driver refuses. So only the last refusal counts, and only if no cuInit() follows it.
+ */
+static void replace_refusal(entry_id entry)
+{
+    log_count(atomic_exchange(&last_refusal, entry), UINT64_MAX);
+}
+
+static void note_refusal(const struct call *call, const char *name, int version)
+{
+    char release[48];
+    snprintf(release, sizeof release, " of CUDA %d.%d", version / 1000, version % 1000 / 10);
+    replace_refusal(note_failed_call(call, name, release));
+}
+
+static void watch_call(struct call *call)
+{
+    if (forward(call))
+        note_failed_call(call, "", "");
+}
+
+/* Programs set this variable as they run, so it is read now. */
+static void watch_start_of_driver(struct call *call)
+{
+    replace_refusal(0);
+    if (!forward(call))
+        return;
+    const char *visible = program_variable("CUDA_VISIBLE_DEVICES");
+    note_failed_call(call, visible ? "CUDA_VISIBLE_DEVICES=" : "", visible ? visible : "");
+}
 
 /* The runtime, from 11.3 on, gets all other functions through this one. */
 static void watch_request_for_function(struct call *call)
 {
     const char *name = pointer_to(call->arguments[0]);
     uintptr_t *function = pointer_to(call->arguments[1]);
-    const struct hook *hook = forward(call) ? NULL : driver_hook(name);
+    int error = forward(call);
+    if (error && error != NOT_FOUND && is_readable(name, 1))
+        note_refusal(call, name, (int)call->arguments[2]);
+    const struct hook *hook = error ? NULL : driver_hook(name);
     if (!hook || !*function)
         return;
     *function = thunk_for(hook, *function);
@@ -51,6 +101,10 @@ static void watch_request_for_table(struct call *call)
 static const struct hook request_hooks[] = {
     {"cuGetProcAddress", watch_request_for_function},
     {"cuGetExportTable", watch_request_for_table},
+    {"cuInit", watch_start_of_driver},
+    {"cuDevicePrimaryCtxRetain", watch_call},
+    {"cuCtxCreate", watch_call},
+    {"cuLinkComplete", watch_call},
     {0},
 };
 

@@ -6,6 +6,10 @@
 #include "trace/audit/thunks.h"
 #include "trace/audit/waits.h"
 
+enum {
+    NOT_FOUND = 500
+};
+
 /* Each list ends with a zeroed hook. */
 extern const struct hook load_hooks[], launch_hooks[], wait_hooks[], graph_hooks[], runtime_hooks[],
     program_hooks[];

@@ -7,8 +7,7 @@
 
 enum {
     RECORD_MAGIC = 0x466243b1,
-    PTX_INPUT = 1, /* CU_JIT_INPUT_PTX */
-    NOT_FOUND = 500
+    PTX_INPUT = 1 /* CU_JIT_INPUT_PTX */
 };
 
 #define FATBIN_MAGIC 0xba55ed50U

@@ -11,8 +11,13 @@
 
 #define LOG_VARIABLE "FATINSPECT_TRACE_LOG" /* holds its path */
 #define LOG_MAGIC "FATILOG1"                /* the last character is the version */
+/* The variables that decide which libraries, packages and compilers a program finds. */
+#define RECORDED_VARIABLES                                                                         \
+    "LD_LIBRARY_PATH", "LD_PRELOAD", "PATH", "PYTHONPATH", "CUDA_HOME", "CUDA_PATH",               \
+        "TRITON_PTXAS_PATH"
 
 enum {
+    MOST_RECORDED_VARIABLES = 64,
     LOG_SIZE = 128 << 20, /* most of which is never written, and takes no room */
     LOG_BUCKETS = 16384,
     LOG_ALIGNMENT = 16,
@@ -60,7 +65,22 @@ enum entry_kind {
      */
     LOGGED_FAILURE,
     /* variety: an enum blind_spot. text: the name of the program or function. */
-    LOGGED_BLIND_SPOT
+    LOGGED_BLIND_SPOT,
+    /*
+     * text: the path that it was started under, a path in its working folder, and its variables as
+     * NAME=VALUE, each with a NUL after it. count: more, the more telling libraries it asked for.
+     */
+    LOGGED_PROGRAM,
+    /*
+     * A library that was asked for. text: the file that asked, the name, and a file that the search
+     * came upon or nothing, each with a NUL after it. count: how often that file was opened.
+     */
+    LOGGED_REQUEST,
+    /*
+     * A failed call that is about no code. parent: the file that made it. code: the CUDA error.
+     * text: the function, a NUL, and what else is known about the call.
+     */
+    LOGGED_CALL
 };
 
 enum code_origin {

@@ -8,8 +8,7 @@ enum {
     INSUFFICIENT_DRIVER = 35,
     INVALID_DEVICE_FUNCTION = 98,
     FIRST_LOAD_ERROR = 200,
-    LAST_LOAD_ERROR = 300,
-    NOT_FOUND = 500
+    LAST_LOAD_ERROR = 300
 };
 
 static void watch_fatbin(struct call *call)

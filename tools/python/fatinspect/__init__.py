@@ -34,7 +34,7 @@ from ._reports import Change, Finding, Report
 from ._resources import Resources
 from ._slim import Slimmed, slim
 from ._summary import GpuGroup, Outcome, Summary
-from ._trace import Trace, TracedFile, TracedKernel, open_trace, trace
+from ._trace import Trace, TracedFile, TracedKernel, TracedLibrary, open_trace, trace
 
 __version__ = _version()
 __all__ = [
@@ -70,6 +70,7 @@ __all__ = [
     "Trace",
     "TracedFile",
     "TracedKernel",
+    "TracedLibrary",
     "Verdict",
     "Works",
     "check",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from . import _native
 from ._devices import Device, as_devices
@@ -30,7 +30,7 @@ from ._layers import layer_or_none
 from ._native import lib
 from ._options import Options, c_options
 from ._reports import Finding, Report
-from ._trace import Trace, as_trace
+from ._trace import Trace, as_trace, trace
 
 
 class Fact(Handle):
@@ -60,6 +60,12 @@ class Diagnosis(Report):
     """What doctor() found. It is true only if no finding is an error."""
 
     _survey: ctypes.c_void_p
+    run: Trace | None = None  # the record of the command that was watched
+
+    @property
+    def error(self) -> str | None:
+        """The error that causes were sought for, in a few words."""
+        return text_or_none(lib.survey_error(self._survey))
 
     @property
     def headline(self) -> str | None:
@@ -72,7 +78,7 @@ class Diagnosis(Report):
 
     @property
     def causes(self) -> list[Finding]:
-        """The findings that can cause the error that was given."""
+        """The findings that can cause the error that was given or seen."""
         return self.findings[: lib.survey_cause_count(self._survey)]
 
     @property
@@ -99,9 +105,15 @@ def doctor(
     options: Options | None = None,
     used: Trace | StrPath | None = None,
     python: StrPath | None = None,
+    run: Trace | Sequence[StrPath] | None = None,
 ) -> Diagnosis:
-    """Examines an environment, folder, container image or process; by default, this Python's."""
-    if prefix is None and pid is None and python is None:
+    """Examines an environment, folder, container image or process; by default, this Python's.
+
+    `run` is a command to run and watch, or what trace() returned for one.
+    """
+    if run is not None and not isinstance(run, Trace):
+        run = trace(run, options=options, watch_stderr=True)
+    if prefix is None and pid is None and python is None and run is None:
         prefix = sys.prefix
     if isinstance(error, BaseException):
         error = f"{type(error).__name__}: {error}"
@@ -119,8 +131,9 @@ def doctor(
         options=None if settings is None else ctypes.pointer(settings),
         used=None if used is None else used._as_parameter_,
         python=c_string_or_null(python),
+        run=None if run is None else run._as_parameter_,
     )
     survey = ctypes.c_void_p()
     result = Diagnosis._owned(call(lib.diagnose, request, ctypes.byref(survey)), lib.report_free)
-    result._survey = survey
+    result._survey, result.run = survey, run
     return result

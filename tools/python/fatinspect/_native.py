@@ -17,6 +17,7 @@ READ_HIDDEN = 1 << 21
 PREFER_ARM = 1 << 22
 JIT_FORCED = 1 << 0
 JIT_DISABLED = 1 << 1
+KEPT_OUTPUT = 16384
 DEEP = 1 << 0
 DEMANGLE = 1 << 1
 QUICK = 1 << 4
@@ -96,6 +97,7 @@ class Diagnosis(ctypes.Structure):
         ("options", POINTER(Options)),
         ("used", handle),
         ("python", c_char_p),
+        ("run", handle),
     )
 
 
@@ -310,6 +312,7 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "diagnose": (handle, POINTER(Diagnosis), handles, error),
     "survey_device": (handle, handle, c_size_t),
     "survey_cause_count": (c_size_t, handle),
+    "survey_error": (c_char_p, handle),
     "survey_headline": (c_char_p, handle),
     "survey_conclusion": (c_char_p, handle),
     "survey_fact": (handle, handle, c_size_t),
@@ -357,6 +360,7 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "save": (c_bool, c_char_p, handle, c_size_t, c_uint, error),
     "recorder_new": (handle, strings, error),
     "recorder_variable": (c_char_p, handle, c_size_t),
+    "recorder_set_error_output": (None, handle, c_void_p, c_size_t),
     "recorder_finish": (handle, handle, c_int, POINTER(Options), error),
     "recorder_free": (None, handle),
     "trace_open": (handle, c_char_p, POINTER(Options), error),
@@ -367,6 +371,11 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "trace_device": (handle, handle, c_size_t),
     "trace_report": (handle, handle),
     "trace_file": (handle, handle, c_size_t),
+    "trace_library": (handle, handle, c_size_t),
+    "trace_error_output": (c_char_p, handle),
+    "traced_library_name": (c_char_p, handle),
+    "traced_library_asker": (c_char_p, handle),
+    "traced_library_path": (c_char_p, handle),
     "traced_file_path": (c_char_p, handle),
     "traced_file_package": (c_char_p, handle),
     "traced_file_loader": (c_char_p, handle),

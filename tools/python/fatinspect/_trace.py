@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import os
 import signal
 import subprocess
+import threading
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -68,12 +70,25 @@ class TracedFile(Handle):
         return f"<TracedFile {self.path!r} {self.launches} launches>"
 
 
+class TracedLibrary(Handle):
+    """A library that a file asked the loader for. `path` is None if the loader found none."""
+
+    name = Getter(lib.traced_library_name, text)
+    asker = Getter(lib.traced_library_asker, text)
+    path = Getter(lib.traced_library_path, text_or_none)
+
+    def __repr__(self) -> str:
+        return f"<TracedLibrary {self.name!r} {self.path!r}>"
+
+
 class Trace(Handle):
     """The judged record of one run. It is true only if no finding is an error."""
 
     # What trace() was asked to capture, as in `subprocess`.
     stdout: Any = None
     stderr: Any = None
+
+    error_output = Getter(lib.trace_error_output, text_or_none)
 
     @property
     def command(self) -> list[str]:
@@ -97,6 +112,10 @@ class Trace(Handle):
     def files(self) -> list[TracedFile]:
         return [TracedFile._borrowed(item, self) for item in each(lib.trace_file, self)]
 
+    @property
+    def libraries(self) -> list[TracedLibrary]:
+        return [TracedLibrary._borrowed(item, self) for item in each(lib.trace_library, self)]
+
     def save(self, path: StrPath) -> None:
         """Writes the record as JSON, for open_trace() and the tool's --used."""
         pointer = call(lib.trace_json, self)
@@ -113,21 +132,51 @@ class Trace(Handle):
         return str(self.report)
 
 
+class _Relay:
+    """Copies what is written to `inlet` to our standard error, and keeps its end."""
+
+    def __init__(self) -> None:
+        self._outlet, self.inlet = os.pipe()
+        self._kept = b""
+        self._thread = threading.Thread(target=self._copy, daemon=True)
+        self._thread.start()
+
+    def _copy(self) -> None:
+        with open(self._outlet, "rb", buffering=0) as outlet:
+            while piece := outlet.read(_native.KEPT_OUTPUT):
+                self._kept = (self._kept + piece)[-_native.KEPT_OUTPUT :]
+                with contextlib.suppress(OSError), open(2, "wb", closefd=False) as ours:
+                    ours.write(piece)
+
+    def finish(self) -> bytes:
+        """A process that the program left running may hold the pipe open, so the wait is short."""
+        os.close(self.inlet)
+        self._thread.join(0.5)
+        return self._kept
+
+
 def trace(
     command: Sequence[StrPath],
     *,
     env: Mapping[str, str] | None = None,
     options: Options | None = None,
+    watch_stderr: bool = False,
     **run_options: Any,
 ) -> Trace:
     """Runs a program with subprocess.run(), which gets `env` and the other keywords.
 
     A program that is killed for its `timeout` gives a trace too, with that signal as its status.
+    The trace has the end of the error output if you capture that, or with `watch_stderr`, which
+    also passes it on to ours.
     """
     if run_options.get("check"):
         raise ValueError("check=True would lose the trace; look at its returncode instead")
     recorder = call(lib.recorder_new, c_strings(command))
     try:
+        is_free = run_options.get("stderr") is None and not run_options.get("capture_output")
+        relay = _Relay() if watch_stderr and is_free else None
+        if relay:
+            run_options["stderr"] = relay.inlet
         variables = dict(os.environ if env is None else env)
         for setting in each(lib.recorder_variable, recorder):
             name, _, variables[name] = text(setting).partition("=")
@@ -136,6 +185,11 @@ def trace(
             status, output = done.returncode, (done.stdout, done.stderr)
         except subprocess.TimeoutExpired as late:
             status, output = -signal.SIGKILL, (late.stdout, late.stderr)
+        finally:
+            relayed = relay.finish() if relay else b""
+        written = output[1] or relayed
+        written = written.encode(errors="replace") if isinstance(written, str) else written
+        lib.recorder_set_error_output(recorder, written, len(written))
         pointer = call(lib.recorder_finish, recorder, status, c_options(options))
     finally:
         lib.recorder_free(recorder)

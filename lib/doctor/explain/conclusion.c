@@ -1,0 +1,305 @@
+/* The facts about packages, and the outcome in words. */
+#include "doctor/diagnosis.h"
+#include "report/outcome.h"
+
+struct tally {
+    size_t causes;             /* the findings that come first */
+    size_t roots, clear_roots; /* among them; the latter are more than notes */
+    size_t by_severity[FATINSPECT_SEVERITY_ERROR + 1];
+    size_t binaries, excused;
+    fatinspect_works works;
+    bool single_kernels_fail;
+    bool has_open_gap; /* one that is undecided, or a verdict that is not settled */
+    bool has_fault;    /* that bears on a running program, as a mismatch with nvcc does not */
+};
+
+static void count_findings(const struct diagnosis *diagnosis, struct tally *tally)
+{
+    const fatinspect_finding *all = diagnosis->report->findings.items;
+    FOR_EACH (finding, diagnosis->report->findings) {
+        bool is_clear = finding->severity != FATINSPECT_SEVERITY_NOTE;
+        bool is_root_cause = (size_t)(finding - all) < tally->causes && !finding->root_number;
+        tally->by_severity[finding->severity]++;
+        tally->roots += is_root_cause;
+        tally->clear_roots += is_root_cause && is_clear;
+        tally->single_kernels_fail |= finding->kernels &&
+                                      (!finding->intent || equal(finding->code, "used-stub")) &&
+                                      (is_clear || equal(finding->code, "kernel-missing"));
+        tally->has_open_gap |=
+            finding->intent == FATINSPECT_INTENT_UNDECIDED || equal(finding->code, "unsettled");
+        tally->has_fault |= is_clear && !equal(finding->code, "nvcc-mismatch");
+    }
+}
+
+static struct fact_verdict binary_verdict(const struct diagnosis *diagnosis,
+                                          const struct binary *binary, size_t device)
+{
+    const fatinspect_answer *answer = answer_on(diagnosis, binary, device);
+    return answer ? (struct fact_verdict){answer->verdict, fatinspect_answer_works(answer)}
+                  : (struct fact_verdict){0};
+}
+
+/* Its verdict leaves out the intended gaps. */
+static struct fact_verdict package_verdict(const struct diagnosis *diagnosis,
+                                           const struct package *package, size_t device)
+{
+    const fatinspect_outcome *whole = fatinspect_report_outcome(diagnosis->report, device);
+    size_t index = 0;
+    while (fatinspect_scan_bundle(diagnosis->scan, index) != package->main->file->bundle)
+        index++;
+    fatinspect_works works = fatinspect_outcome_works(fatinspect_outcome_part(whole, index));
+    fatinspect_verdict worst =
+        works == FATINSPECT_WORKS_AFTER_JIT ? FATINSPECT_VERDICT_JIT : FATINSPECT_VERDICT_NATIVE;
+    bool any_runs = false;
+    for (const struct binary *file = package->files; file; file = file->next_of_package) {
+        struct fact_verdict its = binary_verdict(diagnosis, file, device);
+        worst = its.works < FATINSPECT_WORKS_NOT_NEEDED ? MIN(worst, its.verdict) : worst;
+        any_runs |= its.verdict >= FATINSPECT_VERDICT_PARTIAL && has_own_code(file);
+    }
+    return (struct fact_verdict){
+        worst == FATINSPECT_VERDICT_NONE && any_runs ? FATINSPECT_VERDICT_PARTIAL : worst, works};
+}
+
+/* Of a package if `binary` is NULL. */
+static bool note_verdicts(struct diagnosis *diagnosis, fatinspect_fact fact,
+                          const struct package *package, const struct binary *binary)
+{
+    fact.verdicts = fatinspect_arena_alloc(&diagnosis->report->arena, diagnosis->devices.count + 1,
+                                           sizeof *fact.verdicts, diagnosis->error);
+    for (size_t i = 0; fact.verdicts && i < diagnosis->devices.count; i++)
+        fact.verdicts[i] =
+            binary ? binary_verdict(diagnosis, binary, i) : package_verdict(diagnosis, package, i);
+    fact.package = package ? package->label : NULL;
+    fact.verdict_count = diagnosis->devices.count;
+    return fact.verdicts && fatinspect_diagnosis_add_fact(diagnosis, fact);
+}
+
+static bool note_package(struct diagnosis *diagnosis, const struct package *package)
+{
+    char note[128];
+    struct text text = text_in(note, sizeof note);
+    if (package->tag.version)
+        fatinspect_text_add(&text, "named for CUDA %s", fatinspect_cuda_tag_text(package->tag).s);
+    if (package->runtime)
+        fatinspect_text_join(&text, ", ", "needs the CUDA %u runtime", package->runtime / 1000);
+    fatinspect_fact fact = {FATINSPECT_TOPIC_PACKAGE, package->main->shown,
+                            .note = text.length ? note : NULL, .toolkit = package->main->toolkit};
+    return note_verdicts(diagnosis, fact, package, NULL);
+}
+
+static bool note_binaries(struct diagnosis *diagnosis, struct tally *tally)
+{
+    FOR_EACH (package, diagnosis->packages)
+        if ((*package)->main && !note_package(diagnosis, *package))
+            return false;
+    FOR_EACH (item, diagnosis->binaries) {
+        const struct binary *binary = *item;
+        if (!has_gpu_code(binary))
+            continue;
+        fatinspect_fact fact = {FATINSPECT_TOPIC_BINARY, binary->shown, .note = binary->excuse,
+                                .toolkit = binary->toolkit};
+        if (!note_verdicts(diagnosis, fact, binary->package, binary))
+            return false;
+        tally->binaries++;
+        tally->excused += binary->excuse != NULL;
+    }
+    FOR_EACH (outcome, diagnosis->report->outcomes) {
+        if (diagnosis->unread && (*outcome)->facts.works != FATINSPECT_WORKS_NO)
+            (*outcome)->facts = UNSURE_FITNESS;
+        tally->works = fatinspect_works_worse(tally->works, (*outcome)->facts.works);
+    }
+    return !tally->excused || fatinspect_diagnosis_note(
+                                  diagnosis, FATINSPECT_TOPIC_INTENDED, NULL,
+                                  "%zu of %s with GPU code %s intended gaps: code for other GPUs, "
+                                  "which does not count.",
+                                  tally->excused, fatinspect_count_text(tally->binaries, "file").s,
+                                  tally->excused == 1 ? "has" : "have");
+}
+
+static void describe_state(const struct diagnosis *diagnosis, const struct tally *tally,
+                           struct text *text)
+{
+    char counts[128];
+    struct text list = text_in(counts, sizeof counts);
+    for (int severity = FATINSPECT_SEVERITY_ERROR; severity >= 0; severity--)
+        if (tally->by_severity[severity])
+            fatinspect_text_join(
+                &list, ", ", "%s",
+                fatinspect_count_text(tally->by_severity[severity],
+                                      fatinspect_severity_name((fatinspect_severity)severity))
+                    .s);
+    SENTENCE(text, "%s.", list.length ? counts : "No findings");
+    if (diagnosis->went_well)
+        SENTENCE(text, "The program used the GPU, and none of its kernels failed.");
+    else if (!tally->binaries)
+        SENTENCE(text, "It found %s%s.",
+                 fatinspect_scan_no_code_text(diagnosis->scan, counts, sizeof counts),
+                 diagnosis->request.pid || diagnosis->run ? " among what was loaded"
+                 : diagnosis->request.prefix && !diagnosis->is_image
+                     ? ", but archives and images within a folder are left to `fatinspect check`"
+                     : "");
+    else if (!diagnosis->devices.count)
+        SENTENCE(text, "Without a GPU, the GPU code was not judged.");
+    else if (tally->works >= FATINSPECT_WORKS_NOT_NEEDED && !diagnosis->unread &&
+             !tally->single_kernels_fail)
+        SENTENCE(text, "The kernels%s cover each GPU judged%s.",
+                 diagnosis->unchecked == ALL_SYMPTOMS ? " that were read" : "",
+                 tally->works == FATINSPECT_WORKS_AFTER_JIT ? ", in part by JIT" : ", natively");
+}
+
+static bool lacks_driver_version(const struct diagnosis *diagnosis)
+{
+    FOR_EACH (device, diagnosis->devices)
+        if (!device->driver.cuda)
+            return true;
+    return false;
+}
+
+/* What keeps us from ruling the error out, as the end of a sentence; NULL if nothing does. */
+static const char *obstacle_to_all_clear(const struct diagnosis *diagnosis,
+                                         const struct tally *tally)
+{
+    unsigned symptoms = diagnosis->told.symptoms;
+    bool needs_code = !symptoms || (symptoms & (CODE_SYMPTOMS | SYMPTOM_TRAP));
+    if (symptoms & SYMPTOM_MACHINE)
+        return "files do not show the state of the GPU and its services";
+    if (diagnosis->unread)
+        return "not all could be read";
+    if (!diagnosis->devices.count)
+        return "not all could be judged without a GPU";
+    if ((symptoms & SYMPTOM_NO_DRIVER) && diagnosis->request.device_count)
+        return "the driver itself was not tried: run this on that machine, without --gpu";
+    if ((symptoms & (SYMPTOM_PTX | SYMPTOM_BAD_IMAGE | SYMPTOM_OLD_DRIVER)) &&
+        lacks_driver_version(diagnosis))
+        return "it depends on the driver, which --driver names";
+    if (symptoms ? symptoms & diagnosis->unchecked : diagnosis->unchecked == ALL_SYMPTOMS)
+        return "it may lie in what was skipped";
+    if (tally->has_open_gap)
+        return "it is undecided whether all the GPU code runs";
+    if (needs_code && !tally->binaries)
+        return "there was no GPU code to judge";
+    if (symptoms & LIBRARY_SYMPTOMS)
+        return "only the libraries of CUDA and of frameworks are checked";
+    if (symptoms & (SYMPTOM_NVCC_MAJOR | SYMPTOM_NVCC_MINOR | SYMPTOM_UNKNOWN_ARCH))
+        return "the build may use another compiler than those found here, or ask for another GPU";
+    if (tally->has_fault)
+        return "it may follow from the other findings";
+    return symptoms ? "a program can make or fetch GPU code as it runs" : NULL;
+}
+
+/* The error in a few words; NULL if none was given or seen. */
+static const char *name_of_error(struct diagnosis *diagnosis)
+{
+    const struct error_text *told = &diagnosis->told;
+    bool is_given = diagnosis->request.error_text || (diagnosis->run && diagnosis->run->status);
+    const char *name =
+        told->name && (told->symptoms || !told->is_unknown) ? told->name : told->line;
+    if (told->gpu_was_unused && !(is_given && *name))
+        name = "the program used no GPU";
+    else if (!is_given && !told->symptoms)
+        return NULL;
+    return fatinspect_arena_printf(&diagnosis->report->arena, diagnosis->error, "%.*s",
+                                   (int)MIN(strlen(name) - ends_with(name, "."), (size_t)160),
+                                   name);
+}
+
+static void describe_error(const struct diagnosis *diagnosis, const struct tally *tally,
+                           const char *name, struct text *text)
+{
+    const struct error_text *told = &diagnosis->told;
+    const char *obstacle = obstacle_to_all_clear(diagnosis, tally);
+    bool is_silent =
+        told->gpu_was_unused && !diagnosis->request.error_text && !diagnosis->run->status;
+    if (tally->roots && is_silent)
+        SENTENCE(text, "%s can explain why the program used no GPU.",
+                 fatinspect_count_text(tally->roots, "finding").s);
+    else if (tally->clear_roots)
+        SENTENCE(text, "%s can cause \"%s\".", fatinspect_count_text(tally->roots, "finding").s,
+                 name);
+    else if (tally->roots)
+        SENTENCE(text, "No clear fault causes \"%s\", but %s could.", name,
+                 fatinspect_count_text(tally->roots, "note").s);
+    else if (is_silent)
+        SENTENCE(text,
+                 "The program used no GPU, and nothing that it loaded or missed explains that. "
+                 "Check that it asks for one.");
+    else if (told->is_unknown || !told->name)
+        SENTENCE(text, "%s no error that fatinspect knows, so nothing is ruled out%s%s%s.",
+                 *name ? "The text ends with" : "There is", *name ? ": \"" : "", name,
+                 *name ? "\"" : "");
+    else if (obstacle)
+        SENTENCE(text, "No cause of \"%s\" was found, but none is ruled out: %s.", name, obstacle);
+    else
+        SENTENCE(text,
+                 "Nothing here can cause \"%s\". It is no kernel image problem, so look at the "
+                 "program and its input.",
+                 name);
+    if (diagnosis->error_origin && !tally->clear_roots)
+        SENTENCE(text, "That text stands in %s.", diagnosis->error_origin);
+    if (told->hint)
+        SENTENCE(text, "%s", told->hint);
+}
+
+/* Of the first finding, with its package or file as the subject. */
+static const char *headline_of(struct diagnosis *diagnosis, const struct tally *tally)
+{
+    const fatinspect_finding *first = diagnosis->report->findings.items;
+    if (!diagnosis->details.count ||
+        !(tally->clear_roots || (!tally->roots && first->severity == FATINSPECT_SEVERITY_ERROR)))
+        return NULL;
+    struct arena *arena = &diagnosis->report->arena;
+    const char *owner = first->package ? first->package
+                        : first->path  ? base_name(first->path)
+                                       : NULL;
+    if (diagnosis->details.items->headline)
+        return fatinspect_arena_copy(arena, diagnosis->details.items->headline, diagnosis->error);
+    if (owner && diagnosis->details.items->predicate)
+        return fatinspect_arena_printf(arena, diagnosis->error, "%s %s", owner,
+                                       diagnosis->details.items->predicate);
+    return first->package || (owner && first->error)
+               ? fatinspect_arena_printf(arena, diagnosis->error, "%s: %s", owner, first->message)
+               : first->message;
+}
+
+const fatinspect_survey *fatinspect_conclude(struct diagnosis *diagnosis)
+{
+    struct tally tally = {.works = FATINSPECT_WORKS_NOT_NEEDED};
+    if (!fatinspect_order_by_cause(diagnosis, &tally.causes) || !note_binaries(diagnosis, &tally))
+        return NULL;
+    count_findings(diagnosis, &tally);
+    char conclusion[FATINSPECT_TEXT_SIZE];
+    struct text text = text_in(conclusion, sizeof conclusion);
+    describe_state(diagnosis, &tally, &text);
+    const char *error = name_of_error(diagnosis);
+    if (error)
+        describe_error(diagnosis, &tally, error, &text);
+    if (!diagnosis->run && !diagnosis->request.pid && !tally.by_severity[FATINSPECT_SEVERITY_ERROR])
+        SENTENCE(&text,
+                 "Files do not show which libraries a program opens, or what it compiles: "
+                 "`fatinspect doctor -- COMMAND` watches a run%s.",
+                 diagnosis->is_image ? " inside the container" : "");
+
+    struct arena *arena = &diagnosis->report->arena;
+    fatinspect_survey *survey = fatinspect_arena_alloc(arena, 1, sizeof *survey, diagnosis->error);
+    fatinspect_device *devices = fatinspect_arena_alloc(arena, diagnosis->devices.count + 1,
+                                                        sizeof *devices, diagnosis->error);
+    fatinspect_fact *facts =
+        fatinspect_arena_alloc(arena, diagnosis->facts.count + 1, sizeof *facts, diagnosis->error);
+    const char *copy = fatinspect_arena_copy(arena, conclusion, diagnosis->error);
+    if (!survey || !devices || !facts || !copy)
+        return NULL;
+    *survey = (fatinspect_survey){devices,
+                                  facts,
+                                  .cause_count = tally.causes,
+                                  .error = error,
+                                  .headline = headline_of(diagnosis, &tally),
+                                  .conclusion = copy};
+    const char *message = survey->headline ? diagnosis->report->findings.items->message : NULL;
+    if (message && diagnosis->details.items->headline && !equal(message, survey->headline))
+        survey->detail = message;
+    FOR_EACH (device, diagnosis->devices)
+        devices[survey->device_count++] = *device;
+    FOR_EACH (fact, diagnosis->facts)
+        facts[survey->fact_count++] = *fact;
+    return survey;
+}

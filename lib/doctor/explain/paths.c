@@ -1,0 +1,81 @@
+/* Commands that change where the loader looks. */
+#include "doctor/explain/remedies.h"
+
+#define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+-=/:,"
+
+struct words fatinspect_quoted(const char *word)
+{
+    struct words quoted;
+    struct text text = text_in(quoted.s, sizeof quoted.s);
+    const char *quote = *word && !word[strspn(word, PLAIN)] ? "" : "'";
+    fatinspect_text_add(&text, "%s", quote);
+    for (; *word; word++)
+        fatinspect_text_add(&text, "%s%c", *word == '\'' ? "'\\'" : "", *word);
+    fatinspect_text_add(&text, "%s", quote);
+    /* A word that was cut short could leave its quote open. */
+    return text.length < FATINSPECT_TEXT_SIZE / 2 ? quoted : (struct words){"FOLDERS"};
+}
+
+struct words fatinspect_step_to_folders_like(const struct diagnosis *diagnosis,
+                                             const struct need *need)
+{
+    struct words folders;
+    struct text list = text_in(folders.s, sizeof folders.s);
+    fatinspect_text_add(&list, "%s", fatinspect_path_folder(need->off_path->path).s);
+    if (fatinspect_is_windows_name(need->name))
+        return fatinspect_words("Put %s on PATH.", folders.s);
+    FOR_EACH_NEED (other, diagnosis, NEEDS_LIBRARY) {
+        struct path folder = fatinspect_path_folder(other->off_path ? other->off_path->path : "");
+        if (other->off_path && other->package == need->package && !other->provider &&
+            (!other->user || other->user->in_use) && !strstr(folders.s, folder.s) &&
+            list.length + strlen(folder.s) < FATINSPECT_TEXT_SIZE / 2 - 8)
+            fatinspect_text_add(&list, ":%s", folder.s);
+    }
+    if (diagnosis->knows_variables)
+        return fatinspect_words("Put %s on LD_LIBRARY_PATH, %s.", folders.s,
+                                is_sif(diagnosis) ? "in %environment"
+                                                  : "with ENV in the Dockerfile");
+    /* An empty entry would stand for the working folder. */
+    return fatinspect_words(
+        "Run `export LD_LIBRARY_PATH=%s%s`.", fatinspect_quoted(folders.s).s,
+        fatinspect_diagnosis_variable(diagnosis, "LD_LIBRARY_PATH") ? ":$LD_LIBRARY_PATH" : "");
+}
+
+struct words fatinspect_step_off_variable(const struct diagnosis *diagnosis, const char *variable,
+                                          const char *entry)
+{
+    const char *value = fatinspect_diagnosis_variable(diagnosis, variable);
+    if (!value || diagnosis->is_image)
+        return fatinspect_words("Take %s off %s.", entry, variable);
+    struct words rest;
+    struct text list = text_in(rest.s, sizeof rest.s);
+    for (struct path item; fatinspect_path_next(&value, ":", &item);)
+        if (*item.s && !equal(item.s, entry))
+            fatinspect_text_join(&list, ":", "%s", item.s);
+    if (strstr(rest.s, entry) && strchr(rest.s, ' '))
+        return fatinspect_words("Take %s off %s.", entry, variable);
+    return list.length ? fatinspect_words("Run `export %s=%s`, which leaves out %s.", variable,
+                                          fatinspect_quoted(rest.s).s, entry)
+                       : fatinspect_words("Run `unset %s`.", variable);
+}
+
+struct words fatinspect_step_past_copy(const struct diagnosis *diagnosis, const struct need *need)
+{
+    if (need->entry)
+        return fatinspect_step_off_variable(diagnosis, need->through, need->entry);
+    if (need->bundled && !equal(need->through, "an earlier load")) {
+        struct need moved = {
+            .name = need->name, .package = need->package, .off_path = need->bundled};
+        return fatinspect_step_to_folders_like(diagnosis, &moved);
+    }
+    return fatinspect_words("Import %s before whatever loads the other copy.",
+                            owner_name(need->user));
+}
+
+struct words fatinspect_step_to_link(const char *target, const char *name)
+{
+    struct path folder = fatinspect_path_folder(target);
+    return fatinspect_words("Run `ln -s %s %s`, and see that this folder is on LD_LIBRARY_PATH.",
+                            fatinspect_quoted(target).s,
+                            fatinspect_quoted(fatinspect_path("%s/%s", folder.s, name).s).s);
+}

@@ -1,0 +1,66 @@
+/*
+ * Commands to paste. Each stands in backticks, and no name can add to it. A step is a sentence.
+ * Versions come only from installed records, file names, the driver and known_packages.c.
+ */
+#pragma once
+
+#include "doctor/needs/need.h"
+
+/* With the installer that brought `like`; if that is NULL, with the environment's. */
+struct words fatinspect_install_command(const struct diagnosis *diagnosis,
+                                        const struct package *like, const char *options,
+                                        const char *name, const char *range);
+struct words fatinspect_upgrade_command(const struct diagnosis *diagnosis,
+                                        const struct package *package);
+/* The same release again, and nothing else. `options` ends with a space, unless it is empty. */
+struct words fatinspect_reinstall_command(const struct diagnosis *diagnosis,
+                                          const struct package *package, const char *options);
+struct words fatinspect_extra_command(const struct diagnosis *diagnosis,
+                                      const struct package *package, const char *extra);
+struct words fatinspect_uninstall_command(const struct package *a, const struct package *b);
+/* For one of NVIDIA's libraries, by its file name. Empty unless we are sure of its package. */
+struct words fatinspect_library_command(const struct diagnosis *diagnosis,
+                                        const struct package *like, const char *name,
+                                        unsigned cuda_major);
+
+/* To the release that another package pins. Empty if that is installed. Accepts NULL. */
+struct words fatinspect_step_to_restore(const struct diagnosis *diagnosis,
+                                        const struct package *package);
+/* To a build of an extension for the framework that is installed. */
+struct words fatinspect_step_to_match(const struct diagnosis *diagnosis,
+                                      const struct package *extension);
+struct words fatinspect_step_to_gpu_build(const struct diagnosis *diagnosis,
+                                          const struct package *package);
+/* To the published build that suits all the GPUs and their drivers. Empty if we know of none. */
+struct words fatinspect_step_to_published_build(const struct diagnosis *diagnosis,
+                                                const struct package *package);
+
+/* ---- paths.c ---- */
+
+/* As one word for a shell. */
+struct words fatinspect_quoted(const char *word);
+/* Makes the loader look where the copy lies, and where the others that its package misses do. */
+struct words fatinspect_step_to_folders_like(const struct diagnosis *diagnosis,
+                                             const struct need *need);
+struct words fatinspect_step_off_variable(const struct diagnosis *diagnosis, const char *variable,
+                                          const char *entry);
+/* Keeps the loader from the copy that provides a need. */
+struct words fatinspect_step_past_copy(const struct diagnosis *diagnosis, const struct need *need);
+struct words fatinspect_step_to_link(const char *target, const char *name);
+
+/* ---- Facts that the steps go by ---- */
+
+/* Whether all the GPUs and their drivers can use some toolkit of this major. */
+bool fatinspect_cuda_major_suits(const struct diagnosis *diagnosis, unsigned major);
+/* The library in a wheel such as "nvidia-cudnn-cu12", or NULL. */
+const struct known_library *fatinspect_library_of_wheel(const char *name);
+
+static inline bool fatinspect_is_gpu_extra(const char *extra)
+{
+    return (strstr(extra, "cuda") || strstr(extra, "gpu") || fatinspect_cuda_tag(extra).version) &&
+           !strstr(extra, "test") && !strstr(extra, "dev");
+}
+
+/* In gpu_builds.c: for an extension with GPU code whose framework has none. */
+bool fatinspect_report_cpu_framework(struct diagnosis *diagnosis, const struct need *need,
+                                     struct finding_details details);

@@ -1,0 +1,145 @@
+/* A run that was watched: its program, its variables, and the libraries that it got or missed. */
+#include "doctor/needs/need.h"
+#include "package/grouping.h"
+
+/* A record is of this installation if its program lies there, or no other one was named. */
+static bool is_run_here(const fatinspect_diagnosis *request, const fatinspect_trace *trace)
+{
+    struct stat status;
+    if (!trace || !trace->program || request->pid || request->python ||
+        stat(trace->program, &status) != 0)
+        return false;
+    struct path prefix = fatinspect_root_resolve(OUR_ROOT, request->prefix ? request->prefix : "/");
+    return !request->prefix ||
+           (*prefix.s && starts_with(trace->program, fatinspect_path("%s/", prefix.s).s));
+}
+
+static void add_failures(const fatinspect_trace *run, struct error_text *told)
+{
+    FOR_EACH (call, run->calls)
+        if (!asks_for_function(call))
+            fatinspect_add_cuda_error(told, call->cuda_error);
+    FOR_EACH (file, run->files)
+        FOR_EACH (kernel, file->kernels)
+            if (kernel->is_reached && kernel->cuda_error)
+                fatinspect_add_cuda_error(told, kernel->cuda_error);
+    /* An exception that has nothing to do with GPUs explains why none was used. */
+    if (!fatinspect_trace_used_gpu(run) && !told->symptoms && !(run->status && told->exception))
+        fatinspect_add_unused_gpu(told);
+}
+
+bool fatinspect_read_symptoms(struct diagnosis *diagnosis)
+{
+    fatinspect_diagnosis *request = &diagnosis->request;
+    const fatinspect_trace *run = diagnosis->run = request->run ? request->run
+                                                   : is_run_here(request, request->used)
+                                                       ? request->used
+                                                       : NULL;
+    if (request->run && (request->pid || request->used))
+        return FAIL(diagnosis->error, FATINSPECT_INVALID_ARGUMENT,
+                    "a run that was watched goes with neither a process nor another record");
+    const char *text = request->error_text;
+    if (run && run->error_output &&
+        !(text = DIAGNOSIS_TEXT(diagnosis, "%s\n%s", run->error_output, text ? text : "")))
+        return false;
+    fatinspect_read_error_text(text, &diagnosis->told);
+    if (run && !fatinspect_trace_went_well(run))
+        add_failures(run, &diagnosis->told);
+    return true;
+}
+
+static bool gather_opened(struct diagnosis *diagnosis, const char *path, const char *name)
+{
+    struct binary *binary;
+    if (!fatinspect_gather_binary(diagnosis, path, &binary))
+        return false;
+    if (!binary)
+        return true;
+    binary->is_loaded = binary->in_use = true;
+    binary->installed |= fatinspect_python_package_length(path) != 0;
+    return fatinspect_diagnosis_keep_first(diagnosis, &diagnosis->loaded, name, binary) &&
+           fatinspect_diagnosis_keep_first(diagnosis, &diagnosis->loaded, stem_key(name).s, binary);
+}
+
+static struct words how_it_ended(const fatinspect_trace *run)
+{
+    uint64_t launches = 0;
+    FOR_EACH (file, run->files)
+        launches += file->launches;
+    struct words ending = !run->has_status ? (struct words){"ended"}
+                          : run->status < 0
+                              ? fatinspect_words("was killed by signal %d", -run->status)
+                              : fatinspect_words("exited with status %d", run->status);
+    return fatinspect_words("%s, after %s%s on a GPU", ending.s,
+                            launches ? fatinspect_words("%llu", (unsigned long long)launches).s
+                                     : "no",
+                            launches == 1 ? " launch" : " launches");
+}
+
+bool fatinspect_gather_run(struct diagnosis *diagnosis)
+{
+    const fatinspect_trace *run = diagnosis->run;
+    if (diagnosis->is_image)
+        return FAIL(diagnosis->error, FATINSPECT_INVALID_ARGUMENT,
+                    "%s is a container, and the command ran outside it; run fatinspect inside",
+                    diagnosis->request.prefix);
+    struct path program = fatinspect_root_resolve(OUR_ROOT, run->program ? run->program : "");
+    bool ok =
+        fatinspect_diagnosis_note(diagnosis, FATINSPECT_TOPIC_RUN,
+                                  run->program ? run->program : NULL, "%s", how_it_ended(run).s) &&
+        gather_opened(diagnosis, program.s, base_name(program.s)) &&
+        fatinspect_gather_binary(diagnosis, program.s, &diagnosis->program);
+    FOR_EACH (library, run->libraries) {
+        const char *name = base_name(library->name);
+        if (library->path && library->is_opened)
+            ok = ok && gather_opened(diagnosis, library->path, name);
+        else if (!library->path && name == library->name)
+            ok = ok && fatinspect_map_set(&diagnosis->missed, name, library, diagnosis->error);
+    }
+    FOR_EACH (file, run->files)
+        if (file->path)
+            ok = ok && gather_opened(diagnosis, file->path, base_name(file->path));
+    return ok;
+}
+
+/* It has shown that all which it loaded works, unless other GPUs are asked about. */
+static bool settles_all(const struct diagnosis *diagnosis)
+{
+    FOR_EACH (device, diagnosis->devices) {
+        bool was_tried = false;
+        FOR_EACH (used, diagnosis->run->devices)
+            was_tried |= (*used)->arch == device->arch &&
+                         (!device->driver.cuda || (*used)->driver.cuda == device->driver.cuda);
+        if (!was_tried)
+            return false;
+    }
+    return fatinspect_trace_went_well(diagnosis->run) && !diagnosis->request.error_text;
+}
+
+/*
+ * What the run never touched cannot have hurt it. But a run that stopped early has not opened all
+ * that it would have, and compilers are programs of their own.
+ */
+void fatinspect_keep_to_what_ran(struct diagnosis *diagnosis)
+{
+    if (!diagnosis->run || !diagnosis->run->program)
+        return;
+    diagnosis->went_well = settles_all(diagnosis);
+    FOR_EACH (package, diagnosis->packages)
+        (*package)->is_unused = (*package)->nearness == FAR;
+    FOR_EACH (binary, diagnosis->binaries)
+        if ((*binary)->is_loaded && (*binary)->package)
+            (*binary)->package->is_unused = false;
+    FOR_EACH (package, diagnosis->packages)
+        for (size_t i = 0; (*package)->known->names && i < diagnosis->packages.count; i++)
+            if (diagnosis->packages.items[i]->known == (*package)->known)
+                (*package)->is_unused &= diagnosis->packages.items[i]->is_unused;
+    FOR_EACH (item, diagnosis->binaries) {
+        struct binary *binary = *item;
+        const struct package *package = binary->package;
+        bool may_follow =
+            !diagnosis->went_well && package &&
+            (!package->is_unused || (package->pin && !package->pin->package->is_unused));
+        binary->in_use &= binary->is_loaded || may_follow;
+    }
+}

@@ -1,0 +1,223 @@
+/* Findings about libraries that the loader cannot find. */
+#include "doctor/explain/remedies.h"
+#include "package/grouping.h"
+
+/* An error about some other library is not this one's doing. */
+static unsigned symptoms_of_missing(const struct error_text *told, const char *name)
+{
+    for (size_t i = 0; i < told->wanted_count; i++)
+        if (equal(title_of(told->wanted[i].s), title_of(name)))
+            return SYMPTOM_MISSING_LIBRARY;
+    return told->wanted_count ? 0 : SYMPTOM_MISSING_LIBRARY;
+}
+
+/* The CUDA major that the user of a library was built for; 0 if that is not known. */
+static unsigned cuda_major_for(const struct need *need, const struct package *package,
+                               const struct known_library *library)
+{
+    if (library->has_cuda_numbers && soname_major(need->name))
+        return soname_major(need->name);
+    if (need->user && need->user->toolkit)
+        return major_of(need->user->toolkit);
+    if (package && (package->main || package->runtime))
+        return major_of(package->main ? package->main->toolkit : package->runtime);
+    package = need->other_major ? need->other_major->package : NULL;
+    return package && library->is_extra ? major_of(package->tag.version) : 0;
+}
+
+/* Such as "cuDNN 8". For the runtime, "CUDA 11". */
+static struct words title_with_major(const char *name)
+{
+    const char *library = fatinspect_runtime_version(name) ? "CUDA" : title_of(name);
+    return soname_major(name) && fatinspect_library_named(name)
+               ? fatinspect_words("%s %u", library, soname_major(name))
+               : fatinspect_words("%s", library);
+}
+
+static void describe_other_major(const struct diagnosis *diagnosis, const struct need *need,
+                                 struct text *text)
+{
+    const struct binary *other = need->other_major;
+    struct release release = fatinspect_release_of(diagnosis, other);
+    struct words title = title_with_major(base_name(other->path));
+    if (other->package)
+        SENTENCE(text, "What is installed is %s, from %s.", title.s, other->package->label);
+    else
+        SENTENCE(text, "What is installed is %s%s, in %s.",
+                 *release.text.s ? title_of(need->name) : title.s, release.text.s,
+                 fatinspect_path_folder(other->shown).s);
+}
+
+/* A package that names the library's wheel in its record also knows where to find that. */
+static bool advise_by_record(const struct diagnosis *diagnosis, const struct package *package,
+                             const struct known_library *library, struct text *text)
+{
+    for (const struct need *it = package ? package->needs : NULL; it; it = it->next_of_package) {
+        if (fatinspect_library_of_wheel(it->name) != library)
+            continue;
+        if (it->from && fatinspect_version_is_in(it->from->version, it->wanted->range) == HOLDS)
+            SENTENCE(text, "Run %s: %s has lost files.",
+                     fatinspect_reinstall_command(diagnosis, it->from, "").s, it->from->name);
+        else if (*it->wanted->extra.s)
+            SENTENCE(text, "Run %s.",
+                     fatinspect_extra_command(diagnosis, package, it->wanted->extra.s).s);
+        else
+            SENTENCE(
+                text, "Run %s, as %s asks.",
+                fatinspect_install_command(diagnosis, package, "", it->name, it->wanted->range).s,
+                package->label);
+        return true;
+    }
+    return false;
+}
+
+/* A build for what is installed is no way out if this GPU cannot use that. */
+static bool suits_gpus(const struct diagnosis *diagnosis, const struct binary *library)
+{
+    const struct known_library *known = fatinspect_library_named(base_name(library->path));
+    unsigned major = known && known->has_cuda_numbers ? soname_major(base_name(library->path))
+                                                      : major_of(library->toolkit);
+    return !major || fatinspect_cuda_major_suits(diagnosis, major);
+}
+
+static void advise_on_missing(const struct diagnosis *diagnosis, const struct need *need,
+                              const struct package *package, struct text *text)
+{
+    const struct known_library *library = fatinspect_library_named(need->name);
+    const struct binary *other = need->other_major;
+    if (!library) {
+        SENTENCE(text, "Install the package that has %s.", need->name);
+        return;
+    }
+    if (advise_by_record(diagnosis, package, library, text))
+        return;
+    const struct package *like = package ? package : other ? other->package : NULL;
+    struct words command = fatinspect_library_command(diagnosis, like, need->name,
+                                                      cuda_major_for(need, package, library));
+    bool is_runtime = fatinspect_runtime_version(need->name);
+    bool offers_build = other && package && !fatinspect_library_of_wheel(package->name) &&
+                        suits_gpus(diagnosis, other);
+    /* Where the runtime is of another major, so are all the others. */
+    bool needs_all = other && is_runtime;
+    struct words build =
+        fatinspect_words("a build of %s for %s", package ? package->product : "",
+                         !other ? ""
+                         : library->has_cuda_numbers || library->is_extra
+                             ? fatinspect_words("%s %u", library->is_extra ? library->name : "CUDA",
+                                                soname_major(base_name(other->path)))
+                                   .s
+                             : "the CUDA version that is installed");
+    if (offers_build && needs_all)
+        SENTENCE(text, "Install %s.", build.s);
+    if (needs_all)
+        SENTENCE(text, "%s the libraries of %s, and put their folders on LD_LIBRARY_PATH.",
+                 offers_build ? "Or install" : "Install", title_with_major(need->name).s);
+    else if (*command.s)
+        SENTENCE(text, "Run %s%s.", command.s,
+                 like && !like->is_wheel
+                     ? ""
+                     : ", and put the folder of that library on LD_LIBRARY_PATH");
+    else
+        SENTENCE(text, "Install %s, and put its folder on %s.",
+                 is_runtime ? "the CUDA runtime" : title_with_major(need->name).s,
+                 fatinspect_is_windows_name(need->name) ? "PATH" : "LD_LIBRARY_PATH");
+    if (!needs_all && other && other->package && other->package->pin &&
+        strstr(command.s, other->package->name))
+        SENTENCE(text, "That replaces the version that %s needs.",
+                 other->package->pin->package->label);
+    if (offers_build && !needs_all)
+        SENTENCE(text, "Or install %s.", build.s);
+    SENTENCE(text, "A newer driver will not help, nor will a link to another major version.");
+}
+
+/* Python may have loaded it by its path, or a script may have put its folder on the loader's. */
+static bool may_be_found(const struct diagnosis *diagnosis, const struct need *need)
+{
+    if (!need->off_path || !need->user || need->basis == BY_RUN)
+        return false;
+    return need->loaded_by || diagnosis->may_set_library_path ||
+           (diagnosis->knows_variables && fatinspect_python_package_length(need->off_path->path) &&
+            !fatinspect_python_package_length(need->user->path) &&
+            fatinspect_is_library_name(base_name(need->user->path)));
+}
+
+static void describe_off_path(const struct diagnosis *diagnosis, const struct need *need,
+                              struct text *text, struct text *advice)
+{
+    struct path folder = fatinspect_path_folder(need->off_path->path);
+    SENTENCE(text, "It is installed in %s, but nothing looks there.", folder.s);
+    if (need->loaded_by)
+        SENTENCE(text, "So it is found only if %s is imported first.", need->loaded_by->name);
+    else if (may_be_found(diagnosis, need))
+        SENTENCE(text, "%s",
+                 diagnosis->may_set_library_path
+                     ? "A script that starts the program may add that folder."
+                     : "So it is found only by a Python that has loaded it already.");
+    SENTENCE(advice, "%s Installing it again will not help.",
+             fatinspect_step_to_folders_like(diagnosis, need).s);
+}
+
+/* Healthy programs ask for libraries that they can do without, and Python's modules link such. */
+static bool is_mere_probe(const struct need *need)
+{
+    const struct known_library *library = fatinspect_library_named(need->name);
+    if (!library || library->is_separate || !need->user)
+        return !library || library->is_separate;
+    if (!need->is_linked)
+        return library->is_optional || need->basis != BY_RUN ||
+               (library->is_extra && is_optional_module(need->user));
+    /* Unless the whole toolkit is of another major. */
+    return is_optional_module(need->user) && !fatinspect_runtime_version(need->name) &&
+           (!need->other_major || library->is_extra);
+}
+
+bool fatinspect_report_missing(struct diagnosis *diagnosis, const struct need *need)
+{
+    const struct known_library *library = fatinspect_library_named(need->name);
+    bool is_vital = !need->is_optional && (!need->is_linked || has_own_code(need->user) ||
+                                           fatinspect_runtime_version(need->name));
+    if (!library && !need->is_linked && !need->off_path && !need->other_major)
+        return true; /* all that we know of it is in the error already */
+    /* A request through ctypes or the like seems to come from Python itself. */
+    bool is_anonymous =
+        !need->user || (!need->is_linked && !need->package && need->basis == BY_RUN);
+    const struct package *package =
+        is_anonymous ? fatinspect_nearest_package(diagnosis) : need->package;
+    char message[FATINSPECT_TEXT_SIZE];
+    char remedy[FATINSPECT_TEXT_SIZE];
+    struct text text = text_in(message, sizeof message);
+    struct text advice = text_in(remedy, sizeof remedy);
+    SENTENCE(&text, "%s %s",
+             !need->user    ? "The error asks for"
+             : is_anonymous ? "The program asked for"
+                            : "needs",
+             need->name);
+    if (library)
+        fatinspect_text_add(&text, " (%s)",
+                            fatinspect_runtime_version(need->name)
+                                ? "the CUDA runtime"
+                                : title_with_major(need->name).s);
+    fatinspect_text_add(&text, ", which the loader cannot find.");
+    if (need->off_path) {
+        describe_off_path(diagnosis, need, &text, &advice);
+    } else if (need->other_major && !soname_major(need->name)) {
+        SENTENCE(&text, "It is installed only under a name with a version, as %s.",
+                 need->other_major->shown);
+        SENTENCE(&advice, "%s", fatinspect_step_to_link(need->other_major->path, need->name).s);
+    } else {
+        if (need->other_major)
+            describe_other_major(diagnosis, need, &text);
+        advise_on_missing(diagnosis, need, package, &advice);
+    }
+    struct finding_details details = fatinspect_unmet(need, "missing-library");
+    details.severity = is_vital && !may_be_found(diagnosis, need) ? FATINSPECT_SEVERITY_ERROR
+                                                                  : FATINSPECT_SEVERITY_WARNING;
+    details.remedy = remedy;
+    details.symptoms = symptoms_of_missing(&diagnosis->told, need->name);
+    details.cause = CAUSE_MISSING_LIBRARY;
+    details.is_named = fatinspect_error_misses(&diagnosis->told, need->name);
+    details.only_if_cause = !is_vital && (need->is_optional || is_mere_probe(need));
+    details.is_seen &= !is_mere_probe(need);
+    return is_anonymous ? fatinspect_diagnosis_add_finding(diagnosis, details, "%s", message)
+                        : fatinspect_diagnosis_say_it(diagnosis, details, "%s", message);
+}

@@ -1,0 +1,166 @@
+/*
+ * Whether anything would load an installed copy of a library that the loader does not find. Python
+ * packages load each other's libraries by path, and the loader then reuses them by name.
+ */
+#include "doctor/needs/need.h"
+#include "package/grouping.h"
+
+/* Extensions are imported after their framework. */
+static void link_to_frameworks(struct diagnosis *diagnosis)
+{
+    FOR_EACH (framework, diagnosis->packages) {
+        const char *libraries = (*framework)->has_binaries ? (*framework)->known->libraries : NULL;
+        for (size_t i = 0; libraries && i < diagnosis->binaries.count; i++) {
+            struct binary *user = diagnosis->binaries.items[i];
+            if (!user->file || !user->package || is_framework(user->package))
+                continue;
+            FOR_EACH (name, user->file->layout.linkage.needed) {
+                const struct binary *copy = fatinspect_installed_copy(diagnosis, *name);
+                if (fatinspect_starts_with_word(*name, libraries) &&
+                    (!copy || copy->package == *framework)) {
+                    user->package->framework = *framework;
+                    user->package->links_framework = user->links_framework = true;
+                }
+            }
+        }
+    }
+}
+
+static bool belongs_to_python(const struct diagnosis *diagnosis, const struct binary *binary)
+{
+    return fatinspect_python_package_length(binary->path) ||
+           is_python_module(base_name(binary->path)) ||
+           (diagnosis->prefix && starts_with(binary->path, diagnosis->prefix));
+}
+
+static bool loads_copy(const struct package *other, const void *copy)
+{
+    return other == ((const struct binary *)copy)->package || other->known->finds_wheels;
+}
+
+static bool is_package(const struct package *other, const void *sought)
+{
+    return other == sought;
+}
+
+/* Where a file belongs to no package, or is NVIDIA's, we do not know what loads it. */
+static bool may_load(struct diagnosis *diagnosis, const struct need *need,
+                     const struct binary *copy)
+{
+    const struct binary *user = need->user;
+    /* An image holds much that nothing loads, such as a toolkit that is on no path. */
+    if (diagnosis->knows_variables &&
+        !(belongs_to_python(diagnosis, copy) && belongs_to_python(diagnosis, user)))
+        return false;
+    if (!user->package || user->package == copy->package || is_nvidia_library(user) ||
+        is_framework(user->package))
+        return true;
+    return fatinspect_requires(diagnosis, user->package, loads_copy, copy);
+}
+
+/* The copy that a package's main file, or any file of a framework, has loaded before. */
+static struct words key_of_load(const struct package *package, const char *name)
+{
+    return fatinspect_words("%p %s", is_framework(package) ? NULL : (const void *)package, name);
+}
+
+static void take_installed_copy(struct diagnosis *diagnosis, struct need *need)
+{
+    struct binary *copy = fatinspect_installed_copy(diagnosis, need->name);
+    if (need->bundled || !copy || copy == need->provider)
+        return;
+    bool is_guess = need->user && need->basis != BY_RUN;
+    /* The error says that nothing has loaded it. */
+    bool is_loaded = is_guess && may_load(diagnosis, need, copy) &&
+                     (need->provider || !fatinspect_error_misses(&diagnosis->told, need->name));
+    bool system_comes_first = need->entry || (diagnosis->is_image && !diagnosis->knows_variables);
+    if (need->user && need->user->installed && (is_loaded || need->basis == BY_RUN))
+        need->bundled = copy;
+    if (is_loaded && !(need->provider && system_comes_first)) {
+        need->provider = copy;
+        need->through = "the environment";
+    } else if (!need->provider) {
+        need->off_path = copy;
+    }
+}
+
+static void reuse_earlier_load(struct diagnosis *diagnosis, const struct map *loaded,
+                               struct need *need)
+{
+    const struct package *package = need->package;
+    const struct need *first = fatinspect_map_find(loaded, key_of_load(NULL, need->name).s);
+    if (need->basis == BY_RUN || !need->user || !package || is_framework(package))
+        return;
+    if (first &&
+        (package->framework ||
+         (!need->provider &&
+          fatinspect_requires(diagnosis, package, is_package, first->package))) &&
+        !is_nvidia_library(need->user)) {
+        need->through = first->provider == need->provider ? need->through : "the framework";
+        need->provider = need->bundled = first->provider;
+        need->off_path = NULL;
+        need->entry = NULL;
+    } else if (first && first->provider == need->off_path) {
+        need->loaded_by = first->package;
+    }
+    first = fatinspect_map_find(loaded, key_of_load(package, need->name).s);
+    if (first && !need->provider) {
+        need->provider = need->bundled = first->provider;
+        need->through = "another file of its package";
+        need->off_path = NULL;
+    }
+}
+
+/* What a framework's libraries need is loaded with them. */
+static bool note_loads(struct diagnosis *diagnosis, struct map *loaded, struct need *need,
+                       const struct package *package)
+{
+    void **slot = fatinspect_map_slot(loaded, key_of_load(package, need->name).s, diagnosis->error);
+    if (!slot || *slot)
+        return slot != NULL;
+    struct need *load = *slot = fatinspect_diagnosis_alloc(diagnosis, 1, sizeof *load);
+    if (!load)
+        return false;
+    *load = (struct need){.package = package, .provider = need->provider};
+    for (struct need *next = need->provider->needs; next; next = next->next_of_user)
+        if (next->provider && next->is_linked && !note_loads(diagnosis, loaded, next, package))
+            return false;
+    return true;
+}
+
+void fatinspect_drop_orphans(struct diagnosis *diagnosis)
+{
+    FOR_EACH (binary, diagnosis->binaries)
+        if (!(*binary)->installed && (*binary)->users && !(*binary)->is_loaded)
+            (*binary)->in_use = false;
+    for (bool more = true; more;) {
+        more = false;
+        FOR_EACH_NEED (need, diagnosis, NEEDS_LIBRARY)
+            if ((!need->user || need->user->in_use) && need->provider &&
+                !need->provider->installed && !need->provider->in_use)
+                more = need->provider->in_use = true;
+    }
+}
+
+bool fatinspect_find_what_loads(struct diagnosis *diagnosis)
+{
+    struct map loaded = {0};
+    bool ok = true;
+    link_to_frameworks(diagnosis);
+    FOR_EACH_NEED (need, diagnosis, NEEDS_LIBRARY) {
+        need->package = need->user ? need->user->package : NULL;
+        take_installed_copy(diagnosis, need);
+    }
+    FOR_EACH_NEED (need, diagnosis, NEEDS_LIBRARY)
+        if (ok && need->package && need->provider && need->is_linked && need->user->in_use)
+            ok = note_loads(diagnosis, &loaded, need, need->package);
+    FOR_EACH_NEED (need, diagnosis, NEEDS_LIBRARY) {
+        reuse_earlier_load(diagnosis, &loaded, need);
+        if (need->provider && need->bundled && need->provider != need->bundled)
+            need->provider->intrusion =
+                (struct intrusion){need->through, need->entry, need->bundled};
+    }
+    fatinspect_map_release(&loaded);
+    fatinspect_drop_orphans(diagnosis);
+    return ok && !*diagnosis->error;
+}
