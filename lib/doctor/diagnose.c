@@ -61,8 +61,8 @@ static bool take_stock(struct diagnosis *diagnosis)
               fatinspect_choose_gpus(diagnosis) && fatinspect_open_binaries(diagnosis) &&
               fatinspect_resolve_libraries(diagnosis) && note_files_left_out(diagnosis) &&
               fatinspect_apply_compat_driver(diagnosis) && fatinspect_find_owners(diagnosis);
-    return ok && fatinspect_find_what_loads(diagnosis) && fatinspect_find_toolkits(diagnosis) &&
-           fatinspect_choose_builds(diagnosis) && fatinspect_bundle_by_owner(diagnosis);
+    return ok && fatinspect_find_toolkits(diagnosis) && fatinspect_choose_builds(diagnosis) &&
+           fatinspect_find_what_loads(diagnosis) && fatinspect_bundle_by_owner(diagnosis);
 }
 
 static bool find_needs(struct diagnosis *diagnosis)

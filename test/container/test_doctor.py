@@ -156,12 +156,12 @@ class Doctor(ImageTest):
         self.assertEqual(self.found(members, "A100@470"), ["warning compat-driver"])
 
     def test_a_compat_driver_serves_only_the_branches_that_it_lists(self):
-        members = {"app/k.so": self.code(80, toolkit=130)} | self.with_compat("595.45.04")
-        members[f"{COMPAT}/libcuda.so.595.45.04"] += b'{"driver":[535,570,580],"device":[1]}\0'
-        self.assertEqual(self.found(members, "A100@535.104.05"), ["warning compat-driver"])
-        self.assertEqual(self.found(members, "A100@550.54.15", status=1), ["error cannot-run"])
+        members = {"app/k.so": self.code(80)} | self.with_compat()
+        members[f"{COMPAT}/libcuda.so.550.54.15"] += b'{"driver":[470,535],"device":[1]}\0'
+        self.assertEqual(self.found(members, "A100@470.82.01"), ["warning compat-driver"])
+        self.assertEqual(self.found(members, "A100@510.47.03", status=1), ["error cannot-run"])
         on_path = ["LD_LIBRARY_PATH=/usr/local/cuda/compat"]
-        self.found(members, "A100@550.54.15", Env=on_path, status=1)
+        self.found(members, "A100@510.47.03", Env=on_path, status=1)
         self.assertRegex(self.report["headline"], "does not support the branch.* 803")
 
     def test_the_cache_of_an_image_is_made_anew(self):

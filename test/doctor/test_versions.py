@@ -130,7 +130,7 @@ class AnotherMajor(DoctorTest):
         self.wheel("cupy_cuda12x-13.6.0", *modules)
         report = self.doctor("env", *A100)
         self.assert_codes(report, "warning missing-library", "note cannot-run")
-        self.assertIn("Install a build of cupy for CUDA 78.", report["findings"][0]["remedy"])
+        self.assertIn("Or install a build of cupy for CUDA 78.", report["findings"][0]["remedy"])
 
     def test_all_that_a_package_misses_has_one_cause(self):
         self.wheel("nvidia_cuda_runtime_cu12-12.6.77", self.shared(f"{SITE}/libcudart.so.12"))
@@ -138,7 +138,7 @@ class AnotherMajor(DoctorTest):
         self.wheel("infer-1", self.shared(f"{SITE}/infer.so", code(80), needs=needs))
         first, second = self.doctor("env", *A100, status=1)["findings"]
         self.assertEqual((first["subject"], second["root"]), ("libcudart.so.11.0", 0))
-        self.assertIn("Install a build of infer for CUDA 12.", first["remedy"])
+        self.assertIn("Or install a build of infer for CUDA 12.", first["remedy"])
 
 
 class Demands(DoctorTest):

@@ -26,8 +26,7 @@ struct words fatinspect_step_to_folders_like(const struct diagnosis *diagnosis,
         return fatinspect_words("Put %s on PATH.", folders.s);
     FOR_EACH_NEED (other, diagnosis, NEEDS_LIBRARY) {
         struct path folder = fatinspect_path_folder(other->off_path ? other->off_path->path : "");
-        if (other->off_path && other->package == need->package && !other->provider &&
-            (!other->user || other->user->in_use) && !strstr(folders.s, folder.s) &&
+        if (other->off_path && goes_with(other, need) && !strstr(folders.s, folder.s) &&
             list.length + strlen(folder.s) < FATINSPECT_TEXT_SIZE / 2 - 8)
             fatinspect_text_add(&list, ":%s", folder.s);
     }

@@ -71,31 +71,51 @@ const struct known_library *fatinspect_library_of_wheel(const char *name)
     return library;
 }
 
-struct words fatinspect_library_command(const struct diagnosis *diagnosis,
-                                        const struct package *like, const char *name,
-                                        unsigned cuda_major)
+/* What to ask an installer for, to get a library for this CUDA major. Empty unless we are sure. */
+static struct words package_with(const char *name, unsigned cuda_major, bool is_for_conda)
 {
     const struct known_library *library = fatinspect_library_named(name);
     unsigned major = soname_major(name);
-    bool is_versioned = library->wheel_majors && major;
+    bool is_versioned = library && library->wheel_majors && major;
     struct words range = is_versioned ? fatinspect_words("==%u.*", major) : (struct words){""};
-    if (!diagnosis->packages.count || cuda_major > NEWEST_WHEEL_MAJOR ||
-        fatinspect_is_windows_name(name) ||
+    if (!library || cuda_major > NEWEST_WHEEL_MAJOR || fatinspect_is_windows_name(name) ||
         cuda_major < MAX(library->first_wheel, (unsigned)FIRST_WHEEL_MAJOR))
         return (struct words){""};
-    if (equal(installer_of(diagnosis, like), "conda"))
-        return !library->conda || (cuda_major == FIRST_WHEEL_MAJOR && !library->is_extra)
-                   ? (struct words){""}
-                   : fatinspect_words(
-                         "`conda install %s cuda-version=%u`",
-                         fatinspect_quoted(fatinspect_words("%s%s", library->conda, range.s).s).s,
-                         cuda_major);
+    if (is_for_conda && cuda_major == FIRST_WHEEL_MAJOR && !library->is_extra)
+        return (struct words){"cudatoolkit"};
+    if (is_for_conda)
+        return library->conda ? fatinspect_words("%s%s", library->conda, range.s)
+                              : (struct words){""};
     if (!library->wheel || (is_versioned && (major > 31 || !(library->wheel_majors >> major & 1))))
         return (struct words){""};
-    struct words wheel = cuda_major < NEWEST_WHEEL_MAJOR || library->is_extra
-                             ? fatinspect_words("%s-cu%u", library->wheel, cuda_major)
-                             : fatinspect_words("%s", library->wheel);
-    return fatinspect_install_command(diagnosis, like, "", wheel.s, range.s);
+    return cuda_major < NEWEST_WHEEL_MAJOR || library->is_extra
+               ? fatinspect_words("%s-cu%u%s", library->wheel, cuda_major, range.s)
+               : fatinspect_words("%s%s", library->wheel, range.s);
+}
+
+struct words fatinspect_library_command(const struct diagnosis *diagnosis,
+                                        const struct package *like, const struct need *need,
+                                        unsigned cuda_major)
+{
+    const char *installer = installer_of(diagnosis, like);
+    bool is_for_conda = equal(installer, "conda");
+    struct words first = package_with(need->name, cuda_major, is_for_conda);
+    struct words command = {""};
+    struct text text = text_in(command.s, sizeof command.s);
+    if (!diagnosis->packages.count || !*first.s)
+        return command;
+    fatinspect_text_add(&text, "`%s install %s", installer, fatinspect_quoted(first.s).s);
+    FOR_EACH_NEED (other, diagnosis, NEEDS_LIBRARY) {
+        if (!goes_with(other, need) || other->off_path)
+            continue;
+        struct words more = package_with(other->name, cuda_major, is_for_conda);
+        if (*more.s && !strstr(command.s, more.s))
+            fatinspect_text_add(&text, " %s", fatinspect_quoted(more.s).s);
+    }
+    if (is_for_conda)
+        fatinspect_text_add(&text, " cuda-version=%u", cuda_major);
+    fatinspect_text_add(&text, "`");
+    return command;
 }
 
 struct words fatinspect_step_to_restore(const struct diagnosis *diagnosis,

@@ -18,9 +18,9 @@ struct words fatinspect_reinstall_command(const struct diagnosis *diagnosis,
 struct words fatinspect_extra_command(const struct diagnosis *diagnosis,
                                       const struct package *package, const char *extra);
 struct words fatinspect_uninstall_command(const struct package *a, const struct package *b);
-/* For one of NVIDIA's libraries, by its file name. Empty unless we are sure of its package. */
+/* For one of NVIDIA's libraries, and those that go with it. Empty unless we know its package. */
 struct words fatinspect_library_command(const struct diagnosis *diagnosis,
-                                        const struct package *like, const char *name,
+                                        const struct package *like, const struct need *need,
                                         unsigned cuda_major);
 
 /* To the release that another package pins. Empty if that is installed. Accepts NULL. */
@@ -59,6 +59,14 @@ static inline bool fatinspect_is_gpu_extra(const char *extra)
 {
     return (strstr(extra, "cuda") || strstr(extra, "gpu") || fatinspect_cuda_tag(extra).version) &&
            !strstr(extra, "test") && !strstr(extra, "dev");
+}
+
+/* Whether another library is missing too, so that one command should bring both. */
+static inline bool goes_with(const struct need *other, const struct need *need)
+{
+    return !other->provider && other->package == need->package &&
+           (!other->user || other->user->in_use) && other->is_linked == need->is_linked &&
+           (other->basis > BY_NAME || !other->is_optional);
 }
 
 /* In gpu_builds.c: for an extension with GPU code whose framework has none. */

@@ -25,11 +25,10 @@ static const struct binary *framework_file(const struct diagnosis *diagnosis)
 static unsigned installed_runtime(const struct diagnosis *diagnosis)
 {
     unsigned runtime = 0;
-    FOR_EACH_NEED (need, diagnosis, NEEDS_LIBRARY) {
-        const struct binary *copy = need->provider ? need->provider : need->off_path;
-        if (copy && copy->installed && fatinspect_runtime_version(need->name))
+    FOR_EACH_NEED (need, diagnosis, NEEDS_LIBRARY)
+        if (fatinspect_runtime_version(need->name) &&
+            fatinspect_installed_copy(diagnosis, need->name))
             runtime = MAX(runtime, fatinspect_runtime_version(need->name) + 999);
-    }
     return runtime;
 }
 
@@ -107,7 +106,6 @@ bool fatinspect_choose_builds(struct diagnosis *diagnosis)
             break;
     }
     fatinspect_map_release(&best);
-    fatinspect_drop_orphans(diagnosis);
     return !*diagnosis->error &&
            (!dropped ||
             fatinspect_diagnosis_unchecked(diagnosis, CODE_SYMPTOMS,

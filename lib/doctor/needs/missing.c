@@ -48,27 +48,48 @@ static void describe_other_major(const struct diagnosis *diagnosis, const struct
                  fatinspect_path_folder(other->shown).s);
 }
 
-/* A package that names the library's wheel in its record also knows where to find that. */
-static bool advise_by_record(const struct diagnosis *diagnosis, const struct package *package,
-                             const struct known_library *library, struct text *text)
+/* NULL unless a package asks for the wheel of this library, in any case or in an extra. */
+static const struct need *record_for(const struct package *package, const char *name)
 {
-    for (const struct need *it = package ? package->needs : NULL; it; it = it->next_of_package) {
-        if (fatinspect_library_of_wheel(it->name) != library)
-            continue;
-        if (it->from && fatinspect_version_is_in(it->from->version, it->wanted->range) == HOLDS)
-            SENTENCE(text, "Run %s: %s has lost files.",
-                     fatinspect_reinstall_command(diagnosis, it->from, "").s, it->from->name);
-        else if (*it->wanted->extra.s)
-            SENTENCE(text, "Run %s.",
-                     fatinspect_extra_command(diagnosis, package, it->wanted->extra.s).s);
-        else
-            SENTENCE(
-                text, "Run %s, as %s asks.",
-                fatinspect_install_command(diagnosis, package, "", it->name, it->wanted->range).s,
-                package->label);
-        return true;
+    const struct need *found = NULL;
+    for (const struct need *it = package ? package->needs : NULL; it; it = it->next_of_package)
+        if (fatinspect_library_named(name) &&
+            fatinspect_library_of_wheel(it->name) == fatinspect_library_named(name) &&
+            (!found || *found->wanted->extra.s))
+            found = it;
+    return found;
+}
+
+static bool advise_by_record(const struct diagnosis *diagnosis, const struct need *need,
+                             const struct package *package, struct text *text)
+{
+    const struct need *record = record_for(package, need->name);
+    struct words extras;
+    struct text list = text_in(extras.s, sizeof extras.s);
+    if (!record)
+        return false;
+    FOR_EACH_NEED (other, diagnosis, NEEDS_LIBRARY) {
+        const struct need *its =
+            other == need || goes_with(other, need) ? record_for(package, other->name) : NULL;
+        if (its && !strstr(extras.s, its->wanted->extra.s))
+            fatinspect_text_join(&list, ",", "%s", its->wanted->extra.s);
     }
-    return false;
+    if (record->from &&
+        fatinspect_version_is_in(record->from->version, record->wanted->range) == HOLDS) {
+        if (need->other_major && need->other_major->package == record->from)
+            return false;
+        SENTENCE(text, "Run %s, since that package has lost files.",
+                 fatinspect_reinstall_command(diagnosis, record->from, "").s);
+    } else if (*record->wanted->extra.s) {
+        SENTENCE(text, "Run %s.", fatinspect_extra_command(diagnosis, package, extras.s).s);
+    } else {
+        SENTENCE(
+            text, "Run %s, as %s asks.",
+            fatinspect_install_command(diagnosis, package, "", record->name, record->wanted->range)
+                .s,
+            package->label);
+    }
+    return true;
 }
 
 /* A build for what is installed is no way out if this GPU cannot use that. */
@@ -89,44 +110,37 @@ static void advise_on_missing(const struct diagnosis *diagnosis, const struct ne
         SENTENCE(text, "Install the package that has %s.", need->name);
         return;
     }
-    if (advise_by_record(diagnosis, package, library, text))
+    if (advise_by_record(diagnosis, need, package, text))
         return;
     const struct package *like = package ? package : other ? other->package : NULL;
-    struct words command = fatinspect_library_command(diagnosis, like, need->name,
-                                                      cuda_major_for(need, package, library));
+    struct words command =
+        fatinspect_library_command(diagnosis, like, need, cuda_major_for(need, package, library));
     bool is_runtime = fatinspect_runtime_version(need->name);
     bool offers_build = other && package && !fatinspect_library_of_wheel(package->name) &&
                         suits_gpus(diagnosis, other);
-    /* Where the runtime is of another major, so are all the others. */
-    bool needs_all = other && is_runtime;
-    struct words build =
-        fatinspect_words("a build of %s for %s", package ? package->product : "",
-                         !other ? ""
-                         : library->has_cuda_numbers || library->is_extra
-                             ? fatinspect_words("%s %u", library->is_extra ? library->name : "CUDA",
-                                                soname_major(base_name(other->path)))
-                                   .s
-                             : "the CUDA version that is installed");
-    if (offers_build && needs_all)
-        SENTENCE(text, "Install %s.", build.s);
-    if (needs_all)
-        SENTENCE(text, "%s the libraries of %s, and put their folders on LD_LIBRARY_PATH.",
-                 offers_build ? "Or install" : "Install", title_with_major(need->name).s);
-    else if (*command.s)
+    /* An extension must use the runtime of its framework, and so be built for that. */
+    bool needs_build =
+        offers_build && other->package && other->package->framework && package->links_framework;
+    if (needs_build) {
+        SENTENCE(text, "%s", fatinspect_step_to_match(diagnosis, package).s);
+        return;
+    }
+    if (*command.s)
         SENTENCE(text, "Run %s%s.", command.s,
-                 like && !like->is_wheel
-                     ? ""
-                     : ", and put the folder of that library on LD_LIBRARY_PATH");
+                 like && !like->is_wheel ? "" : ", and put what that installs on LD_LIBRARY_PATH");
     else
-        SENTENCE(text, "Install %s, and put its folder on %s.",
-                 is_runtime ? "the CUDA runtime" : title_with_major(need->name).s,
+        SENTENCE(text, "Install %s%s, and put its folder on %s.",
+                 is_runtime ? "the libraries of " : "", title_with_major(need->name).s,
                  fatinspect_is_windows_name(need->name) ? "PATH" : "LD_LIBRARY_PATH");
-    if (!needs_all && other && other->package && other->package->pin &&
-        strstr(command.s, other->package->name))
+    if (other && other->package && other->package->pin && strstr(command.s, other->package->name))
         SENTENCE(text, "That replaces the version that %s needs.",
                  other->package->pin->package->label);
-    if (offers_build && !needs_all)
-        SENTENCE(text, "Or install %s.", build.s);
+    if (offers_build && (library->has_cuda_numbers || library->is_extra))
+        SENTENCE(text, "Or install a build of %s for %s %u.", package->product,
+                 library->is_extra ? library->name : "CUDA", soname_major(base_name(other->path)));
+    else if (offers_build)
+        SENTENCE(text, "Or install a build of %s for the CUDA that is installed.",
+                 package->product);
     SENTENCE(text, "A newer driver will not help, nor will a link to another major version.");
 }
 

@@ -78,11 +78,6 @@ bool fatinspect_judge_compiler(struct diagnosis *diagnosis, const struct need *n
 
 bool fatinspect_report_missing(struct diagnosis *diagnosis, const struct need *need);
 
-/* ---- reach.c ---- */
-
-/* A library from outside the installation is in use only if something in use needs it. */
-void fatinspect_drop_orphans(struct diagnosis *diagnosis);
-
 /* ---- records.c ---- */
 
 /* Whether a package asks for another in every installation, itself or through yet others. */

@@ -128,7 +128,8 @@ static bool note_loads(struct diagnosis *diagnosis, struct map *loaded, struct n
     return true;
 }
 
-void fatinspect_drop_orphans(struct diagnosis *diagnosis)
+/* A library from outside the installation is in use only if something in use needs it. */
+static void drop_orphans(struct diagnosis *diagnosis)
 {
     FOR_EACH (binary, diagnosis->binaries)
         if (!(*binary)->installed && (*binary)->users && !(*binary)->is_loaded)
@@ -161,6 +162,6 @@ bool fatinspect_find_what_loads(struct diagnosis *diagnosis)
                 (struct intrusion){need->through, need->entry, need->bundled};
     }
     fatinspect_map_release(&loaded);
-    fatinspect_drop_orphans(diagnosis);
+    drop_orphans(diagnosis);
     return ok && !*diagnosis->error;
 }

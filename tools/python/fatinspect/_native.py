@@ -360,7 +360,7 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "save": (c_bool, c_char_p, handle, c_size_t, c_uint, error),
     "recorder_new": (handle, strings, error),
     "recorder_variable": (c_char_p, handle, c_size_t),
-    "recorder_set_error_output": (None, handle, c_void_p, c_size_t),
+    "recorder_set_error_output": (None, handle, handle, c_size_t),
     "recorder_finish": (handle, handle, c_int, POINTER(Options), error),
     "recorder_free": (None, handle),
     "trace_open": (handle, c_char_p, POINTER(Options), error),
