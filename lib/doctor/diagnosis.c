@@ -1,6 +1,5 @@
 #include "doctor/diagnosis.h"
 
-#include "core/kernel/allow.h"
 #include "doctor/facts/variables.h"
 #include "trace/audit/log_format.h"
 
@@ -10,9 +9,11 @@
 
 const char *fatinspect_diagnosis_lookup(const char *name, const void *diagnosis)
 {
-    static const char *const recorded[] = {RECORDED_VARIABLES, NULL};
+    static const char *const recorded[] = {RECORDED_VARIABLES};
     const struct diagnosis *self = diagnosis;
-    if (self->run && self->run->program && fatinspect_list_has(recorded, name)) {
+    for (size_t i = 0; self->run && self->run->program && i < COUNT_OF(recorded); i++) {
+        if (!equal(recorded[i], name))
+            continue;
         FOR_EACH (variable, self->run->variables)
             if (starts_with(*variable, name) && (*variable)[strlen(name)] == '=')
                 return *variable + strlen(name) + 1;

@@ -27,7 +27,7 @@ struct package {
     struct cuda_tag tag;
     bool is_wheel, is_from_uv, is_conda_record;
     const struct known_package *known;
-    bool has_binaries;
+    bool has_binaries, has_loaded;
     bool row_has_code;         /* it has GPU code, or another package of its product has */
     const struct binary *main; /* its binary with the most GPU code, but for NVIDIA's libraries */
     struct binary *files;      /* those with GPU code, through `next_of_package` */
@@ -50,11 +50,12 @@ struct binary {
     const char *shown;  /* the same as the user can reach it */
     const char *source; /* what the scan reads; see place_of() */
     struct stat status;
-    bool installed;   /* in the environment, or mapped by the process */
-    bool in_use;      /* or else only there to compare with */
-    bool is_loaded;   /* by the process, or by the run that was watched */
-    bool has_failed;  /* a kernel of it that the run needed */
-    bool is_included; /* by the patterns, under any of its names */
+    bool installed;    /* in the environment, or mapped by the process */
+    bool in_use;       /* or else only there to compare with */
+    bool is_loaded;    /* by the process, or by the run that was watched */
+    size_t load_order; /* by that run; of two with one soname, the loader uses the first */
+    bool has_failed;   /* a kernel of it that the run needed */
+    bool is_included;  /* by the patterns, under any of its names */
     bool deleted;
     bool scanned, resolved, is_noted, links_framework;
     const fatinspect_file *file; /* NULL if it could not be read */

@@ -53,7 +53,7 @@ class AllClear(DoctorTest):
         self.assert_open("Error 802: system not yet initialized", "nvidia-fabricmanager")
 
     def test_common_words_are_not_cudas(self):
-        self.assert_open("OSError: [Errno 22] Invalid argument", "no error that fatinspect knows")
+        self.assert_open("OSError: [Errno 22] Invalid argument", "not one that fatinspect knows")
 
     def test_a_log_that_ends_with_an_unknown_error(self):
         log = "warning: CUDA out of memory, trying again\nValueError: the kernel is odd\n"

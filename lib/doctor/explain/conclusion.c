@@ -223,10 +223,12 @@ static void describe_error(const struct diagnosis *diagnosis, const struct tally
         SENTENCE(text,
                  "The program used no GPU, and nothing that it loaded or missed explains that. "
                  "Check that it asks for one.");
+    else if (!*name)
+        SENTENCE(text, "There is no error message, so nothing is ruled out.");
     else if (told->is_unknown || !told->name)
-        SENTENCE(text, "%s no error that fatinspect knows, so nothing is ruled out%s%s%s.",
-                 *name ? "The text ends with" : "There is", *name ? ": \"" : "", name,
-                 *name ? "\"" : "");
+        SENTENCE(text,
+                 "The error \"%s\" is not one that fatinspect knows, so nothing is ruled out.",
+                 name);
     else if (obstacle)
         SENTENCE(text, "No cause of \"%s\" was found, but none is ruled out: %s.", name, obstacle);
     else

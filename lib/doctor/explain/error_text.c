@@ -404,6 +404,12 @@ void fatinspect_add_unused_gpu(struct error_text *read)
     read->is_about_gpus = read->gpu_was_unused = true;
 }
 
+void fatinspect_add_gpu_origin(struct error_text *read)
+{
+    read->vague |= LIBRARY_FAILED;
+    read->is_about_gpus = true;
+}
+
 bool fatinspect_error_misses(const struct error_text *told, const char *name)
 {
     return wanted_named(told, name) && wanted_named(told, name)->is_missing;

@@ -57,6 +57,8 @@ void fatinspect_read_error_text(const char *text, struct error_text *read);
 /* These add what a run showed. */
 void fatinspect_add_cuda_error(struct error_text *read, int code);
 void fatinspect_add_unused_gpu(struct error_text *read);
+/* The text was found in a file with GPU code. */
+void fatinspect_add_gpu_origin(struct error_text *read);
 unsigned fatinspect_symptoms_of_cuda_error(int code);
 
 /* Whether it says that a library of this file name is missing; or that, or that it is too old. */

@@ -113,16 +113,21 @@ static bool search_files(struct diagnosis *diagnosis)
         FOR_EACH (item, diagnosis->binaries) {
             struct package *package = (*item)->package;
             if (package && (package->nearness > FAR) == is_near && package->nearness < SOURCE &&
-                (*item)->in_use && !is_nvidia_library(*item) &&
+                (diagnosis->run ? (*item)->is_loaded : (*item)->in_use) &&
+                !is_nvidia_library(*item) &&
                 holds_phrase(&search, place_of(diagnosis, (*item)->source), true)) {
                 come_near(package, SOURCE);
                 package->raiser = *item;
                 diagnosis->error_origin = (*item)->shown;
+                if (has_gpu_code(*item))
+                    fatinspect_add_gpu_origin(&diagnosis->told);
             }
         }
         FOR_EACH (wheel, diagnosis->index.packages) {
             const struct package *package = wheel->data;
-            bool is_likely = is_near || package->main || package->known->names;
+            bool is_likely =
+                is_near || (diagnosis->run ? package->has_loaded
+                                           : package->known->names || package->tag.version);
             if (!diagnosis->error_origin && !wheel->is_conda_record && is_likely &&
                 (package->nearness > FAR) == is_near && !search_python_files(&search, wheel))
                 return false;

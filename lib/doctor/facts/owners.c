@@ -171,6 +171,7 @@ bool fatinspect_find_owners(struct diagnosis *diagnosis)
         if (ok && (*binary)->indexed->owner) {
             (*binary)->package = (*binary)->indexed->owner->data;
             (*binary)->package->has_binaries = true;
+            (*binary)->package->has_loaded |= (*binary)->is_loaded;
         }
     ok = ok && fatinspect_find_releases(diagnosis) && fatinspect_find_origin_of_error(diagnosis);
     if (ok)

@@ -55,6 +55,7 @@ static bool gather_opened(struct diagnosis *diagnosis, const char *path, const c
         return false;
     if (!binary)
         return true;
+    binary->load_order = binary->is_loaded ? binary->load_order : ++diagnosis->searches;
     binary->is_loaded = binary->in_use = true;
     binary->installed |= fatinspect_python_package_length(path) != 0;
     return fatinspect_diagnosis_keep_first(diagnosis, &diagnosis->loaded, name, binary) &&
@@ -126,10 +127,7 @@ void fatinspect_keep_to_what_ran(struct diagnosis *diagnosis)
         return;
     diagnosis->went_well = settles_all(diagnosis);
     FOR_EACH (package, diagnosis->packages)
-        (*package)->is_unused = (*package)->nearness == FAR;
-    FOR_EACH (binary, diagnosis->binaries)
-        if ((*binary)->is_loaded && (*binary)->package)
-            (*binary)->package->is_unused = false;
+        (*package)->is_unused = !(*package)->has_loaded && (*package)->nearness == FAR;
     FOR_EACH (package, diagnosis->packages)
         for (size_t i = 0; (*package)->known->names && i < diagnosis->packages.count; i++)
             if (diagnosis->packages.items[i]->known == (*package)->known)

@@ -187,7 +187,8 @@ bool fatinspect_judge_caches(struct diagnosis *diagnosis)
 {
     bool reads_all =
         (diagnosis->told.symptoms & CODE_SYMPTOMS) || (diagnosis->request.flags & FATINSPECT_DEEP);
-    for (size_t i = 0; i < COUNT_OF(kinds) && diagnosis->devices.count; i++) {
+    for (size_t i = 0;
+         i < COUNT_OF(kinds) && diagnosis->devices.count && (reads_all || !diagnosis->run); i++) {
         struct path folder = folder_of(diagnosis, &kinds[i]);
         bool ok = !*folder.s ||
                   (reads_all || !kinds[i].is_keyed

@@ -140,6 +140,9 @@ static struct words advice_for(const struct diagnosis *diagnosis, const struct n
     struct words versions = fatinspect_words("%s or %s", fatinspect_version_text(bound).s,
                                              is_least ? "later" : "earlier");
     struct label limit = fatinspect_version_text(is_least ? bound : bound + VERSION(0, 1));
+    const struct intrusion *intrusion = &need->provider->intrusion;
+    if (intrusion->entry)
+        return fatinspect_step_off_variable(diagnosis, intrusion->through, intrusion->entry);
     if (ptxas_variable(need->provider))
         return fatinspect_words(
             "Set %s to a ptxas of CUDA %s, or install a release of %s that has one.",

@@ -67,7 +67,8 @@ bool fatinspect_judge_kernels(struct diagnosis *diagnosis)
 {
     bool deep = diagnosis->request.flags & FATINSPECT_DEEP;
     bool any_passed_over = false;
-    if (diagnosis->run && !deep && fatinspect_trace_used_gpu(diagnosis->run))
+    if (diagnosis->run && !deep &&
+        (fatinspect_trace_used_gpu(diagnosis->run) || !diagnosis->request.device_count))
         return true; /* the run has shown which kernels matter */
     FOR_EACH (item, diagnosis->binaries) {
         struct binary *binary = *item;

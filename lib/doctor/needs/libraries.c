@@ -46,6 +46,7 @@ static bool report_shadowed(struct diagnosis *diagnosis, const struct need *need
                        owner_label(need->user), title_of(need->name), found.text.s, need->through);
     details.cause_subject = need->entry ? need->entry : need->provider->path;
     details.only_if_cause |= is_harmless;
+    details.is_seen &= !is_harmless;
     details.error_if_cause =
         !is_harmless && fatinspect_error_is_about(&diagnosis->told, need->name);
     return fatinspect_diagnosis_add_finding(
@@ -134,8 +135,9 @@ static bool report_other_release(struct diagnosis *diagnosis, const struct need 
         DIAGNOSIS_TEXT(diagnosis, "%s All files of %s must be of one release.",
                        need->entry ? fatinspect_step_past_copy(diagnosis, need).s : step.s, title);
     details.only_if_cause = false;
+    details.severity = need->lacks ? FATINSPECT_SEVERITY_ERROR : FATINSPECT_SEVERITY_WARNING;
     details.cause_subject = need->entry ? need->entry : title;
-    details.is_named = fatinspect_error_is_about(&diagnosis->told, need->name);
+    details.is_named |= fatinspect_error_is_about(&diagnosis->told, need->name);
     const char *message = DIAGNOSIS_TEXT(
         diagnosis, "%s%s gets its part %s from %s%s, in %s, through %s.", title, own.s, need->name,
         title, other.s, fatinspect_path_folder(need->provider->shown).s, need->through);
@@ -163,8 +165,10 @@ bool fatinspect_judge_library(struct diagnosis *diagnosis, const struct need *ne
         return false;
     if (!need->user)
         return true;
-    if (!need->lacks && is_of_another_release(diagnosis, need))
-        return report_other_release(diagnosis, need);
+    /* Of a part that is out of place and one that is installed, the second tells the story. */
+    if (is_of_another_release(diagnosis, need))
+        return (!need->user->installed && need->provider->installed) ||
+               report_other_release(diagnosis, need);
     /* A path to the system's toolkit that a build left behind promises no particular copy. */
     bool is_bundled = need->bundled && (need->bundled->package || need->bundled->installed);
     if (is_bundled && need->bundled != need->provider && !need->provider->deleted)

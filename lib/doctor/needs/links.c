@@ -30,8 +30,11 @@ static bool index_names(struct resolver *resolver)
         if (binary->installed &&
             !(add_name(resolver, binary, name) && (!soname || add_name(resolver, binary, soname))))
             return false;
-        if (binary->is_loaded && !fatinspect_diagnosis_keep_first(diagnosis, &diagnosis->loaded,
-                                                                  soname ? soname : name, binary))
+        const struct binary *first =
+            soname ? fatinspect_map_find(&diagnosis->loaded, soname) : NULL;
+        if (binary->is_loaded && (!first || binary->load_order < first->load_order) &&
+            !fatinspect_map_set(&diagnosis->loaded, soname ? soname : name, binary,
+                                diagnosis->error))
             return false;
     }
     return true;

@@ -74,7 +74,7 @@ static void take_installed_copy(struct diagnosis *diagnosis, struct need *need)
     bool is_loaded = is_guess && may_load(diagnosis, need, copy) &&
                      (need->provider || !fatinspect_error_misses(&diagnosis->told, need->name));
     bool system_comes_first = need->entry || (diagnosis->is_image && !diagnosis->knows_variables);
-    if (need->user && need->user->installed && (is_loaded || need->basis == BY_RUN))
+    if (need->basis == BY_RUN || (is_loaded && need->user->installed))
         need->bundled = copy;
     if (is_loaded && !(need->provider && system_comes_first)) {
         need->provider = copy;

@@ -73,6 +73,8 @@ static bool report_call(struct diagnosis *diagnosis, const struct failed_call *c
                                           fatinspect_symptoms_of_cuda_error(call->cuda_error),
                                       .cause = CAUSE_UNTOLD};
     struct words message = fatinspect_failed_call_text(call);
+    if (details.binary && !details.binary->package && !has_gpu_code(details.binary))
+        details.binary = NULL; /* such as the C library, whose pthread_once() made the call */
     if (asks_for_function(call)) {
         details.severity = FATINSPECT_SEVERITY_WARNING;
         details.remedy = "Upgrade the driver, or install a build for an older CUDA.";
