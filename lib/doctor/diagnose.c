@@ -69,7 +69,8 @@ static bool find_needs(struct diagnosis *diagnosis)
 {
     return fatinspect_compare_interfaces(diagnosis) && fatinspect_add_framework_needs(diagnosis) &&
            fatinspect_add_gpu_build_needs(diagnosis) && fatinspect_add_runtime_needs(diagnosis) &&
-           fatinspect_add_compiler_needs(diagnosis) && fatinspect_find_answers(diagnosis);
+           fatinspect_add_toolkit_needs(diagnosis) && fatinspect_add_compiler_needs(diagnosis) &&
+           fatinspect_find_answers(diagnosis);
 }
 
 static const fatinspect_survey *examine(struct diagnosis *diagnosis)

@@ -290,6 +290,7 @@ bool fatinspect_compare_interfaces(struct diagnosis *diagnosis);
 bool fatinspect_add_framework_needs(struct diagnosis *diagnosis);
 bool fatinspect_add_gpu_build_needs(struct diagnosis *diagnosis);
 bool fatinspect_add_runtime_needs(struct diagnosis *diagnosis);
+bool fatinspect_add_toolkit_needs(struct diagnosis *diagnosis);
 bool fatinspect_add_compiler_needs(struct diagnosis *diagnosis);
 bool fatinspect_judge_needs(struct diagnosis *diagnosis);
 

@@ -26,6 +26,7 @@ struct known_package {
     const struct published_build *builds; /* newest first; a zeroed one ends them */
     const char *companions;               /* packages that must come from the same index */
 
+    bool preloads;         /* it loads the libraries that it links from NVIDIA's wheels */
     bool finds_wheels;     /* it loads NVIDIA's libraries from wheels, for whoever requires it */
     bool has_cuda_numbers; /* its versions are those of the CUDA that it needs */
     const char *ptxas_variable; /* that replaces the ptxas which it carries */

@@ -32,6 +32,7 @@ static const struct finding_kind kinds[] = {
     {"no-matching-build", WARNING, DOCTOR},
     {"wrong-library", ERROR, DOCTOR},
     {"overwritten", WARNING, DOCTOR},
+    {"toolkit-part-missing", WARNING, DOCTOR},
     {"missing-extra", WARNING, DOCTOR},
     {"compiler-too-new", WARNING, DOCTOR},
     {"compiler-lacks-gpu", WARNING, DOCTOR},

@@ -10,7 +10,8 @@ test('doctor-requirements', python, args: [tap_runner, files('test_requirements.
 
 if build_tools
   foreach name : ['reports', 'kernels', 'libraries', 'environments', 'processes', 'all_clear',
-                  'as_glibc', 'as_python', 'causes', 'run_time', 'versions']
+                  'as_glibc', 'as_python', 'causes', 'run_time', 'versions',
+                  'needs', 'remedies']
     test('doctor-' + name, python, args: [tap_runner, files('test_@0@.py'.format(name))],
       env: python_env, protocol: 'tap', suite: 'doctor', depends: fatinspect_exe, timeout: 120)
   endforeach

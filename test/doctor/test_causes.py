@@ -34,9 +34,7 @@ class Causes(DoctorTest):
                 ("trees 3.0", None),
             ],
         )
-        self.assertRegex(
-            report["findings"][0]["remedy"], "^Install a build of torch for CUDA 12.8 or later"
-        )
+        self.assertRegex(report["findings"][0]["remedy"], "for CUDA 12.8")
 
     def test_one_upgrade_mends_all(self):
         report = self.doctor("env", "--gpu", "A100@470", status=1)

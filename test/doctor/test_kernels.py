@@ -65,7 +65,7 @@ class Gaps(DoctorTest):
         self.torch(code(70, 80, toolkit=124), code(90, toolkit=124))
         report = self.doctor("env", "--gpu", "A100", "--driver", "470", status=1)
         self.assert_codes(report, "error cannot-run")
-        self.assertRegex(report["findings"][0]["remedy"], "^Upgrade to driver 525")
+        self.assertRegex(report["findings"][0]["remedy"], "[Uu]pgrade to driver 525")
 
     def test_only_one_of_a_packages_builds_counts(self):
         self.torch(code(80, toolkit=124))

@@ -198,7 +198,10 @@ class Drivers(DoctorTest):
 
     def test_a_runtime_newer_than_the_driver(self):
         self.shared("env/lib/libcudart.so.12")
-        self.wheel("host-1", self.shared(f"{SITE}/libhost.so", needs=["libcudart.so.12"], rpath="$ORIGIN/../.."))
+        self.wheel(
+            "host-1",
+            self.shared(f"{SITE}/libhost.so", needs=["libcudart.so.12"], rpath="$ORIGIN/../.."),
+        )
         self.assert_codes(self.doctor("env", *A100, "--driver", "535"))
         report = self.doctor("env", *A100, "--driver", "470", status=1)
         self.assert_codes(report, "error driver-too-old")

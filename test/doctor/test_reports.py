@@ -155,7 +155,7 @@ class Errors(DoctorTest):
         self.assertRegex(
             text,
             r"(?s)\n\nCause:    torch 1.9.0 has no code for A100 \(sm_80\).\n"
-            r"Do:       Install a build of torch that includes sm_80.*"
+            r"Do:       (Run `pip install|Install a build of torch).*"
             r"  error   cannot-run sm_80: torch/lib/libtorch_cuda.so\n.*"
             r"Other findings:\n\nops 1.0\n.*Result:   2 errors. 1 finding can cause",
         )

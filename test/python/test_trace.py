@@ -53,3 +53,19 @@ class Traces(TraceTest):
             self.python(script), env=self.env, cwd=self.folder, capture_output=True, timeout=3
         )
         self.assertEqual((run.returncode, run.stdout, run.files[0].launches), (-9, b"hi\n", 1))
+
+    def test_doctor_watches_a_command(self):
+        script = (
+            "import ctypes, sys; print('it broke', file=sys.stderr); ctypes.CDLL('libcufft.so.77')"
+        )
+        diagnosis = fatinspect.doctor(self.folder, gpus="H100", run=[sys.executable, "-c", script])
+        self.assertEqual([found.subject for found in diagnosis.causes], ["libcufft.so.77"])
+        self.assertEqual(diagnosis.error, "cannot open shared object file")
+        self.assertRegex(diagnosis.run.error_output, "^it broke\nTraceback")
+        (missed,) = [it for it in diagnosis.run.libraries if it.name == "libcufft.so.77"]
+        self.assertIsNone(missed.path)
+        self.assertRegex(missed.asker, "_ctypes|python")
+
+    def test_doctor_takes_a_trace_as_its_run(self):
+        diagnosis = fatinspect.doctor(self.folder, run=self.run_record)
+        self.assertEqual(diagnosis.headline, "libold.so has no code for Fake GPU (sm_90).")

@@ -19,6 +19,8 @@
 /* NOLINTBEGIN(misc-unused-parameters): the signatures are the driver's */
 
 enum {
+    INVALID_VALUE = 1,
+    NO_DEVICE = 100,
     NO_IMAGE = 209,
     NOT_FOUND = 500,
     NOT_READY = 600,
@@ -63,6 +65,12 @@ static int try_code(const char *code)
     return has_ptx ? usleep(30000) : NO_IMAGE;
 }
 
+int cuInit(unsigned flags)
+{
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    return visible && *visible != '0' ? NO_DEVICE : 0;
+}
+
 int cuDriverGetVersion(int *version)
 {
     *version = 13000;
@@ -90,6 +98,8 @@ int cuDeviceGetAttribute(int *value, unsigned attribute, int device)
 int cuGetProcAddress_v2(const char *name, void **function, int version, uint64_t flags, int *status)
 {
     Dl_info self;
+    if (version > 13000)
+        return INVALID_VALUE;
     dladdr(&launches, &self);
     *function = dlsym(dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD), name);
     return *function ? 0 : NOT_FOUND;

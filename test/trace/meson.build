@@ -6,7 +6,7 @@ trace_driver = shared_module('fake_driver', 'fake_driver.c',
   dependencies: system_deps)
 
 if build_tools and can_trace and jansson.found()
-  foreach name : ['blind_spots', 'findings', 'following', 'header', 'used']
+  foreach name : ['blind_spots', 'findings', 'following', 'header', 'used', 'watching']
     test('trace-' + name, python, args: [tap_runner, files('test_' + name + '.py')],
          env: python_env, protocol: 'tap', suite: 'trace', timeout: 600,
          depends: [fatinspect_exe, audit_module, trace_driver])

@@ -183,18 +183,20 @@ static bool offer_as_root(struct ordering *ordering, const struct ranked *item)
             offer(ordering, key_of_package("misbuilt", details->package), item->root));
 }
 
-/* Where one wheel has overwritten another's file, that file's faults come from this. */
+/* Where one wheel has overwritten another's file, the faults of both come from this. */
 static bool blame_overwriting(struct ordering *ordering)
 {
     for (struct ranked *item = ordering->all; item < ordering->all + ordering->count; item++)
         if (item->details.cause == CAUSE_OVERWRITTEN &&
-            !offer(ordering, key_of_package("overwrote", item->details.culprit), item))
+            !(offer(ordering, key_of_package("overwrote", item->details.culprit), item) &&
+              offer(ordering, key_of_package("overwritten", item->details.package), item)))
             return false;
     for (struct ranked *item = ordering->all; item < ordering->all + ordering->count; item++) {
         const struct finding_details *details = &item->details;
         struct ranked *root =
             find(ordering, key_of_package("overwrote",
                                           details->culprit ? details->culprit : details->package));
+        root = root ? root : find(ordering, key_of_package("overwritten", details->package));
         if (!root || details->cause == CAUSE_ALIKE || details->cause == CAUSE_OVERWRITTEN)
             continue;
         item->root = root;

@@ -194,12 +194,19 @@ static const char *name_of_error(struct diagnosis *diagnosis)
     bool is_given = diagnosis->request.error_text || (diagnosis->run && diagnosis->run->status);
     const char *name =
         told->name && (told->symptoms || !told->is_unknown) ? told->name : told->line;
-    if (told->gpu_was_unused && !(is_given && *name))
+    struct words ending = fatinspect_words(
+        "the program %s",
+        diagnosis->run && diagnosis->run->status < 0 ? "was killed by a signal" : "failed");
+    if (!*name && diagnosis->run && diagnosis->run->status)
+        name = ending.s;
+    else if (told->gpu_was_unused && !(is_given && *name))
         name = "the program used no GPU";
     else if (!is_given && !told->symptoms)
         return NULL;
-    return fatinspect_arena_printf(&diagnosis->report->arena, diagnosis->error, "%.*s",
-                                   (int)MIN(strlen(name) - ends_with(name, "."), (size_t)160),
+    size_t length = MIN(strlen(name), (size_t)160);
+    while (length && name[length - 1] == '.')
+        length--;
+    return fatinspect_arena_printf(&diagnosis->report->arena, diagnosis->error, "%.*s", (int)length,
                                    name);
 }
 
@@ -223,7 +230,7 @@ static void describe_error(const struct diagnosis *diagnosis, const struct tally
         SENTENCE(text,
                  "The program used no GPU, and nothing that it loaded or missed explains that. "
                  "Check that it asks for one.");
-    else if (!*name)
+    else if (!told->name && !*told->line)
         SENTENCE(text, "There is no error message, so nothing is ruled out.");
     else if (told->is_unknown || !told->name)
         SENTENCE(text,

@@ -139,6 +139,10 @@ static bool search_files(struct diagnosis *diagnosis)
 bool fatinspect_find_origin_of_error(struct diagnosis *diagnosis)
 {
     const struct error_text *told = &diagnosis->told;
+    /* A crash says nothing, and any package that was loaded may be behind it. */
+    FOR_EACH (package, diagnosis->packages)
+        if (diagnosis->run && diagnosis->run->status < 0 && !told->name && (*package)->has_loaded)
+            come_near(*package, IN_TRACEBACK);
     if (!told->text)
         return true;
     FOR_EACH (wheel, diagnosis->index.packages) {
@@ -192,7 +196,11 @@ void fatinspect_weigh_against_error(const struct diagnosis *diagnosis,
     bool is_vague_cause = (details->symptoms & told->vague) && !is_elsewhere &&
                           (is_pointed_to || (told->is_about_gpus && !details->only_if_cause));
     bool is_exact_cause = details->symptoms & told->symptoms;
-    details->is_cause = is_exact_cause || is_vague_cause;
+    /* A run that came to its end has shown all the files that it would load. */
+    bool was_not_met = diagnosis->run && diagnosis->run->program && !diagnosis->run->status &&
+                       !diagnosis->request.error_text && binary && !binary->is_loaded &&
+                       !details->is_seen;
+    details->is_cause = (is_exact_cause || is_vague_cause) && !was_not_met;
     bool is_borne_out =
         is_exact_cause || details->is_seen || details->is_named || details->nearness >= NAMED;
     if (details->error_if_cause && details->is_cause && is_borne_out)

@@ -6,7 +6,9 @@
 
 #include "doctor/needs/need.h"
 
-/* With the installer that brought `like`; if that is NULL, with the environment's. */
+/* "pip", "uv pip" or "conda": the one that brought `like`, or if that is NULL, the environment's.
+ */
+const char *fatinspect_installer_of(const struct diagnosis *diagnosis, const struct package *like);
 struct words fatinspect_install_command(const struct diagnosis *diagnosis,
                                         const struct package *like, const char *options,
                                         const char *name, const char *range);
@@ -17,15 +19,21 @@ struct words fatinspect_reinstall_command(const struct diagnosis *diagnosis,
                                           const struct package *package, const char *options);
 struct words fatinspect_extra_command(const struct diagnosis *diagnosis,
                                       const struct package *package, const char *extra);
-struct words fatinspect_uninstall_command(const struct package *a, const struct package *b);
+struct words fatinspect_uninstall_command(const struct diagnosis *diagnosis,
+                                          const struct package *a, const struct package *b);
 /* For one of NVIDIA's libraries, and those that go with it. Empty unless we know its package. */
 struct words fatinspect_library_command(const struct diagnosis *diagnosis,
                                         const struct package *like, const struct need *need,
                                         unsigned cuda_major);
+/* For the package that has ptxas and libdevice, in CUDA 11 or 12. */
+struct words fatinspect_nvcc_command(const struct diagnosis *diagnosis, unsigned cuda_major);
 
 /* To the release that another package pins. Empty if that is installed. Accepts NULL. */
 struct words fatinspect_step_to_restore(const struct diagnosis *diagnosis,
                                         const struct package *package);
+
+/* ---- other_builds.c ---- */
+
 /* To a build of an extension for the framework that is installed. */
 struct words fatinspect_step_to_match(const struct diagnosis *diagnosis,
                                       const struct package *extension);

@@ -99,7 +99,7 @@ static const char *advice_on_clash(struct diagnosis *diagnosis, const struct pac
     return DIAGNOSIS_TEXT(diagnosis,
                           "Remove both with %s, then %s. Removing just one deletes the other's "
                           "files too.",
-                          fatinspect_uninstall_command(a, b).s, next.s);
+                          fatinspect_uninstall_command(diagnosis, a, b).s, next.s);
 }
 
 static bool report_clash(struct diagnosis *diagnosis, const struct wheel_file *a,

@@ -2,6 +2,8 @@
 #include "doctor/needs/need.h"
 #include "package/grouping.h"
 
+#include <stdlib.h>
+
 /* A record is of this installation if its program lies there, or no other one was named. */
 static bool is_run_here(const fatinspect_diagnosis *request, const fatinspect_trace *trace)
 {
@@ -9,9 +11,9 @@ static bool is_run_here(const fatinspect_diagnosis *request, const fatinspect_tr
     if (!trace || !trace->program || request->pid || request->python ||
         stat(trace->program, &status) != 0)
         return false;
-    struct path prefix = fatinspect_root_resolve(OUR_ROOT, request->prefix ? request->prefix : "/");
-    return !request->prefix ||
-           (*prefix.s && starts_with(trace->program, fatinspect_path("%s/", prefix.s).s));
+    char prefix[PATH_MAX];
+    return !request->prefix || (realpath(request->prefix, prefix) &&
+                                starts_with(trace->program, fatinspect_path("%s/", prefix).s));
 }
 
 static void add_failures(const fatinspect_trace *run, struct error_text *told)

@@ -24,10 +24,12 @@ unsigned fatinspect_banner_version(const struct root *root, const char *path)
     return is_version ? VERSION(parts[0], parts[1]) : 0;
 }
 
+/* libnvvm has numbers of its own, such as 4.0.0. */
 static unsigned version_of(const struct diagnosis *diagnosis, const struct binary *binary)
 {
     struct release release = fatinspect_release_of(diagnosis, binary);
-    bool is_named = *release.text.s && release.parts[0] < 100 && release.parts[1] < 10;
+    bool is_named =
+        *release.text.s && release.parts[0] > 6 && release.parts[0] < 100 && release.parts[1] < 10;
     struct binary_place place = place_of(diagnosis, binary->source);
     return is_named ? VERSION(release.parts[0], release.parts[1])
                     : fatinspect_banner_version(place.root, place.path);
@@ -96,8 +98,33 @@ static bool add(struct diagnosis *diagnosis, struct binary *binary,
                                                     base_name(binary->path));
 }
 
+/* A package without a compiler of its own finds the toolkit's, which only a run would show. */
+static bool gather_from_toolkit(struct diagnosis *diagnosis)
+{
+    static const char *const files[] = {"nvvm/lib64/libnvvm.so", "lib64/libnvrtc.so", "bin/ptxas"};
+    if (diagnosis->run || diagnosis->request.pid ||
+        !(diagnosis->told.symptoms & (SYMPTOM_PTX | SYMPTOM_UNKNOWN_ARCH)))
+        return true;
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        struct path toolkit = fatinspect_toolkit_with(diagnosis, files[i]);
+        const struct known_library *kind = compiler_in(&(struct binary){files[i]});
+        struct binary *found = NULL;
+        bool has_own = !*toolkit.s;
+        FOR_EACH (binary, diagnosis->binaries)
+            has_own |= (*binary)->in_use && compiler_in(*binary) == kind;
+        if (!has_own && !fatinspect_gather_binary(
+                            diagnosis, fatinspect_path("%s/%s", toolkit.s, files[i]).s, &found))
+            return false;
+        if (found)
+            found->in_use = true;
+    }
+    return true;
+}
+
 bool fatinspect_add_compiler_needs(struct diagnosis *diagnosis)
 {
+    if (!gather_from_toolkit(diagnosis))
+        return false;
     for (size_t i = 0, count = diagnosis->binaries.count; i < count && !diagnosis->went_well; i++) {
         struct binary *binary = diagnosis->binaries.items[i];
         const struct known_library *compiler = binary->in_use ? compiler_in(binary) : NULL;

@@ -37,6 +37,7 @@ bool fatinspect_judge_needs(struct diagnosis *diagnosis)
         [NEEDS_FRAMEWORK] = fatinspect_judge_framework,
         [NEEDS_GPU_BUILD] = fatinspect_judge_gpu_build,
         [NEEDS_DRIVER] = fatinspect_judge_runtime,
+        [NEEDS_TOOLKIT_PART] = fatinspect_judge_toolkit_part,
         [NEEDS_COMPILER] = fatinspect_judge_compiler};
     struct map speakers = {0};
     for (struct need *need = diagnosis->first_need; need; need = need->next) {

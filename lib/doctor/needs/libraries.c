@@ -18,7 +18,10 @@ static struct finding_details wrong_copy(const struct diagnosis *diagnosis, cons
     struct finding_details details = fatinspect_unmet(need, code);
     details.symptoms = SYMPTOM_WRONG_LIBRARY;
     details.cause = CAUSE_WRONG_LIBRARY;
-    details.is_named = need->lacks && equal(need->lacks, diagnosis->told.symbol);
+    details.is_named =
+        need->lacks &&
+        (*diagnosis->told.symbol ? equal(need->lacks, diagnosis->told.symbol)
+                                 : error_mentions(diagnosis, base_name(need->user->path)));
     return details;
 }
 

@@ -12,7 +12,8 @@ enum need_kind {
     NEEDS_FRAMEWORK, /* the very one that an extension was compiled against */
     NEEDS_GPU_BUILD, /* of the package itself, or the extra that brings its GPU code */
     NEEDS_DRIVER,    /* on which a CUDA runtime starts */
-    NEEDS_COMPILER   /* whose output the GPU and the driver take */
+    NEEDS_TOOLKIT_PART, /* such as nvcc, which the error says is missing */
+    NEEDS_COMPILER      /* whose output the GPU and the driver take */
 };
 
 /* How we know of a need. A later one is surer. */
@@ -73,6 +74,13 @@ bool fatinspect_judge_framework(struct diagnosis *diagnosis, const struct need *
 bool fatinspect_judge_gpu_build(struct diagnosis *diagnosis, const struct need *need);
 bool fatinspect_judge_runtime(struct diagnosis *diagnosis, const struct need *need);
 bool fatinspect_judge_compiler(struct diagnosis *diagnosis, const struct need *need);
+bool fatinspect_judge_toolkit_part(struct diagnosis *diagnosis, const struct need *need);
+
+/* ---- toolkit_parts.c ---- */
+
+/* A folder with this file of a toolkit: a wheel's, the environment, or the system's toolkit. Else
+ * empty. */
+struct path fatinspect_toolkit_with(const struct diagnosis *diagnosis, const char *file);
 
 /* ---- missing.c ---- */
 

@@ -107,7 +107,7 @@ static bool check_compiler(struct diagnosis *diagnosis, const struct package *pa
             "a newer driver will not help.",
             built.s, package->name, fatinspect_version_text(nvcc->version).s),
         .symptoms = is_minor ? SYMPTOM_NVCC_MINOR : SYMPTOM_NVCC_MAJOR,
-        .only_if_cause = is_minor || !is_framework(package),
+        .only_if_cause = is_minor || !is_framework(package) || diagnosis->run,
         .error_if_cause = true};
     return fatinspect_diagnosis_say_it(
         diagnosis, details, "was built with CUDA %s, but the nvcc %s, %s, is CUDA %s.", built.s,

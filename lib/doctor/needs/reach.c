@@ -2,7 +2,8 @@
  * Whether anything would load an installed copy of a library that the loader does not find. Python
  * packages load each other's libraries by path, and the loader then reuses them by name.
  */
-#include "doctor/needs/need.h"
+#include "doctor/explain/remedies.h"
+#include "doctor/facts/loader.h"
 #include "package/grouping.h"
 
 /* Extensions are imported after their framework. */
@@ -53,7 +54,7 @@ static bool may_load(struct diagnosis *diagnosis, const struct need *need,
         !(belongs_to_python(diagnosis, copy) && belongs_to_python(diagnosis, user)))
         return false;
     if (!user->package || user->package == copy->package || is_nvidia_library(user) ||
-        is_framework(user->package))
+        user->package->known->preloads)
         return true;
     return fatinspect_requires(diagnosis, user->package, loads_copy, copy);
 }
@@ -143,10 +144,58 @@ static void drop_orphans(struct diagnosis *diagnosis)
     }
 }
 
+/* The file that most others of a package link is the likeliest to open libraries for them. */
+static struct binary *core_of(const struct diagnosis *diagnosis, const struct package *package)
+{
+    struct binary *core = NULL;
+    size_t most = 0;
+    FOR_EACH (binary, diagnosis->binaries) {
+        size_t count = 0;
+        for (const struct user_list *link = (*binary)->users; link; link = link->next)
+            count++;
+        if ((*binary)->package == package && count > most && (*binary)->file) {
+            core = *binary;
+            most = count;
+        }
+    }
+    return core;
+}
+
+/* A package that names a wheel in its record may open it by name. Compilers serve other wheels. */
+static bool add_by_record(struct diagnosis *diagnosis, struct loader *loader,
+                          const struct need *record)
+{
+    const struct known_library *library = fatinspect_library_of_wheel(record->name);
+    if (!library || library->output || library->is_optional)
+        return true;
+    struct need need = {NEEDS_LIBRARY, BY_RECORD, true, core_of(diagnosis, record->package)};
+    struct path start =
+        fatinspect_path("lib%.*s.so", (int)strcspn(library->files, " "), library->files);
+    FOR_EACH (binary, diagnosis->binaries)
+        if ((*binary)->package == record->from && (*binary)->file &&
+            starts_with(base_name((*binary)->path), start.s))
+            need.name = (*binary)->file->layout.linkage.soname;
+    return !need.user || !need.name ||
+           *fatinspect_loader_find(loader, need.user, need.name).path.s ||
+           fatinspect_add_need(diagnosis, need);
+}
+
+static bool add_all_by_record(struct diagnosis *diagnosis)
+{
+    struct loader loader;
+    bool ok = fatinspect_loader_begin(&loader, diagnosis);
+    FOR_EACH_NEED (record, diagnosis, NEEDS_RELEASE)
+        if (ok && record->from && record->package->nearness > FAR && !diagnosis->request.pid &&
+            !record->package->has_loaded)
+            ok = add_by_record(diagnosis, &loader, record);
+    fatinspect_loader_end(&loader);
+    return ok;
+}
+
 bool fatinspect_find_what_loads(struct diagnosis *diagnosis)
 {
     struct map loaded = {0};
-    bool ok = true;
+    bool ok = add_all_by_record(diagnosis);
     link_to_frameworks(diagnosis);
     FOR_EACH_NEED (need, diagnosis, NEEDS_LIBRARY) {
         need->package = need->user ? need->user->package : NULL;

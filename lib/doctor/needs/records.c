@@ -139,6 +139,16 @@ static bool is_later_minor(const struct need *need)
     return found >= wanted && found / 1000 == wanted / 1000;
 }
 
+/* Extras are alternatives, such as one for each CUDA version. */
+static bool is_met_by_other_extra(const struct need *need)
+{
+    for (const struct need *other = need->package->needs; other; other = other->next_of_package)
+        if (other->from == need->from && *other->wanted->extra.s && *other->wanted->range &&
+            fatinspect_version_is_in(need->from->version, other->wanted->range) == HOLDS)
+            return true;
+    return false;
+}
+
 bool fatinspect_judge_release(struct diagnosis *diagnosis, const struct need *need)
 {
     const struct package *package = need->package;
@@ -153,6 +163,8 @@ bool fatinspect_judge_release(struct diagnosis *diagnosis, const struct need *ne
     const char *pin = fatinspect_pinned_version(need->wanted);
     struct words command =
         fatinspect_install_command(diagnosis, from, "", from->name, need->wanted->range);
+    if (*need->wanted->extra.s && is_met_by_other_extra(need))
+        return true;
     struct finding_details details = fatinspect_unmet(need, "version-mismatch");
     details.binary = package->main;
     details.library = library;
@@ -164,14 +176,21 @@ bool fatinspect_judge_release(struct diagnosis *diagnosis, const struct need *ne
             DIAGNOSIS_TEXT(diagnosis, "%s Or run %s. Another driver or CUDA toolkit will not help.",
                            fatinspect_step_to_match(diagnosis, package).s, command.s);
     } else {
-        /* Installations are full of such mismatches, so the error must point to this one. */
+        /*
+         * Installations are full of such mismatches, so the error or a failed run must point to
+         * this one. The packages of one product are released together, and must match in any case.
+         */
+        bool is_one_product = package->known->names && from->known == package->known;
         bool is_named = library ? fatinspect_error_names(&diagnosis->told, library)
                                 : MIN(package->nearness, from->nearness) > FAR ||
-                                      (from->known == package->known && from->known->names &&
-                                       from->nearness > FAR);
-        details.symptoms = is_named ? LIBRARY_SYMPTOMS : 0;
-        details.only_if_cause = !library || !library->is_checked || !package->main;
-        details.error_if_cause = library != NULL;
+                                      (package->has_loaded && from->has_loaded && diagnosis->run &&
+                                       diagnosis->run->status);
+        details.symptoms = is_named || is_one_product ? LIBRARY_SYMPTOMS | SYMPTOM_CPU_BUILD : 0;
+        details.only_if_cause =
+            !is_one_product && (!library || !library->is_checked || !package->main);
+        details.is_seen = is_one_product && from->has_loaded && diagnosis->run;
+        details.error_if_cause = library || is_one_product;
+        details.cause = is_one_product ? CAUSE_OTHER_FRAMEWORK : CAUSE_ALIKE;
         details.remedy = DIAGNOSIS_TEXT(diagnosis, "Run %s.", command.s);
     }
     return fatinspect_diagnosis_say_it(diagnosis, details, "%s %s %s, but %s is installed.",

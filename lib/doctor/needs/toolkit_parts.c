@@ -1,0 +1,108 @@
+/* The parts of a CUDA toolkit that programs look for as they run, and that are no libraries. */
+#include "doctor/explain/remedies.h"
+
+static const struct toolkit_part {
+    const char *word;    /* that an error has for it */
+    const char *file;    /* within a toolkit */
+    const char *setting; /* that leads programs to a toolkit, without that folder */
+    bool is_in_nvcc_wheel;
+    bool is_told_early; /* the log names it only before the error that its absence causes */
+} parts[] = {
+    {"libdevice", "nvvm/libdevice/libdevice.10.bc", "XLA_FLAGS=--xla_gpu_cuda_data_dir=", true,
+     true},
+    {"ptxas", "bin/ptxas", "PATH=$PATH:", true},
+    {"nvcc", "bin/nvcc", "CUDA_HOME="},
+    {"CUDA_HOME", "bin/nvcc", "CUDA_HOME="},
+    {"cuda_fp16.h", "include/cuda_fp16.h", "CUDA_PATH="},
+    {"cuda_runtime.h", "include/cuda_runtime.h", "CUDA_HOME="},
+};
+
+struct path fatinspect_toolkit_with(const struct diagnosis *diagnosis, const char *file)
+{
+    static const char *const wheels[] = {"nvidia/cuda_nvcc", "nvidia/cuda_runtime", "nvidia/cu13"};
+    const char *named = fatinspect_diagnosis_variable(diagnosis, "CUDA_HOME");
+    named = named ? named : fatinspect_diagnosis_variable(diagnosis, "CUDA_PATH");
+    FOR_EACH (site, diagnosis->sites)
+        for (size_t i = 0; i < COUNT_OF(wheels); i++) {
+            struct path folder = fatinspect_path("%s/%s", *site, wheels[i]);
+            if (fatinspect_root_has(diagnosis->root, folder.s, file))
+                return folder;
+        }
+    const char *others[] = {diagnosis->prefix, named ? named : "/usr/local/cuda"};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (others[i] && fatinspect_root_has(diagnosis->root, others[i], file))
+            return fatinspect_diagnosis_absolute(diagnosis, others[i]);
+    return (struct path){""};
+}
+
+/* Whether one line of the error has the word, and says that something is not there. */
+static bool is_missed(const char *text, const char *word)
+{
+    static const char *const complaints[] = {"not found",   "no such file",  "not set",
+                                             "n't find",    "not find",      "n't invoke",
+                                             "cannot open", "does not exist"};
+    for (const char *at = text; (at = strstr(at, word)); at = strchrnul(at, '\n')) {
+        const char *start = at;
+        while (start > text && start[-1] != '\n' && at - start < 200)
+            start--;
+        struct words line =
+            fatinspect_words("%.*s", (int)MIN(strcspn(start, "\n"), (size_t)400), start);
+        for (size_t i = 0; i < COUNT_OF(complaints); i++)
+            if (strcasestr(line.s, complaints[i]))
+                return true;
+    }
+    return false;
+}
+
+bool fatinspect_add_toolkit_needs(struct diagnosis *diagnosis)
+{
+    struct error_text *told = &diagnosis->told;
+    /* Programs also complain of such a part in passing, and then fail for another reason. */
+    for (size_t i = 0; told->is_unknown && i < COUNT_OF(parts); i++) {
+        if (!is_missed(told->exception ? told->exception : told->line, parts[i].word) &&
+            !(parts[i].is_told_early && is_missed(told->text, parts[i].word)))
+            continue;
+        told->vague |= SYMPTOM_MISSING_LIBRARY;
+        return fatinspect_add_need(
+            diagnosis, (struct need){NEEDS_TOOLKIT_PART, BY_ERROR, .name = parts[i].file});
+    }
+    return true;
+}
+
+/* The CUDA that the packages are for; 0 if they do not tell. */
+static unsigned toolkit_in_use(const struct diagnosis *diagnosis)
+{
+    const struct package *chosen = fatinspect_nearest_package(diagnosis);
+    FOR_EACH (package, diagnosis->packages)
+        if ((*package)->main && (!chosen || (is_framework(*package) && !chosen->nearness)))
+            chosen = *package;
+    return chosen ? toolkit_of(chosen) : 0;
+}
+
+bool fatinspect_judge_toolkit_part(struct diagnosis *diagnosis, const struct need *need)
+{
+    const struct toolkit_part *part = parts;
+    while (!equal(part->file, need->name))
+        part++;
+    struct path toolkit = fatinspect_toolkit_with(diagnosis, part->file);
+    unsigned cuda = toolkit_in_use(diagnosis);
+    struct words step =
+        fatinspect_words("Install the CUDA toolkit%s%s, and point CUDA_HOME and PATH at it.",
+                         cuda ? " " : "", cuda ? fatinspect_version_text(cuda).s : "");
+    if (*toolkit.s)
+        step =
+            fatinspect_words("Run `export %s%s%s`.", part->setting, fatinspect_quoted(toolkit.s).s,
+                             starts_with(part->setting, "PATH") ? "/bin" : "");
+    else if (part->is_in_nvcc_wheel && (major_of(cuda) == 11 || major_of(cuda) == 12))
+        step = fatinspect_words("Run %s, and then run doctor again.",
+                                fatinspect_nvcc_command(diagnosis, major_of(cuda)).s);
+    struct finding_details details = fatinspect_unmet(need, "toolkit-part-missing");
+    details.subject = base_name(part->file);
+    details.remedy = step.s;
+    details.symptoms = ALL_SYMPTOMS;
+    details.is_named = true;
+    return fatinspect_diagnosis_add_finding(
+        diagnosis, details, "The program looks for the CUDA toolkit's %s, which is %s%s%s.",
+        details.subject, *toolkit.s ? "in " : "not installed", toolkit.s,
+        *toolkit.s ? ", where it does not look" : "");
+}
