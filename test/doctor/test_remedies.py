@@ -1,10 +1,16 @@
 """The commands to paste, and the text for a bug report."""
 
+import fcntl
+import os
 import platform
+import pty
 import re
+import struct
 import subprocess
+import termios
 import unittest
 
+from harness import BUILD
 from installations import SITE, DoctorTest, code
 
 
@@ -59,6 +65,18 @@ class Commands(DoctorTest):
         script = f'{command}; printf %s "$LD_LIBRARY_PATH"'
         value = subprocess.check_output(["/bin/sh", "-c", script], cwd=self.folder, text=True)
         self.assertEqual(value, str(copy.parent))
+
+    def test_a_terminal_does_not_break_a_command(self):
+        copy = self.shared(f"{SITE}/{'long ' * 20}/libcufft.so.77")
+        ours, theirs = pty.openpty()
+        self.addCleanup(os.close, ours)
+        self.addCleanup(os.close, theirs)
+        fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
+        error = "libcufft.so.77: cannot open shared object file"
+        command = [BUILD / "tools/fatinspect", "doctor", "env", "-gA100", "--error", error]
+        subprocess.run(command, stdout=theirs, env=self.env | {"TERM": "xterm"}, cwd=self.folder)
+        text = os.read(ours, 4096).decode()
+        self.assertIn(f"Run\r\n          `export LD_LIBRARY_PATH='{copy.parent}'`.\r\n", text)
 
 
 class BugReport(DoctorTest):

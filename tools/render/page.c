@@ -69,13 +69,25 @@ void print_wrapped(struct page *page, const char *lead, const char *text)
     print_hanging(page, print(page, "%s", lead), text);
 }
 
+/* The last space within `room`, or else the first. A command in backticks must stay one line. */
+static const char *place_to_break(const char *text, int room)
+{
+    const char *space = NULL;
+    for (const char *at = text; *at && (!space || at - text <= room); at++) {
+        if (*at == '`' && strchr(at + 1, '`'))
+            at = strchr(at + 1, '`');
+        else if (*at == ' ')
+            space = at;
+    }
+    return space;
+}
+
 void print_hanging(struct page *page, int indent, const char *text)
 {
     int room = page->width - indent - 1;
     text = plain(page, text);
     while (room > 20 && strlen(text) > (size_t)room) {
-        const char *space = memrchr(text, ' ', (size_t)room + 1);
-        space = space ? space : strchr(text, ' ');
+        const char *space = place_to_break(text, room);
         if (!space)
             break;
         print(page, "%.*s\n%*s", (int)(space - text), text, indent, "");

@@ -38,8 +38,10 @@ bool fatinspect_diagnosis_add_finding(struct diagnosis *diagnosis, struct findin
     bool was_spared = diagnosis->run && details.binary && !details.binary->is_loaded &&
                       details.cause != CAUSE_OTHER_FRAMEWORK &&
                       fatinspect_trace_used_gpu(diagnosis->run);
-    if (diagnosis->went_well ? details.cause != CAUSE_UNTOLD && !starts_with(details.code, "used-")
-                             : (details.only_if_cause || was_spared) && !details.is_cause)
+    bool is_aside = diagnosis->run && details.severity == FATINSPECT_SEVERITY_NOTE;
+    if (diagnosis->went_well
+            ? details.cause != CAUSE_UNTOLD && !starts_with(details.code, "used-")
+            : (details.only_if_cause || was_spared || is_aside) && !details.is_cause)
         return true;
     lead_with_published_build(diagnosis, &details);
     char message[2 * FATINSPECT_TEXT_SIZE];

@@ -151,7 +151,7 @@ static bool report_other_release(struct diagnosis *diagnosis, const struct need 
 static bool note_library(struct diagnosis *diagnosis, const struct need *need)
 {
     struct binary *library = need->provider;
-    if (library->is_noted)
+    if (library->is_noted || (diagnosis->run && !library->is_loaded))
         return true;
     library->is_noted = true;
     struct words note = fatinspect_words("%s, through %s", need->name, need->through);
