@@ -145,9 +145,33 @@ class Bench:
             low, median, high = statistics.quantiles(times)
             print(f"| A launch, {name} | {median:.0f} ns | quartiles {low:.0f} and {high:.0f} |")
 
+    def doctor(self, python: str) -> None:
+        """`python` has PyTorch. Plain and watched imports take turns."""
+        script = "import time; start = time.time(); import torch; print(time.time() - start)"
+        starts = {"plain": [], "watched": [str(self.build / "tools/fatinspect"), "doctor", "--"]}
+        rounds: dict[str, list[tuple[float, float]]] = {name: [] for name in starts}
+        for _ in range(self.peer_runs):
+            for name, start in starts.items():
+                began = time.monotonic()
+                done = subprocess.run([*start, python, "-c", script], capture_output=True)
+                rounds[name].append((float(done.stdout.split()[0]), time.monotonic() - began))
+        for name, times in rounds.items():
+            inner, whole = map(statistics.median, zip(*times, strict=True))
+            print(f"| `import torch`, {name} | {inner:.2f} s | the whole command {whole:.2f} s |")
+
 
 def main() -> int:
-    groups = ("library", "size", "wheel", "environment", "image", "slim", "smoke", "trace")
+    groups = (
+        "library",
+        "size",
+        "wheel",
+        "environment",
+        "image",
+        "slim",
+        "smoke",
+        "trace",
+        "doctor",
+    )
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="a meson build folder")
     parser.add_argument("--peer-runs", type=int, default=3, help="timed runs of each peer")

@@ -115,6 +115,28 @@ class Errors(NeedsTest):
         self.write("cuda/nvvm/libdevice/libdevice.10.bc", "")
         self.assertIn(f"cuda_data_dir={self.folder}/cuda`", self.first(error=error)["remedy"])
 
+    def test_a_variable_that_is_written_as_a_list(self):
+        self.nvcc("cuda/bin/nvcc", "12.1")
+        self.env["CUDA_HOME"] = home = f":{self.folder}/cuda"
+        finding = self.first(
+            error=f"FileNotFoundError: No such file or directory: '{home}/bin/nvcc'"
+        )
+        self.assertEqual(finding["remedy"], f"Run `export CUDA_HOME={self.folder}/cuda`.")
+
+    def test_the_systems_copy_in_place_of_a_wheel(self):
+        plugin = self.shared(f"{SITE}/plugin.so", code(80))
+        self.wheel("plugin-1", plugin, requires=["nvidia-cudnn-cu12<10,>=9.1; extra == 'cuda'"])
+        old = self.shared("system/libcudnn.so.9.0.0", soname="libcudnn.so.9")
+        (old.parent / "libcudnn.so.9").symlink_to(old.name)
+        self.env["LD_LIBRARY_PATH"] = str(old.parent)
+        self.first(error="Loaded runtime CuDNN library: 9.0.0 but source was compiled with: 9.1.1")
+        self.assertRegex(self.report["headline"], "^plugin 1 asks for cuDNN .* gets 9.0.0")
+
+    def test_all_the_wheels_that_a_package_requires(self):
+        wheels = ["nvidia-cublas-cu11==11.10.3.66", "nvidia-cufft-cu11==10.9.0.58"]
+        self.torch(code(80), needs=["libcublas.so.11", "libcufft.so.10"], requires=wheels)
+        self.assertIn(f"`pip install {' '.join(wheels)}`", self.first()["remedy"])
+
     def test_any_library_that_the_error_names(self):
         new = self.provider("link/libcxx.so.6", "f", version="CXX_30")
         old = self.provider("env/lib/libcxx.so.6", "f", version="CXX_29")

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 
-from harness import BUILD, fatbin, cubin
+from harness import BUILD, cubin, fatbin
 from tracing import TraceTest
 
 SITE = "env/lib/python3.11/site-packages"

@@ -235,7 +235,7 @@ static void describe_error(const struct diagnosis *diagnosis, const struct tally
     else if (told->is_unknown || !told->name)
         SENTENCE(text,
                  "The error \"%s\" is not one that fatinspect knows, so nothing is ruled out.",
-                 name);
+                 fatinspect_words("%.160s", told->line).s);
     else if (obstacle)
         SENTENCE(text, "No cause of \"%s\" was found, but none is ruled out: %s.", name, obstacle);
     else

@@ -423,8 +423,10 @@ bool fatinspect_error_wants(const struct error_text *told, const char *name)
 /* A log may speak of many libraries on its way, so only its last error counts. */
 bool fatinspect_error_names(const struct error_text *told, const struct known_library *library)
 {
-    return names_library(
-        told->exception ? fatinspect_words("%.1000s", told->exception).s : told->line, library);
+    return (told->name && names_library(told->name, library)) ||
+           names_library(told->exception ? fatinspect_words("%.1000s", told->exception).s
+                                         : told->line,
+                         library);
 }
 
 bool fatinspect_error_is_about(const struct error_text *told, const char *name)

@@ -72,7 +72,7 @@ static struct finding_details cpu_build(struct diagnosis *diagnosis, struct find
     details.cause = CAUSE_CPU_BUILD;
     details.cause_subject = package->name;
     details.symptoms |= SYMPTOM_CPU_BUILD;
-    details.remedy = DIAGNOSIS_TEXT(diagnosis, "%s A newer driver or CUDA toolkit will not help.",
+    details.remedy = DIAGNOSIS_TEXT(diagnosis, "%s A newer driver will not help.",
                                     fatinspect_step_to_gpu_build(diagnosis, package).s);
     return details;
 }
@@ -122,7 +122,7 @@ bool fatinspect_judge_gpu_build(struct diagnosis *diagnosis, const struct need *
         details.remedy =
             DIAGNOSIS_TEXT(diagnosis, "Run %s.",
                            fatinspect_extra_command(diagnosis, package, lack->wanted->extra.s).s);
-        return (package->row_has_code && !package->nearness) ||
+        return (package->row_has_code && (!package->nearness || diagnosis->told.symptoms)) ||
                fatinspect_diagnosis_say_it(
                    diagnosis, details,
                    "is installed without its extra for GPUs, [%s], so %s is missing.",

@@ -148,6 +148,28 @@ static bool report_other_release(struct diagnosis *diagnosis, const struct need 
     return message && fatinspect_diagnosis_add_finding(diagnosis, details, "%s", message);
 }
 
+static bool check_range(struct diagnosis *diagnosis, const struct need *need)
+{
+    struct release found = fatinspect_release_of(diagnosis, need->provider);
+    const char *pin = fatinspect_pinned_version(need->wanted);
+    if (!*found.text.s ||
+        (pin ? release_of(found.text.s + 1) >= release_of(pin)
+             : fatinspect_version_is_in(found.text.s + 1, need->wanted->range) != DOES_NOT_HOLD))
+        return true;
+    struct finding_details details = wrong_copy(diagnosis, need, "version-mismatch");
+    details.symptoms =
+        fatinspect_error_is_about(&diagnosis->told, need->name) ? LIBRARY_SYMPTOMS : 0;
+    details.remedy =
+        DIAGNOSIS_TEXT(diagnosis, "Run %s, or upgrade the %s in %s.",
+                       fatinspect_install_command(diagnosis, need->package, "",
+                                                  need->wanted->name.s, need->wanted->range)
+                           .s,
+                       title_of(need->name), fatinspect_path_folder(need->provider->shown).s);
+    return fatinspect_diagnosis_say_it(diagnosis, details, "asks for %s %s, but gets%s through %s.",
+                                       title_of(need->name), need->wanted->range, found.text.s,
+                                       need->through);
+}
+
 static bool note_library(struct diagnosis *diagnosis, const struct need *need)
 {
     struct binary *library = need->provider;
@@ -166,6 +188,8 @@ bool fatinspect_judge_library(struct diagnosis *diagnosis, const struct need *ne
         return fatinspect_report_missing(diagnosis, need);
     if (!note_library(diagnosis, need))
         return false;
+    if (need->wanted)
+        return check_range(diagnosis, need);
     if (!need->user)
         return true;
     /* Of a part that is out of place and one that is installed, the second tells the story. */

@@ -220,8 +220,10 @@ static bool set_driver(struct diagnosis *diagnosis, const char *path, const char
 static bool find_driver(struct resolver *resolver)
 {
     struct diagnosis *diagnosis = resolver->diagnosis;
-    struct hit hit = fatinspect_loader_find(&resolver->loader, NULL, DRIVER_NAME);
     const struct binary *mapped = fatinspect_map_find(&diagnosis->loaded, DRIVER_NAME);
+    /* Some programs ask for libcuda.so, which is also the stub's name. */
+    struct hit hit = fatinspect_loader_find(
+        &resolver->loader, NULL, mapped && diagnosis->run ? base_name(mapped->path) : DRIVER_NAME);
     struct stat status;
     if (mapped && !(fatinspect_root_stat(diagnosis->root, hit.path.s, &status) &&
                     fatinspect_binary_of(diagnosis, &status) == mapped))

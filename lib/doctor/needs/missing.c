@@ -64,15 +64,21 @@ static bool advise_by_record(const struct diagnosis *diagnosis, const struct nee
                              const struct package *package, struct text *text)
 {
     const struct need *record = record_for(package, need->name);
-    struct words extras;
-    struct text list = text_in(extras.s, sizeof extras.s);
     if (!record)
         return false;
+    bool is_extra = *record->wanted->extra.s;
+    struct words wanted; /* the extras, or the wheels, for all that is missing */
+    struct text list = text_in(wanted.s, sizeof wanted.s);
     FOR_EACH_NEED (other, diagnosis, NEEDS_LIBRARY) {
         const struct need *its =
             other == need || goes_with(other, need) ? record_for(package, other->name) : NULL;
-        if (its && !strstr(extras.s, its->wanted->extra.s))
-            fatinspect_text_join(&list, ",", "%s", its->wanted->extra.s);
+        if (!its || (*its->wanted->extra.s != '\0') != is_extra)
+            continue;
+        struct words word =
+            is_extra ? fatinspect_words("%s", its->wanted->extra.s)
+                     : fatinspect_quoted(fatinspect_words("%s%s", its->name, its->wanted->range).s);
+        if (!strstr(wanted.s, word.s) && list.length < FATINSPECT_TEXT_SIZE / 2)
+            fatinspect_text_join(&list, is_extra ? "," : " ", "%s", word.s);
     }
     if (record->from &&
         fatinspect_version_is_in(record->from->version, record->wanted->range) == HOLDS) {
@@ -80,14 +86,11 @@ static bool advise_by_record(const struct diagnosis *diagnosis, const struct nee
             return false;
         SENTENCE(text, "Run %s, since that package has lost files.",
                  fatinspect_reinstall_command(diagnosis, record->from, "").s);
-    } else if (*record->wanted->extra.s) {
-        SENTENCE(text, "Run %s.", fatinspect_extra_command(diagnosis, package, extras.s).s);
+    } else if (is_extra) {
+        SENTENCE(text, "Run %s.", fatinspect_extra_command(diagnosis, package, wanted.s).s);
     } else {
-        SENTENCE(
-            text, "Run %s, as %s asks.",
-            fatinspect_install_command(diagnosis, package, "", record->name, record->wanted->range)
-                .s,
-            package->label);
+        SENTENCE(text, "Run `%s install %s`, as %s asks.",
+                 fatinspect_installer_of(diagnosis, package), wanted.s, package->label);
     }
     return true;
 }

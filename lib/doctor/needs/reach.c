@@ -161,6 +161,24 @@ static struct binary *core_of(const struct diagnosis *diagnosis, const struct pa
     return core;
 }
 
+/* Without the wheel, it gets the system's copy, which must be in the same range. */
+static bool add_systems_copy(struct diagnosis *diagnosis, struct loader *loader,
+                             const struct need *record, const struct known_library *library)
+{
+    const char *least = strstr(record->wanted->range, ">=");
+    least = least ? least : strstr(record->wanted->range, "==");
+    struct need need = {NEEDS_LIBRARY, BY_RECORD, true, .package = record->package,
+                        .wanted = record->wanted};
+    need.name = DIAGNOSIS_TEXT(diagnosis, "lib%.*s.so.%u", (int)strcspn(library->files, " "),
+                               library->files, least ? release_of(least + strlen(">=")) / 1000 : 0);
+    if (!need.name)
+        return false;
+    struct hit hit = fatinspect_loader_find(loader, NULL, need.name);
+    need.through = hit.through;
+    return fatinspect_gather_binary(diagnosis, hit.path.s, &need.provider) &&
+           (!need.provider || fatinspect_add_need(diagnosis, need));
+}
+
 /* A package that names a wheel in its record may open it by name. Compilers serve other wheels. */
 static bool add_by_record(struct diagnosis *diagnosis, struct loader *loader,
                           const struct need *record)
@@ -168,6 +186,8 @@ static bool add_by_record(struct diagnosis *diagnosis, struct loader *loader,
     const struct known_library *library = fatinspect_library_of_wheel(record->name);
     if (!library || library->output || library->is_optional)
         return true;
+    if (!record->from)
+        return !library->is_checked || add_systems_copy(diagnosis, loader, record, library);
     struct need need = {NEEDS_LIBRARY, BY_RECORD, true, core_of(diagnosis, record->package)};
     struct path start =
         fatinspect_path("lib%.*s.so", (int)strcspn(library->files, " "), library->files);
@@ -185,8 +205,8 @@ static bool add_all_by_record(struct diagnosis *diagnosis)
     struct loader loader;
     bool ok = fatinspect_loader_begin(&loader, diagnosis);
     FOR_EACH_NEED (record, diagnosis, NEEDS_RELEASE)
-        if (ok && record->from && record->package->nearness > FAR && !diagnosis->request.pid &&
-            !record->package->has_loaded)
+        if (ok && (record->package->nearness > FAR || !record->from) && diagnosis->told.text &&
+            !diagnosis->request.pid && !record->package->has_loaded)
             ok = add_by_record(diagnosis, &loader, record);
     fatinspect_loader_end(&loader);
     return ok;
@@ -198,7 +218,7 @@ bool fatinspect_find_what_loads(struct diagnosis *diagnosis)
     bool ok = add_all_by_record(diagnosis);
     link_to_frameworks(diagnosis);
     FOR_EACH_NEED (need, diagnosis, NEEDS_LIBRARY) {
-        need->package = need->user ? need->user->package : NULL;
+        need->package = need->user ? need->user->package : need->package;
         take_installed_copy(diagnosis, need);
     }
     FOR_EACH_NEED (need, diagnosis, NEEDS_LIBRARY)

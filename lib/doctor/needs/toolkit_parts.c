@@ -28,10 +28,15 @@ struct path fatinspect_toolkit_with(const struct diagnosis *diagnosis, const cha
             if (fatinspect_root_has(diagnosis->root, folder.s, file))
                 return folder;
         }
-    const char *others[] = {diagnosis->prefix, named ? named : "/usr/local/cuda"};
-    for (size_t i = 0; i < COUNT_OF(others); i++)
-        if (others[i] && fatinspect_root_has(diagnosis->root, others[i], file))
-            return fatinspect_diagnosis_absolute(diagnosis, others[i]);
+    /* People also write the variable as a list, as they do PATH. */
+    struct words others = fatinspect_words("%s:%s", diagnosis->prefix ? diagnosis->prefix : "",
+                                           named ? named : "/usr/local/cuda");
+    const char *list = others.s;
+    for (struct path folder; fatinspect_path_next(&list, ":", &folder);)
+        if (*folder.s &&
+            fatinspect_root_has(diagnosis->root,
+                                fatinspect_diagnosis_absolute(diagnosis, folder.s).s, file))
+            return fatinspect_diagnosis_absolute(diagnosis, folder.s);
     return (struct path){""};
 }
 
@@ -85,6 +90,9 @@ bool fatinspect_judge_toolkit_part(struct diagnosis *diagnosis, const struct nee
     while (!equal(part->file, need->name))
         part++;
     struct path toolkit = fatinspect_toolkit_with(diagnosis, part->file);
+    struct path on_path = prefix_of(fatinspect_diagnosis_which(diagnosis, "nvcc").s);
+    if (!*toolkit.s && *on_path.s && fatinspect_root_has(diagnosis->root, on_path.s, part->file))
+        toolkit = on_path;
     unsigned cuda = toolkit_in_use(diagnosis);
     struct words step =
         fatinspect_words("Install the CUDA toolkit%s%s, and point CUDA_HOME and PATH at it.",
@@ -101,8 +109,17 @@ bool fatinspect_judge_toolkit_part(struct diagnosis *diagnosis, const struct nee
     details.remedy = step.s;
     details.symptoms = ALL_SYMPTOMS;
     details.is_named = true;
+    const char *home = fatinspect_diagnosis_variable(diagnosis, "CUDA_HOME");
+    struct words where =
+        *toolkit.s ? fatinspect_words("It is in %s.", toolkit.s)
+                   : (struct words){"Neither the environment nor the usual toolkit has it."};
+    struct words setting =
+        fatinspect_words(" CUDA_HOME is '%.300s', which is no such toolkit.", home ? home : "");
     return fatinspect_diagnosis_add_finding(
-        diagnosis, details, "The program looks for the CUDA toolkit's %s, which is %s%s%s.",
-        details.subject, *toolkit.s ? "in " : "not installed", toolkit.s,
-        *toolkit.s ? ", where it does not look" : "");
+        diagnosis, details, "The program does not find the CUDA toolkit's %s. %s%s",
+        details.subject, where.s,
+        home && !fatinspect_root_has(diagnosis->root,
+                                     fatinspect_diagnosis_absolute(diagnosis, home).s, part->file)
+            ? setting.s
+            : "");
 }
