@@ -171,6 +171,7 @@ struct diagnosis {
 
     const fatinspect_trace *run; /* that was watched in this installation, or NULL */
     bool went_well;              /* that run used these GPUs, and nothing failed */
+    bool has_failed;             /* it ended badly, and not by a signal from outside */
     struct error_text told;      /* what the user's error and that run say */
     const char *error_origin;    /* a file that holds the error's text, or NULL */
 

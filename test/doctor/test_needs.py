@@ -65,6 +65,22 @@ class Reach(NeedsTest):
                 [f["subject"] for f in report["findings"]], [blas.name] * len(expected)
             )
 
+    def test_the_systems_copy_for_a_cuda_that_the_driver_cannot_use(self):
+        system = self.shared("system/libcurand.so.10", code(80, toolkit=124))
+        self.env["LD_LIBRARY_PATH"] = str(system.parent)
+        self.torch(code(80), needs=[system.name], requires=["nvidia-curand-cu11==10.2.10.91"])
+        self.assert_codes(self.doctor("env", *A100))
+        finding = self.first("--gpu", "A100@470")
+        self.assert_codes(self.report, "error missing-library")
+        self.assertIn("`pip install nvidia-curand-cu11==10.2.10.91`", finding["remedy"])
+
+    def test_a_variant_in_a_wheel_that_nothing_links(self):
+        variant = self.shared(
+            f"{SITE}/cutensor/libcutensorMp.so.2", code(80), needs=["libnccl.so.77"]
+        )
+        self.wheel("cutensor_cu12-2.9.0", variant)
+        self.assert_codes(self.doctor("env", *A100))
+
     def test_scripts_of_conda_are_said_to_be_unread(self):
         self.ops()
         self.write("env/etc/conda/activate.d/x.sh", "export LD_LIBRARY_PATH=$CONDA_PREFIX/x\n")
@@ -186,7 +202,7 @@ class CpuBuilds(NeedsTest):
         source = self.write(f"{SITE}/torch/x.py", 'raise ValueError(f"the moon is too low: {n}")')
         self.wheel("torch-2.7.0", source, self.shared(f"{SITE}/torch/libtorch.so", code(80)))
         report = self.doctor("env", *A100, "--error", "ValueError: the moon is too low: 3")
-        self.assertIn(f"That text stands in {source}.", report["conclusion"])
+        self.assertIn(f"Its text comes from {source}.", report["conclusion"])
 
     def test_an_extension_for_gpus_on_a_framework_without_them(self):
         self.wheel("torch-2.7.0+cpu", self.shared(f"{SITE}/torch/lib/libc10.so"))

@@ -72,6 +72,13 @@ class Libraries(WatchTest):
         self.assertEqual(found, ["error shadowed"])
         self.assertIn("`unset LD_PRELOAD`", self.report["findings"][0]["remedy"])
 
+    def test_a_signal_from_outside_is_no_failure_to_explain(self):
+        script = "import ctypes, os\ntry: ctypes.CDLL('libcufft.so.77')\nexcept OSError: "
+        self.assertEqual(self.watch(sys.executable, "-c", script + "os.kill(os.getpid(), 15)"), [])
+        self.assertIsNone(self.report["error"])
+        found = self.watch(sys.executable, "-c", script + "os.abort()", status=1)
+        self.assertEqual(found, ["error missing-library"])
+
     def test_what_the_run_never_loaded_is_no_finding(self):
         self.named("env/lib/libunused.so", fatbin(cubin(70)))
         self.assertEqual(self.watch("env/opener"), [])

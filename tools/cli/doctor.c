@@ -75,6 +75,7 @@ static fatinspect_trace *watch(const struct args *args, const fatinspect_options
     if (args->operand_count && (stat(*args->operands, &prefix) != 0 || !S_ISDIR(prefix.st_mode)))
         die(EXIT_USAGE, "%s is no folder; a command can be watched only in an environment",
             *args->operands);
+    check_writable(args->markdown);
     fatinspect_recorder *recorder = fatinspect_recorder_new(args->to_run, &error);
     die_on(error);
     bool has_run = run_program(args->to_run, recorder,

@@ -4,11 +4,8 @@
 #include "cli/commands.h"
 #include "common/report_file.h"
 
-#include <errno.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static const struct option_spec options[] = {
@@ -17,22 +14,6 @@ static const struct option_spec options[] = {
     {"show", "FILE", "run nothing, and print the report of a record"},
     {0},
 };
-
-/* A run can take hours, so what would lose its record is found before it starts. */
-static void check_output(const struct args *args)
-{
-    const char *path = args->output;
-    check_report_files(args);
-    if (!path || same_text(path, "-"))
-        return;
-    struct stat status;
-    char *copy = copy_text(path, strlen(path));
-    bool exists = stat(path, &status) == 0;
-    errno = EISDIR;
-    if ((exists && S_ISDIR(status.st_mode)) || access(exists ? path : dirname(copy), W_OK) != 0)
-        die(EXIT_BAD_INPUT, "cannot write %s: %s", path, strerror(errno));
-    free(copy);
-}
 
 static bool write_record(const struct args *args, const fatinspect_trace *trace,
                          fatinspect_error **error)
@@ -114,7 +95,8 @@ static int run(const struct args *args, struct page *page)
     if (!!args->show == (args->operand_count > 0))
         die(EXIT_USAGE,
             "give either a command to run or --show FILE; see 'fatinspect trace --help'");
-    check_output(args);
+    check_report_files(args);
+    check_writable(args->output);
     fatinspect_options limits = {
         .size = sizeof limits, .jobs = fatinspect_default_jobs(), .progress = progress_show};
     return args->show ? show(args, page, &limits) : record(args, &limits);

@@ -1,10 +1,12 @@
 #include "common/report_file.h"
 
+#include <errno.h>
 #include <fnmatch.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 bool report_file_open(struct report_file *file, const char *path)
 {
@@ -126,4 +128,17 @@ bool check_report_files(const struct args *args)
     if (on_stdout > 1)
         die(EXIT_USAGE, "only one report can go to standard output; give the others a file");
     return on_stdout == 1;
+}
+
+void check_writable(const char *path)
+{
+    if (!path || same_text(path, "-"))
+        return;
+    struct stat status;
+    char *folder = text_of("%.*s.", (int)(basename(path) - path), path);
+    bool exists = stat(path, &status) == 0;
+    errno = EISDIR;
+    if ((exists && S_ISDIR(status.st_mode)) || access(exists ? path : folder, W_OK) != 0)
+        die(EXIT_BAD_INPUT, "cannot write %s: %s", path, strerror(errno));
+    free(folder);
 }

@@ -18,3 +18,5 @@ void report_file_close(struct report_file *file);
 bool check_report_files(const struct args *args);
 /* Whether a file starts as our Markdown, JUnit or HTML does. */
 bool is_our_report(const char *path);
+/* Exits if a file could not be written. A run can take hours, so that is found before it starts. */
+void check_writable(const char *path);

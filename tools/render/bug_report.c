@@ -33,7 +33,8 @@ static size_t private_length(const struct private_words *words, const char *text
     for (size_t i = 0; i < COUNT_OF(words->homes); i++) {
         size_t length = words->homes[i] ? strlen(words->homes[i]) : 0;
         length -= length && words->homes[i][length - 1] == '/';
-        if (length && strncmp(at, words->homes[i], length) == 0 && !is_in_word(at[length]))
+        if (length && (at == text || !is_in_word(at[-1])) &&
+            strncmp(at, words->homes[i], length) == 0 && !is_in_word(at[length]))
             return length;
     }
     /* An error may come from another machine, or from another user. */
@@ -44,8 +45,9 @@ static size_t private_length(const struct private_words *words, const char *text
     *public = "USER";
     for (size_t i = 0; i < COUNT_OF(words->names); i++) {
         size_t length = words->names[i] ? strlen(words->names[i]) : 0;
-        if (length >= SHORTEST_NAME && strncmp(at, words->names[i], length) == 0 &&
-            !is_in_word(at[length]) && (at == text || !is_in_word(at[-1])))
+        if (length >= SHORTEST_NAME && !same_text(words->names[i], "root") &&
+            strncmp(at, words->names[i], length) == 0 && !is_in_word(at[length]) &&
+            (at == text || !is_in_word(at[-1])))
             return length;
     }
     return 0;

@@ -141,7 +141,7 @@ static void describe_state(const struct diagnosis *diagnosis, const struct tally
     else if (!diagnosis->devices.count)
         SENTENCE(text, "Without a GPU, the GPU code was not judged.");
     else if (tally->works >= FATINSPECT_WORKS_NOT_NEEDED && !diagnosis->unread &&
-             !tally->single_kernels_fail)
+             !tally->single_kernels_fail && !tally->by_severity[FATINSPECT_SEVERITY_ERROR])
         SENTENCE(text, "The kernels%s cover each GPU judged%s.",
                  diagnosis->unchecked == ALL_SYMPTOMS ? " that were read" : "",
                  tally->works == FATINSPECT_WORKS_AFTER_JIT ? ", in part by JIT" : ", natively");
@@ -191,14 +191,11 @@ static const char *obstacle_to_all_clear(const struct diagnosis *diagnosis,
 static const char *name_of_error(struct diagnosis *diagnosis)
 {
     const struct error_text *told = &diagnosis->told;
-    bool is_given = diagnosis->request.error_text || (diagnosis->run && diagnosis->run->status);
+    bool is_given = diagnosis->request.error_text || diagnosis->has_failed;
     const char *name =
         told->name && (told->symptoms || !told->is_unknown) ? told->name : told->line;
-    struct words ending = fatinspect_words(
-        "the program %s",
-        diagnosis->run && diagnosis->run->status < 0 ? "was killed by a signal" : "failed");
-    if (!*name && diagnosis->run && diagnosis->run->status)
-        name = ending.s;
+    if (!*name && diagnosis->has_failed)
+        name = "the program failed without a message";
     else if (told->gpu_was_unused && !(is_given && *name))
         name = "the program used no GPU";
     else if (!is_given && !told->symptoms)
@@ -217,20 +214,25 @@ static void describe_error(const struct diagnosis *diagnosis, const struct tally
     const char *obstacle = obstacle_to_all_clear(diagnosis, tally);
     bool is_silent =
         told->gpu_was_unused && !diagnosis->request.error_text && !diagnosis->run->status;
-    if (tally->roots && is_silent)
-        SENTENCE(text, "%s can explain why the program used no GPU.",
-                 fatinspect_count_text(tally->roots, "finding").s);
+    bool is_mute = !told->name && !*told->line;
+    if (tally->roots && (is_silent || is_mute))
+        SENTENCE(text, "%s can explain why the program %s.",
+                 fatinspect_count_text(tally->roots, "finding").s,
+                 is_silent ? "used no GPU" : "failed");
     else if (tally->clear_roots)
         SENTENCE(text, "%s can cause \"%s\".", fatinspect_count_text(tally->roots, "finding").s,
                  name);
     else if (tally->roots)
         SENTENCE(text, "No clear fault causes \"%s\", but %s could.", name,
                  fatinspect_count_text(tally->roots, "note").s);
+    else if (is_silent && fatinspect_map_find(&diagnosis->missed, DRIVER_NAME))
+        SENTENCE(text, "The program used no GPU, since it found no driver on this machine. So the "
+                       "run does not show what would happen with one.");
     else if (is_silent)
         SENTENCE(text,
                  "The program used no GPU, and nothing that it loaded or missed explains that. "
                  "Check that it asks for one.");
-    else if (!told->name && !*told->line)
+    else if (is_mute)
         SENTENCE(text, "There is no error message, so nothing is ruled out.");
     else if (told->is_unknown || !told->name)
         SENTENCE(text,
@@ -243,8 +245,8 @@ static void describe_error(const struct diagnosis *diagnosis, const struct tally
                  "Nothing here can cause \"%s\". It is no kernel image problem, so look at the "
                  "program and its input.",
                  name);
-    if (diagnosis->error_origin && !tally->clear_roots)
-        SENTENCE(text, "That text stands in %s.", diagnosis->error_origin);
+    if (diagnosis->error_origin && !tally->clear_roots && !is_silent)
+        SENTENCE(text, "Its text comes from %s.", diagnosis->error_origin);
     if (told->hint)
         SENTENCE(text, "%s", told->hint);
 }

@@ -141,7 +141,8 @@ bool fatinspect_find_origin_of_error(struct diagnosis *diagnosis)
     const struct error_text *told = &diagnosis->told;
     /* A crash says nothing, and any package that was loaded may be behind it. */
     FOR_EACH (package, diagnosis->packages)
-        if (diagnosis->run && diagnosis->run->status < 0 && !told->name && (*package)->has_loaded)
+        if (diagnosis->has_failed && diagnosis->run->status < 0 && !told->name &&
+            (*package)->has_loaded)
             come_near(*package, IN_TRACEBACK);
     if (!told->text)
         return true;

@@ -113,7 +113,9 @@ struct words fatinspect_step_to_match(const struct diagnosis *diagnosis,
     if (!extension->is_wheel || !framework->is_wheel)
         return fatinspect_words("Install a build of %s for %s, with the installer that brought %s.",
                                 extension->name, framework->label, framework->name);
-    if (fatinspect_starts_with_word(extension->name, framework->known->companions))
+    /* A version such as 2.7.0+cu118 is not PyPI's, and its companions must not be either. */
+    if (fatinspect_starts_with_word(extension->name, framework->known->companions) &&
+        (strchr(framework->version, '+') || strchr(extension->version, '+')))
         step = step_to_same_index(diagnosis, framework);
     for (const struct need *need = extension->needs; need && !*step.s; need = need->next_of_package)
         /* Its records name the framework's release, so the installer can pick the one that fits. */

@@ -2,6 +2,7 @@
 #include "doctor/needs/need.h"
 #include "package/grouping.h"
 
+#include <signal.h>
 #include <stdlib.h>
 
 /* A record is of this installation if its program lies there, or no other one was named. */
@@ -16,8 +17,16 @@ static bool is_run_here(const fatinspect_diagnosis *request, const fatinspect_tr
                                 starts_with(trace->program, fatinspect_path("%s/", prefix).s));
 }
 
-static void add_failures(const fatinspect_trace *run, struct error_text *told)
+/* A user, a time limit or a lack of memory ended it, which no installation explains. */
+static bool was_stopped(const fatinspect_trace *run)
 {
+    return run->status == -SIGINT || run->status == -SIGTERM || run->status == -SIGHUP ||
+           run->status == -SIGKILL || run->status == -SIGPIPE || run->status == -SIGQUIT;
+}
+
+static void add_failures(const struct diagnosis *diagnosis, struct error_text *told)
+{
+    const fatinspect_trace *run = diagnosis->run;
     FOR_EACH (call, run->calls)
         if (!asks_for_function(call))
             fatinspect_add_cuda_error(told, call->cuda_error);
@@ -26,7 +35,8 @@ static void add_failures(const fatinspect_trace *run, struct error_text *told)
             if (kernel->is_reached && kernel->cuda_error)
                 fatinspect_add_cuda_error(told, kernel->cuda_error);
     /* An exception that has nothing to do with GPUs explains why none was used. */
-    if (!fatinspect_trace_used_gpu(run) && !told->symptoms && !(run->status && told->exception))
+    if (!fatinspect_trace_used_gpu(run) && !told->symptoms && !was_stopped(run) &&
+        !(diagnosis->has_failed && told->exception))
         fatinspect_add_unused_gpu(told);
 }
 
@@ -41,12 +51,13 @@ bool fatinspect_read_symptoms(struct diagnosis *diagnosis)
         return FAIL(diagnosis->error, FATINSPECT_INVALID_ARGUMENT,
                     "a run that was watched goes with neither a process nor another record");
     const char *text = request->error_text;
-    if (run && run->error_output &&
+    diagnosis->has_failed = run && run->status && !was_stopped(run);
+    if (run && run->error_output && !was_stopped(run) &&
         !(text = DIAGNOSIS_TEXT(diagnosis, "%s\n%s", run->error_output, text ? text : "")))
         return false;
     fatinspect_read_error_text(text, &diagnosis->told);
     if (run && !fatinspect_trace_went_well(run))
-        add_failures(run, &diagnosis->told);
+        add_failures(diagnosis, &diagnosis->told);
     return true;
 }
 
@@ -73,10 +84,13 @@ static struct words how_it_ended(const fatinspect_trace *run)
                           : run->status < 0
                               ? fatinspect_words("was killed by signal %d", -run->status)
                               : fatinspect_words("exited with status %d", run->status);
-    return fatinspect_words("%s, after %s%s on a GPU", ending.s,
-                            launches ? fatinspect_words("%llu", (unsigned long long)launches).s
-                                     : "no",
-                            launches == 1 ? " launch" : " launches");
+    return launches
+               ? fatinspect_words(
+                     "%s, after %s", ending.s,
+                     launches == 1
+                         ? "1 kernel launch"
+                         : fatinspect_words("%llu kernel launches", (unsigned long long)launches).s)
+               : fatinspect_words("%s, and launched no kernel", ending.s);
 }
 
 bool fatinspect_gather_run(struct diagnosis *diagnosis)

@@ -75,27 +75,6 @@ static bool name_kernels(const struct binary_on_gpu *pair, struct text *text,
     return true;
 }
 
-/* Some of NVIDIA's libraries keep their names from one CUDA major to the next. */
-static void advise_on_other_major(const struct diagnosis *diagnosis, const struct binary *binary,
-                                  struct text *text)
-{
-    const struct known_library *library =
-        binary->installed ? NULL : fatinspect_nvidia_library(binary->file);
-    FOR_EACH_NEED (need, diagnosis, NEEDS_LIBRARY) {
-        unsigned major = need->package ? major_of(toolkit_of(need->package)) : 0;
-        if (!library || !major || major == major_of(binary->toolkit) || !need->provider ||
-            fatinspect_library_named(need->name) != library)
-            continue;
-        struct words command = fatinspect_library_command(diagnosis, need->package, need, major);
-        if (*command.s)
-            SENTENCE(
-                text,
-                "Run %s, since %s is for CUDA %u, and put what that installs on LD_LIBRARY_PATH.",
-                command.s, need->package->name, major);
-        return;
-    }
-}
-
 static void advise(const struct binary_on_gpu *pair, const fatinspect_answer *reported,
                    struct text *text)
 {
@@ -114,10 +93,6 @@ static void advise(const struct binary_on_gpu *pair, const fatinspect_answer *re
         SENTENCE(text, "Clear PyTorch's cache of extensions, so that it builds this one again.");
         return;
     }
-    if (fails)
-        advise_on_other_major(pair->diagnosis, binary, text);
-    if (text->length)
-        return;
     fatinspect_advise(reported, product_of(binary), text);
     if (!fails || !(reported->blockers & BLOCKER(NO_IMAGE)) || slimmed_for_others(reported))
         return;

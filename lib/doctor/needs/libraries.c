@@ -50,6 +50,8 @@ static bool report_shadowed(struct diagnosis *diagnosis, const struct need *need
     details.cause_subject = need->entry ? need->entry : need->provider->path;
     details.only_if_cause |= is_harmless;
     details.is_seen &= !is_harmless;
+    if (is_harmless && !fatinspect_error_is_about(&diagnosis->told, need->name))
+        details.symptoms = 0;
     details.error_if_cause =
         !is_harmless && fatinspect_error_is_about(&diagnosis->told, need->name);
     return fatinspect_diagnosis_add_finding(
@@ -152,11 +154,14 @@ static bool check_range(struct diagnosis *diagnosis, const struct need *need)
 {
     struct release found = fatinspect_release_of(diagnosis, need->provider);
     const char *pin = fatinspect_pinned_version(need->wanted);
-    if (!*found.text.s ||
+    if (*found.text.s &&
         (pin ? release_of(found.text.s + 1) >= release_of(pin)
              : fatinspect_version_is_in(found.text.s + 1, need->wanted->range) != DOES_NOT_HOLD))
         return true;
     struct finding_details details = wrong_copy(diagnosis, need, "version-mismatch");
+    /* If the file's name has no release, only an error about a wrong one can speak against it. */
+    if (!*found.text.s && !(diagnosis->told.symptoms & SYMPTOM_WRONG_LIBRARY))
+        return true;
     details.symptoms =
         fatinspect_error_is_about(&diagnosis->told, need->name) ? LIBRARY_SYMPTOMS : 0;
     details.remedy =
@@ -165,9 +170,9 @@ static bool check_range(struct diagnosis *diagnosis, const struct need *need)
                                                   need->wanted->name.s, need->wanted->range)
                            .s,
                        title_of(need->name), fatinspect_path_folder(need->provider->shown).s);
-    return fatinspect_diagnosis_say_it(diagnosis, details, "asks for %s %s, but gets%s through %s.",
-                                       title_of(need->name), need->wanted->range, found.text.s,
-                                       need->through);
+    return fatinspect_diagnosis_say_it(
+        diagnosis, details, "asks for %s %s, but gets%s through %s.", title_of(need->name),
+        need->wanted->range, *found.text.s ? found.text.s : " the system's copy", need->through);
 }
 
 static bool note_library(struct diagnosis *diagnosis, const struct need *need)

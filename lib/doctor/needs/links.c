@@ -243,6 +243,14 @@ static bool check_own_driver(struct resolver *resolver, struct binary *user)
            set_driver(resolver->diagnosis, hit.path.s, hit.through, hit.entry.s);
 }
 
+/* NVIDIA's wheels also hold variants, such as libcutensorMp for several machines. */
+static bool is_unused_variant(const struct binary *binary)
+{
+    const struct known_library *library = fatinspect_library_named(base_name(binary->path));
+    return library && !library->opens_parts && !binary->users && !binary->is_loaded &&
+           strcspn(base_name(binary->path), ".-") != strlen("lib") + strcspn(library->files, " ");
+}
+
 /* We follow CUDA's libraries, and any other that the error is about. */
 static bool resolve_all(struct resolver *resolver, struct binary *user)
 {
@@ -251,7 +259,7 @@ static bool resolve_all(struct resolver *resolver, struct binary *user)
         if (equal(*name, DRIVER_NAME) && !check_own_driver(resolver, user))
             return false;
         bool is_cudas = fatinspect_cuda_library(base_name(*name)) != NULL;
-        struct need need = {NEEDS_LIBRARY, BY_LINK,       !is_cudas,
+        struct need need = {NEEDS_LIBRARY, BY_LINK,       !is_cudas || is_unused_variant(user),
                             user,          .name = *name, .is_linked = true};
         if ((is_cudas || fatinspect_error_wants(told, base_name(*name))) &&
             !resolve(resolver, need))

@@ -119,8 +119,8 @@ static void advise_on_missing(const struct diagnosis *diagnosis, const struct ne
     struct words command =
         fatinspect_library_command(diagnosis, like, need, cuda_major_for(need, package, library));
     bool is_runtime = fatinspect_runtime_version(need->name);
-    bool offers_build = other && package && !fatinspect_library_of_wheel(package->name) &&
-                        suits_gpus(diagnosis, other);
+    bool offers_build = other && package && !need->unfit_major &&
+                        !fatinspect_library_of_wheel(package->name) && suits_gpus(diagnosis, other);
     /* An extension must use the runtime of its framework, and so be built for that. */
     bool needs_build =
         offers_build && other->package && other->package->framework && package->links_framework;
@@ -130,7 +130,8 @@ static void advise_on_missing(const struct diagnosis *diagnosis, const struct ne
     }
     if (*command.s)
         SENTENCE(text, "Run %s%s.", command.s,
-                 like && !like->is_wheel ? "" : ", and put what that installs on LD_LIBRARY_PATH");
+                 like && !like->is_wheel ? ""
+                                         : ", and then run doctor again for the folders to add");
     else
         SENTENCE(text, "Install %s%s, and put its folder on %s.",
                  is_runtime ? "the libraries of " : "", title_with_major(need->name).s,
@@ -144,7 +145,8 @@ static void advise_on_missing(const struct diagnosis *diagnosis, const struct ne
     else if (offers_build)
         SENTENCE(text, "Or install a build of %s for the CUDA that is installed.",
                  package->product);
-    SENTENCE(text, "A newer driver will not help, nor will a link to another major version.");
+    if (!need->unfit_major)
+        SENTENCE(text, "A newer driver will not help, nor will a link to another major version.");
 }
 
 /* Python may have loaded it by its path, or a script may have put its folder on the loader's. */
@@ -214,7 +216,13 @@ bool fatinspect_report_missing(struct diagnosis *diagnosis, const struct need *n
                             fatinspect_runtime_version(need->name)
                                 ? "the CUDA runtime"
                                 : title_with_major(need->name).s);
-    fatinspect_text_add(&text, ", which the loader cannot find.");
+    if (need->unfit_major)
+        fatinspect_text_add(&text,
+                            ", but the loader finds only the copy for CUDA %u in %s, which this "
+                            "GPU or driver cannot use.",
+                            need->unfit_major, fatinspect_path_folder(need->other_major->shown).s);
+    else
+        fatinspect_text_add(&text, ", which the loader cannot find.");
     if (need->off_path) {
         describe_off_path(diagnosis, need, &text, &advice);
     } else if (need->other_major && !soname_major(need->name)) {
@@ -222,7 +230,7 @@ bool fatinspect_report_missing(struct diagnosis *diagnosis, const struct need *n
                  need->other_major->shown);
         SENTENCE(&advice, "%s", fatinspect_step_to_link(need->other_major->path, need->name).s);
     } else {
-        if (need->other_major)
+        if (need->other_major && !need->unfit_major)
             describe_other_major(diagnosis, need, &text);
         advise_on_missing(diagnosis, need, package, &advice);
     }
@@ -231,6 +239,7 @@ bool fatinspect_report_missing(struct diagnosis *diagnosis, const struct need *n
                                                                   : FATINSPECT_SEVERITY_WARNING;
     details.remedy = remedy;
     details.symptoms = symptoms_of_missing(&diagnosis->told, need->name);
+    details.symptoms |= need->unfit_major ? SYMPTOM_OLD_DRIVER | SYMPTOM_BAD_IMAGE : 0;
     details.cause = CAUSE_MISSING_LIBRARY;
     details.is_named = fatinspect_error_misses(&diagnosis->told, need->name);
     details.only_if_cause = !is_vital && (need->is_optional || is_mere_probe(need));

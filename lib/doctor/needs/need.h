@@ -52,6 +52,7 @@ struct need {
     const struct binary *off_path;    /* an installed copy that nothing would load, or NULL */
     const struct package *loaded_by;  /* a framework that loads that copy, if it is imported */
     const struct binary *other_major; /* if none is found: what is there instead, or NULL */
+    unsigned unfit_major; /* of CUDA, if that copy has the right name but is for this one; or 0 */
     bool is_linked;
 
     struct need *next;

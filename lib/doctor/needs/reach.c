@@ -68,7 +68,8 @@ static struct words key_of_load(const struct package *package, const char *name)
 static void take_installed_copy(struct diagnosis *diagnosis, struct need *need)
 {
     struct binary *copy = fatinspect_installed_copy(diagnosis, need->name);
-    if (need->bundled || !copy || copy == need->provider)
+    if (need->bundled || !copy || copy == need->provider ||
+        (need->basis == BY_RUN && need->provider && need->provider->installed))
         return;
     bool is_guess = need->user && need->basis != BY_RUN;
     /* The error says that nothing has loaded it. */
@@ -83,6 +84,37 @@ static void take_installed_copy(struct diagnosis *diagnosis, struct need *need)
     } else if (!need->provider) {
         need->off_path = copy;
     }
+}
+
+/* The front of a library such as cuDNN has no GPU code, but its parts have. */
+static unsigned toolkit_behind(const struct binary *library, unsigned depth)
+{
+    unsigned toolkit = library->toolkit;
+    for (const struct need *part = library->needs; part && depth && !toolkit;
+         part = part->next_of_user)
+        if (part->provider && part->basis != BY_LINK)
+            toolkit = toolkit_behind(part->provider, depth - 1);
+    return toolkit;
+}
+
+/*
+ * Some libraries keep their names from one CUDA major to the next. The system's copy for another
+ * major, which this GPU or driver cannot use, is as good as none.
+ */
+static void refuse_unfit_copy(const struct diagnosis *diagnosis, struct need *need)
+{
+    if (!need->provider || need->provider->installed || !need->package ||
+        (need->bundled && need->bundled->installed))
+        return;
+    unsigned major = major_of(toolkit_behind(need->provider, 2));
+    unsigned own = major_of(need->user && need->user->toolkit ? need->user->toolkit
+                                                              : need->package->tag.version);
+    if (!major || !own || major == own || fatinspect_cuda_major_suits(diagnosis, major))
+        return;
+    need->unfit_major = major;
+    need->other_major = need->provider;
+    need->off_path = fatinspect_installed_copy(diagnosis, need->name);
+    need->provider = need->bundled = NULL;
 }
 
 static void reuse_earlier_load(struct diagnosis *diagnosis, const struct map *loaded,
@@ -220,6 +252,7 @@ bool fatinspect_find_what_loads(struct diagnosis *diagnosis)
     FOR_EACH_NEED (need, diagnosis, NEEDS_LIBRARY) {
         need->package = need->user ? need->user->package : need->package;
         take_installed_copy(diagnosis, need);
+        refuse_unfit_copy(diagnosis, need);
     }
     FOR_EACH_NEED (need, diagnosis, NEEDS_LIBRARY)
         if (ok && need->package && need->provider && need->is_linked && need->user->in_use)

@@ -173,18 +173,20 @@ bool fatinspect_judge_release(struct diagnosis *diagnosis, const struct need *ne
         details.symptoms = LIBRARY_SYMPTOMS;
         details.cause = CAUSE_OTHER_FRAMEWORK;
         details.remedy =
-            DIAGNOSIS_TEXT(diagnosis, "%s Or run %s. Another driver or CUDA toolkit will not help.",
-                           fatinspect_step_to_match(diagnosis, package).s, command.s);
+            DIAGNOSIS_TEXT(diagnosis,
+                           "%s Or, if no other package needs this %s, run %s. Another driver or "
+                           "CUDA toolkit will not help.",
+                           fatinspect_step_to_match(diagnosis, package).s, from->name, command.s);
     } else {
         /*
          * Installations are full of such mismatches, so the error or a failed run must point to
          * this one. The packages of one product are released together, and must match in any case.
          */
         bool is_one_product = package->known->names && from->known == package->known;
-        bool is_named = library ? fatinspect_error_names(&diagnosis->told, library)
-                                : MIN(package->nearness, from->nearness) > FAR ||
-                                      (package->has_loaded && from->has_loaded && diagnosis->run &&
-                                       diagnosis->run->status);
+        bool is_named =
+            library ? fatinspect_error_names(&diagnosis->told, library)
+                    : MIN(package->nearness, from->nearness) > FAR ||
+                          (package->has_loaded && from->has_loaded && diagnosis->has_failed);
         details.symptoms = is_named || is_one_product ? LIBRARY_SYMPTOMS | SYMPTOM_CPU_BUILD : 0;
         details.only_if_cause =
             !is_one_product && (!library || !library->is_checked || !package->main);

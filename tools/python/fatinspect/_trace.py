@@ -169,6 +169,10 @@ def trace(
     The trace has the end of the error output if you capture that, or with `watch_stderr`, which
     also passes it on to ours.
     """
+    if not command or (
+        isinstance(command, str) and " " in command and not run_options.get("shell")
+    ):
+        raise ValueError('give the command as a list of words, such as ["python", "train.py"]')
     if run_options.get("check"):
         raise ValueError("check=True would lose the trace; look at its returncode instead")
     recorder = call(lib.recorder_new, c_strings(command))
