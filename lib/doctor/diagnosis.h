@@ -27,6 +27,7 @@ struct package {
     struct cuda_tag tag;
     bool is_wheel, is_from_uv, is_conda_record;
     const struct known_package *known;
+    struct package *next_of_product; /* a ring of those with the same row; else itself */
     bool has_binaries, has_loaded;
     bool row_has_code;         /* it has GPU code, or another package of its product has */
     const struct binary *main; /* its binary with the most GPU code, but for NVIDIA's libraries */
@@ -43,6 +44,11 @@ struct package {
     struct binary *raiser; /* its binary that holds the error's text, or NULL */
     size_t last_search;
 };
+
+/* Runs `other` over the packages that make up one product with `first`. */
+#define FOR_EACH_OF_PRODUCT(other, first)                                                          \
+    for (struct package * (other) = (struct package *)(first); (other);                            \
+         (other) = (other)->next_of_product == (first) ? NULL : (other)->next_of_product)
 
 /* A library or program. */
 struct binary {
@@ -503,9 +509,21 @@ static inline bool is_framework(const struct package *package)
     return package && package->known->libraries;
 }
 
+static inline bool is_nvidias_wheel(const struct package *package)
+{
+    return starts_with(package->name, "nvidia-");
+}
+
 static inline unsigned major_of(unsigned version)
 {
     return version / 1000;
+}
+
+/* Whether a toolkit of this version compiles for a GPU. True for one that we do not know. */
+static inline bool knows_gpu(unsigned version, const struct arch_facts *gpu)
+{
+    return !gpu || (version >= gpu->first_toolkit &&
+                    (!gpu->last_toolkit || major_of(version) <= major_of(gpu->last_toolkit)));
 }
 
 /* False if NVIDIA dropped the GPU before the driver for this CUDA version. */

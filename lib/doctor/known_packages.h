@@ -20,16 +20,16 @@ struct known_package {
     const char *symbols;   /* how its symbols start, after the "_ZN" or the like of C++ */
 
     /* How to get a build for GPUs, if this one has none: */
-    bool is_for_gpus;                     /* people mostly install it to use a GPU */
     const char *gpu_wheel, *gpu_conda;    /* packages that take its place */
     const char *gpu_variable;             /* that makes its own build use CUDA */
     const struct published_build *builds; /* newest first; a zeroed one ends them */
     const char *companions;               /* packages that must come from the same index */
 
-    bool preloads;         /* it loads the libraries that it links from NVIDIA's wheels */
+    const char *ptxas_variable; /* that replaces the ptxas which it carries */
+    bool is_for_gpus;           /* people mostly install it to use a GPU */
+    bool preloads;              /* it loads the libraries that it links from NVIDIA's wheels */
     bool finds_wheels;     /* it loads NVIDIA's libraries from wheels, for whoever requires it */
     bool has_cuda_numbers; /* its versions are those of the CUDA that it needs */
-    const char *ptxas_variable; /* that replaces the ptxas which it carries */
 };
 
 /* Never NULL: a package that we know nothing of gets an empty row. */

@@ -16,6 +16,7 @@ static void read_as_error(const char *text)
     struct error_text read;
     fatinspect_read_error_text(text, &read);
     REQUIRE(read.name || !read.symptoms);
+    REQUIRE(!fatinspect_text_misses(text, "nvcc") || strstr(text, "nvcc"));
     REQUIRE(strstr(text, read.symbol) && strstr(text, read.line));
     for (size_t i = 0; i < read.wanted_count; i++)
         REQUIRE(strstr(text, read.wanted[i].s));
@@ -31,6 +32,7 @@ static void read_as_python(char *text)
         if (fatinspect_read_requirement(line, "3.11", &wanted)) {
             const char *pin = fatinspect_pinned_version(&wanted);
             REQUIRE(!strpbrk(wanted.range, "'\"`$;& ") && wanted.applies != IS_MALFORMED);
+            REQUIRE(!strpbrk(wanted.extra.s, "'\"`$;& ") && !strpbrk(wanted.extras, "'\"`$;& "));
             REQUIRE(!pin || fatinspect_version_is_in(pin, wanted.range) == HOLDS);
         }
         REQUIRE(!strchr(fatinspect_imported_module(line).s, '/'));

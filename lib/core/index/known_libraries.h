@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/bytes.h"
+#include "core/base/text.h"
 #include "core/index/file.h"
 
 struct known_library {
@@ -35,6 +36,12 @@ struct known_library {
     } output;
     const char *ptx_function, *cubin_function; /* that hand out what it has compiled */
 };
+
+/* The name of its main file, without version and ending: such as "libcudnn". */
+static inline struct words main_file_of(const struct known_library *library)
+{
+    return fatinspect_words("lib%.*s", (int)strcspn(library->files, " "), library->files);
+}
 
 /* NULL past the last. */
 const struct known_library *fatinspect_known_library(size_t index);

@@ -8,7 +8,7 @@
 enum {
     LIBRARY_FAILED = CODE_SYMPTOMS | LIBRARY_SYMPTOMS | SYMPTOM_OLD_DRIVER | SYMPTOM_NO_DRIVER,
     FELL_BACK = LIBRARY_SYMPTOMS | SYMPTOM_OLD_DRIVER | SYMPTOM_NO_DRIVER | SYMPTOM_CPU_BUILD,
-    LONGEST_LINE = 4096 /* no more of a line is searched for names */
+    LINE_REACH = 2000 /* no further from a phrase is a line searched for names */
 };
 
 struct phrase {
@@ -111,6 +111,15 @@ static const struct error_cause {
     {710, SYMPTOM_TRAP}, /* an assertion */
     {719, SYMPTOM_TRAP}, /* a trap */
 };
+
+/* The line that `at` lies in, as far as it is within `reach` bytes. */
+static struct words line_around(const char *text, const char *at, size_t reach)
+{
+    const char *start = at;
+    while (start > text && start[-1] != '\n' && (size_t)(at - start) < reach)
+        start--;
+    return fatinspect_words("%.*s", (int)MIN(strcspn(start, "\n"), 2 * reach), start);
+}
 
 static struct error_cause cause_of(int code)
 {
@@ -270,12 +279,7 @@ static void note_wanted(struct error_text *read, const char *name, bool is_missi
 static void find_wanted(const char *text, const char *phrase, struct error_text *read)
 {
     for (const char *at = text; (at = strcasestr(at, phrase)); at = strchrnul(at, '\n')) {
-        const char *start = at;
-        while (start > text && start[-1] != '\n' && at - start < LONGEST_LINE / 2)
-            start--;
-        char line[LONGEST_LINE];
-        snprintf(line, sizeof line, "%.*s", (int)MIN(strcspn(start, "\n"), sizeof line), start);
-        struct label name = missing_in(line);
+        struct label name = missing_in(line_around(text, at, LINE_REACH).s);
         note_wanted(read, name.s, true);
         if (*name.s)
             recognise(read, phrase, SYMPTOM_MISSING_LIBRARY);
@@ -317,10 +321,8 @@ static const char *last_exception(const char *text)
 
 static bool names_library(const char *text, const struct known_library *library)
 {
-    struct words word =
-        fatinspect_words("%.*s", library->files ? (int)strcspn(library->files, " ") : 0,
-                         library->files ? library->files : "");
-    return *word.s && (strcasestr(text, word.s) || strstr(text, library->name));
+    return library->files && (strcasestr(text, main_file_of(library).s + strlen("lib")) ||
+                              strstr(text, library->name));
 }
 
 const struct known_library *fatinspect_library_in_text(const char *text)
@@ -434,4 +436,16 @@ bool fatinspect_error_is_about(const struct error_text *told, const char *name)
     const struct known_library *library = fatinspect_library_named(name);
     return told->text &&
            (strstr(told->text, name) || (library && fatinspect_error_names(told, library)));
+}
+
+bool fatinspect_text_misses(const char *text, const char *word)
+{
+    static const char *const complaints[] = {"not found",   "no such file",  "not set",
+                                             "n't find",    "not find",      "n't invoke",
+                                             "cannot open", "does not exist"};
+    for (const char *at = text; (at = strstr(at, word)); at = strchrnul(at, '\n'))
+        for (size_t i = 0; i < COUNT_OF(complaints); i++)
+            if (strcasestr(line_around(text, at, 200).s, complaints[i]))
+                return true;
+    return false;
 }

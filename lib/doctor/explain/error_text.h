@@ -70,3 +70,5 @@ bool fatinspect_error_names(const struct error_text *told, const struct known_li
 bool fatinspect_error_is_about(const struct error_text *told, const char *name);
 /* The first of NVIDIA's libraries that a text speaks of, or NULL. */
 const struct known_library *fatinspect_library_in_text(const char *text);
+/* Whether one line of a text has this word, and says that something is not there. */
+bool fatinspect_text_misses(const char *text, const char *word);

@@ -155,9 +155,8 @@ bool fatinspect_find_origin_of_error(struct diagnosis *diagnosis)
         return false;
     /* The packages of one product speak for each other. */
     FOR_EACH (package, diagnosis->packages)
-        for (size_t i = 0; (*package)->known->names && i < diagnosis->packages.count; i++)
-            if (diagnosis->packages.items[i]->known == (*package)->known)
-                come_near(*package, diagnosis->packages.items[i]->nearness);
+        FOR_EACH_OF_PRODUCT (other, *package)
+            come_near(*package, other->nearness);
     return true;
 }
 

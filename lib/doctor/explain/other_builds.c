@@ -3,9 +3,7 @@
 
 static bool toolkit_suits(const fatinspect_device *device, unsigned cuda)
 {
-    const struct arch_facts *gpu = device->facts;
-    return (!gpu || (cuda >= gpu->first_toolkit &&
-                     (!gpu->last_toolkit || major_of(cuda) <= major_of(gpu->last_toolkit)))) &&
+    return knows_gpu(cuda, device->facts) &&
            (!device->driver.cuda || fatinspect_driver_runs_toolkit(device->driver, cuda));
 }
 

@@ -40,11 +40,10 @@ struct release fatinspect_release_of(const struct diagnosis *diagnosis, const st
 {
     struct path real = fatinspect_root_resolve(diagnosis->root, binary->path);
     const struct package *package = binary->package;
-    const char *sources[] = {
-        version_in_name(base_name(*real.s ? real.s : binary->path)),
-        package && (starts_with(package->name, "nvidia-") || is_its_conda_package(binary))
-            ? package->version
-            : ""};
+    const char *sources[] = {version_in_name(base_name(*real.s ? real.s : binary->path)),
+                             package && (is_nvidias_wheel(package) || is_its_conda_package(binary))
+                                 ? package->version
+                                 : ""};
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
         struct release release = {0};
         const char *end = sources[i];
@@ -218,9 +217,8 @@ static void give_files_to_packages(struct diagnosis *diagnosis)
             package->main = binary;
     }
     FOR_EACH (package, diagnosis->packages)
-        for (size_t i = 0; (*package)->known->names && i < diagnosis->packages.count; i++)
-            if (diagnosis->packages.items[i]->known == (*package)->known)
-                (*package)->row_has_code |= diagnosis->packages.items[i]->row_has_code;
+        FOR_EACH_OF_PRODUCT (other, *package)
+            (*package)->row_has_code |= other->row_has_code;
 }
 
 bool fatinspect_bundle_by_owner(struct diagnosis *diagnosis)

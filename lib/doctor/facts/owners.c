@@ -40,7 +40,14 @@ static bool add_package(struct owner_search *search, struct installed_package *i
                                 it->is_from_uv,
                                 it->is_conda_record,
                                 fatinspect_known_package(it->name)};
-    it->data = package;
+    it->data = package->next_of_product = package;
+    for (struct package **other = diagnosis->packages.items;
+         package->known->names && *other != package; other++)
+        if ((*other)->known == package->known) {
+            package->next_of_product = (*other)->next_of_product;
+            (*other)->next_of_product = package;
+            break;
+        }
     if (it->is_conda_record)
         return !it->damage || !fatinspect_can_read_conda_records(NULL) ||
                fatinspect_diagnosis_unchecked(diagnosis, 0, "Which files conda-meta/%s lists: %s.",
@@ -72,8 +79,7 @@ static bool is_for_gpus(const struct package *package)
 static bool lost_to_cpu_build(const struct wheel_file *loser, const struct wheel_file *winner)
 {
     return is_for_gpus(loser->package) && !is_for_gpus(winner->package) &&
-           !starts_with(winner->package->name, "nvidia-") && winner->size_matches &&
-           !loser->size_matches;
+           !is_nvidias_wheel(winner->package) && winner->size_matches && !loser->size_matches;
 }
 
 static const char *advice_on_clash(struct diagnosis *diagnosis, const struct package *a,

@@ -142,12 +142,11 @@ void fatinspect_keep_to_what_ran(struct diagnosis *diagnosis)
     if (!diagnosis->run || !diagnosis->run->program)
         return;
     diagnosis->went_well = settles_all(diagnosis);
-    FOR_EACH (package, diagnosis->packages)
-        (*package)->is_unused = !(*package)->has_loaded && (*package)->nearness == FAR;
-    FOR_EACH (package, diagnosis->packages)
-        for (size_t i = 0; (*package)->known->names && i < diagnosis->packages.count; i++)
-            if (diagnosis->packages.items[i]->known == (*package)->known)
-                (*package)->is_unused &= diagnosis->packages.items[i]->is_unused;
+    FOR_EACH (package, diagnosis->packages) {
+        (*package)->is_unused = (*package)->nearness == FAR;
+        FOR_EACH_OF_PRODUCT (other, *package)
+            (*package)->is_unused &= !other->has_loaded;
+    }
     FOR_EACH (item, diagnosis->binaries) {
         struct binary *binary = *item;
         const struct package *package = binary->package;

@@ -140,12 +140,6 @@ bool fatinspect_add_compiler_needs(struct diagnosis *diagnosis)
     return true;
 }
 
-static bool knows_gpu(unsigned version, const struct arch_facts *gpu)
-{
-    return !gpu || (version >= gpu->first_toolkit &&
-                    (!gpu->last_toolkit || major_of(version) <= major_of(gpu->last_toolkit)));
-}
-
 /* Triton has a second ptxas for the GPUs that its first is too old for. */
 static bool is_passed_over(const struct diagnosis *diagnosis, const struct need *need,
                            const struct arch_facts *gpu)
@@ -178,7 +172,7 @@ static struct words advice_for(const struct diagnosis *diagnosis, const struct n
         return fatinspect_words("Install a build of %s for CUDA %s, which brings another %s.",
                                 package->framework->name, versions.s, need->name);
     if (package && major_of(bound) == major_of(need->cuda) && bound >= VERSION(12, 0) &&
-        (!package->is_wheel || starts_with(package->name, "nvidia-")))
+        (!package->is_wheel || is_nvidias_wheel(package)))
         return fatinspect_words("Run %s.", fatinspect_install_command(
                                                diagnosis, package, "",
                                                package->is_wheel ? package->name : "cuda-version",

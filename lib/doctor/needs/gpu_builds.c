@@ -88,9 +88,8 @@ bool fatinspect_report_cpu_framework(struct diagnosis *diagnosis, const struct n
 
 static bool has_extras_in_its_row(const struct diagnosis *diagnosis, const struct package *package)
 {
-    FOR_EACH (other, diagnosis->packages)
-        if (package->known->names && (*other)->known == package->known &&
-            missing_extra(diagnosis, *other))
+    FOR_EACH_OF_PRODUCT (other, package)
+        if (missing_extra(diagnosis, other))
             return true;
     return false;
 }
@@ -101,7 +100,7 @@ static bool uses_cuda(const struct diagnosis *diagnosis, const struct package *p
     FOR_EACH_NEED (need, diagnosis, NEEDS_LIBRARY)
         if (need->package == package && fatinspect_library_named(need->name))
             return true;
-    return package->tag.version || starts_with(package->name, "nvidia-") ||
+    return package->tag.version || is_nvidias_wheel(package) ||
            starts_with(package->name, "cuda-") || package->known->ptxas_variable;
 }
 

@@ -91,9 +91,9 @@ static bool seek_other_major(struct resolver *resolver, const char *name, struct
     long major = soname_major(name) % 1000;
     /* Parts have other names in each major, so the library itself is sought. */
     bool has_parts = library && library->opens_parts;
-    struct path stem =
-        has_parts ? fatinspect_path("lib%.*s", (int)strcspn(library->files, " "), library->files)
-                  : fatinspect_path("%.*s", version ? (int)(version - name) : 0, name);
+    struct path stem = has_parts
+                           ? fatinspect_path("%s", main_file_of(library).s)
+                           : fatinspect_path("%.*s", version ? (int)(version - name) : 0, name);
     *found = version ? NULL : any_version(resolver->diagnosis, name);
     if (starts_with(DRIVER_NAME, name) && resolver->diagnosis->driver_path)
         return fatinspect_gather_binary(resolver->diagnosis, resolver->diagnosis->driver_path,
@@ -182,8 +182,7 @@ static bool resolve_parts(struct resolver *resolver, struct binary *user)
     if (!library || !library->opens_parts || !soname_major(soname) ||
         user->status.st_size > LARGEST_OPENER)
         return true;
-    struct words start =
-        fatinspect_words("lib%.*s_", (int)strcspn(library->files, " "), library->files);
+    struct words start = fatinspect_words("%s_", main_file_of(library).s);
     bool is_vital = !starts_with(soname, start.s);
     struct binary_place place = place_of(diagnosis, user->source);
     struct opened_file opened;
@@ -248,7 +247,7 @@ static bool is_unused_variant(const struct binary *binary)
 {
     const struct known_library *library = fatinspect_library_named(base_name(binary->path));
     return library && !library->opens_parts && !binary->users && !binary->is_loaded &&
-           strcspn(base_name(binary->path), ".-") != strlen("lib") + strcspn(library->files, " ");
+           strcspn(base_name(binary->path), ".-") != strlen(main_file_of(library).s);
 }
 
 /* We follow CUDA's libraries, and any other that the error is about. */

@@ -64,7 +64,7 @@ static bool advise_by_record(const struct diagnosis *diagnosis, const struct nee
                              const struct package *package, struct text *text)
 {
     const struct need *record = record_for(package, need->name);
-    if (!record)
+    if (!record || !package)
         return false;
     bool is_extra = *record->wanted->extra.s;
     struct words wanted; /* the extras, or the wheels, for all that is missing */

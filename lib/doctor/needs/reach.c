@@ -201,8 +201,8 @@ static bool add_systems_copy(struct diagnosis *diagnosis, struct loader *loader,
     least = least ? least : strstr(record->wanted->range, "==");
     struct need need = {NEEDS_LIBRARY, BY_RECORD, true, .package = record->package,
                         .wanted = record->wanted};
-    need.name = DIAGNOSIS_TEXT(diagnosis, "lib%.*s.so.%u", (int)strcspn(library->files, " "),
-                               library->files, least ? release_of(least + strlen(">=")) / 1000 : 0);
+    need.name = DIAGNOSIS_TEXT(diagnosis, "%s.so.%u", main_file_of(library).s,
+                               least ? release_of(least + strlen(">=")) / 1000 : 0);
     if (!need.name)
         return false;
     struct hit hit = fatinspect_loader_find(loader, NULL, need.name);
@@ -221,8 +221,7 @@ static bool add_by_record(struct diagnosis *diagnosis, struct loader *loader,
     if (!record->from)
         return !library->is_checked || add_systems_copy(diagnosis, loader, record, library);
     struct need need = {NEEDS_LIBRARY, BY_RECORD, true, core_of(diagnosis, record->package)};
-    struct path start =
-        fatinspect_path("lib%.*s.so", (int)strcspn(library->files, " "), library->files);
+    struct path start = fatinspect_path("%s.so", main_file_of(library).s);
     FOR_EACH (binary, diagnosis->binaries)
         if ((*binary)->package == record->from && (*binary)->file &&
             starts_with(base_name((*binary)->path), start.s))
@@ -255,7 +254,8 @@ bool fatinspect_find_what_loads(struct diagnosis *diagnosis)
         refuse_unfit_copy(diagnosis, need);
     }
     FOR_EACH_NEED (need, diagnosis, NEEDS_LIBRARY)
-        if (ok && need->package && need->provider && need->is_linked && need->user->in_use)
+        if (ok && need->package && need->provider && need->is_linked && need->user &&
+            need->user->in_use)
             ok = note_loads(diagnosis, &loaded, need, need->package);
     FOR_EACH_NEED (need, diagnosis, NEEDS_LIBRARY) {
         reuse_earlier_load(diagnosis, &loaded, need);

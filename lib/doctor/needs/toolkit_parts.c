@@ -40,32 +40,14 @@ struct path fatinspect_toolkit_with(const struct diagnosis *diagnosis, const cha
     return (struct path){""};
 }
 
-/* Whether one line of the error has the word, and says that something is not there. */
-static bool is_missed(const char *text, const char *word)
-{
-    static const char *const complaints[] = {"not found",   "no such file",  "not set",
-                                             "n't find",    "not find",      "n't invoke",
-                                             "cannot open", "does not exist"};
-    for (const char *at = text; (at = strstr(at, word)); at = strchrnul(at, '\n')) {
-        const char *start = at;
-        while (start > text && start[-1] != '\n' && at - start < 200)
-            start--;
-        struct words line =
-            fatinspect_words("%.*s", (int)MIN(strcspn(start, "\n"), (size_t)400), start);
-        for (size_t i = 0; i < COUNT_OF(complaints); i++)
-            if (strcasestr(line.s, complaints[i]))
-                return true;
-    }
-    return false;
-}
-
 bool fatinspect_add_toolkit_needs(struct diagnosis *diagnosis)
 {
     struct error_text *told = &diagnosis->told;
     /* Programs also complain of such a part in passing, and then fail for another reason. */
     for (size_t i = 0; told->is_unknown && i < COUNT_OF(parts); i++) {
-        if (!is_missed(told->exception ? told->exception : told->line, parts[i].word) &&
-            !(parts[i].is_told_early && is_missed(told->text, parts[i].word)))
+        if (!fatinspect_text_misses(told->exception ? told->exception : told->line,
+                                    parts[i].word) &&
+            !(parts[i].is_told_early && fatinspect_text_misses(told->text, parts[i].word)))
             continue;
         told->vague |= SYMPTOM_MISSING_LIBRARY;
         return fatinspect_add_need(
