@@ -106,6 +106,11 @@ class Errors(NeedsTest):
         self.env["LD_LIBRARY_PATH"] = str(other.parent)
         finding = self.first(error="CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH")
         self.assertEqual((finding["code"], finding["subject"]), ("mixed-releases", f"{part}.9"))
+        self.assertIn("`unset LD_LIBRARY_PATH`", finding["remedy"])
+        lost = self.write(f"{SITE}/nvidia/cudnn/lib/{part}.9", "")
+        self.wheel("nvidia_cudnn_cu13-9.20.0.48", graph, lost)
+        lost.unlink()
+        self.assertIn("--no-deps nvidia-cudnn-cu13==9.20.0.48`", self.first(status=0)["remedy"])
 
     def test_an_error_is_about_its_own_library(self):
         self.wheel("ops-1", self.shared(f"{SITE}/ops.so", code(80), needs=["libcufft.so.77"]))

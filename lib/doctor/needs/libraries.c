@@ -136,9 +136,16 @@ static bool report_other_release(struct diagnosis *diagnosis, const struct need 
     struct words step =
         fatinspect_words("Remove the %s%s in %s, or take it off the loader's path.", title, other.s,
                          fatinspect_path_folder(need->provider->shown).s);
+    if (!need->bundled && need->package &&
+        *fatinspect_text_after(diagnosis->root, need->user->indexed->owner->record,
+                               stem_key(need->name).s)
+             .s)
+        step = fatinspect_words("Run %s, since that package has lost its own copy.",
+                                fatinspect_reinstall_command(diagnosis, need->package, "").s);
+    else if (need->entry)
+        step = fatinspect_step_past_copy(diagnosis, need);
     details.remedy =
-        DIAGNOSIS_TEXT(diagnosis, "%s All files of %s must be of one release.",
-                       need->entry ? fatinspect_step_past_copy(diagnosis, need).s : step.s, title);
+        DIAGNOSIS_TEXT(diagnosis, "%s All files of %s must be of one release.", step.s, title);
     details.only_if_cause = false;
     details.severity = need->lacks ? FATINSPECT_SEVERITY_ERROR : FATINSPECT_SEVERITY_WARNING;
     details.cause_subject = need->entry ? need->entry : title;
