@@ -64,7 +64,7 @@ class Traces(TraceTest):
         self.assertRegex(diagnosis.run.error_output, "^it broke\nTraceback")
         (missed,) = [it for it in diagnosis.run.libraries if it.name == "libcufft.so.77"]
         self.assertIsNone(missed.path)
-        self.assertRegex(missed.asker, "_ctypes|python")
+        self.assertRegex(missed.asker, "_ctypes|python|asan")  # a sanitizer wraps dlopen()
 
     def test_doctor_takes_a_trace_as_its_run(self):
         diagnosis = fatinspect.doctor(self.folder, run=self.run_record)
