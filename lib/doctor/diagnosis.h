@@ -194,6 +194,8 @@ struct diagnosis {
     ARRAY(const char *) sites; /* folders with records of packages that the walk met */
     struct package_index index;
     ARRAY(struct package *) packages;
+    const struct package *typical_package; /* the first with binaries, or NULL */
+    bool has_uv, has_pip;                  /* an environment that uv made has no pip */
     struct need *first_need, *last_need;
     const char *driver_path;                   /* libcuda.so.1 as it was found, or NULL */
     const char *driver_through, *driver_entry; /* as in a need */

@@ -136,6 +136,13 @@ class Errors(NeedsTest):
         self.write("cuda/nvvm/libdevice/libdevice.10.bc", "")
         self.assertIn(f"cuda_data_dir={self.folder}/cuda`", self.first(error=error)["remedy"])
 
+    def test_a_toolkit_of_another_major_is_not_offered(self):
+        self.torch(code(80, toolkit=124))
+        self.nvcc("cuda/bin/nvcc", "13.0")
+        self.write("cuda/include/cuda_fp16.h", "")
+        finding = self.first(error='CompileException: cannot open source file "cuda_fp16.h"')
+        self.assertIn("`pip install nvidia-cuda-runtime-cu12`", finding["remedy"])
+
     def test_a_variable_that_is_written_as_a_list(self):
         self.nvcc("cuda/bin/nvcc", "12.1")
         self.env["CUDA_HOME"] = home = f":{self.folder}/cuda"

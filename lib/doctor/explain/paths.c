@@ -24,9 +24,9 @@ struct words fatinspect_step_to_folders_like(const struct diagnosis *diagnosis,
     fatinspect_text_add(&list, "%s", fatinspect_path_folder(need->off_path->path).s);
     if (fatinspect_is_windows_name(need->name))
         return fatinspect_words("Put %s on PATH.", folders.s);
-    FOR_EACH_NEED (other, diagnosis, NEEDS_LIBRARY) {
+    FOR_EACH_MISSING (other, need) {
         struct path folder = fatinspect_path_folder(other->off_path ? other->off_path->path : "");
-        if (other->off_path && goes_with(other, need) && !strstr(folders.s, folder.s) &&
+        if (other->off_path && !strstr(folders.s, folder.s) &&
             list.length + strlen(folder.s) < FATINSPECT_TEXT_SIZE / 2 - 8)
             fatinspect_text_add(&list, ":%s", folder.s);
     }

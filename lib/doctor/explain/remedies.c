@@ -10,17 +10,11 @@ enum {
 
 const char *fatinspect_installer_of(const struct diagnosis *diagnosis, const struct package *like)
 {
-    for (size_t i = 0; !like && i < diagnosis->packages.count; i++)
-        like = diagnosis->packages.items[i]->has_binaries ? diagnosis->packages.items[i] : NULL;
-    bool has_uv = false;
-    bool has_pip = false; /* an environment that uv made has none */
-    FOR_EACH (package, diagnosis->packages) {
-        has_uv |= (*package)->is_from_uv;
-        has_pip |= equal((*package)->name, "pip");
-    }
+    like = like ? like : diagnosis->typical_package;
     if (like && !like->is_wheel)
         return "conda";
-    return (like && like->is_from_uv) || (has_uv && !has_pip) ? "uv pip" : "pip";
+    return (like && like->is_from_uv) || (diagnosis->has_uv && !diagnosis->has_pip) ? "uv pip"
+                                                                                    : "pip";
 }
 
 struct words fatinspect_install_command(const struct diagnosis *diagnosis,
@@ -46,6 +40,12 @@ struct words fatinspect_reinstall_command(const struct diagnosis *diagnosis,
         diagnosis, package, fatinspect_words("--force-reinstall --no-deps %s", options).s,
         package->name,
         fatinspect_words("==%.*s", (int)strcspn(package->version, "+"), package->version).s);
+}
+
+struct words fatinspect_wheel_command(const struct diagnosis *diagnosis, const char *wanted)
+{
+    return fatinspect_install_command(diagnosis, &(struct package){.is_wheel = true}, "", wanted,
+                                      "");
 }
 
 struct words fatinspect_extra_command(const struct diagnosis *diagnosis,
@@ -115,8 +115,8 @@ struct words fatinspect_library_command(const struct diagnosis *diagnosis,
     if (!diagnosis->packages.count || !*first.s)
         return command;
     fatinspect_text_add(&text, "`%s install %s", installer, fatinspect_quoted(first.s).s);
-    FOR_EACH_NEED (other, diagnosis, NEEDS_LIBRARY) {
-        if (!goes_with(other, need) || other->off_path)
+    FOR_EACH_MISSING (other, need) {
+        if (other->off_path)
             continue;
         struct words more = package_with(other->name, cuda_major, is_for_conda);
         if (*more.s && !strstr(command.s, more.s))
@@ -126,13 +126,6 @@ struct words fatinspect_library_command(const struct diagnosis *diagnosis,
         fatinspect_text_add(&text, " cuda-version=%u", cuda_major);
     fatinspect_text_add(&text, "`");
     return command;
-}
-
-struct words fatinspect_nvcc_command(const struct diagnosis *diagnosis, unsigned cuda_major)
-{
-    const struct package wheel = {.is_wheel = true};
-    return fatinspect_install_command(diagnosis, &wheel, "",
-                                      fatinspect_words("nvidia-cuda-nvcc-cu%u", cuda_major).s, "");
 }
 
 struct words fatinspect_step_to_restore(const struct diagnosis *diagnosis,

@@ -25,8 +25,8 @@ struct words fatinspect_uninstall_command(const struct diagnosis *diagnosis,
 struct words fatinspect_library_command(const struct diagnosis *diagnosis,
                                         const struct package *like, const struct need *need,
                                         unsigned cuda_major);
-/* For the package that has ptxas and libdevice, in CUDA 11 or 12. */
-struct words fatinspect_nvcc_command(const struct diagnosis *diagnosis, unsigned cuda_major);
+/* With pip or uv, also in an environment of conda's. */
+struct words fatinspect_wheel_command(const struct diagnosis *diagnosis, const char *wanted);
 
 /* To the release that another package pins. Empty if that is installed. Accepts NULL. */
 struct words fatinspect_step_to_restore(const struct diagnosis *diagnosis,
@@ -69,11 +69,16 @@ static inline bool fatinspect_is_gpu_extra(const char *extra)
            !strstr(extra, "test") && !strstr(extra, "dev");
 }
 
-/* Whether another library is missing too, so that one command should bring both. */
+/* Runs `other` over a missing library, and those of its package that one command should bring too.
+ */
+#define FOR_EACH_MISSING(other, first)                                                             \
+    for (const struct need *(other) = (first); (other);                                            \
+         (other) = (other)->next_missing == (first) ? NULL : (other)->next_missing)                \
+        if ((other) == (first) || goes_with(other, first))
+
 static inline bool goes_with(const struct need *other, const struct need *need)
 {
-    return !other->provider && other->package == need->package &&
-           (!other->user || other->user->in_use) && other->is_linked == need->is_linked &&
+    return (!other->user || other->user->in_use) && other->is_linked == need->is_linked &&
            (other->basis > BY_NAME || !other->is_optional);
 }
 

@@ -40,6 +40,8 @@ static bool add_package(struct owner_search *search, struct installed_package *i
                                 it->is_from_uv,
                                 it->is_conda_record,
                                 fatinspect_known_package(it->name)};
+    diagnosis->has_uv |= it->is_from_uv;
+    diagnosis->has_pip |= equal(it->name, "pip");
     it->data = package->next_of_product = package;
     for (struct package **other = diagnosis->packages.items;
          package->known->names && *other != package; other++)
@@ -177,6 +179,8 @@ bool fatinspect_find_owners(struct diagnosis *diagnosis)
         if (ok && (*binary)->indexed->owner) {
             (*binary)->package = (*binary)->indexed->owner->data;
             (*binary)->package->has_binaries = true;
+            if (!diagnosis->typical_package)
+                diagnosis->typical_package = (*binary)->package;
             (*binary)->package->has_loaded |= (*binary)->is_loaded;
         }
     ok = ok && fatinspect_find_releases(diagnosis) && fatinspect_find_origin_of_error(diagnosis);

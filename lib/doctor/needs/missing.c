@@ -69,9 +69,8 @@ static bool advise_by_record(const struct diagnosis *diagnosis, const struct nee
     bool is_extra = *record->wanted->extra.s;
     struct words wanted; /* the extras, or the wheels, for all that is missing */
     struct text list = text_in(wanted.s, sizeof wanted.s);
-    FOR_EACH_NEED (other, diagnosis, NEEDS_LIBRARY) {
-        const struct need *its =
-            other == need || goes_with(other, need) ? record_for(package, other->name) : NULL;
+    FOR_EACH_MISSING (other, need) {
+        const struct need *its = record_for(package, other->name);
         if (!its || (*its->wanted->extra.s != '\0') != is_extra)
             continue;
         struct words word =

@@ -53,6 +53,7 @@ struct need {
     const struct package *loaded_by;  /* a framework that loads that copy, if it is imported */
     const struct binary *other_major; /* if none is found: what is there instead, or NULL */
     unsigned unfit_major; /* of CUDA, if that copy has the right name but is for this one; or 0 */
+    struct need *next_missing; /* if none is found: a ring of those of its package */
     bool is_linked;
 
     struct need *next;

@@ -243,6 +243,25 @@ static bool add_all_by_record(struct diagnosis *diagnosis)
     return ok;
 }
 
+static bool link_missing(struct diagnosis *diagnosis)
+{
+    struct map lasts = {0};
+    FOR_EACH_NEED (need, diagnosis, NEEDS_LIBRARY) {
+        void **slot =
+            need->provider
+                ? NULL
+                : fatinspect_map_slot(&lasts, fatinspect_words("%p", (const void *)need->package).s,
+                                      diagnosis->error);
+        if (!slot)
+            continue;
+        struct need *last = *slot ? *slot : need;
+        need->next_missing = *slot ? last->next_missing : need;
+        last->next_missing = *slot = need;
+    }
+    fatinspect_map_release(&lasts);
+    return !*diagnosis->error;
+}
+
 bool fatinspect_find_what_loads(struct diagnosis *diagnosis)
 {
     struct map loaded = {0};
@@ -265,5 +284,5 @@ bool fatinspect_find_what_loads(struct diagnosis *diagnosis)
     }
     fatinspect_map_release(&loaded);
     drop_orphans(diagnosis);
-    return ok && !*diagnosis->error;
+    return ok && link_missing(diagnosis);
 }

@@ -5,15 +5,15 @@ static const struct toolkit_part {
     const char *word;    /* that an error has for it */
     const char *file;    /* within a toolkit */
     const char *setting; /* that leads programs to a toolkit, without that folder */
-    bool is_in_nvcc_wheel;
-    bool is_told_early; /* the log names it only before the error that its absence causes */
+    const char *wheel;   /* that has it for CUDA 11 and 12, without its ending; or NULL */
+    bool is_told_early;  /* the log names it only before the error that its absence causes */
 } parts[] = {
-    {"libdevice", "nvvm/libdevice/libdevice.10.bc", "XLA_FLAGS=--xla_gpu_cuda_data_dir=", true,
-     true},
-    {"ptxas", "bin/ptxas", "PATH=$PATH:", true},
+    {"libdevice", "nvvm/libdevice/libdevice.10.bc",
+     "XLA_FLAGS=--xla_gpu_cuda_data_dir=", "nvidia-cuda-nvcc", true},
+    {"ptxas", "bin/ptxas", "PATH=$PATH:", "nvidia-cuda-nvcc"},
     {"nvcc", "bin/nvcc", "CUDA_HOME="},
     {"CUDA_HOME", "bin/nvcc", "CUDA_HOME="},
-    {"cuda_fp16.h", "include/cuda_fp16.h", "CUDA_PATH="},
+    {"cuda_fp16.h", "include/cuda_fp16.h", "CUDA_PATH=", "nvidia-cuda-runtime"},
     {"cuda_runtime.h", "include/cuda_runtime.h", "CUDA_HOME="},
 };
 
@@ -76,6 +76,10 @@ bool fatinspect_judge_toolkit_part(struct diagnosis *diagnosis, const struct nee
     if (!*toolkit.s && *on_path.s && fatinspect_root_has(diagnosis->root, on_path.s, part->file))
         toolkit = on_path;
     unsigned cuda = toolkit_in_use(diagnosis);
+    unsigned found =
+        fatinspect_banner_version(diagnosis->root, fatinspect_path("%s/bin/nvcc", toolkit.s).s);
+    if (cuda && found && major_of(found) != major_of(cuda))
+        *toolkit.s = '\0';
     struct words step =
         fatinspect_words("Install the CUDA toolkit%s%s, and point CUDA_HOME and PATH at it.",
                          cuda ? " " : "", cuda ? fatinspect_version_text(cuda).s : "");
@@ -83,18 +87,20 @@ bool fatinspect_judge_toolkit_part(struct diagnosis *diagnosis, const struct nee
         step =
             fatinspect_words("Run `export %s%s%s`.", part->setting, fatinspect_quoted(toolkit.s).s,
                              starts_with(part->setting, "PATH") ? "/bin" : "");
-    else if (part->is_in_nvcc_wheel && (major_of(cuda) == 11 || major_of(cuda) == 12))
-        step = fatinspect_words("Run %s, and then run doctor again.",
-                                fatinspect_nvcc_command(diagnosis, major_of(cuda)).s);
+    else if (part->wheel && (major_of(cuda) == 11 || major_of(cuda) == 12))
+        step = fatinspect_words(
+            "Run %s, and then run doctor again.",
+            fatinspect_wheel_command(diagnosis,
+                                     fatinspect_words("%s-cu%u", part->wheel, major_of(cuda)).s)
+                .s);
     struct finding_details details = fatinspect_unmet(need, "toolkit-part-missing");
     details.subject = base_name(part->file);
     details.remedy = step.s;
     details.symptoms = ALL_SYMPTOMS;
     details.is_named = true;
     const char *home = fatinspect_diagnosis_variable(diagnosis, "CUDA_HOME");
-    struct words where =
-        *toolkit.s ? fatinspect_words("It is in %s.", toolkit.s)
-                   : (struct words){"Neither the environment nor the usual toolkit has it."};
+    struct words where = *toolkit.s ? fatinspect_words("It is in %s.", toolkit.s)
+                                    : (struct words){"No copy for the packages' CUDA was found."};
     struct words setting =
         fatinspect_words(" CUDA_HOME is '%.300s', which is no such toolkit.", home ? home : "");
     return fatinspect_diagnosis_add_finding(
