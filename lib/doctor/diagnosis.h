@@ -145,6 +145,7 @@ struct finding_details {
     bool is_supplied;              /* it is about a library or tool that other packages bring */
     bool is_named;                 /* the error names its very symbol or library */
     bool is_seen;                  /* the run showed it */
+    bool was_met; /* the run met this failure, so it counts even if that run went well */
     const struct known_library *library; /* that it is about, if no file or subject tells */
     bool only_if_cause;  /* probably harmless, so left out unless it can cause the user's error */
     bool error_if_cause; /* the user's error would prove it, and make it an error */

@@ -94,6 +94,13 @@ class Driver(WatchTest):
             "error cannot-run", self.watch(*self.python(script), gpus=("-gT4",), status=1)
         )
 
+    def test_one_package_falls_back_while_another_uses_the_gpu(self):
+        needed = self.named("link/libcudnn.so.77")
+        self.named("libinfer.so", fatbin(cubin(90)), flags=("-Wl,--no-as-needed", needed))
+        script = "launch(look_up('libgood.so'))\ntry: c.CDLL('./libinfer.so')\nexcept OSError: pass"
+        found = self.watch(*self.python(script), gpus=(), status=1)
+        self.assertEqual(found, ["error missing-library"])
+
     def test_a_failed_kernel_leads_to_its_file(self):
         found = self.watch(*self.python("launch(look_up('libold.so'))"), gpus=(), status=1)
         self.assertEqual(found, ["error cannot-run", "error used-kernel-fails"])

@@ -40,7 +40,7 @@ bool fatinspect_diagnosis_add_finding(struct diagnosis *diagnosis, struct findin
                       fatinspect_trace_used_gpu(diagnosis->run);
     bool is_aside = diagnosis->run && details.severity == FATINSPECT_SEVERITY_NOTE;
     if (diagnosis->went_well
-            ? details.cause != CAUSE_UNTOLD && !starts_with(details.code, "used-")
+            ? !details.was_met
             : (details.only_if_cause || was_spared || is_aside) && !details.is_cause)
         return true;
     lead_with_published_build(diagnosis, &details);

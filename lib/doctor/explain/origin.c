@@ -183,8 +183,10 @@ void fatinspect_weigh_against_error(const struct diagnosis *diagnosis,
         binary && binary->file ? fatinspect_nvidia_library(binary->file) : NULL};
     bool has_library = false;
     bool has_named_library = false;
+    /* Every library needs the runtime, so a fault of that can show in any of them. */
+    const struct known_library *runtime = fatinspect_library_named("libcudart.so");
     for (size_t i = 0; i < COUNT_OF(libraries); i++) {
-        has_library |= libraries[i] && libraries[i] != fatinspect_known_library(0);
+        has_library |= libraries[i] && libraries[i] != runtime;
         has_named_library |= libraries[i] && fatinspect_error_names(told, libraries[i]);
     }
     details->nearness = has_named_library  ? NAMED

@@ -243,6 +243,8 @@ bool fatinspect_report_missing(struct diagnosis *diagnosis, const struct need *n
     details.is_named = fatinspect_error_misses(&diagnosis->told, need->name);
     details.only_if_cause = !is_vital && (need->is_optional || is_mere_probe(need));
     details.is_seen &= !is_mere_probe(need);
+    /* One package can fall back to the CPU while another uses the GPU. */
+    details.was_met = details.is_seen && need->is_linked && has_own_code(need->user);
     return is_anonymous ? fatinspect_diagnosis_add_finding(diagnosis, details, "%s", message)
                         : fatinspect_diagnosis_say_it(diagnosis, details, "%s", message);
 }

@@ -25,6 +25,7 @@ static bool add(fatinspect_finding finding, void *data, fatinspect_error **error
         .remedy = finding.remedy,
         .kernels = finding.kernels,
         .gap = &proof,
+        .was_met = true,
         .symptoms = is_stub ? SYMPTOM_TRAP
                     : fails ? SYMPTOM_NO_IMAGE | SYMPTOM_PTX | SYMPTOM_BAD_IMAGE
                             : 0,
@@ -116,6 +117,7 @@ static bool pass_on(struct diagnosis *diagnosis, const fatinspect_finding *findi
                                       .subject = finding->subject,
                                       .remedy = finding->remedy,
                                       .symptoms = kind->topic ? diagnosis->told.symptoms : 0,
+                                      .was_met = true,
                                       .cause = CAUSE_UNTOLD};
     return fatinspect_diagnosis_add_finding(diagnosis, details, "%s", finding->message);
 }
