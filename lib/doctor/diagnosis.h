@@ -173,6 +173,7 @@ struct diagnosis {
     struct contents variables; /* of the process or container, each with a NUL after it */
     bool may_activate;         /* a script that it starts may change them in unknown ways, */
     bool may_set_library_path; /* and among them LD_LIBRARY_PATH */
+    bool has_uv, has_pip;      /* an environment that uv made has no pip */
     bool has_own_python;       /* an image's; the walk then only lists the folders of others */
     ARRAY(const char *) other_pythons;
 
@@ -196,7 +197,6 @@ struct diagnosis {
     struct package_index index;
     ARRAY(struct package *) packages;
     const struct package *typical_package; /* the first with binaries, or NULL */
-    bool has_uv, has_pip;                  /* an environment that uv made has no pip */
     struct need *first_need, *last_need;
     const char *driver_path;                   /* libcuda.so.1 as it was found, or NULL */
     const char *driver_through, *driver_entry; /* as in a need */
