@@ -51,7 +51,7 @@ FATINSPECT_API fatinspect_report *fatinspect_diagnose(const fatinspect_diagnosis
 FATINSPECT_API const fatinspect_device *fatinspect_survey_device(const fatinspect_survey *survey,
                                                                  size_t index);
 /**
- * The error that causes were sought for, in a few words: that of `error_text` or of the run. NULL
+ * The error that it tried to explain, in a few words: that of `error_text` or of the run. NULL
  * if there was none. Since 1.2.
  */
 FATINSPECT_API const char *fatinspect_survey_error(const fatinspect_survey *survey);

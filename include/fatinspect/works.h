@@ -25,7 +25,7 @@ FATINSPECT_API const char *fatinspect_works_name(fatinspect_works works);
 FATINSPECT_API fatinspect_works fatinspect_works_worse(fatinspect_works first,
                                                        fatinspect_works second);
 
-/** Whether the file of this answer works. For a fatbin or kernel, it goes by that part alone. */
+/** Whether the file of this answer works. For a fatbin or kernel, only that part counts. */
 FATINSPECT_API fatinspect_works fatinspect_answer_works(const fatinspect_answer *answer);
 /**
  * The CUDA version of the oldest driver with which that holds; 0 unless it works. Code that the GPU

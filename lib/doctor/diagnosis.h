@@ -36,7 +36,7 @@ struct package {
     struct need *needs;        /* the releases that it asks for, through `next_of_package` */
     const struct need *pin;    /* another package's need for one release of it; or NULL */
     const struct package *framework; /* that it was built against or goes by; or NULL */
-    bool links_framework;            /* and does not merely go by it */
+    bool links_framework;            /* and does not just follow its version */
     bool is_overwritten;             /* another wheel has installed one of its files */
     bool is_unused;                  /* by the run that was watched */
     bool driver_blamed; /* a finding says that the driver is too old for one of its files */

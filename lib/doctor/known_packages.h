@@ -1,4 +1,4 @@
-/* What we know of particular packages. All other code goes by these rows, and by no name. */
+/* What we know of particular packages. Other code reads these rows. */
 #pragma once
 
 #include "core/base/text.h"

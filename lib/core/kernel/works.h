@@ -6,7 +6,7 @@
 #define UNSURE_FITNESS                                                                             \
     ((struct fitness){FATINSPECT_WORKS_UNSURE, .intent = FATINSPECT_INTENT_UNDECIDED})
 
-/* It goes by the answer's intent as that is now, so a policy's rules and a traced run count. */
+/* It uses the answer's current intent, so a policy's rules and a traced run count. */
 struct fitness fatinspect_fitness_of(const fatinspect_answer *answer);
 
 /*

@@ -56,7 +56,7 @@ struct words fatinspect_step_off_variable(const struct diagnosis *diagnosis, con
 struct words fatinspect_step_past_copy(const struct diagnosis *diagnosis, const struct need *need);
 struct words fatinspect_step_to_link(const char *target, const char *name);
 
-/* ---- Facts that the steps go by ---- */
+/* ---- Facts that the steps use ---- */
 
 /* Whether all the GPUs and their drivers can use some toolkit of this major. */
 bool fatinspect_cuda_major_suits(const struct diagnosis *diagnosis, unsigned major);

@@ -89,7 +89,7 @@ static bool seek_other_major(struct resolver *resolver, const char *name, struct
     const struct known_library *library = fatinspect_library_named(name);
     const char *version = strstr(name, ".so.");
     long major = soname_major(name) % 1000;
-    /* Parts have other names in each major, so the library itself is sought. */
+    /* Parts have other names in each major, so we look for the main file. */
     bool has_parts = library && library->opens_parts;
     struct path stem = has_parts
                            ? fatinspect_path("%s", main_file_of(library).s)

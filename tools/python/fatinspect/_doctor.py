@@ -64,7 +64,7 @@ class Diagnosis(Report):
 
     @property
     def error(self) -> str | None:
-        """The error that causes were sought for, in a few words."""
+        """The error that it tried to explain, in a few words."""
         return text_or_none(lib.survey_error(self._survey))
 
     @property
