@@ -357,6 +357,8 @@ static inline struct binary_place place_of(const struct diagnosis *diagnosis, co
 }
 
 struct binary *fatinspect_binary_of(const struct diagnosis *diagnosis, const struct stat *status);
+/* The same by a path on this machine, as a run records it. The path may be NULL. */
+struct binary *fatinspect_binary_at(const struct diagnosis *diagnosis, const char *path);
 /* The processor of a 64-bit ELF library or program; 0 for any other file. */
 unsigned fatinspect_elf_machine(const struct root *root, const char *path);
 

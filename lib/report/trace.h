@@ -34,7 +34,7 @@ struct fatinspect_traced_library {
 /* A call of the driver that is about no code. */
 struct failed_call {
     const char *function;
-    const char *detail; /* the function that it asked for, or a variable that bears on it; or "" */
+    const char *detail; /* the function that it asked for, a variable that affects it, or "" */
     const char *caller; /* or NULL */
     int cuda_error;
 };

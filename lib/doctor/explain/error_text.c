@@ -443,9 +443,11 @@ bool fatinspect_text_misses(const char *text, const char *word)
     static const char *const complaints[] = {"not found",   "no such file",  "not set",
                                              "n't find",    "not find",      "n't invoke",
                                              "cannot open", "does not exist"};
-    for (const char *at = text; (at = strstr(at, word)); at = strchrnul(at, '\n'))
+    for (const char *at = text; (at = strstr(at, word)); at = strchrnul(at, '\n')) {
+        struct words line = line_around(text, at, 200);
         for (size_t i = 0; i < COUNT_OF(complaints); i++)
-            if (strcasestr(line_around(text, at, 200).s, complaints[i]))
+            if (strcasestr(line.s, complaints[i]))
                 return true;
+    }
     return false;
 }

@@ -30,6 +30,12 @@ struct binary *fatinspect_binary_of(const struct diagnosis *diagnosis, const str
     return fatinspect_map_find(&diagnosis->by_inode, fatinspect_inode_key(status).s);
 }
 
+struct binary *fatinspect_binary_at(const struct diagnosis *diagnosis, const char *path)
+{
+    struct stat status;
+    return path && stat(path, &status) == 0 ? fatinspect_binary_of(diagnosis, &status) : NULL;
+}
+
 static bool is_its_conda_package(const struct binary *binary)
 {
     const struct known_library *library = fatinspect_library_named(base_name(binary->path));

@@ -101,11 +101,10 @@ bool fatinspect_gather_run(struct diagnosis *diagnosis)
                     "%s is a container, and the command ran outside it; run fatinspect inside",
                     diagnosis->request.prefix);
     struct path program = fatinspect_root_resolve(OUR_ROOT, run->program ? run->program : "");
-    bool ok =
-        fatinspect_diagnosis_note(diagnosis, FATINSPECT_TOPIC_RUN,
-                                  run->program ? run->program : NULL, "%s", how_it_ended(run).s) &&
-        gather_opened(diagnosis, program.s, base_name(program.s)) &&
-        fatinspect_gather_binary(diagnosis, program.s, &diagnosis->program);
+    bool ok = fatinspect_diagnosis_note(diagnosis, FATINSPECT_TOPIC_RUN, run->program, "%s",
+                                        how_it_ended(run).s) &&
+              gather_opened(diagnosis, program.s, base_name(program.s)) &&
+              fatinspect_gather_binary(diagnosis, program.s, &diagnosis->program);
     FOR_EACH (library, run->libraries) {
         const char *name = base_name(library->name);
         if (library->path && library->is_opened)

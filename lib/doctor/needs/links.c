@@ -284,13 +284,11 @@ static bool add_request(struct resolver *resolver, const fatinspect_traced_libra
     const char *name = base_name(request->name);
     bool is_named = fatinspect_error_wants(&diagnosis->told, name);
     struct need need = {NEEDS_LIBRARY, BY_RUN, .is_optional = true, .name = name};
-    struct stat status;
     if ((!fatinspect_cuda_library(name) && !is_named) ||
         (request->path ? !request->is_opened
                        : !is_named && fatinspect_map_find(&diagnosis->loaded, stem_key(name).s)))
         return true;
-    if (stat(request->asker, &status) == 0)
-        need.user = fatinspect_binary_of(diagnosis, &status);
+    need.user = fatinspect_binary_at(diagnosis, request->asker);
     if (!need.user || is_needed(diagnosis, need.user, name))
         return true;
     if (request->path || fatinspect_installed_copy(diagnosis, name) || is_named)

@@ -51,11 +51,12 @@ static void describe_other_major(const struct diagnosis *diagnosis, const struct
 /* NULL unless a package asks for the wheel of this library, in any case or in an extra. */
 static const struct need *record_for(const struct package *package, const char *name)
 {
+    const struct known_library *library = fatinspect_library_named(name);
+    if (!package || !library)
+        return NULL;
     const struct need *found = NULL;
-    for (const struct need *it = package ? package->needs : NULL; it; it = it->next_of_package)
-        if (fatinspect_library_named(name) &&
-            fatinspect_library_of_wheel(it->name) == fatinspect_library_named(name) &&
-            (!found || *found->wanted->extra.s))
+    for (const struct need *it = package->needs; it; it = it->next_of_package)
+        if (fatinspect_library_of_wheel(it->name) == library && (!found || *found->wanted->extra.s))
             found = it;
     return found;
 }

@@ -92,7 +92,7 @@ bool fatinspect_report_missing(struct diagnosis *diagnosis, const struct need *n
 
 /* Whether a package asks for another in every installation, itself or through yet others. */
 bool fatinspect_requires(struct diagnosis *diagnosis, const struct package *package,
-                         bool (*is_sought)(const struct package *other, const void *data),
+                         bool (*matches)(const struct package *other, const void *data),
                          const void *data);
 
 /* ---- interfaces.c ---- */

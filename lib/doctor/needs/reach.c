@@ -39,9 +39,9 @@ static bool loads_copy(const struct package *other, const void *copy)
     return other == ((const struct binary *)copy)->package || other->known->finds_wheels;
 }
 
-static bool is_package(const struct package *other, const void *sought)
+static bool is_package(const struct package *other, const void *wanted)
 {
-    return other == sought;
+    return other == wanted;
 }
 
 /* Where a file belongs to no package, or is NVIDIA's, we do not know what loads it. */

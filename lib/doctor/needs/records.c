@@ -94,7 +94,7 @@ bool fatinspect_find_releases(struct diagnosis *diagnosis)
 
 /* A framework loads only what it links, so the search does not go through one. */
 static bool search_requirements(const struct package *package, size_t stamp, unsigned depth,
-                                bool (*is_sought)(const struct package *, const void *),
+                                bool (*matches)(const struct package *, const void *),
                                 const void *data)
 {
     for (const struct need *need = package->needs; need; need = need->next_of_package) {
@@ -102,19 +102,18 @@ static bool search_requirements(const struct package *package, size_t stamp, uns
         if (!other || *need->wanted->extra.s || other->last_search == stamp)
             continue;
         other->last_search = stamp;
-        if (is_sought(other, data) ||
-            (depth < DEEPEST_REQUIREMENT && !is_framework(other) &&
-             search_requirements(other, stamp, depth + 1, is_sought, data)))
+        if (matches(other, data) || (depth < DEEPEST_REQUIREMENT && !is_framework(other) &&
+                                     search_requirements(other, stamp, depth + 1, matches, data)))
             return true;
     }
     return false;
 }
 
 bool fatinspect_requires(struct diagnosis *diagnosis, const struct package *package,
-                         bool (*is_sought)(const struct package *other, const void *data),
+                         bool (*matches)(const struct package *other, const void *data),
                          const void *data)
 {
-    return search_requirements(package, ++diagnosis->searches, 0, is_sought, data);
+    return search_requirements(package, ++diagnosis->searches, 0, matches, data);
 }
 
 /* A patch release changes no interface, so the range need only admit one of the installed minor. */
@@ -160,11 +159,11 @@ bool fatinspect_judge_release(struct diagnosis *diagnosis, const struct need *ne
     bool is_extension = package->links_framework && package->framework == from;
     if (library ? is_later_minor(need) : is_extension && admits_its_minor(need))
         return true;
+    if (*need->wanted->extra.s && is_met_by_other_extra(need))
+        return true;
     const char *pin = fatinspect_pinned_version(need->wanted);
     struct words command =
         fatinspect_install_command(diagnosis, from, "", from->name, need->wanted->range);
-    if (*need->wanted->extra.s && is_met_by_other_extra(need))
-        return true;
     struct finding_details details = fatinspect_unmet(need, "version-mismatch");
     details.binary = package->main;
     details.library = library;

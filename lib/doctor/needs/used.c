@@ -54,12 +54,6 @@ static bool weigh(struct diagnosis *diagnosis, const struct used_files *used, st
                  : !*diagnosis->error;
 }
 
-static struct binary *binary_at(const struct diagnosis *diagnosis, const char *path)
-{
-    struct stat status;
-    return path && stat(path, &status) == 0 ? fatinspect_binary_of(diagnosis, &status) : NULL;
-}
-
 static bool report_call(struct diagnosis *diagnosis, const struct failed_call *call)
 {
     static const char hiding[] = "CUDA_VISIBLE_DEVICES=";
@@ -67,7 +61,7 @@ static bool report_call(struct diagnosis *diagnosis, const struct failed_call *c
         starts_with(call->detail, hiding) && (call->cuda_error == 100 || call->cuda_error == 101);
     struct finding_details details = {"call-failed",
                                       FATINSPECT_SEVERITY_ERROR,
-                                      binary_at(diagnosis, call->caller),
+                                      fatinspect_binary_at(diagnosis, call->caller),
                                       .subject = call->function,
                                       .remedy = "Check that `nvidia-smi` works for this user.",
                                       .symptoms =
@@ -102,7 +96,7 @@ static bool report_call(struct diagnosis *diagnosis, const struct failed_call *c
 static bool pass_on(struct diagnosis *diagnosis, const fatinspect_finding *finding)
 {
     const struct finding_kind *kind = fatinspect_kind_of(finding->code);
-    struct binary *binary = binary_at(diagnosis, finding->path);
+    struct binary *binary = fatinspect_binary_at(diagnosis, finding->path);
     if (kind->topic && equal(kind->topic, "unseen") &&
         finding->severity != FATINSPECT_SEVERITY_NOTE)
         return (finding->subject && equal(finding->subject, DRIVER_NAME)) ||
