@@ -57,6 +57,7 @@
 #include "fatinspect/kernel.h"
 #include "fatinspect/layer.h"
 #include "fatinspect/options.h"
+#include "fatinspect/precompile.h"
 #include "fatinspect/report.h"
 #include "fatinspect/resources.h"
 #include "fatinspect/save.h"

@@ -33,7 +33,7 @@ tools_common = static_library('tools-common',
   'render/page.c',
   'render/short_names.c',
   'render/sizes.c',
-  'render/slim.c',
+  'render/rewrite.c',
   'render/trace.c',
   'render/works_json.c',
   include_directories: [public_include, tools_include])
@@ -52,6 +52,7 @@ subdir('completion')
 
 fatinspect_sources = files(
   'cli/child.c',
+  'cli/compiler.c',
   'cli/cuobjdump.c',
   'cli/devices.c',
   'cli/doctor.c',
@@ -63,7 +64,7 @@ fatinspect_sources = files(
   'cli/page_file.c',
   'cli/relay.c',
   'cli/size.c',
-  'cli/slim.c',
+  'cli/rewrite.c',
   'cli/summary.c',
   'cli/trace.c',
 )

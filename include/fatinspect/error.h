@@ -20,7 +20,8 @@ typedef enum fatinspect_status {
     FATINSPECT_STOPPED = 9,          /**< Your callback returned false. */
     FATINSPECT_NO_DRIVER = 10,       /**< libcuda.so.1 is absent, a stub, or does not start. */
     FATINSPECT_NO_DEVICE = 11,       /**< The driver works, but has no such GPU. */
-    FATINSPECT_CUDA_FAILED = 12      /**< A driver call failed through no fault of the file. */
+    FATINSPECT_CUDA_FAILED = 12,     /**< A driver call failed through no fault of the file. */
+    FATINSPECT_NOT_COMPILED = 13     /**< No ptxas fits, or it failed. Since 1.2. */
 } fatinspect_status;
 
 typedef struct fatinspect_error fatinspect_error;

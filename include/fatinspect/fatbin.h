@@ -93,6 +93,11 @@ FATINSPECT_API uint64_t fatinspect_image_size(const fatinspect_image *image);
 FATINSPECT_API const char *fatinspect_image_identifier(const fatinspect_image *image);
 /** The options recorded for the JIT compiler, or NULL. */
 FATINSPECT_API const char *fatinspect_image_options(const fatinspect_image *image);
+/**
+ * For a cubin that precompiling added, what made it: such as "fatinspect 1.2.0 with ptxas 12.9.86".
+ * Else NULL. Since 1.2.
+ */
+FATINSPECT_API const char *fatinspect_image_made_by(const fatinspect_image *image);
 
 /** Fields of an entry header as they are stored, for tools that need more than the above. */
 typedef enum fatinspect_field {

@@ -40,13 +40,14 @@ typedef struct fatinspect_slimming {
     const fatinspect_options *options; /**< What its patterns leave out stays as it is. */
 } fatinspect_slimming;
 
-/** What became of a file. All but the first are left as they were, or copied whole. */
+/** What became of a file. Unless it is slimmed or precompiled, it stays as it was, or is copied. */
 typedef enum fatinspect_slim_outcome {
     FATINSPECT_SLIM_OUTCOME_SLIMMED = 0,
     FATINSPECT_SLIM_OUTCOME_UNCHANGED = 1, /**< There was nothing to gain. */
     FATINSPECT_SLIM_OUTCOME_CLOSED = 2,    /**< See FATINSPECT_SLIM_NVIDIA. */
-    FATINSPECT_SLIM_OUTCOME_UNSAFE = 3,    /**< It cannot be slimmed safely. */
-    FATINSPECT_SLIM_OUTCOME_FAILED = 4     /**< It could not be read, proved or replaced. */
+    FATINSPECT_SLIM_OUTCOME_UNSAFE = 3,    /**< It cannot be changed safely. */
+    FATINSPECT_SLIM_OUTCOME_FAILED = 4, /**< It could not be read, compiled, proved or replaced. */
+    FATINSPECT_SLIM_OUTCOME_PRECOMPILED = 5 /**< By fatinspect_precompile(). Since 1.2. */
 } fatinspect_slim_outcome;
 
 /** The input, or a file in it that has GPU code or could not be read. */
@@ -72,12 +73,12 @@ FATINSPECT_API const char *fatinspect_slimmed_warning(const fatinspect_slimmed *
                                                       size_t index);
 /** Its path in the input, as fatinspect_file_path() gives it. */
 FATINSPECT_API const char *fatinspect_slimmed_path(const fatinspect_slimmed *slimmed);
-/** What has parts is slimmed if any of them is. */
+/** What has parts is slimmed, or precompiled, if any of them is. */
 FATINSPECT_API fatinspect_slim_outcome
 fatinspect_slimmed_outcome(const fatinspect_slimmed *slimmed);
 /** A stable name, such as "unchanged". */
 FATINSPECT_API const char *fatinspect_slim_outcome_name(fatinspect_slim_outcome outcome);
-/** Why it was not slimmed, or what else its user should know. May be NULL. */
+/** Why it was not changed, or what else its user should know. May be NULL. */
 FATINSPECT_API const char *fatinspect_slimmed_note(const fatinspect_slimmed *slimmed);
 /** Its own error, or else the first of any part's. NULL if there is none. */
 FATINSPECT_API const fatinspect_error *fatinspect_slimmed_error(const fatinspect_slimmed *slimmed);
@@ -87,9 +88,10 @@ FATINSPECT_API uint64_t fatinspect_slimmed_old_size(const fatinspect_slimmed *sl
 FATINSPECT_API uint64_t fatinspect_slimmed_new_size(const fatinspect_slimmed *slimmed);
 /** What FATINSPECT_SLIM_NVIDIA would save besides. Members of wheels count as unpacked. */
 FATINSPECT_API uint64_t fatinspect_slimmed_closed_saving(const fatinspect_slimmed *slimmed);
-/** Whether its new size comes from compressing a sample, as in a dry run. */
+/** Whether its new size is a guess, as in a dry run that would compress or compile. */
 FATINSPECT_API bool fatinspect_slimmed_is_estimate(const fatinspect_slimmed *slimmed);
-/** The CUDA version of the driver that its newly compressed images need, or 0 if it has none. */
+/** The CUDA version of the driver that its new or newly compressed images need; 0 if it has none.
+ */
 FATINSPECT_API unsigned fatinspect_slimmed_needed_driver(const fatinspect_slimmed *slimmed);
 
 FATINSPECT_END_C

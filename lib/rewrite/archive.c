@@ -1,4 +1,4 @@
-/* A static archive with slimmed members. */
+/* A static archive with rewritten members. */
 #include "package/static_archive.h"
 #include "rewrite/item.h"
 
@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* All that lies after `offset` comes nearer to the start by `saved`. */
+/* All that lies after `offset` comes nearer to the start by `saved`, modulo 2 to the 64. */
 struct step {
     uint64_t offset, saved;
 };
@@ -70,7 +70,7 @@ static bool take_member(const char *name, const struct source *contents, void *d
         return !item->is_reported || !is_candidate(item->result) ||
                REFUSE(error, "one of its members is packed in turn");
     struct patchwork bytes = {0};
-    bool ok = fatinspect_item_slim(job->shop, item, &bytes, error) &&
+    bool ok = fatinspect_item_rewrite(job->shop, item, &bytes, error) &&
               (!bytes.size || replace_member(job, contents, &bytes, error));
     fatinspect_patchwork_release(&bytes);
     return ok && may_go_on(job->shop->job, 0, error);
@@ -112,6 +112,8 @@ static bool update_index(struct rewriting *job, fatinspect_error **error)
     uint64_t end = width;
     for (; count && end + width <= size; count--, end += width) {
         uint64_t offset = new_offset(job, swapped(bytes_integer(index, end, width), width));
+        ok = ok && (width == 8 || offset <= UINT32_MAX ||
+                    REFUSE(error, "it would grow too large for its symbol index"));
         put_integer(buffer.data + end, swapped(offset, width), width);
     }
     if (ok && end > width) {
@@ -123,8 +125,9 @@ static bool update_index(struct rewriting *job, fatinspect_error **error)
     return ok;
 }
 
-bool fatinspect_slim_archive(struct workshop *shop, struct item *item, const struct source *archive,
-                             struct patchwork *bytes, fatinspect_error **error)
+bool fatinspect_rewrite_archive(struct workshop *shop, struct item *item,
+                                const struct source *archive, struct patchwork *bytes,
+                                fatinspect_error **error)
 {
     struct rewriting job = {shop, archive, item};
     struct patchwork whole = {&shop->arena};

@@ -1,17 +1,6 @@
 #include "rewrite/binary.h"
 
-#include "core/index/open.h"
-#include "rewrite/proof.h"
-#include "rewrite/selection.h"
-
 #include <stdlib.h>
-
-struct making {
-    struct workshop *shop;
-    const fatinspect_file *file;
-    const struct selection *selection;
-    struct extent *packed; /* see fatinspect_compress_images() */
-};
 
 static bool add_compressed(const struct making *making, const fatinspect_image *image,
                            struct patchwork *entries, fatinspect_error **error)
@@ -35,6 +24,19 @@ static bool add_compressed(const struct making *making, const fatinspect_image *
     return ok;
 }
 
+static bool add_cubin(const struct addition *addition, struct patchwork *entries,
+                      fatinspect_error **error)
+{
+    struct payload payload = addition->entry.payload;
+    struct bytes header;
+    if (!fatinspect_entry_write(&addition->entry, entries->arena, &header, error))
+        return false;
+    fatinspect_patchwork_add_bytes(entries, header.data, header.size);
+    fatinspect_patchwork_add(entries, addition->source, payload.offset, payload.stored_size);
+    fatinspect_patchwork_add(entries, NULL, 0, -payload.stored_size % 8);
+    return true;
+}
+
 static bool make_container(const struct making *making, const fatinspect_fatbin *fatbin,
                            struct patchwork *container, fatinspect_error **error)
 {
@@ -45,12 +47,14 @@ static bool make_container(const struct making *making, const fatinspect_fatbin 
         if (!making->selection->keeps[image_number(image)] ||
             (i && image->entry.offset == image[-1].entry.offset))
             continue;
-        if (making->packed[image_number(image)].size)
+        if (making->packed && making->packed[image_number(image)].size)
             ok = add_compressed(making, image, &entries, error);
         else
             fatinspect_patchwork_add(&entries, &making->file->source, image->entry.offset,
                                      image->entry.size);
     }
+    FOR_EACH_ADDITION(addition, making->selection, fatbin)
+    ok = ok && add_cubin(addition, &entries, error);
     uint8_t header[FATBIN_HEADER_SIZE] = FATBIN_SIGNATURE;
     put_integer(header + 8, entries.size, 8);
     fatinspect_patchwork_add_bytes(container, header, sizeof header);
@@ -59,8 +63,8 @@ static bool make_container(const struct making *making, const fatinspect_fatbin 
     return ok;
 }
 
-static bool make_file(const struct making *making, struct slimmed_binary *made,
-                      fatinspect_error **error)
+bool fatinspect_make_binary(const struct making *making, struct new_binary *made,
+                            fatinspect_error **error)
 {
     struct patchwork *result = &made->bytes;
     const fatinspect_file *file = making->file;
@@ -84,54 +88,4 @@ static bool make_file(const struct making *making, struct slimmed_binary *made,
     for (size_t i = 0; containers && i < file->fatbins.count; i++)
         fatinspect_patchwork_release(&containers[i]);
     return ok && patchwork_is_whole(result, error);
-}
-
-/*
- * Our own verdict on a device link may rest on images that no GPU loads, as when they show that
- * nvlink left a source out. The slimmed file must not look better than it is, so those stay.
- */
-static bool check_device_links(const struct making *making, struct selection *selection,
-                               fatinspect_error **error)
-{
-    const fatinspect_file *file = making->file;
-    struct slimmed_binary trial = {{&making->shop->arena}};
-    fatinspect_file *slimmed = NULL;
-    bool are_same = true;
-    bool ok = make_file(making, &trial, error) &&
-              (slimmed = fatinspect_file_new(file->path, &file->options, error));
-    if (ok) {
-        struct source source = fatinspect_patchwork_source(&trial.bytes);
-        fatinspect_file_read(slimmed, &source);
-        ok = fatinspect_compare_verdicts(making->shop->job, file, slimmed, selection, &are_same,
-                                         error);
-    }
-    if (ok && !are_same)
-        fatinspect_keep_device_links(file, selection);
-    fatinspect_file_close(slimmed);
-    fatinspect_patchwork_release(&trial.bytes);
-    return ok;
-}
-
-bool fatinspect_slim_binary(struct workshop *shop, const fatinspect_file *file,
-                            struct selection *selection, bool is_estimate,
-                            struct slimmed_binary *result, fatinspect_error **error)
-{
-    *result = (struct slimmed_binary){{&shop->arena}};
-    if (file->format == FATINSPECT_FORMAT_PE || file->format == FATINSPECT_FORMAT_COFF_OBJECT)
-        return REFUSE(error, "Windows binaries are not rewritten");
-    struct making making = {shop, file, selection};
-    making.packed = fatinspect_arena_alloc(&shop->arena, file->list.images.count + 1,
-                                           sizeof *making.packed, error);
-    if (!making.packed ||
-        (selection->mark.rows && may_have_device_links(file) && !is_object(file) &&
-         !check_device_links(&making, selection, error)) ||
-        (selection->mark.rows && file->machine && !is_closed(shop->job, file) &&
-         !fatinspect_list_removed(shop->job, file, selection, &shop->arena, error)) ||
-        ((shop->job->flags & FATINSPECT_SLIM_COMPRESS) &&
-         !fatinspect_compress_images(shop, file, selection->keeps, is_estimate, making.packed,
-                                     error)))
-        return false;
-    for (size_t i = 0; i < file->list.images.count; i++)
-        result->is_compressed |= making.packed[i].size != 0;
-    return (!selection->mark.rows && !result->is_compressed) || make_file(&making, result, error);
 }

@@ -42,7 +42,7 @@ static uint64_t next_data(const struct source *from, uint64_t offset)
  * The kernel copies a whole file faster, and on some file systems without using room. Bytes from
  * memory are a package record, which must be written even after a request to stop.
  */
-static bool copy_bytes(struct slim_job *job, const struct source *from, bool keeps_holes,
+static bool copy_bytes(struct rewrite_job *job, const struct source *from, bool keeps_holes,
                        const struct draft *to, fatinspect_error **error)
 {
     off_t done = 0;

@@ -7,7 +7,7 @@
 
 /* The output's paths are those of the input, with `to` in the place of `from`. */
 struct destination {
-    struct slim_job *job;
+    struct rewrite_job *job;
     const char *from, *to;
 };
 

@@ -8,8 +8,8 @@ struct digest {
     uint64_t size;
 };
 
-bool fatinspect_digest_of(struct slim_job *job, const struct source *source, struct digest *digest,
-                          fatinspect_error **error);
+bool fatinspect_digest_of(struct rewrite_job *job, const struct source *source,
+                          struct digest *digest, fatinspect_error **error);
 
 /* Gives the new digest of a file that a record lists under this path; or NULL to leave its line. */
 typedef const struct digest *(*digest_fn)(const char *path, void *data);

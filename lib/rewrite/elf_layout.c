@@ -142,6 +142,41 @@ static uint64_t pack(const struct pointers *pointers, const Elf64_Shdr *section,
     return end;
 }
 
+/* The same for a section that moves. `cut->used` becomes what must stay at its old address. */
+static uint64_t spread(const struct pointers *pointers, const Elf64_Shdr *section,
+                       const struct patchwork *containers, struct cut *cut, uint64_t *shifts)
+{
+    uint64_t end = 0;
+    FOR_EACH (fatbin, pointers->file->fatbins) {
+        size_t i = fatinspect_fatbin_index(fatbin);
+        if (!lies_in(fatbin, section))
+            continue;
+        uint64_t start = fatbin->offset - section->sh_offset;
+        shifts[i] = start - round_up(end, 8);
+        end = round_up(end, 8) + containers[i].size;
+        if (pointers->ties[i] != TIE_RECORD && is_linked_elf(pointers->elf))
+            cut->used = start + fatbin->size;
+    }
+    return end;
+}
+
+/* Code that uses a fatbin by its address would get the old one, and might not expect a larger. */
+static bool check_growth(const struct pointers *pointers, const struct patchwork *containers,
+                         bool *any_grows, fatinspect_error **error)
+{
+    bool is_used_directly = pointers->any_exported;
+    FOR_EACH (fatbin, pointers->file->fatbins) {
+        size_t i = fatinspect_fatbin_index(fatbin);
+        bool grows = containers[i].size > fatbin->size;
+        *any_grows |= grows;
+        is_used_directly |= pointers->ties[i] == TIE_OTHER &&
+                            (!is_linked_elf(pointers->elf) || (grows && !pointers->has_record[i]));
+    }
+    return !*any_grows || !is_used_directly ||
+           REFUSE(error, "its fatbins cannot grow, because host code uses them without the CUDA "
+                         "runtime, and may depend on their sizes");
+}
+
 /* Offsets must stay congruent to addresses. */
 static uint64_t unit_of_cuts(const struct elf_tables *elf)
 {
@@ -201,6 +236,51 @@ static bool house_evicted(const struct elf_tables *elf, struct elf_layout *layou
     return true;
 }
 
+/* Gives a section the next place at the end of the file. `bias` turns offsets into addresses. */
+static void append_section(struct elf_layout *layout, size_t index, uint64_t bias)
+{
+    Elf64_Shdr *section = &layout->tables.sections[index];
+    uint64_t alignment = MIN(MAX(section->sh_addralign, 8U), (uint64_t)SMALLEST_PAGE);
+    section->sh_offset = round_up(layout->end, alignment);
+    if (is_linked_elf(&layout->tables))
+        section->sh_addr = section->sh_offset + bias;
+    layout->end = section->sh_offset + section->sh_size;
+}
+
+/* Puts the evicted sections and those that move into a new segment, above all others. */
+static void append_moved(const struct pointers *pointers, struct elf_layout *layout)
+{
+    const struct elf_tables *old = pointers->elf;
+    struct elf_tables *elf = &layout->tables;
+    uint64_t unit = unit_of_cuts(old);
+    uint64_t top = 0;
+    FOR_EACH_SEGMENT (segment, old)
+        top = MAX(top, segment->p_type == PT_LOAD ? segment->p_vaddr + segment->p_memsz : 0);
+    uint64_t start = layout->end = round_up(layout->end, is_linked_elf(old) ? SMALLEST_PAGE : 8);
+    uint64_t address = round_up(top, unit) + start % unit;
+    Elf64_Phdr segment = {PT_LOAD, PF_R, start, address, address, .p_align = unit};
+    for (size_t i = 0; i < layout->room.evicted_count; i++)
+        append_section(layout, layout->room.evicted[i], address - start);
+    for (const struct cut *cut = layout->cuts; cut < layout->cuts + layout->cut_count; cut++) {
+        const Elf64_Shdr *before = &old->sections[cut->section];
+        if (!cut->moves)
+            continue;
+        append_section(layout, cut->section, address - start);
+        segment.p_flags |= before->sh_flags & SHF_WRITE ? PF_W : 0U;
+        FOR_EACH (fatbin, pointers->file->fatbins)
+            if (lies_in(fatbin, before))
+                layout->shifts[fatinspect_fatbin_index(fatbin)] +=
+                    before->sh_addr - elf->sections[cut->section].sh_addr;
+        if (cut->used) { /* it gets its name with the section table */
+            elf->sections[elf->header.e_shnum] = *before;
+            elf->sections[elf->header.e_shnum++].sh_size = cut->used;
+        }
+    }
+    segment.p_filesz = segment.p_memsz = layout->end - start;
+    if (is_linked_elf(old))
+        elf->segments[elf->header.e_phnum++] = segment;
+}
+
 static bool is_in_other_segment(const struct elf_tables *elf, const Elf64_Shdr *section,
                                 const Elf64_Phdr *own)
 {
@@ -233,7 +313,21 @@ static bool split_segment(const struct elf_tables *old, struct elf_tables *elf,
         segment[1].p_memsz -= rest;
     }
     segment->p_filesz = segment->p_memsz = section->sh_offset + cut->used - segment->p_offset;
+    if (!segment->p_memsz)
+        memmove(segment, segment + 1,
+                (size_t)(elf->segments + --elf->header.e_phnum - segment) * sizeof *segment);
     return true;
+}
+
+/* `strip` wants a segment to start with a section, so one whose first section leaves must shrink.
+ */
+static bool changes_segment(const struct elf_tables *old, const struct cut *cut)
+{
+    const Elf64_Shdr *section = &old->sections[cut->section];
+    const Elf64_Phdr *segment =
+        fatinspect_elf_segment_of(old, section->sh_offset, section->sh_size);
+    return is_linked_elf(old) &&
+           (cut->size || (!cut->used && segment && segment->p_offset == section->sh_offset));
 }
 
 bool fatinspect_elf_lay_out(const struct pointers *pointers, const struct patchwork *containers,
@@ -244,22 +338,31 @@ bool fatinspect_elf_lay_out(const struct pointers *pointers, const struct patchw
     struct elf_tables *elf = &layout->tables;
     layout->shifts =
         fatinspect_arena_alloc(arena, pointers->file->fatbins.count, sizeof(uint64_t), error);
-    if (!layout->shifts || !fatinspect_elf_tables_copy(old, elf, arena, error))
+    if (!layout->shifts || !fatinspect_elf_tables_copy(old, elf, arena, error) ||
+        !check_growth(pointers, containers, &layout->any_moves, error))
         return false;
     FOR_EACH (section, pointers->sections) {
-        struct cut cut = {(size_t)(*section - old->sections),
-                          pack(pointers, *section, containers, layout)};
-        elf->sections[cut.section].sh_size = cut.used;
-        layout->cuts[layout->cut_count++] = cut;
+        struct cut *cut = &layout->cuts[layout->cut_count++];
+        cut->section = (size_t)(*section - old->sections);
+        cut->moves = layout->any_moves && equal(name_of_section(old, *section), ".nv_fatbin");
+        if (!cut->moves)
+            cut->used = pack(pointers, *section, containers, layout);
+        elf->sections[cut->section].sh_size =
+            cut->moves ? spread(pointers, *section, containers, cut, layout->shifts) : cut->used;
     }
-    if (!find_headroom(old, measure_cuts(old, layout), &layout->room, error) ||
-        !house_evicted(old, layout, error))
+    size_t new_segments = measure_cuts(old, layout) + (layout->any_moves && is_linked_elf(old));
+    if (!find_headroom(old, new_segments, &layout->room, error) ||
+        (!layout->any_moves && !house_evicted(old, layout, error)))
         return false;
     measure_cuts(old, layout);
     shift_sections(&layout->room, elf);
-    for (size_t i = 0; is_linked_elf(old) && i < layout->cut_count; i++)
-        if (layout->cuts[i].size && !split_segment(old, elf, &layout->cuts[i], error))
+    for (size_t i = 0; i < layout->cut_count; i++)
+        if (changes_segment(old, &layout->cuts[i]) &&
+            !split_segment(old, elf, &layout->cuts[i], error))
             return false;
+    layout->end = layout->body = MAX(layout->body, old->header.e_phnum ? layout->room.end : 0);
+    if (layout->any_moves)
+        append_moved(pointers, layout);
     FOR_EACH_SEGMENT (segment, elf)
         if (segment->p_type == PT_PHDR)
             segment->p_filesz = segment->p_memsz = elf->header.e_phnum * sizeof *segment;

@@ -1,7 +1,8 @@
 /*
  * Where all goes in a rewritten ELF file. The fatbins are packed at the start of their section, and
  * the rest of it is cut from the file. Its segment is split there, so that no other address
- * changes.
+ * changes. A section whose fatbins grow moves to the end of the file instead, into a new segment,
+ * and its old place is cut in the same way.
  */
 #pragma once
 
@@ -29,15 +30,19 @@ struct cut {
     size_t section;
     uint64_t used; /* by the fatbins, and by any evicted sections after them */
     uint64_t size; /* of the bytes at its end that leave the file */
+    bool moves;    /* then `used` is what stays behind, for fatbins that must keep their address */
 };
 
 struct elf_layout {
     struct elf_tables tables; /* with the new addresses; see below for the offsets */
-    uint64_t *shifts;         /* by fatbin: how much nearer to the start of its section it comes */
+    uint64_t *shifts;         /* by fatbin: how much its address falls, modulo 2 to the 64 */
     struct cut cuts[MOST_FATBIN_SECTIONS];
     size_t cut_count;
     struct headroom room;
     uint64_t held_back; /* bytes between the packed fatbins */
+    uint64_t body;      /* given by the caller: the end of all in the old file that is copied */
+    uint64_t end;       /* the same, with the sections that have moved there */
+    bool any_moves;
 };
 
 /* The offsets in `tables` are still those before the cuts. */

@@ -1,4 +1,4 @@
-/* An ELF file with smaller fatbins. docs/slimming.md describes the method. */
+/* An ELF file with other fatbins. docs/slimming.md and docs/precompiling.md give the method. */
 #include "core/index/fatbin_kernels.h"
 #include "rewrite/binary.h"
 #include "rewrite/elf_layout.h"
@@ -27,6 +27,7 @@ static void set_word(struct rewriting *job, uint64_t offset, uint64_t value)
 static bool follow_fatbins(struct rewriting *job, fatinspect_error **error)
 {
     const uint64_t *shifts = job->layout.shifts;
+    const fatinspect_fatbin *fatbins = job->pointers.file->fatbins.items;
     struct read_cache cache;
     struct source source = fatinspect_source_cached(job->old.source, &cache);
     FOR_EACH (pointer, job->pointers.list) {
@@ -34,11 +35,12 @@ static bool follow_fatbins(struct rewriting *job, fatinspect_error **error)
         if (!fatinspect_source_read(&source, pointer->offset, &old, sizeof old, error))
             return false;
         uint64_t value = old;
+        uint64_t size = job->containers[pointer->fatbin].size;
         if (!pointer->is_size)
-            value +=
-                (pointer->base == NO_FATBIN ? 0 : shifts[pointer->base]) - shifts[pointer->fatbin];
+            value += (pointer->base == NO_FATBIN ? 0 : shifts[pointer->base]) -
+                     (pointer->is_direct ? 0 : shifts[pointer->fatbin]);
         else if (job->pointers.ties[pointer->fatbin] != TIE_OTHER)
-            value = MIN(old, job->containers[pointer->fatbin].size);
+            value = old < fatbins[pointer->fatbin].size ? MIN(old, size) : size;
         if (value != old)
             set_word(job, pointer->offset, value);
     }
@@ -51,7 +53,7 @@ static uint64_t distance_moved(const struct rewriting *job, const Elf64_Sym *sym
     if (symbol->st_shndx >= job->old.header.e_shnum)
         return 0;
     const Elf64_Shdr *old = &job->old.sections[symbol->st_shndx];
-    return symbol->st_value - old->sh_addr <= old->sh_size
+    return symbol->st_value - old->sh_addr <= old->sh_size && !is_fatbin_section(&job->old, old)
                ? job->layout.tables.sections[symbol->st_shndx].sh_addr - old->sh_addr
                : 0;
 }
@@ -111,27 +113,58 @@ static void add_old_section(const struct rewriting *job, struct patchwork *work,
     fatinspect_patchwork_add_part(work, &job->patched, old->sh_offset, size_in_file(old));
 }
 
-static void splice_fatbins(struct rewriting *job, const struct cut *cut)
+/* Adds the fatbins of a section, which starts at `start` in `work`. */
+static void add_fatbins(const struct rewriting *job, struct patchwork *work, size_t index,
+                        uint64_t start)
 {
-    const Elf64_Shdr *section = &job->old.sections[cut->section];
-    struct patchwork work = {job->arena};
+    const Elf64_Shdr *section = &job->old.sections[index];
+    uint64_t moved = job->layout.tables.sections[index].sh_addr - section->sh_addr;
     FOR_EACH (fatbin, job->pointers.file->fatbins) {
         size_t i = fatinspect_fatbin_index(fatbin);
         if (!lies_in(fatbin, section))
             continue;
-        patchwork_pad(&work, fatbin->offset - section->sh_offset - job->layout.shifts[i]);
-        patchwork_add_all(&work, &job->containers[i]);
+        patchwork_pad(work,
+                      start + fatbin->offset - section->sh_offset - job->layout.shifts[i] - moved);
+        patchwork_add_all(work, &job->containers[i]);
     }
+}
+
+/* Adds the evicted sections whose new places are among the `size` bytes from `start`. */
+static void add_evicted(const struct rewriting *job, struct patchwork *work, uint64_t start,
+                        uint64_t size)
+{
     for (size_t i = 0; i < job->layout.room.evicted_count; i++) {
         size_t evicted = job->layout.room.evicted[i];
-        uint64_t within = job->layout.tables.sections[evicted].sh_addr - section->sh_addr;
-        if (within >= section->sh_size)
+        uint64_t within = job->layout.tables.sections[evicted].sh_offset - start;
+        if (within >= size)
             continue;
-        patchwork_pad(&work, within);
-        add_old_section(job, &work, evicted);
+        patchwork_pad(work, within);
+        add_old_section(job, work, evicted);
     }
+}
+
+static void splice_fatbins(struct rewriting *job, const struct cut *cut)
+{
+    const Elf64_Shdr *section = &job->old.sections[cut->section];
+    struct patchwork work = {job->arena};
+    if (cut->moves)
+        fatinspect_patchwork_add(&work, job->old.source, section->sh_offset, cut->used);
+    else
+        add_fatbins(job, &work, cut->section, 0);
+    add_evicted(job, &work, section->sh_offset, section->sh_size);
     patchwork_pad(&work, section->sh_size - cut->size);
     fatinspect_splice(&job->splices, section->sh_offset, section->sh_size, work);
+}
+
+/* What comes after the body of the old file. */
+static void add_moved_sections(const struct rewriting *job, struct patchwork *work)
+{
+    const struct elf_layout *layout = &job->layout;
+    add_evicted(job, work, layout->body, layout->end - layout->body);
+    for (const struct cut *cut = layout->cuts; cut < layout->cuts + layout->cut_count; cut++)
+        if (cut->moves)
+            add_fatbins(job, work, cut->section,
+                        layout->tables.sections[cut->section].sh_offset - layout->body);
 }
 
 static void splice_program_headers(struct rewriting *job)
@@ -162,7 +195,6 @@ static bool find_body(const struct rewriting *job, uint64_t *body, fatinspect_er
 {
     const struct elf_tables *old = &job->old;
     uint64_t known = old->header.e_shoff + old->header.e_shnum * sizeof(Elf64_Shdr);
-    *body = old->header.e_phnum ? job->layout.room.end : 0;
     FOR_EACH_SECTION (section, old) {
         uint64_t *end = is_rewritten(job, section) ? &known : body;
         *end = MAX(*end, size_in_file(section) ? section->sh_offset + section->sh_size : 0);
@@ -191,6 +223,7 @@ static void make_tail(struct rewriting *job, struct bytes mark, uint64_t start,
 {
     struct elf_tables *elf = &job->layout.tables;
     Elf64_Shdr *names = &elf->sections[elf->header.e_shstrndx];
+    size_t count = elf->header.e_shnum;
     bool is_new_mark = mark.size && !job->old_mark;
     Elf64_Shdr *note = &elf->sections[is_new_mark ? elf->header.e_shnum++ : job->old_mark];
     if (is_new_mark)
@@ -207,6 +240,10 @@ static void make_tail(struct rewriting *job, struct bytes mark, uint64_t start,
     add_old_section(job, tail, elf->header.e_shstrndx);
     if (is_new_mark)
         fatinspect_patchwork_add_bytes(tail, SLIM_MARK_SECTION, sizeof SLIM_MARK_SECTION);
+    for (size_t i = job->old.header.e_shnum; i < count; i++) {
+        elf->sections[i].sh_name = (uint32_t)(start + tail->size - names->sh_offset);
+        fatinspect_patchwork_add_bytes(tail, KEPT_SECTION, sizeof KEPT_SECTION);
+    }
     names->sh_size = start + tail->size - names->sh_offset;
     patchwork_pad(tail, round_up(tail->size, 8));
     elf->header.e_shoff = start + tail->size;
@@ -216,10 +253,9 @@ static void make_tail(struct rewriting *job, struct bytes mark, uint64_t start,
 static bool assemble(struct rewriting *job, struct bytes mark, struct patchwork *result,
                      fatinspect_error **error)
 {
-    uint64_t body;
-    if (!find_body(job, &body, error))
-        return false;
-    uint64_t tail_start = body;
+    struct patchwork moved = {job->arena};
+    add_moved_sections(job, &moved);
+    uint64_t tail_start = job->layout.end;
     for (size_t i = 0; i < job->layout.cut_count; i++) {
         splice_fatbins(job, &job->layout.cuts[i]);
         tail_start -= job->layout.cuts[i].size;
@@ -234,7 +270,10 @@ static bool assemble(struct rewriting *job, struct bytes mark, struct patchwork 
     fatinspect_patchwork_add_bytes(&header, &job->layout.tables.header, sizeof(Elf64_Ehdr));
     fatinspect_splice(&job->splices, 0, sizeof(Elf64_Ehdr), header);
 
-    bool ok = fatinspect_splices_apply(&job->splices, &job->patched, body, result, error);
+    bool ok =
+        fatinspect_splices_apply(&job->splices, &job->patched, job->layout.body, result, error);
+    patchwork_add_all(result, &moved);
+    fatinspect_patchwork_release(&moved);
     patchwork_pad(result, tail_start);
     patchwork_add_all(result, &tail);
     fatinspect_patchwork_release(&tail);
@@ -273,6 +312,7 @@ bool fatinspect_elf_rewrite(const fatinspect_file *file, const struct patchwork 
     bool ok = fatinspect_pointers_find(&job.pointers, error) &&
               (!is_linked_elf(&job.old) || fatinspect_find_hidden_pointers(&job.pointers, error)) &&
               free_unused_fatbins(&job.pointers, error) &&
+              find_body(&job, &job.layout.body, error) &&
               fatinspect_elf_lay_out(&job.pointers, containers, &job.layout, job.arena, error) &&
               patch_addresses(&job, error) && assemble(&job, mark, result, error);
     *held_back = job.layout.held_back;

@@ -2,7 +2,7 @@
 
 enum {
     MOST_SEGMENTS = 1024,
-    MOST_SECTIONS = SHN_LORESERVE - 1
+    MOST_SECTIONS = SHN_LORESERVE - MOST_NEW_HEADERS
 };
 
 static bool check_header(const Elf64_Ehdr *header, fatinspect_error **error)
@@ -41,10 +41,10 @@ static bool check_ranges(const struct elf_tables *elf, fatinspect_error **error)
 
 static bool allocate_tables(struct elf_tables *elf, struct arena *arena, fatinspect_error **error)
 {
-    elf->segments = fatinspect_arena_alloc(
-        arena, (size_t)elf->header.e_phnum + MOST_FATBIN_SECTIONS, sizeof *elf->segments, error);
-    elf->sections =
-        fatinspect_arena_alloc(arena, elf->header.e_shnum + 1U, sizeof *elf->sections, error);
+    elf->segments = fatinspect_arena_alloc(arena, (size_t)elf->header.e_phnum + MOST_NEW_HEADERS,
+                                           sizeof *elf->segments, error);
+    elf->sections = fatinspect_arena_alloc(arena, (size_t)elf->header.e_shnum + MOST_NEW_HEADERS,
+                                           sizeof *elf->sections, error);
     return elf->segments && elf->sections;
 }
 

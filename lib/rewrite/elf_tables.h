@@ -15,13 +15,14 @@
 struct elf_tables {
     const struct source *source;
     Elf64_Ehdr header;
-    Elf64_Phdr *segments; /* with room for MOST_FATBIN_SECTIONS more */
-    Elf64_Shdr *sections; /* with room for one more */
+    Elf64_Phdr *segments; /* both have room for MOST_NEW_HEADERS more */
+    Elf64_Shdr *sections;
     struct bytes names;
 };
 
 enum {
-    MOST_FATBIN_SECTIONS = 8
+    MOST_FATBIN_SECTIONS = 8,
+    MOST_NEW_HEADERS = MOST_FATBIN_SECTIONS + 1
 };
 
 /* Refuses what the writer does not know, and tables that point outside the file. */

@@ -54,7 +54,7 @@ static bool find_witnesses(const fatinspect_catalog *catalog, void *data)
     return true;
 }
 
-static bool walk(const struct slim_job *job, const fatinspect_file *file,
+static bool walk(const struct rewrite_job *job, const fatinspect_file *file,
                  fatinspect_catalog_fn receive, struct listing_job *listing,
                  fatinspect_error **error)
 {
@@ -63,7 +63,7 @@ static bool walk(const struct slim_job *job, const fatinspect_file *file,
            PASS_ON(error, listing->cause);
 }
 
-bool fatinspect_keep_witnesses(const struct slim_job *job, const fatinspect_file *file,
+bool fatinspect_keep_witnesses(const struct rewrite_job *job, const fatinspect_file *file,
                                struct selection *selection, fatinspect_error **error)
 {
     size_t count = file->list.images.count;
@@ -143,7 +143,7 @@ static bool make_list(const fatinspect_catalog *catalog, void *data)
     return copy != NULL;
 }
 
-bool fatinspect_list_removed(const struct slim_job *job, const fatinspect_file *file,
+bool fatinspect_list_removed(const struct rewrite_job *job, const fatinspect_file *file,
                              struct selection *selection, struct arena *arena,
                              fatinspect_error **error)
 {

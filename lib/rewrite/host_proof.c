@@ -10,7 +10,8 @@ struct host {
 };
 
 struct comparison_of_hosts {
-    struct host old, slimmed;
+    struct host old, now;
+    const struct selection *selection;
     const Elf64_Shdr *section; /* the old one in hand */
 };
 
@@ -58,7 +59,7 @@ static bool may_differ(uint64_t within, uint64_t before, uint64_t after, void *d
     if (!is_symbol_table(hosts->section) && hosts->section->sh_type != SHT_DYNAMIC)
         return false;
     FOR_EACH_SECTION (old, &hosts->old.elf) {
-        const Elf64_Shdr *now = &hosts->slimmed.elf.sections[old - hosts->old.elf.sections];
+        const Elf64_Shdr *now = &hosts->now.elf.sections[old - hosts->old.elf.sections];
         if (before - old->sh_addr <= old->sh_size && after - now->sh_addr == before - old->sh_addr)
             return true;
     }
@@ -80,14 +81,15 @@ static uint32_t permissions_of(const struct elf_tables *elf, const Elf64_Shdr *s
     return 0;
 }
 
-/* Tables for the loader alone may move, and need only be readable there. */
+/* Fatbins and the loader's tables may move, and need only be readable there. */
 static bool is_placed_alike(const struct comparison_of_hosts *hosts, const Elf64_Shdr *old,
                             const Elf64_Shdr *now)
 {
     uint32_t before = permissions_of(&hosts->old.elf, old);
-    uint32_t after = permissions_of(&hosts->slimmed.elf, now);
+    uint32_t after = permissions_of(&hosts->now.elf, now);
     bool is_program = (old->sh_type == SHT_PROGBITS || old->sh_type == SHT_NOBITS) &&
-                      !equal(name_of_section(&hosts->old.elf, old), ".interp");
+                      !equal(name_of_section(&hosts->old.elf, old), ".interp") &&
+                      !(hosts->selection->additions && is_fatbin_section(&hosts->old.elf, old));
     bool takes_no_room = old->sh_type == SHT_NOBITS && (old->sh_flags & SHF_TLS);
     return old->sh_type == now->sh_type && old->sh_flags == now->sh_flags &&
            old->sh_link == now->sh_link && old->sh_info == now->sh_info &&
@@ -98,11 +100,11 @@ static bool is_placed_alike(const struct comparison_of_hosts *hosts, const Elf64
 static bool compare_sections(struct comparison_of_hosts *hosts, fatinspect_error **error)
 {
     const struct elf_tables *elf = &hosts->old.elf;
-    if (hosts->slimmed.elf.header.e_shnum < elf->header.e_shnum ||
-        hosts->slimmed.elf.header.e_entry != elf->header.e_entry)
+    if (hosts->now.elf.header.e_shnum < elf->header.e_shnum ||
+        hosts->now.elf.header.e_entry != elf->header.e_entry)
         return DISPROVED(error, "its ELF header has changed");
     FOR_EACH_SECTION (old, elf) {
-        const Elf64_Shdr *now = &hosts->slimmed.elf.sections[old - elf->sections];
+        const Elf64_Shdr *now = &hosts->now.elf.sections[old - elf->sections];
         bool is_names = old - elf->sections == elf->header.e_shstrndx; /* which may gain one */
         bool are_same = is_placed_alike(hosts, old, now);
         hosts->section = old;
@@ -110,7 +112,7 @@ static bool compare_sections(struct comparison_of_hosts *hosts, fatinspect_error
             !equal(name_of_section(elf, old), SLIM_MARK_SECTION) &&
             !fatinspect_compare_sources(
                 source_part(elf->source, old->sh_offset, size_in_file(old)),
-                source_part(hosts->slimmed.elf.source, now->sh_offset,
+                source_part(hosts->now.elf.source, now->sh_offset,
                             is_names ? MIN(old->sh_size, size_in_file(now)) : size_in_file(now)),
                 may_differ, hosts, &are_same, error))
             return false;
@@ -128,7 +130,7 @@ static bool is_congruent(const Elf64_Phdr *segment)
 /* Each segment that is not loaded by itself must still describe the same bytes. */
 static bool compare_segments(const struct comparison_of_hosts *hosts, fatinspect_error **error)
 {
-    const struct elf_tables *elf = &hosts->slimmed.elf;
+    const struct elf_tables *elf = &hosts->now.elf;
     const Elf64_Phdr *old = hosts->old.elf.segments;
     const Elf64_Phdr *old_end = old + hosts->old.elf.header.e_phnum;
     FOR_EACH_SEGMENT (now, elf) {
@@ -152,34 +154,69 @@ static bool compare_segments(const struct comparison_of_hosts *hosts, fatinspect
     return true;
 }
 
-static bool compare_pointers(const struct pointers *old, const struct pointers *slimmed,
-                             fatinspect_error **error)
+/*
+ * A table that has moved comes at another place in the list, so the order must not count. Direct
+ * pointers stay with the old copy of a fatbin that grows.
+ */
+static uint64_t sum_of_targets(const struct pointers *pointers, const struct selection *selection,
+                               bool is_old)
 {
-    bool are_same = old->list.count == slimmed->list.count;
-    for (size_t i = 0; are_same && i < old->file->fatbins.count; i++)
-        are_same = old->ties[i] == slimmed->ties[i];
-    /* A table that has moved comes at another place in the list. */
-    uint64_t sums[2] = {0};
-    for (size_t i = 0; are_same && i < old->list.count; i++) {
-        sums[0] += fatinspect_hash(&old->list.items[i].fatbin, sizeof(size_t));
-        sums[1] += fatinspect_hash(&slimmed->list.items[i].fatbin, sizeof(size_t));
+    uint64_t sum = 0;
+    FOR_EACH (pointer, pointers->list) {
+        size_t place = is_old ? selection->places[pointer->fatbin] : pointer->fatbin;
+        if (!pointer->is_direct || !selection->additions)
+            sum += fatinspect_hash(&place, sizeof place);
     }
+    return sum;
+}
+
+static bool compare_pointers(const struct comparison_of_hosts *hosts, fatinspect_error **error)
+{
+    const struct pointers *old = &hosts->old.pointers;
+    const struct pointers *now = &hosts->now.pointers;
+    const struct selection *selection = hosts->selection;
+    bool are_same = sum_of_targets(old, selection, true) == sum_of_targets(now, selection, false);
+    for (size_t i = 0; are_same && i < old->file->fatbins.count; i++)
+        are_same = selection->additions
+                       ? old->has_record[i] == now->has_record[selection->places[i]]
+                       : old->ties[i] == now->ties[i];
     FOR_EACH (record, old->file->layout.records) {
         size_t i = (size_t)(record - old->file->layout.records.items);
-        const struct layout *layout = &slimmed->file->layout;
+        const struct layout *layout = &now->file->layout;
         const fatinspect_fatbin *before = fatinspect_file_fatbin_at(
             old->file, fatinspect_layout_offset(&old->file->layout, record->target));
         const fatinspect_fatbin *after =
             i < layout->records.count
                 ? fatinspect_file_fatbin_at(
-                      slimmed->file,
-                      fatinspect_layout_offset(layout, layout->records.items[i].target))
+                      now->file, fatinspect_layout_offset(layout, layout->records.items[i].target))
                 : NULL;
-        are_same &=
-            !before || (after && fatinspect_fatbin_index(before) == fatinspect_fatbin_index(after));
+        are_same &= !before || (after && selection->places[fatinspect_fatbin_index(before)] ==
+                                             fatinspect_fatbin_index(after));
     }
-    return (are_same && sums[0] == sums[1]) ||
-           DISPROVED(error, "a pointer no longer leads to its fatbin");
+    return are_same || DISPROVED(error, "a pointer no longer leads to its fatbin");
+}
+
+/* Where fatbins have moved, one that host code points to must still be at its old address too. */
+static bool compare_old_copies(const struct comparison_of_hosts *hosts, fatinspect_error **error)
+{
+    const struct pointers *old = &hosts->old.pointers;
+    const fatinspect_file *now = hosts->now.pointers.file;
+    bool are_same = true;
+    FOR_EACH (fatbin, old->file->fatbins) {
+        const Elf64_Phdr *segment =
+            fatinspect_elf_segment_of(old->elf, fatbin->offset, fatbin->size);
+        if (!are_same || !segment || old->ties[fatinspect_fatbin_index(fatbin)] != TIE_OTHER)
+            continue;
+        uint64_t offset = fatinspect_layout_offset(&now->layout, segment->p_vaddr + fatbin->offset -
+                                                                     segment->p_offset);
+        are_same = range_fits(offset, fatbin->size, now->source.size);
+        if (are_same &&
+            !fatinspect_compare_sources(
+                source_part(&old->file->source, fatbin->offset, fatbin->size),
+                source_part(&now->source, offset, fatbin->size), NULL, NULL, &are_same, error))
+            return false;
+    }
+    return are_same || DISPROVED(error, "a fatbin that host code points to has left its address");
 }
 
 static bool read_host(const fatinspect_file *file, struct host *host, struct arena *arena,
@@ -190,17 +227,17 @@ static bool read_host(const fatinspect_file *file, struct host *host, struct are
            fatinspect_pointers_find(&host->pointers, error);
 }
 
-bool fatinspect_prove_host(const fatinspect_file *old, const fatinspect_file *slimmed,
-                           fatinspect_error **error)
+bool fatinspect_prove_host(const fatinspect_file *old, const fatinspect_file *now,
+                           const struct selection *selection, fatinspect_error **error)
 {
-    struct comparison_of_hosts hosts = {0};
+    struct comparison_of_hosts hosts = {.selection = selection};
     struct arena arena = {0};
     bool ok = read_host(old, &hosts.old, &arena, error) &&
-              read_host(slimmed, &hosts.slimmed, &arena, error) &&
-              compare_pointers(&hosts.old.pointers, &hosts.slimmed.pointers, error) &&
+              read_host(now, &hosts.now, &arena, error) && compare_pointers(&hosts, error) &&
+              (!selection->additions || compare_old_copies(&hosts, error)) &&
               compare_sections(&hosts, error) && compare_segments(&hosts, error);
     fatinspect_pointers_release(&hosts.old.pointers);
-    fatinspect_pointers_release(&hosts.slimmed.pointers);
+    fatinspect_pointers_release(&hosts.now.pointers);
     fatinspect_arena_release(&arena);
     return ok;
 }

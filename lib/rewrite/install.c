@@ -75,7 +75,7 @@ static bool add_waiting(struct batch *batch, const struct name_on_disk *name, co
     return true;
 }
 
-static bool find_digest(struct slim_job *job, const struct name_on_disk *name, int fd,
+static bool find_digest(struct rewrite_job *job, const struct name_on_disk *name, int fd,
                         struct digest *digest, fatinspect_error **error)
 {
     struct source source;
@@ -123,7 +123,7 @@ bool fatinspect_batch_is_due(const struct batch *batch)
 
 static bool may_be_renamed(const struct batch *batch, const struct waiting_file *file)
 {
-    return file->draft && !batch->cause && is_slimmed(file->name->item->result);
+    return file->draft && !batch->cause && is_changed(file->name->item->result);
 }
 
 /* Takes over `cause`. An output is whole or not there at all, so for it any failure is the end. */
@@ -149,7 +149,7 @@ static void give_up_record(struct held_record *held, fatinspect_error *cause)
         fatinspect_error_pass(
             &batch->cause, fatinspect_error_wrap(cause, NO_OFFSET,
                                                  "%s has the new hash of a file that stayed old; "
-                                                 "slim again to mend that",
+                                                 "run the command again to mend that",
                                                  held->record->path));
     else
         fatinspect_error_free(cause);

@@ -1,7 +1,5 @@
 #include "rewrite/item.h"
 
-#include "core/target/release.h"
-#include "rewrite/binary.h"
 #include "rewrite/proof.h"
 
 #include <stdlib.h>
@@ -15,6 +13,7 @@ static struct item *add_item(struct item_tree *tree, struct item *parent, const 
     if (!item || !(item->result = fatinspect_slimmed_new(parent->result, path, error)))
         return NULL;
     item->member = member;
+    item->parent = parent;
     return PUSH(tree->all, item, error) && PUSH(parent->members, item, error) ? item : NULL;
 }
 
@@ -46,8 +45,8 @@ static struct item *find_parent(struct item_tree *tree, const fatinspect_file *f
     return parent;
 }
 
-static bool leave_image_whole(struct item_tree *tree, const fatinspect_package *package,
-                              fatinspect_error **error)
+static bool leave_image_whole(const struct rewrite_job *job, struct item_tree *tree,
+                              const fatinspect_package *package, fatinspect_error **error)
 {
     while (package->parent)
         package = package->parent;
@@ -55,13 +54,30 @@ static bool leave_image_whole(struct item_tree *tree, const fatinspect_package *
     fatinspect_error *cause = NULL;
     if (!is_candidate(image->result))
         return true;
-    (void)REFUSE(&cause, "an image is not rewritten; slim in the step of the Dockerfile that "
-                         "installs the files");
+    (void)REFUSE(&cause,
+                 "an image is not rewritten; %s in the step of the Dockerfile that "
+                 "installs the files",
+                 job->method->verb);
     return fatinspect_slimmed_stays(image->result, cause, error);
 }
 
-static bool add_file(const struct slim_job *job, struct item_tree *tree,
-                     const fatinspect_file *file, fatinspect_error **error)
+static bool select_images(struct rewrite_job *job, struct item *item, struct arena *arena,
+                          fatinspect_error **error)
+{
+    const fatinspect_file *file = item->file;
+    struct selection *selection = &item->selection;
+    if (file->format == FATINSPECT_FORMAT_PE || file->format == FATINSPECT_FORMAT_COFF_OBJECT)
+        return REFUSE(error, "Windows binaries are not rewritten");
+    selection->keeps = fatinspect_arena_alloc(arena, file->list.images.count + 1, 1, error);
+    selection->places = fatinspect_arena_alloc(arena, file->fatbins.count, sizeof(size_t), error);
+    for (size_t i = 0; selection->places && i < file->fatbins.count; i++)
+        selection->places[i] = i;
+    return selection->keeps && selection->places &&
+           job->method->select(job, file, selection, arena, error);
+}
+
+static bool add_file(struct rewrite_job *job, struct item_tree *tree, const fatinspect_file *file,
+                     fatinspect_error **error)
 {
     bool is_reported = file->error || file->fatbins.count;
     struct item *parent = find_parent(tree, file, is_reported, error);
@@ -74,12 +90,12 @@ static bool add_file(const struct slim_job *job, struct item_tree *tree,
     item->result->old_size = item->result->new_size = file->source.size;
     fatinspect_error *cause = file->error ? fatinspect_error_copy(file->error) : NULL;
     if (!cause && file->fatbins.count)
-        fatinspect_select_images(job, file, &item->selection, &tree->arena, &cause);
+        select_images(job, item, &tree->arena, &cause);
     return (!cause || fatinspect_slimmed_stays(item->result, cause, error)) &&
-           (!file->layer || !is_reported || leave_image_whole(tree, file->parent, error));
+           (!file->layer || !is_reported || leave_image_whole(job, tree, file->parent, error));
 }
 
-bool fatinspect_items_gather(const struct slim_job *job, const fatinspect_scan *scan,
+bool fatinspect_items_gather(struct rewrite_job *job, const fatinspect_scan *scan,
                              struct item_tree *tree, fatinspect_error **error)
 {
     struct progress progress = PROGRESS(&job->options, "choosing", scan->found.files.count);
@@ -103,91 +119,24 @@ void fatinspect_items_release(struct item_tree *tree)
 
 /* ---- One binary ---- */
 
-static uint64_t embedded_size(const fatinspect_file *file)
-{
-    uint64_t size = 0;
-    FOR_EACH (fatbin, file->fatbins)
-        size += fatbin->role == FATINSPECT_ROLE_EMBEDDED ? fatbin->size : 0;
-    return size;
-}
-
-/* Tells why the file is no smaller than it is. Of one that has shrunk, only what is large. */
-static void explain_size(const struct item *item, const struct slimmed_binary *made,
-                         struct text *text)
-{
-    uint64_t least = is_slimmed(item->result) ? item->result->new_size / 20 : 0;
-    if (made->held_back > MAX(least, 1024U))
-        fatinspect_text_join(text, "; ",
-                             "%s cannot be cut, since host code may hold the address of a fatbin",
-                             fatinspect_size_text(made->held_back).s);
-    else if (made->bytes.size && !is_slimmed(item->result))
-        fatinspect_text_join(text, "; ", "too little can go to make the file shorter");
-    if (embedded_size(item->file) > least)
-        fatinspect_text_join(text, "; ",
-                             "%s of embedded code stays, since the host code chooses among it",
-                             fatinspect_size_text(embedded_size(item->file)).s);
-}
-
-static bool note_result(const struct slim_job *job, struct item *item,
-                        const struct slimmed_binary *made, bool is_estimate,
-                        fatinspect_error **error)
-{
-    fatinspect_slimmed *result = item->result;
-    char note[FATINSPECT_TEXT_SIZE];
-    struct text text = text_in(note, sizeof note);
-    bool is_shorter = made->bytes.size && made->bytes.size < result->old_size;
-    if (is_shorter && is_closed(job, item->file)) {
-        result->outcome = FATINSPECT_SLIM_OUTCOME_CLOSED;
-        result->closed_saving = result->old_size - made->bytes.size;
-        result->note = "NVIDIA's terms forbid changing it";
-        return true;
-    }
-    if (is_shorter) {
-        result->outcome = FATINSPECT_SLIM_OUTCOME_SLIMMED;
-        result->new_size = made->bytes.size;
-        result->is_estimate = is_estimate && made->is_compressed;
-        result->needed_driver = made->is_compressed ? ZSTD_DRIVER : 0;
-    }
-    explain_size(item, made, &text);
-    if (item->selection.keeps_witnesses)
-        fatinspect_text_join(&text, "; ",
-                             "some images for other GPUs stay, since only they show that kernels "
-                             "are stubs or are missing");
-    if (item->selection.keeps_links)
-        fatinspect_text_join(&text, "; ",
-                             "its separately compiled code (-rdc) stays, since its "
-                             "verdict rests on images for other GPUs");
-    if (item->selection.faulty_gpus && !text.length && !is_shorter)
-        fatinspect_text_add(&text, "nothing can go");
-    if (item->selection.faulty_gpus)
-        fatinspect_text_join(&text, "; ", "as before, it lacks code that runs on %s",
-                             item->selection.faulty_gpus);
-    return !text.length || (result->note = fatinspect_arena_copy(&result->all->arena, note, error));
-}
-
-bool fatinspect_item_slim(struct workshop *shop, struct item *item, struct patchwork *bytes,
-                          fatinspect_error **error)
+bool fatinspect_item_rewrite(struct workshop *shop, struct item *item, struct patchwork *bytes,
+                             fatinspect_error **error)
 {
     if (!item->is_reported || !is_candidate(item->result))
         return true;
-    bool is_estimate =
-        (shop->job->flags & FATINSPECT_SLIM_DRY_RUN) || is_closed(shop->job, item->file);
-    struct slimmed_binary made;
     fatinspect_error *cause = NULL;
-    bool ok = fatinspect_slim_binary(shop, item->file, &item->selection, is_estimate, &made, &cause)
-                  ? note_result(shop->job, item, &made, is_estimate, error)
-                  : fatinspect_slimmed_stays(item->result, cause, error);
-    if (is_slimmed(item->result))
-        *bytes = made.bytes;
-    else
-        fatinspect_patchwork_release(&made.bytes);
+    *bytes = (struct patchwork){&shop->arena};
+    bool ok = shop->job->method->make(shop, item, bytes, &cause) ||
+              fatinspect_slimmed_stays(item->result, cause, error);
+    if (!is_changed(item->result))
+        fatinspect_patchwork_release(bytes);
     return ok;
 }
 
 /* ---- Its proof ---- */
 
 struct proving {
-    const struct slim_job *job;
+    const struct rewrite_job *job;
     const fatinspect_scan *scan;
     size_t next; /* members may share a name, so they are paired in order */
 };
@@ -202,13 +151,13 @@ static bool prove_binary(struct proving *proving, const struct item *item, fatin
             proving->next = i + 1;
         }
     }
-    if (!item->file || !is_slimmed(item->result))
+    if (!item->file || !is_changed(item->result))
         return true;
     return now ? fatinspect_prove(proving->job, item->file, now, &item->selection, error)
                : DISPROVED(error, "a member is missing");
 }
 
-bool fatinspect_item_prove(const struct slim_job *job, const struct item *item, int fd,
+bool fatinspect_item_prove(const struct rewrite_job *job, const struct item *item, int fd,
                            fatinspect_error **error)
 {
     fatinspect_options options = job->options;

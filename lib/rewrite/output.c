@@ -31,25 +31,25 @@ static bool resolve(const char *wanted, struct path *path, fatinspect_error **er
     return *path->s || was_written(wanted, ENAMETOOLONG, error);
 }
 
-/* Whether slimming may have written this binary. Only a mark makes that certain. */
-static bool may_be_slimmed(const struct slim_job *job, const fatinspect_file *file)
+/* Whether we may have written this binary. Only a mark makes that certain. */
+static bool may_be_result(const struct rewrite_job *job, const fatinspect_file *file)
 {
     bool may_be = file->slim_mark || file->format == FATINSPECT_FORMAT_FATBIN;
     FOR_EACH (image, file->list.images)
-        may_be |= (job->flags & FATINSPECT_SLIM_COMPRESS) &&
-                  image->payload.compression == FATINSPECT_COMPRESSION_ZSTD;
+        may_be |= image->made_by || ((job->flags & FATINSPECT_SLIM_COMPRESS) &&
+                                     image->payload.compression == FATINSPECT_COMPRESSION_ZSTD);
     return may_be;
 }
 
-static bool holds_slimmed_code(const struct slim_job *job, const char *path, bool *holds,
-                               fatinspect_error **error)
+static bool holds_result(const struct rewrite_job *job, const char *path, bool *holds,
+                         fatinspect_error **error)
 {
     fatinspect_options options = job->options;
     options.include = options.exclude = NULL;
     fatinspect_scan *scan = fatinspect_scan_new(&options, error);
     bool ok = scan && fatinspect_scan_add_paths(scan, &path, 1, error);
     for (size_t i = 0; ok && i < scan->found.files.count; i++)
-        *holds |= may_be_slimmed(job, scan->found.files.items[i]);
+        *holds |= may_be_result(job, scan->found.files.items[i]);
     fatinspect_scan_free(scan);
     return ok;
 }
@@ -59,7 +59,7 @@ void fatinspect_output_note_input(const struct output *output)
     setxattr(output->path.s, INPUT_ATTRIBUTE, output->input_name, strlen(output->input_name), 0);
 }
 
-bool fatinspect_output_check_file(const struct slim_job *job, const struct output *output,
+bool fatinspect_output_check_file(const struct rewrite_job *job, const struct output *output,
                                   const char *input, fatinspect_error **error)
 {
     const char *path = output->path.s;
@@ -84,14 +84,14 @@ bool fatinspect_output_check_file(const struct slim_job *job, const struct outpu
     if (is_same_kind && !is_result)
         ok = fatinspect_compare_sources(files[0].source, files[1].source, NULL, NULL, &is_result,
                                         error) &&
-             (is_result || can_tell || holds_slimmed_code(job, path, &is_result, error));
+             (is_result || can_tell || holds_result(job, path, &is_result, error));
     fatinspect_opened_file_close(&files[0]);
     fatinspect_opened_file_close(&files[1]);
-    return ok && (is_result ||
-                  WRONG(error,
-                        "%s exists, and is not an earlier result of slimming this file; delete "
-                        "it, or give another name",
-                        path));
+    return ok &&
+           (is_result || WRONG(error,
+                               "%s exists, and is not an earlier result of %s this file; delete "
+                               "it, or give another name",
+                               path, job->method->task));
 }
 
 static bool choose_file(const char *wanted, const char *name, const struct name_on_disk *input,
@@ -111,7 +111,7 @@ static bool choose_file(const char *wanted, const char *name, const struct name_
     if (stat(path.s, &status) != 0)
         return true;
     if (equal(output->path.s, input->path))
-        return WRONG(error, "%s is the input itself; to replace it, slim it in place (--in-place)",
+        return WRONG(error, "%s is the input itself; to replace it, work in place (--in-place)",
                      path.s);
     if (!S_ISREG(status.st_mode))
         return WRONG(error, "%s is not a regular file", path.s);

@@ -20,7 +20,7 @@ bool fatinspect_output_choose(const char *wanted, const char *input_as_given,
  * kind which has the input's name, or was made from a file of that name. Anything else may have
  * been named by mistake, as in `-o *.so`.
  */
-bool fatinspect_output_check_file(const struct slim_job *job, const struct output *output,
+bool fatinspect_output_check_file(const struct rewrite_job *job, const struct output *output,
                                   const char *input, fatinspect_error **error);
 /* For a file: lets a later run know it as a result of this input. */
 void fatinspect_output_note_input(const struct output *output);

@@ -93,7 +93,9 @@ static bool take_symbol(const void *entry, uint64_t offset, void *data, fatinspe
         return PUSH(finder->symbols, found, error);
     uint64_t distance;
     const fatinspect_fatbin *fatbin = fatbin_in(finder->pointers, section, found.within, &distance);
-    if (distance || (symbol->st_size && ELF64_ST_BIND(symbol->st_info) != STB_LOCAL))
+    bool is_exported = symbol->st_size && ELF64_ST_BIND(symbol->st_info) != STB_LOCAL;
+    finder->pointers->any_exported |= is_exported;
+    if (distance || is_exported)
         tie(finder->pointers, fatbin, TIE_OTHER);
     found.base = fatinspect_fatbin_index(fatbin);
     return PUSH(finder->symbols, found, error) &&
@@ -189,11 +191,12 @@ static bool take_relocation(const void *entry, uint64_t offset, void *data,
         fatbin = fatinspect_fatbin_near(finder->pointers, addend + 4, &distance);
     if (!fatbin)
         return true;
-    if (is_for_loaded_bytes(finder))
-        tie(finder->pointers, fatbin,
-            distance == 4 && sets_record(finder, relocation) ? TIE_RECORD : TIE_OTHER);
-    return add_pointer(finder, offset + offsetof(Elf64_Rela, r_addend), fatbin,
-                       (struct pointer){.base = symbol ? symbol->base : NO_FATBIN}, error);
+    struct pointer pointer = {.base = symbol ? symbol->base : NO_FATBIN};
+    if (is_for_loaded_bytes(finder)) {
+        pointer.is_direct = distance != 4 || !sets_record(finder, relocation);
+        tie(finder->pointers, fatbin, pointer.is_direct ? TIE_OTHER : TIE_RECORD);
+    }
+    return add_pointer(finder, offset + offsetof(Elf64_Rela, r_addend), fatbin, pointer, error);
 }
 
 /* With RELR, or at a fixed address, the record itself is all that holds the pointer. */
@@ -268,8 +271,9 @@ bool fatinspect_pointers_find(struct pointers *pointers, fatinspect_error **erro
 {
     struct finder finder = {pointers, pointers->elf};
     pointers->ties = allocated(calloc(pointers->file->fatbins.count, sizeof(enum tie)), error);
-    bool ok = pointers->ties && list_sections(pointers, error) && read_records(&finder, error) &&
-              read_tables(&finder, true, error);
+    pointers->has_record = allocated(calloc(pointers->file->fatbins.count, sizeof(bool)), error);
+    bool ok = pointers->ties && pointers->has_record && list_sections(pointers, error) &&
+              read_records(&finder, error) && read_tables(&finder, true, error);
     SORT(finder.symbols, compare_offsets);
     ok = ok && read_tables(&finder, false, error);
     FOR_EACH (records, finder.records) {
@@ -286,5 +290,6 @@ void fatinspect_pointers_release(struct pointers *pointers)
 {
     free(pointers->sections.items);
     free(pointers->ties);
+    free(pointers->has_record);
     free(pointers->list.items);
 }

@@ -16,8 +16,9 @@ enum tie {
 struct pointer {
     uint64_t offset;
     size_t fatbin;
-    size_t base;  /* for an addend, the fatbin at which its symbol lies; else NO_FATBIN */
-    bool is_size; /* of a symbol */
+    size_t base;    /* for an addend, the fatbin at which its symbol lies; else NO_FATBIN */
+    bool is_size;   /* of a symbol */
+    bool is_direct; /* host code may read through it, so it stays at the old address */
 };
 
 /* With `file` and `elf` set, all zero is empty. */
@@ -26,7 +27,9 @@ struct pointers {
     const struct elf_tables *elf;
     ARRAY(const Elf64_Shdr *) sections; /* that hold fatbins, by offset */
     enum tie *ties;                     /* by fatbin */
+    bool *has_record;                   /* likewise */
     ARRAY(struct pointer) list;         /* by offset */
+    bool any_exported;                  /* a global symbol gives the size of a fatbin */
 };
 
 /* Looks at the symbols, the relocations and the records. Release `pointers` in any case. */
@@ -40,6 +43,7 @@ static inline void tie(struct pointers *pointers, const fatinspect_fatbin *fatbi
 {
     enum tie *known = &pointers->ties[fatinspect_fatbin_index(fatbin)];
     *known = MAX(*known, how);
+    pointers->has_record[fatinspect_fatbin_index(fatbin)] |= how == TIE_RECORD;
 }
 
 /* ---- hidden_pointers.c ---- */

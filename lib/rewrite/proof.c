@@ -4,40 +4,62 @@
 
 #include <stdlib.h>
 
+/* What an image of the new file stands for: one of these. */
+struct origin {
+    const fatinspect_image *image;
+    const struct addition *addition;
+};
+
 struct proof {
-    const fatinspect_file *old, *slimmed;
-    /* By image of the slimmed file; NULL if they do not match. */
-    const fatinspect_image **originals;
+    const fatinspect_file *old, *made;
+    struct origin *origins; /* by image of the new file; NULL if they do not match */
     struct progress progress;
 };
 
-/* The images that were to stay must be there, in their fatbins and in their order. */
+static bool has_same_header(const fatinspect_image *old, const fatinspect_image *now)
+{
+    return now->size == old->size && !fatinspect_target_order(now->target, old->target) &&
+           now->major == old->major && now->minor == old->minor &&
+           !((now->flags ^ old->flags) & ~(uint64_t)(FLAG_LZ4 | FLAG_ZSTD));
+}
+
+/* The images that were to stay must be there in their order, and then those that were added. */
+static bool pair_fatbin(struct proof *proof, const struct selection *selection,
+                        const fatinspect_fatbin *old)
+{
+    size_t index = fatinspect_fatbin_index(old);
+    const fatinspect_fatbin *now = &proof->made->fatbins.items[selection->places[index]];
+    struct origin *origins = proof->origins + now->first_image;
+    size_t count = 0;
+    for (size_t i = 0; i < old->image_count; i++) {
+        if (!selection->keeps[old->first_image + i])
+            continue;
+        if (count == now->image_count || !has_same_header(&old->images[i], &now->images[count]))
+            return false;
+        origins[count++].image = &old->images[i];
+    }
+    FOR_EACH_ADDITION(addition, selection, old)
+    {
+        if (count == now->image_count ||
+            fatinspect_target_order(addition->entry.target, now->images[count].target))
+            return false;
+        origins[count++].addition = addition;
+    }
+    return count == now->image_count && now->role == old->role;
+}
+
 static bool pair_images(struct proof *proof, const struct selection *selection,
                         fatinspect_error **error)
 {
-    const fatinspect_file *slimmed = proof->slimmed;
-    size_t count = 0;
-    bool match = !slimmed->error && slimmed->fatbins.count == proof->old->fatbins.count;
-    proof->originals = calloc(slimmed->list.images.count + 1, sizeof(fatinspect_image *));
-    if (!proof->originals)
+    bool match = !proof->made->error && proof->made->fatbins.count == proof->old->fatbins.count;
+    proof->origins = calloc(proof->made->list.images.count + 1, sizeof *proof->origins);
+    if (!proof->origins)
         return allocated(NULL, error);
-    FOR_EACH (old, proof->old->list.images) {
-        if (!match || !selection->keeps[image_number(old)])
-            continue;
-        const fatinspect_image *now =
-            count < slimmed->list.images.count ? &slimmed->list.images.items[count] : NULL;
-        match = now &&
-                fatinspect_fatbin_index(now->fatbin) == fatinspect_fatbin_index(old->fatbin) &&
-                now->fatbin->role == old->fatbin->role && now->size == old->size &&
-                !fatinspect_target_order(now->target, old->target) && now->major == old->major &&
-                now->minor == old->minor &&
-                !((now->flags ^ old->flags) & ~(uint64_t)(FLAG_LZ4 | FLAG_ZSTD));
-        if (match)
-            proof->originals[count++] = old;
-    }
-    if (!match || count != slimmed->list.images.count) {
-        free(proof->originals);
-        proof->originals = NULL;
+    FOR_EACH (old, proof->old->fatbins)
+        match = match && pair_fatbin(proof, selection, old);
+    if (!match) {
+        free(proof->origins);
+        proof->origins = NULL;
     }
     return true;
 }
@@ -50,10 +72,10 @@ static bool are_same_answers(const struct proof *proof, const fatinspect_answer 
         const fatinspect_answer *before = &old->whole->fatbins[i];
         const fatinspect_answer *after = &now->whole->fatbins[i];
         bool is_idle = before->link_part == LINK_REPEATS && after->link_part == LINK_REPEATS;
-        same =
-            before->image == (after->image ? proof->originals[image_number(after->image)] : NULL) &&
-            (is_idle ||
-             (before->verdict == after->verdict && before->link_part == after->link_part));
+        same = before->image ==
+                   (after->image ? proof->origins[image_number(after->image)].image : NULL) &&
+               (is_idle ||
+                (before->verdict == after->verdict && before->link_part == after->link_part));
     }
     const struct load_plan *plans[] = {old->whole->plan, now->whole->plan};
     same &= plans[0]->links->links.count == plans[1]->links->links.count;
@@ -63,17 +85,17 @@ static bool are_same_answers(const struct proof *proof, const fatinspect_answer 
     return same;
 }
 
-static bool compare_on_each_device(const struct slim_job *job, const struct proof *proof,
+static bool compare_on_each_device(const struct rewrite_job *job, const struct proof *proof,
                                    bool *are_same, fatinspect_error **error)
 {
     bool ok = true;
-    *are_same = proof->originals != NULL;
+    *are_same = proof->origins != NULL;
     for (size_t i = 0; ok && *are_same && i < job->device_count; i++) {
         const fatinspect_device *device = job->devices[i];
         fatinspect_answer *old =
             fatinspect_file_verdict(proof->old, device, FATINSPECT_QUICK, error);
         fatinspect_answer *now =
-            old ? fatinspect_file_verdict(proof->slimmed, device, FATINSPECT_QUICK, error) : NULL;
+            old ? fatinspect_file_verdict(proof->made, device, FATINSPECT_QUICK, error) : NULL;
         ok = now != NULL;
         *are_same = ok && are_same_answers(proof, old, now);
         fatinspect_answer_free(old);
@@ -82,14 +104,14 @@ static bool compare_on_each_device(const struct slim_job *job, const struct proo
     return ok;
 }
 
-bool fatinspect_compare_verdicts(const struct slim_job *job, const fatinspect_file *old,
-                                 const fatinspect_file *slimmed, const struct selection *selection,
+bool fatinspect_compare_verdicts(const struct rewrite_job *job, const fatinspect_file *old,
+                                 const fatinspect_file *made, const struct selection *selection,
                                  bool *are_same, fatinspect_error **error)
 {
-    struct proof proof = {old, slimmed};
+    struct proof proof = {old, made};
     bool ok = pair_images(&proof, selection, error) &&
               compare_on_each_device(job, &proof, are_same, error);
-    free(proof.originals);
+    free(proof.origins);
     return ok;
 }
 
@@ -103,20 +125,23 @@ static void *compare_image(void *context, void *scratch, size_t index, fatinspec
 {
     struct proof *proof = context;
     struct decoder *decoders = scratch;
-    const fatinspect_image *old = proof->originals[index];
-    const fatinspect_image *now = &proof->slimmed->list.images.items[index];
-    bool same = old->fatbin->role == FATINSPECT_ROLE_EMBEDDED; /* it is proved with its section */
+    const fatinspect_image *old = proof->origins[index].image;
+    const fatinspect_image *now = &proof->made->list.images.items[index];
+    bool same = now->fatbin->role == FATINSPECT_ROLE_EMBEDDED; /* it is proved with its section */
     struct bytes before;
     struct bytes after;
     bool ok = true;
-    if (!same && is_stored_alike(old, now)) {
+    if (!old) {
+        ok = fatinspect_decode(decoders, &proof->made->source, now, &after, error);
+        same = ok && checksum_of(after) == proof->origins[index].addition->checksum;
+    } else if (!same && is_stored_alike(old, now)) {
         ok = fatinspect_compare_sources(
             source_part(&proof->old->source, old->entry.offset, old->entry.size),
-            source_part(&proof->slimmed->source, now->entry.offset, now->entry.size), NULL, NULL,
+            source_part(&proof->made->source, now->entry.offset, now->entry.size), NULL, NULL,
             &same, error);
     } else if (!same) {
         ok = fatinspect_decode(&decoders[0], &proof->old->source, old, &before, error) &&
-             fatinspect_decode(&decoders[1], &proof->slimmed->source, now, &after, error);
+             fatinspect_decode(&decoders[1], &proof->made->source, now, &after, error);
         same = ok && !bytes_order(before, after);
     }
     fatinspect_progress_add(&proof->progress, 1);
@@ -126,10 +151,11 @@ static void *compare_image(void *context, void *scratch, size_t index, fatinspec
 static uint64_t weigh_image(void *context, size_t index)
 {
     const struct proof *proof = context;
-    const fatinspect_image *old = proof->originals[index];
-    return is_stored_alike(old, &proof->slimmed->list.images.items[index])
-               ? 0
-               : 2 * bytes_to_decode(old);
+    const fatinspect_image *old = proof->origins[index].image;
+    const fatinspect_image *now = &proof->made->list.images.items[index];
+    if (!old)
+        return bytes_to_decode(now);
+    return is_stored_alike(old, now) ? 0 : 2 * bytes_to_decode(old);
 }
 
 static void release_decoders(void *scratch)
@@ -139,14 +165,14 @@ static void release_decoders(void *scratch)
     fatinspect_decoder_release(&decoders[1]);
 }
 
-bool fatinspect_prove(const struct slim_job *job, const fatinspect_file *old,
-                      const fatinspect_file *slimmed, const struct selection *selection,
+bool fatinspect_prove(const struct rewrite_job *job, const fatinspect_file *old,
+                      const fatinspect_file *made, const struct selection *selection,
                       fatinspect_error **error)
 {
-    if (slimmed->error)
-        return DISPROVED(error, fatinspect_error_message(slimmed->error));
-    size_t count = slimmed->list.images.count;
-    struct proof proof = {old, slimmed, .progress = PROGRESS(&job->options, "proving", count)};
+    if (made->error)
+        return DISPROVED(error, fatinspect_error_message(made->error));
+    size_t count = made->list.images.count;
+    struct proof proof = {old, made, .progress = PROGRESS(&job->options, "proving", count)};
     struct pool_job images = {
         .count = count,
         .context = &proof,
@@ -157,13 +183,11 @@ bool fatinspect_prove(const struct slim_job *job, const fatinspect_file *old,
         .weigh = weigh_image,
         .progress = &proof.progress,
     };
-    bool same_verdicts = false;
     bool ok = pair_images(&proof, selection, error) &&
-              (proof.originals || DISPROVED(error, "it does not hold the images that it should")) &&
-              compare_on_each_device(job, &proof, &same_verdicts, error) &&
-              (same_verdicts || DISPROVED(error, "a GPU gets another verdict")) &&
+              (proof.origins || DISPROVED(error, "it does not hold the images that it should")) &&
+              job->method->keeps_promise(job, old, made, selection, error) &&
               fatinspect_pool_run(&images, error) &&
-              (!old->machine || fatinspect_prove_host(old, slimmed, error));
-    free(proof.originals);
+              (!old->machine || fatinspect_prove_host(old, made, selection, error));
+    free(proof.origins);
     return ok;
 }

@@ -1,22 +1,23 @@
-/* Holding a slimmed binary, as it was opened anew, against the original. */
+/* Comparing a new binary, as it was opened again, with the original. */
 #pragma once
 
 #include "rewrite/selection.h"
 
 /* Whether each device gets the same verdicts, from the same images. */
-bool fatinspect_compare_verdicts(const struct slim_job *job, const fatinspect_file *old,
-                                 const fatinspect_file *slimmed, const struct selection *selection,
+bool fatinspect_compare_verdicts(const struct rewrite_job *job, const fatinspect_file *old,
+                                 const fatinspect_file *now, const struct selection *selection,
                                  bool *are_same, fatinspect_error **error);
-/* Fails unless they do, all images decode as before, and the host code is the same. */
-bool fatinspect_prove(const struct slim_job *job, const fatinspect_file *old,
-                      const fatinspect_file *slimmed, const struct selection *selection,
+/* Fails unless all images decode as they should, the host code is the same, and the method's own
+ * promise holds. */
+bool fatinspect_prove(const struct rewrite_job *job, const fatinspect_file *old,
+                      const fatinspect_file *now, const struct selection *selection,
                       fatinspect_error **error);
 
 /* ---- host_proof.c ---- */
 
 /* The two have the same number of fatbins. */
-bool fatinspect_prove_host(const fatinspect_file *old, const fatinspect_file *slimmed,
-                           fatinspect_error **error);
+bool fatinspect_prove_host(const fatinspect_file *old, const fatinspect_file *now,
+                           const struct selection *selection, fatinspect_error **error);
 
 /* Takes two words that differ, and their offset in the first source. Fails if they may not. */
 typedef bool (*difference_fn)(uint64_t offset, uint64_t first, uint64_t second, void *data);

@@ -7,8 +7,8 @@
 #include <nettle/base64.h>
 #include <stdio.h>
 
-bool fatinspect_digest_of(struct slim_job *job, const struct source *source, struct digest *digest,
-                          fatinspect_error **error)
+bool fatinspect_digest_of(struct rewrite_job *job, const struct source *source,
+                          struct digest *digest, fatinspect_error **error)
 {
     struct progress progress = PROGRESS(&job->options, "hashing", source->size);
     struct source_stream input = fatinspect_source_stream(source, &progress);

@@ -13,10 +13,10 @@ static bool add_mentions(struct tree *tree, const struct map *by_path,
     if (package->failure)
         fatinspect_error_set_errno(&cause, FATINSPECT_UNREADABLE, package->failure, "cannot read");
     if (cause)
-        return PASS_ON(error,
-                       fatinspect_error_wrap(cause, NO_OFFSET,
-                                             "nothing was slimmed, for the package record %s",
-                                             package->record));
+        return PASS_ON(
+            error, fatinspect_error_wrap(cause, NO_OFFSET,
+                                         "nothing was changed, because of the package record %s",
+                                         package->record));
     struct arena *arena = &tree->arena;
     struct package_record *record = fatinspect_arena_alloc(arena, 1, sizeof *record, error);
     if (!record || !(record->path = fatinspect_arena_copy(arena, package->record, error)))

@@ -1,6 +1,7 @@
 #include "rewrite/result.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define OUTCOME(name) FATINSPECT_SLIM_OUTCOME_##name
 
@@ -12,6 +13,8 @@ static void free_results(struct results *all)
     }
     free(all->list.items);
     free(all->warnings.items);
+    free(all->compilers.items);
+    free(all->outcomes.items);
     fatinspect_arena_release(&all->arena);
     free(all);
 }
@@ -38,6 +41,14 @@ void fatinspect_slimmed_free(fatinspect_slimmed *slimmed)
         free_results(slimmed->all);
 }
 
+void fatinspect_slimmed_reset(fatinspect_slimmed *slimmed)
+{
+    slimmed->new_size = slimmed->old_size;
+    slimmed->needed_driver = 0;
+    slimmed->is_estimate = false;
+    memset(slimmed->amounts, 0, sizeof slimmed->amounts);
+}
+
 bool fatinspect_slimmed_stays(fatinspect_slimmed *slimmed, fatinspect_error *cause,
                               fatinspect_error **error)
 {
@@ -49,9 +60,8 @@ bool fatinspect_slimmed_stays(fatinspect_slimmed *slimmed, fatinspect_error *cau
     slimmed->note = fatinspect_arena_copy(&slimmed->all->arena,
                                           why ? why : fatinspect_error_message(cause), error);
     slimmed->outcome = code == FATINSPECT_UNSUPPORTED ? OUTCOME(UNSAFE) : OUTCOME(FAILED);
-    slimmed->new_size = slimmed->old_size;
-    slimmed->parts.count = slimmed->needed_driver = 0;
-    slimmed->is_estimate = false;
+    slimmed->parts.count = 0;
+    fatinspect_slimmed_reset(slimmed);
     if (slimmed->outcome == OUTCOME(FAILED) && !slimmed->own_error)
         slimmed->error = slimmed->own_error =
             why ? cause : fatinspect_error_wrap(cause, NO_OFFSET, "%s", slimmed->path);
@@ -64,11 +74,14 @@ void fatinspect_slimmed_sum_up(fatinspect_slimmed *slimmed)
 {
     FOR_EACH (item, slimmed->parts) {
         const fatinspect_slimmed *part = *item;
-        slimmed->outcome = is_slimmed(slimmed) || is_slimmed(part)
-                               ? OUTCOME(SLIMMED)
-                               : MAX(slimmed->outcome, part->outcome);
+        if (!is_changed(slimmed))
+            slimmed->outcome =
+                is_changed(part) ? part->outcome : MAX(slimmed->outcome, part->outcome);
         slimmed->error = slimmed->error ? slimmed->error : part->error;
-        slimmed->new_size -= MIN(slimmed->new_size, part->old_size - part->new_size);
+        slimmed->new_size += part->new_size;
+        slimmed->new_size -= MIN(slimmed->new_size, part->old_size);
+        for (size_t i = 0; i < AMOUNT_COUNT; i++)
+            slimmed->amounts[i] += part->amounts[i];
         slimmed->closed_saving += part->closed_saving;
         slimmed->needed_driver = MAX(slimmed->needed_driver, part->needed_driver);
         slimmed->is_estimate |= part->is_estimate;
@@ -77,7 +90,8 @@ void fatinspect_slimmed_sum_up(fatinspect_slimmed *slimmed)
 
 const char *fatinspect_slim_outcome_name(fatinspect_slim_outcome outcome)
 {
-    static const char *const names[] = {"slimmed", "unchanged", "closed", "unsafe", "failed"};
+    static const char *const names[] = {"slimmed", "unchanged", "closed",
+                                        "unsafe",  "failed",    "precompiled"};
     return NAME_IN(names, outcome);
 }
 
@@ -134,4 +148,19 @@ unsigned fatinspect_slimmed_needed_driver(const fatinspect_slimmed *slimmed)
 const char *fatinspect_slimmed_warning(const fatinspect_slimmed *slimmed, size_t index)
 {
     return index < slimmed->all->warnings.count ? slimmed->all->warnings.items[index] : NULL;
+}
+
+uint64_t fatinspect_slimmed_amount(const fatinspect_slimmed *slimmed, fatinspect_amount amount)
+{
+    return (size_t)amount < AMOUNT_COUNT ? slimmed->amounts[amount] : 0;
+}
+
+const char *fatinspect_slimmed_compiler(const fatinspect_slimmed *slimmed, size_t index)
+{
+    return index < slimmed->all->compilers.count ? slimmed->all->compilers.items[index] : NULL;
+}
+
+const fatinspect_outcome *fatinspect_slimmed_works(const fatinspect_slimmed *slimmed, size_t device)
+{
+    return device < slimmed->all->outcomes.count ? &slimmed->all->outcomes.items[device] : NULL;
 }

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 struct selecting {
-    const struct slim_job *job;
+    const struct rewrite_job *job;
     const fatinspect_file *file;
     struct selection *selection;
     struct arena *arena;
@@ -230,16 +230,15 @@ static bool check_use(const struct selecting *selecting, fatinspect_error **erro
     return selecting->selection->faulty_gpus != NULL;
 }
 
-bool fatinspect_select_images(const struct slim_job *job, const fatinspect_file *file,
+bool fatinspect_select_images(struct rewrite_job *job, const fatinspect_file *file,
                               struct selection *selection, struct arena *arena,
                               fatinspect_error **error)
 {
     char faulty[256];
     struct selecting selecting = {job, file, selection, arena,
                                   .faulty = text_in(faulty, sizeof faulty)};
-    selection->keeps = fatinspect_arena_alloc(arena, file->list.images.count + 1, 1, error);
     selecting.needs_witness = fatinspect_arena_alloc(arena, file->fatbins.count, 1, error);
-    if (!selection->keeps || !selecting.needs_witness || !start_mark(&selecting, error))
+    if (!selecting.needs_witness || !start_mark(&selecting, error))
         return false;
     for (size_t i = 0; has_own_code(file) && i < job->device_count; i++) {
         fatinspect_answer *answer =

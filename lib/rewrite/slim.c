@@ -1,46 +1,145 @@
-/* fatinspect_slim(): chooses for all files first, and then writes them one by one. */
+/* fatinspect_slim(): the smaller form of each binary, and what its result says. */
 #include "core/base/options.h"
-#include "core/index/sniff.h"
+#include "core/index/open.h"
 #include "core/verdict/choice.h"
-#include "rewrite/install.h"
-#include "rewrite/item.h"
-#include "rewrite/leftovers.h"
-#include "rewrite/output.h"
-#include "rewrite/records.h"
-#include "tree/pattern.h"
-#include "tree/root.h"
+#include "rewrite/binary.h"
+#include "rewrite/proof.h"
+#include "rewrite/run.h"
 
-#include <errno.h>
-#include <stdlib.h>
-#include <unistd.h>
+/*
+ * Our own verdict on a device link may rest on images that no GPU loads, as when they show that
+ * nvlink left a source out. The slimmed file must not look better than it is, so those stay.
+ */
+static bool check_device_links(const struct making *making, struct selection *selection,
+                               fatinspect_error **error)
+{
+    const fatinspect_file *file = making->file;
+    struct new_binary trial = {{&making->shop->arena}};
+    fatinspect_file *slimmed = NULL;
+    bool are_same = true;
+    bool ok = fatinspect_make_binary(making, &trial, error) &&
+              (slimmed = fatinspect_file_new(file->path, &file->options, error));
+    if (ok) {
+        struct source source = fatinspect_patchwork_source(&trial.bytes);
+        fatinspect_file_read(slimmed, &source);
+        ok = fatinspect_compare_verdicts(making->shop->job, file, slimmed, selection, &are_same,
+                                         error);
+    }
+    if (ok && !are_same)
+        fatinspect_keep_device_links(file, selection);
+    fatinspect_file_close(slimmed);
+    fatinspect_patchwork_release(&trial.bytes);
+    return ok;
+}
 
-struct run {
-    struct slim_job job;
-    const char *path; /* as it was given */
-    struct tree tree;
-    struct item_tree items;
-    struct output output;
-    struct destination destination;
-    struct batch batch;
-    struct map cached; /* the files in caches, by their paths within the input */
-};
+/* It may have `selection` keep more. */
+static bool slim_binary(struct workshop *shop, const fatinspect_file *file,
+                        struct selection *selection, bool is_estimate, struct new_binary *result,
+                        fatinspect_error **error)
+{
+    struct making making = {shop, file, selection};
+    making.packed = fatinspect_arena_alloc(&shop->arena, file->list.images.count + 1,
+                                           sizeof *making.packed, error);
+    if (!making.packed ||
+        (selection->mark.rows && may_have_device_links(file) && !is_object(file) &&
+         !check_device_links(&making, selection, error)) ||
+        (selection->mark.rows && file->machine && !is_closed(shop->job, file) &&
+         !fatinspect_list_removed(shop->job, file, selection, &shop->arena, error)) ||
+        ((shop->job->flags & FATINSPECT_SLIM_COMPRESS) &&
+         !fatinspect_compress_images(shop, file, selection->keeps, is_estimate, making.packed,
+                                     error)))
+        return false;
+    for (size_t i = 0; i < file->list.images.count; i++)
+        result->is_compressed |= making.packed[i].size != 0;
+    return (!selection->mark.rows && !result->is_compressed) ||
+           fatinspect_make_binary(&making, result, error);
+}
+
+static uint64_t embedded_size(const fatinspect_file *file)
+{
+    uint64_t size = 0;
+    FOR_EACH (fatbin, file->fatbins)
+        size += fatbin->role == FATINSPECT_ROLE_EMBEDDED ? fatbin->size : 0;
+    return size;
+}
+
+/* Tells why the file is no smaller than it is. Of one that has shrunk, only what is large. */
+static void explain_size(const struct item *item, const struct new_binary *made, struct text *text)
+{
+    uint64_t least = is_changed(item->result) ? item->result->new_size / 20 : 0;
+    if (made->held_back > MAX(least, 1024U))
+        fatinspect_text_join(text, "; ",
+                             "%s cannot be cut, since host code may hold the address of a fatbin",
+                             fatinspect_size_text(made->held_back).s);
+    else if (made->bytes.size && !is_changed(item->result))
+        fatinspect_text_join(text, "; ", "too little can go to make the file shorter");
+    if (embedded_size(item->file) > least)
+        fatinspect_text_join(text, "; ",
+                             "%s of embedded code stays, since the host code chooses among it",
+                             fatinspect_size_text(embedded_size(item->file)).s);
+}
+
+static bool note_result(const struct rewrite_job *job, struct item *item,
+                        const struct new_binary *made, bool is_estimate, fatinspect_error **error)
+{
+    fatinspect_slimmed *result = item->result;
+    char note[FATINSPECT_TEXT_SIZE];
+    struct text text = text_in(note, sizeof note);
+    bool is_shorter = made->bytes.size && made->bytes.size < result->old_size;
+    if (is_shorter && is_closed(job, item->file)) {
+        result->outcome = FATINSPECT_SLIM_OUTCOME_CLOSED;
+        result->closed_saving = result->old_size - made->bytes.size;
+        result->note = CLOSED_NOTE;
+        return true;
+    }
+    if (is_shorter) {
+        result->outcome = FATINSPECT_SLIM_OUTCOME_SLIMMED;
+        result->new_size = made->bytes.size;
+        result->is_estimate = is_estimate && made->is_compressed;
+        result->needed_driver = made->is_compressed ? ZSTD_DRIVER : 0;
+    }
+    explain_size(item, made, &text);
+    if (item->selection.keeps_witnesses)
+        fatinspect_text_join(&text, "; ",
+                             "some images for other GPUs stay, since only they show that kernels "
+                             "are stubs or are missing");
+    if (item->selection.keeps_links)
+        fatinspect_text_join(&text, "; ",
+                             "its separately compiled code (-rdc) stays, since its "
+                             "verdict rests on images for other GPUs");
+    if (item->selection.faulty_gpus && !text.length && !is_shorter)
+        fatinspect_text_add(&text, "nothing can go");
+    if (item->selection.faulty_gpus)
+        fatinspect_text_join(&text, "; ", "as before, it lacks code that runs on %s",
+                             item->selection.faulty_gpus);
+    return !text.length || (result->note = fatinspect_arena_copy(&result->all->arena, note, error));
+}
+
+static bool make(struct workshop *shop, struct item *item, struct patchwork *bytes,
+                 fatinspect_error **error)
+{
+    bool is_estimate =
+        (shop->job->flags & FATINSPECT_SLIM_DRY_RUN) || is_closed(shop->job, item->file);
+    struct new_binary made = {*bytes};
+    bool ok = slim_binary(shop, item->file, &item->selection, is_estimate, &made, error) &&
+              note_result(shop->job, item, &made, is_estimate, error);
+    *bytes = made.bytes;
+    return ok;
+}
+
+static bool keeps_verdicts(const struct rewrite_job *job, const fatinspect_file *old,
+                           const fatinspect_file *now, const struct selection *selection,
+                           fatinspect_error **error)
+{
+    bool are_same;
+    return fatinspect_compare_verdicts(job, old, now, selection, &are_same, error) &&
+           (are_same || DISPROVED(error, "a GPU gets another verdict"));
+}
 
 static bool check_request(const fatinspect_slimming *request, fatinspect_error **error)
 {
-    unsigned known = FATINSPECT_SLIM_IN_PLACE | FATINSPECT_SLIM_DRY_RUN | FATINSPECT_SLIM_COMPRESS |
-                     FATINSPECT_SLIM_KEEP_PTX | FATINSPECT_SLIM_NVIDIA;
     bool compresses = request->flags & FATINSPECT_SLIM_COMPRESS;
-    if (!given(request->path && (request->devices || !request->device_count), error) ||
-        !fatinspect_flags_check((unsigned)MIN(request->flags, (uint64_t)UINT_MAX), known, error))
-        return false;
-    if (!!request->output + !!(request->flags & FATINSPECT_SLIM_IN_PLACE) +
-            !!(request->flags & FATINSPECT_SLIM_DRY_RUN) !=
-        1)
-        return FAIL(error, FATINSPECT_INVALID_ARGUMENT,
-                    "slimming takes just one of an output, in place, and a dry run");
     for (size_t i = 0; i < request->device_count; i++) {
-        if (!given(request->devices[i], error))
-            return false;
         unsigned driver = judged_driver(request->devices[i]).cuda;
         if (compresses && driver && driver < ZSTD_DRIVER)
             return FAIL(
@@ -52,346 +151,18 @@ static bool check_request(const fatinspect_slimming *request, fatinspect_error *
            FAIL(error, FATINSPECT_INVALID_ARGUMENT, "slimming takes GPUs, compression, or both");
 }
 
-static bool list_input(struct run *run, fatinspect_error **error)
-{
-    struct path real;
-    if (!realpath(run->path, real.s))
-        return FAIL_ERRNO(error, FATINSPECT_UNREADABLE, "%s: cannot open", run->path);
-    bool may_tidy = run->job.flags & FATINSPECT_SLIM_IN_PLACE;
-    if (!fatinspect_tree_list(real.s, may_tidy, &run->tree, error) ||
-        (may_tidy && !fatinspect_remove_leftovers(fatinspect_path_folder(real.s).s, error)))
-        return false;
-    mode_t mode = run->tree.names.items->status.st_mode;
-    return S_ISREG(mode) || S_ISDIR(mode) ||
-           FAIL(error, FATINSPECT_UNSUPPORTED, "%s: only files and folders can be slimmed",
-                run->path);
-}
-
-/* ---- Caches ---- */
-
-/* The part of a path that follows the folder at its start. */
-static const char *path_within(const char *folder, const char *path)
-{
-    path += strlen(folder);
-    return path + strspn(path, "/");
-}
-
-static bool may_hold_code(const char *path)
-{
-    char start[SNIFF_SIZE + 1];
-    struct bytes bytes;
-    fatinspect_root_start(OUR_ROOT, path, start, sizeof start, &bytes);
-    enum content content = fatinspect_sniff(bytes);
-    return is_binary(content) || content == CONTENT_ARCHIVE || content == CONTENT_ZIP;
-}
-
-static bool tell_of_cache(struct run *run, const struct name_on_disk *name,
-                          fatinspect_error **error)
-{
-    struct results *all = run->items.top.result->all;
-    const char *line = fatinspect_arena_printf(
-        &all->arena, error, "%s%s%s: left whole, since it is %s%s", run->path,
-        ends_with(run->path, "/") ? "" : "/",
-        path_within(run->tree.names.items->path, name->cache_path), name->cache->what,
-        name->cache->is_installers ? ", from which new environments are filled"
-                                   : "; name it to slim it");
-    return line && PUSH(all->warnings, line, error);
-}
-
-/* Many tools keep small caches, so the report names only those that matter. */
-static bool set_caches_aside(struct run *run, fatinspect_error **error)
-{
-    struct map told = {0};
-    bool ok = true;
-    FOR_EACH (name, run->tree.names) {
-        if (!ok || !name->cache || !S_ISREG(name->status.st_mode))
-            continue;
-        ok = fatinspect_map_set(&run->cached, path_within(run->tree.names.items->path, name->path),
-                                name, error);
-        if (ok && !fatinspect_map_find(&told, name->cache_path) && may_hold_code(name->path))
-            ok = fatinspect_map_set(&told, name->cache_path, name, error) &&
-                 tell_of_cache(run, name, error);
-    }
-    fatinspect_map_release(&told);
-    return ok;
-}
-
-/* For the scan. A file that is also in a cache is then found under its other name. */
-static bool is_left_out(const char *path, void *data)
-{
-    const struct run *run = data;
-    return fatinspect_draft_maker(base_name(path)) ||
-           fatinspect_map_find(&run->cached, path_within(run->path, path));
-}
-
-/* ---- Which name has which item ---- */
-
-static bool is_excluded(const struct run *run, const struct name_on_disk *name)
-{
-    const char *root = run->tree.names.items->path;
-    return name->path != root && fatinspect_path_is_excluded(&run->job.options, name->path,
-                                                             (size_t)(base_name(root) - root));
-}
-
-/* The scan follows links, and what it reached only so is not ours to change. */
-static bool match_items(struct run *run, fatinspect_error **error)
-{
-    struct map by_inode = {0};
-    bool ok = true;
-    FOR_EACH (name, run->tree.names)
-        if (S_ISREG(name->status.st_mode) && !name->cache)
-            ok = ok && fatinspect_map_set(&by_inode, fatinspect_inode_key(&name->status).s,
-                                          &run->items.top, error);
-    FOR_EACH (item, run->items.top.members) {
-        fatinspect_slimmed *result = (*item)->result;
-        struct stat status = {0};
-        fatinspect_error *cause = NULL;
-        if (!ok || !(*item)->is_reported || stat(result->path, &status) != 0)
-            continue;
-        result->old_size = result->new_size = (uint64_t)status.st_size;
-        void **slot = fatinspect_map_slot(&by_inode, fatinspect_inode_key(&status).s, error);
-        if (slot && *slot)
-            *slot = *item;
-        else if (slot && is_candidate(result))
-            (void)REFUSE(&cause, "a link leads to it, and it lies outside the input or in a cache");
-        ok = slot && (!cause || fatinspect_slimmed_stays(result, cause, error));
-    }
-    FOR_EACH (name, run->tree.names) {
-        struct item *item = fatinspect_map_find(&by_inode, fatinspect_inode_key(&name->status).s);
-        if (item && item->is_reported && is_candidate(item->result) && !name->cache &&
-            !is_excluded(run, name))
-            name->item = item;
-    }
-    fatinspect_map_release(&by_inode);
-    return ok;
-}
-
-/* A file with several names counts once. */
-static bool measure_input(struct run *run, fatinspect_error **error)
-{
-    struct map seen = {0};
-    bool ok = true;
-    FOR_EACH (name, run->tree.names) {
-        struct label key = fatinspect_inode_key(&name->status);
-        if (!ok || !S_ISREG(name->status.st_mode) || fatinspect_map_find(&seen, key.s))
-            continue;
-        run->job.progress.total += (uint64_t)name->status.st_size;
-        ok = fatinspect_map_set(&seen, key.s, name, error);
-    }
-    run->items.top.result->old_size = run->items.top.result->new_size = run->job.progress.total;
-    fatinspect_map_release(&seen);
-    return ok;
-}
-
-/* ---- Each file ---- */
-
-static bool make_slimmed(struct workshop *shop, struct item *item, const struct source *source,
-                         struct patchwork *bytes, fatinspect_error **error)
-{
-    enum content content;
-    if (!fatinspect_sniff_source(source, &content, error))
-        return false;
-    if (item->file && is_binary(content))
-        return fatinspect_item_slim(shop, item, bytes, error);
-    if (!item->file && content == CONTENT_ARCHIVE)
-        return fatinspect_slim_archive(shop, item, source, bytes, error);
-    if (!item->file && content == CONTENT_ZIP)
-        return fatinspect_slim_wheel(shop, item, source, bytes, error);
-    return REFUSE(error,
-                  "of all packages only wheels are rewritten; unpack it, and slim the folder");
-}
-
-static bool slim_file(struct run *run, const struct name_on_disk *name, fatinspect_error **error)
-{
-    struct workshop shop = {&run->job, .spool = EMPTY_SPOOL};
-    struct patchwork bytes = {0};
-    struct source source;
-    fatinspect_error *cause = NULL;
-    int fd = fatinspect_open_for_reading(name->path, &cause);
-    if (fd >= 0 && fatinspect_source_of_fd(&source, fd, &cause) &&
-        make_slimmed(&shop, name->item, &source, &bytes, &cause) &&
-        is_slimmed(name->item->result) && !(run->job.flags & FATINSPECT_SLIM_DRY_RUN)) {
-        struct source contents = fatinspect_patchwork_source(&bytes);
-        fatinspect_batch_add(&run->batch, name, &contents, &cause);
-    }
-    if (fd >= 0)
-        close(fd);
-    fatinspect_patchwork_release(&bytes);
-    fatinspect_spool_close(&shop.spool);
-    fatinspect_arena_release(&shop.arena);
-    if (*run->output.path.s && fatinspect_error_code(cause) == FATINSPECT_UNWRITABLE)
-        return PASS_ON(error, cause);
-    return !cause || fatinspect_slimmed_stays(name->item->result, cause, error);
-}
-
-/* If the input is one file, with GPU code or an error: what became of it. Else NULL. */
-static fatinspect_slimmed *lone_file(const struct run *run)
-{
-    const fatinspect_slimmed *top = run->items.top.result;
-    return S_ISREG(run->tree.names.items->status.st_mode) && top->parts.count ? top->parts.items[0]
-                                                                              : NULL;
-}
-
-/* The file of a folder that failed is copied, so that the folder is whole. A lone one is not. */
-static bool has_lone_file_failed(const struct run *run)
-{
-    return lone_file(run) && lone_file(run)->outcome == FATINSPECT_SLIM_OUTCOME_FAILED;
-}
-
-static bool place_file(struct run *run, const struct name_on_disk *name, fatinspect_error **error)
-{
-    bool is_lone_output = *run->output.path.s && !*run->output.draft.s;
-    if ((is_lone_output && !has_lone_file_failed(run) &&
-         !fatinspect_output_check_file(&run->job, &run->output, name->path, error)) ||
-        (name->item && !slim_file(run, name, error)))
-        return false;
-    bool needs_copy = *run->output.path.s && !(name->item && is_slimmed(name->item->result)) &&
-                      !has_lone_file_failed(run);
-    if (needs_copy && !fatinspect_copy_file(&run->destination, name, error))
-        return false;
-    return (!fatinspect_batch_is_due(&run->batch) || fatinspect_batch_commit(&run->batch, error)) &&
-           may_go_on(&run->job, (uint64_t)name->status.st_size, error);
-}
-
-/* The folders and records must be in the output before the files that they hold and list. */
-static bool place_names(struct run *run, fatinspect_error **error)
-{
-    bool ok = true;
-    FOR_EACH (name, run->tree.names)
-        if (!S_ISREG(name->status.st_mode) && *run->output.path.s)
-            ok = ok && fatinspect_copy_name(&run->destination, name, error);
-    for (int has_item = 0; has_item <= 1; has_item++)
-        FOR_EACH (name, run->tree.names)
-            if (S_ISREG(name->status.st_mode) && !name->is_later_link && !!name->item == has_item)
-                ok = ok && place_file(run, name, error);
-    return ok && fatinspect_batch_commit(&run->batch, error);
-}
-
-static bool place_all(struct run *run, fatinspect_error **error)
-{
-    const struct name_on_disk *root = run->tree.names.items;
-    const struct output *output = &run->output;
-    const char *to = *output->draft.s  ? output->draft.s
-                     : *output->path.s ? output->path.s
-                                       : root->path;
-    run->destination = *output->path.s ? (struct destination){&run->job, root->path, to}
-                                       : (struct destination){&run->job, "", ""};
-    run->batch.destination = &run->destination;
-    bool has_drafts_within = !*output->path.s && S_ISDIR(root->status.st_mode);
-    int claim = fatinspect_claim_folder(has_drafts_within ? to : fatinspect_path_folder(to).s);
-    bool ok = fatinspect_tree_chain_links(&run->tree, error) && place_names(run, error) &&
-              (!*output->draft.s ||
-               fatinspect_output_finish(output, &run->destination, &run->tree, error));
-    if (ok && output->input_name && !has_lone_file_failed(run))
-        fatinspect_output_note_input(output);
-    fatinspect_batch_release(&run->batch);
-    if (!ok && *output->draft.s)
-        fatinspect_remove_all(output->draft.s);
-    if (claim >= 0)
-        close(claim);
-    return ok;
-}
-
-/* ---- The whole ---- */
-
-/* A file that was named must be one that we know. */
-static bool check_named_file(const struct run *run, const fatinspect_scan *scan,
-                             fatinspect_error **error)
-{
-    const fatinspect_file *file = fatinspect_scan_file(scan, 0);
-    return S_ISDIR(run->tree.names.items->status.st_mode) || !file || file->parent ||
-           fatinspect_error_code(file->error) != FATINSPECT_UNSUPPORTED ||
-           PASS_ON(error, fatinspect_error_copy(file->error));
-}
-
-static bool keep_warnings(struct results *all, const fatinspect_scan *scan,
-                          fatinspect_error **error)
-{
-    const char *line;
-    for (size_t i = 0; (line = fatinspect_scan_warning(scan, i)); i++)
-        if (!(line = fatinspect_arena_copy(&all->arena, line, error)) ||
-            !PUSH(all->warnings, line, error))
-            return false;
-    return true;
-}
-
-static bool note_lack_of_code(const struct run *run, const fatinspect_scan *scan,
-                              fatinspect_error **error)
-{
-    char words[FATINSPECT_TEXT_SIZE];
-    fatinspect_slimmed *top = run->items.top.result;
-    return top->parts.count || top->note ||
-           (top->note =
-                fatinspect_arena_printf(&top->all->arena, error, "it holds %s%s",
-                                        fatinspect_scan_no_code_text(scan, words, sizeof words),
-                                        run->cached.tree ? " outside its caches" : ""));
-}
-
-static fatinspect_slimmed *result_of(const struct run *run)
-{
-    fatinspect_slimmed *top = run->items.top.result;
-    if (lone_file(run))
-        return lone_file(run);
-    fatinspect_slimmed_sum_up(top);
-    return top;
-}
-
-static bool choose_images(struct run *run, fatinspect_scan *scan, fatinspect_error **error)
-{
-    const struct cache_kind *cache =
-        *run->output.path.s ? NULL
-                            : fatinspect_installers_cache_around(run->tree.names.items->path);
-    if (cache) {
-        fatinspect_error *cause = NULL;
-        (void)REFUSE(&cause, "it belongs to %s, from which new environments are filled",
-                     cache->what);
-        return fatinspect_slimmed_stays(run->items.top.result, cause, error);
-    }
-    scan->listing.is_left_out = is_left_out;
-    scan->listing.data = run;
-    return set_caches_aside(run, error) && fatinspect_scan_add_paths(scan, &run->path, 1, error) &&
-           check_named_file(run, scan, error) &&
-           keep_warnings(run->items.top.result->all, scan, error) &&
-           fatinspect_items_gather(&run->job, scan, &run->items, error) && match_items(run, error);
-}
-
-static bool carry_out(struct run *run, const char *output, fatinspect_error **error)
-{
-    if (!list_input(run, error) || !measure_input(run, error) ||
-        (output &&
-         !fatinspect_output_choose(output, run->path, run->tree.names.items, &run->output, error)))
-        return false;
-    fatinspect_scan *scan = fatinspect_scan_new(&run->job.options, error);
-    bool ok = scan && choose_images(run, scan, error) &&
-              ((run->job.flags & FATINSPECT_SLIM_DRY_RUN) ||
-               fatinspect_find_mentions(&run->tree, !output, error)) &&
-              place_all(run, error);
-    ok = ok && note_lack_of_code(run, scan, error);
-    fatinspect_scan_free(scan);
-    return ok;
-}
-
 fatinspect_slimmed *fatinspect_slim(const fatinspect_slimming *slimming, fatinspect_error **error)
 {
+    static const struct method method = {"slim", "slimming", fatinspect_select_images, make,
+                                         keeps_verdicts};
     fatinspect_slimming request;
-    struct run run = {0};
-    if (!given(slimming, error) ||
-        !fatinspect_sized_copy(&request, sizeof request, slimming, "fatinspect_slimming", error) ||
-        !check_request(&request, error) ||
-        !fatinspect_options_resolve(&run.job.options, request.options, error) ||
-        !(run.items.top.result = fatinspect_slimmed_new(NULL, request.path, error)))
-        return NULL;
-    run.path = request.path;
-    run.job.flags = request.flags;
-    run.job.devices = request.devices;
-    run.job.device_count = request.device_count;
-    run.job.options.flags |= FATINSPECT_CHECK_RECORDS;
-    run.job.progress = PROGRESS(&run.job.options, "slimming", 0);
-    fatinspect_slimmed *result = carry_out(&run, request.output, error) ? result_of(&run) : NULL;
-    if (!result)
-        fatinspect_slimmed_free(run.items.top.result);
-    fatinspect_map_release(&run.cached);
-    fatinspect_items_release(&run.items);
-    fatinspect_tree_release(&run.tree);
-    return result;
+    struct run run = {{&method}};
+    bool ok =
+        given(slimming, error) &&
+        fatinspect_sized_copy(&request, sizeof request, slimming, "fatinspect_slimming", error) &&
+        fatinspect_run_check(&run, &request, FATINSPECT_SLIM_COMPRESS | FATINSPECT_SLIM_KEEP_PTX,
+                             error) &&
+        check_request(&request, error) && fatinspect_run_start(&run, &request, error) &&
+        fatinspect_run_write(&run, error);
+    return fatinspect_run_end(&run, ok);
 }

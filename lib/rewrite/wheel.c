@@ -1,4 +1,4 @@
-/* A wheel with slimmed members, and a RECORD to match. */
+/* A wheel with rewritten members, and a RECORD to match. */
 #include "core/index/sniff.h"
 #include "rewrite/digests.h"
 #include "rewrite/item.h"
@@ -22,7 +22,7 @@ struct rewriting {
     const struct zip_entry *record_entry;
     struct buffer old_record;
     struct bytes record;
-    struct map digests; /* of the slimmed members, by name */
+    struct map digests; /* of the new members, by name */
 };
 
 static bool find_record(struct rewriting *job, fatinspect_error **error)
@@ -72,24 +72,30 @@ static const struct source *unpack(struct rewriting *job, const struct zip_entry
     return ok ? source : NULL;
 }
 
-static bool slim_member(struct rewriting *job, struct item *item, const struct zip_entry *entry,
-                        struct patchwork *bytes, fatinspect_error **error)
+static bool rewrite_member(struct rewriting *job, struct item *item, const struct zip_entry *entry,
+                           struct patchwork *bytes, fatinspect_error **error)
 {
     if (item->file && item->file->source.size == entry->size)
-        return fatinspect_item_slim(job->shop, item, bytes, error);
+        return fatinspect_item_rewrite(job->shop, item, bytes, error);
     item->result->old_size = item->result->new_size = entry->size;
     fatinspect_error *cause = NULL;
     enum content content;
     const struct source *source = is_candidate(item->result) ? unpack(job, entry, &cause) : NULL;
     if (source && fatinspect_sniff_source(source, &content, &cause) &&
         (content == CONTENT_ARCHIVE || REFUSE(&cause, "it is packed in turn")))
-        fatinspect_slim_archive(job->shop, item, source, bytes, &cause);
+        fatinspect_rewrite_archive(job->shop, item, source, bytes, &cause);
     return !cause || fatinspect_slimmed_stays(item->result, cause, error);
 }
 
 static struct new_member *member_for(const struct rewriting *job, const struct zip_entry *entry)
 {
     return &job->members[entry - job->directory.entries.items];
+}
+
+/* The sizes of cubins that are not yet compiled are too uncertain to be worth packing for. */
+static bool is_rough_guess(const struct rewrite_job *job)
+{
+    return job->precompiling && (job->flags & FATINSPECT_SLIM_DRY_RUN);
 }
 
 static bool take_member(struct rewriting *job, struct item *item, fatinspect_error **error)
@@ -100,8 +106,8 @@ static bool take_member(struct rewriting *job, struct item *item, fatinspect_err
     struct workshop *shop = job->shop;
     struct patchwork bytes = {0};
     shop->guessed_bytes = 0;
-    bool ok = slim_member(job, item, entry, &bytes, error);
-    if (ok && is_slimmed(item->result)) {
+    bool ok = rewrite_member(job, item, entry, &bytes, error);
+    if (ok && is_changed(item->result) && !is_rough_guess(shop->job)) {
         struct source source = fatinspect_patchwork_source(&bytes);
         struct digest *digest = fatinspect_arena_alloc(&shop->arena, 1, sizeof *digest, error);
         ok = digest && fatinspect_zip_pack(shop, entry, &bytes, member_for(job, entry), error) &&
@@ -148,16 +154,17 @@ static bool rewrite(struct rewriting *job, struct item *item, struct patchwork *
         if ((*member)->is_reported && !take_member(job, *member, error))
             return false;
     fatinspect_slimmed_sum_up(item->result);
-    if (!is_slimmed(item->result))
+    if (!is_changed(item->result) || is_rough_guess(job->shop->job))
         return true;
     if (!write_wheel(job, bytes, error))
         return false;
     item->result->new_size = bytes->size;
-    return bytes->size < job->wheel->size || REFUSE(error, "packed again, it would be no shorter");
+    return job->shop->job->precompiling || bytes->size < job->wheel->size ||
+           REFUSE(error, "packed again, it would be no shorter");
 }
 
-bool fatinspect_slim_wheel(struct workshop *shop, struct item *item, const struct source *wheel,
-                           struct patchwork *bytes, fatinspect_error **error)
+bool fatinspect_rewrite_wheel(struct workshop *shop, struct item *item, const struct source *wheel,
+                              struct patchwork *bytes, fatinspect_error **error)
 {
     struct rewriting job = {shop, wheel};
     bytes->arena = &shop->arena;

@@ -6,7 +6,7 @@
 
 extern const struct command summary_command, list_command, kernels_command, size_command,
     extract_command, check_command, diff_command, devices_command, doctor_command, trace_command,
-    slim_command;
+    slim_command, precompile_command;
 
 /* This reads its own command line. */
 int cuobjdump_main(int argc, char **argv);

@@ -25,8 +25,9 @@ static int smoke_main(int argc, char **argv)
 }
 
 static const struct command *const commands[] = {
-    &list_command, &kernels_command, &size_command,   &extract_command, &check_command,
-    &diff_command, &devices_command, &doctor_command, &trace_command,   &slim_command,
+    &list_command,  &kernels_command, &size_command,       &extract_command,
+    &check_command, &diff_command,    &devices_command,    &doctor_command,
+    &trace_command, &slim_command,    &precompile_command,
 };
 
 static const struct {

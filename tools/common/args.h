@@ -32,7 +32,7 @@ struct option_spec {
     X(all) X(baseline) X(compress) X(config) X(deep) X(disable_jit) X(driver) X(dry_run)           \
     X(embedded) X(error) X(failing) X(force) X(force_jit) X(group) X(help) X(html) X(in_place)     \
     X(jobs) X(json) X(junit) X(keep_ptx) X(launch) X(mangled) X(markdown) X(no_config) X(nvidia)   \
-    X(output) X(pid) X(python) X(shared) X(show) X(smaller_blocks) X(stubs) X(timeout)             \
+    X(output) X(pid) X(ptxas) X(python) X(retarget) X(shared) X(show) X(smaller_blocks) X(stubs) X(timeout)             \
     X(top) X(used) X(verbose) X(version) X(wide) X(write_baseline) X(write_config)
 #define LIST_OPTIONS(X)                                                                            \
     X(allow) X(arch) X(arg) X(block) X(by) X(deny) X(device) X(fatbin) X(fleet) X(grid) X(image)   \

@@ -36,6 +36,13 @@ struct label count_text(uint64_t count, const char *noun)
     return label_of("%" PRIu64 " %s%s", count, noun, count == 1 ? "" : "s");
 }
 
+struct label duration_text(double seconds)
+{
+    if (seconds < 100)
+        return label_of("%.0f s", seconds < 1 ? 1 : seconds);
+    return seconds < 6000 ? label_of("%.0f min", seconds / 60) : label_of("%.1f h", seconds / 3600);
+}
+
 struct label version_text(unsigned version)
 {
     return label_of("%u.%u", version / 1000, version % 1000 / 10);

@@ -15,6 +15,8 @@ PRINTF_LIKE(1, 2) struct label label_of(const char *format, ...);
 void label_append(struct label *label, const char *separator, const char *text);
 struct label size_text(uint64_t bytes);
 struct label count_text(uint64_t count, const char *noun);
+/* Rounded, such as "40 s" or "22 min". */
+struct label duration_text(double seconds);
 struct label version_text(unsigned version);
 /* Such as "550"; or the CUDA version, where its branch is not known. */
 struct label branch_text(unsigned cuda_version);

@@ -11,7 +11,8 @@
 static struct {
     const char *name;
     bool progress_allowed, progress_showing, bad_input;
-    double next_progress;
+    double next_progress, task_start;
+    const char *task;
     void (*on_file_too_large)(int);
 } program;
 
@@ -171,19 +172,45 @@ bool input_was_bad(void)
     return program.bad_input;
 }
 
+/* Such as "compiling: 40%, about 3 min left". */
+static struct label progress_text(const char *task, uint64_t done, uint64_t total)
+{
+    double share = done < total ? (double)done / (double)total : 1;
+    double spent = seconds_now() - program.task_start;
+    if (!total)
+        return label_of("%s...", task);
+    if (spent < 5 || !done || done >= total)
+        return label_of("%s: %3.0f%%", task, 100 * share);
+    return label_of("%s: %3.0f%%, about %s left", task, 100 * share,
+                    duration_text(spent / share - spent).s);
+}
+
 bool progress_show(const char *task, uint64_t done, uint64_t total, void *data)
 {
     (void)data;
+    if (!same_text(task, program.task)) {
+        program.task = task;
+        program.task_start = seconds_now();
+    }
     if (!program.progress_allowed || seconds_now() < program.next_progress)
         return true;
     program.next_progress = seconds_now() + 0.1;
     program.progress_showing = true;
-    if (total)
-        fprintf(stderr, "\r%s: %3.0f%%\033[K", task,
-                done < total ? 100.0 * (double)done / (double)total : 100.0);
-    else
-        fprintf(stderr, "\r%s...\033[K", task);
+    fprintf(stderr, "\r%s\033[K", progress_text(task, done, total).s);
     return true;
+}
+
+void progress_log(const char *task, uint64_t done, uint64_t total)
+{
+    enum {
+        SECONDS_APART = 30
+    };
+    double last =
+        program.task_start > program.next_progress ? program.task_start : program.next_progress;
+    if (program.progress_allowed || seconds_now() < last + SECONDS_APART)
+        return;
+    program.next_progress = seconds_now();
+    note("%s", progress_text(task, done, total).s);
 }
 
 void progress_clear(void)

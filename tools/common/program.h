@@ -34,6 +34,8 @@ bool input_was_bad(void);
 
 /* A fatinspect_progress_fn that draws on a terminal, once the work has lasted a moment. */
 bool progress_show(const char *task, uint64_t done, uint64_t total, void *data);
+/* Call it after that, for work so long that a log without a terminal should show it too. */
+void progress_log(const char *task, uint64_t done, uint64_t total);
 /* Call before printing, if progress may be showing. */
 void progress_clear(void);
 double seconds_now(void);

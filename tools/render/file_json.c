@@ -145,6 +145,8 @@ static void json_image(struct json *json, const fatinspect_image *image)
         json_add_bool(json, "concatenated", true);
     if (fatinspect_image_identifier(image))
         json_add_string(json, "identifier", fatinspect_image_identifier(image));
+    if (fatinspect_image_made_by(image))
+        json_add_string(json, "made_by", fatinspect_image_made_by(image));
 }
 
 static void json_fatbin_answer(struct json *json, const struct file_result *result, size_t gpu,

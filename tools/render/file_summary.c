@@ -26,6 +26,29 @@ static const char *format_text(const fatinspect_file *file)
     }
 }
 
+/* One line for each target and compiler of the cubins that `precompile` added. */
+static void print_precompiling(struct page *page, const fatinspect_file *file)
+{
+    struct label shown[8];
+    size_t count = 0;
+    const fatinspect_fatbin *fatbin;
+    for (size_t i = 0; (fatbin = fatinspect_file_fatbin(file, i)); i++) {
+        const fatinspect_image *image;
+        for (size_t j = 0; count < COUNT_OF(shown) && (image = fatinspect_fatbin_image(fatbin, j));
+             j++) {
+            if (!fatinspect_image_made_by(image))
+                continue;
+            shown[count] = label_of("%s by %s", fatinspect_image_target(image),
+                                    fatinspect_image_made_by(image));
+            size_t first = 0;
+            while (!same_text(shown[first].s, shown[count].s))
+                first++;
+            if (first == count)
+                print(page, "Precompiled for %s\n", plain(page, shown[count++].s));
+        }
+    }
+}
+
 void print_file_heading(struct page *page, const struct file_result *result)
 {
     const fatinspect_file *file = result->file;
@@ -54,6 +77,7 @@ void print_file_heading(struct page *page, const struct file_result *result)
         print(page, ", slimmed for %s", fatinspect_file_slimmed_for(file));
     print_from_layer(page, fatinspect_file_layer(file));
     print(page, "\n");
+    print_precompiling(page, file);
 }
 
 /* Says where a target occurs, if that is in no registered fatbin. */

@@ -168,6 +168,7 @@ const char *fatinspect_status_name(fatinspect_status status)
         [FATINSPECT_NO_DRIVER] = "no-driver",
         [FATINSPECT_NO_DEVICE] = "no-device",
         [FATINSPECT_CUDA_FAILED] = "cuda-failed",
+        "not-compiled",
     };
     return NAME_IN(names, status);
 }

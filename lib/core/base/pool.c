@@ -56,6 +56,11 @@ bool fatinspect_progress_may_go_on(const struct progress *progress, fatinspect_e
     return !progress->stopped || FAIL(error, FATINSPECT_STOPPED, "stopped by the caller");
 }
 
+static uint64_t room_of(const struct pool_job *job)
+{
+    return job->room ? job->room : MOST_BYTES_IN_FLIGHT;
+}
+
 static void *new_scratch(const struct pool_job *job)
 {
     return calloc(1, job->scratch_size + 1);
@@ -76,9 +81,9 @@ static void *work_until_done(void *argument)
     while (!pool->stopping && pool->started < pool->job->count) {
         const struct pool_job *job = pool->job;
         uint64_t weight = job->weigh ? job->weigh(job->context, pool->started) : 0;
-        weight = MIN(weight, (uint64_t)MOST_BYTES_IN_FLIGHT);
+        weight = MIN(weight, room_of(job));
         if (pool->started - pool->delivered == pool->slot_count ||
-            pool->in_flight + weight > MOST_BYTES_IN_FLIGHT) {
+            pool->in_flight + weight > room_of(job)) {
             pthread_cond_wait(&pool->room_free, &pool->lock);
             continue;
         }
@@ -140,7 +145,7 @@ static bool start_workers(struct pool *pool, size_t wanted, fatinspect_error **e
         !(pool->workers = allocated(calloc(wanted, sizeof *pool->workers), error)))
         return false;
     pool->slot_count = slot_count;
-    pool->most_kept = MOST_BYTES_IN_FLIGHT / 2 / wanted;
+    pool->most_kept = room_of(job) / 2 / wanted;
 
     sigset_t all;
     sigset_t before;

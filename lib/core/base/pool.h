@@ -40,6 +40,7 @@ struct pool_job {
     size_t backlog;
     /* The bytes that a task decodes, or NULL. Tasks wait while others have too many in flight. */
     uint64_t (*weigh)(void *context, size_t index);
+    uint64_t room;          /* how many are too many; 0 for the usual amount */
     bool results_are_heavy; /* so those bytes are in flight until the result is delivered */
     struct progress *progress;
     size_t threads;   /* 0 for as many as the options of `progress` allow */

@@ -10,6 +10,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#define OUR_GROUPS "/proc/self/cgroup"
+#define GROUP_ROOT "/sys/fs/cgroup"
+
 enum {
     BYTES_PER_THREAD = 192 << 20 /* its stack, the heap that glibc reserves for it, and an image */
 };
@@ -45,8 +48,13 @@ static uint64_t read_limit(const char *folder, const char *name, uint64_t *secon
     return first;
 }
 
+/* UINT64_MAX is no limit. */
+struct quota {
+    uint64_t cores, memory;
+};
+
 /* The files are those of cgroup version 2, or else of version 1. */
-static unsigned threads_for_group(const char *folder)
+static void apply_group(const char *folder, struct quota *least)
 {
     uint64_t period = 0;
     uint64_t quota = read_limit(folder, "cpu.max", &period);
@@ -54,43 +62,60 @@ static unsigned threads_for_group(const char *folder)
         period = read_limit(folder, "cpu.cfs_period_us", NULL);
     uint64_t memory = read_limit(folder, "memory.max", NULL);
     memory = memory ? memory : read_limit(folder, "memory.limit_in_bytes", NULL);
-    uint64_t cores = quota && period ? (quota - 1) / period + 1 : UINT_MAX;
-    return (unsigned)MIN(cores, memory ? fatinspect_threads_for_memory(memory) : UINT_MAX);
+    if (quota && period)
+        least->cores = MIN(least->cores, (quota - 1) / period + 1);
+    if (memory)
+        least->memory = MIN(least->memory, memory);
 }
 
 /* A line reads "0::/path" or "4:cpu,cpuacct:/path". Each group above sets limits too, and in a
  * container only the top one may be visible. */
-static unsigned threads_for_line(char *line, const char *root)
+static void apply_line(char *line, const char *root, struct quota *least)
 {
     char *controllers = strchr(line, ':');
     char *group = controllers ? strchr(++controllers, ':') : NULL;
     if (!group)
-        return UINT_MAX;
+        return;
     *group++ = '\0';
     group[strcspn(group, "\n")] = '\0';
-    unsigned threads = UINT_MAX;
     bool may_limit = !*controllers || strstr(controllers, "cpu") || strstr(controllers, "memory");
     for (char *end = group + strlen(group); may_limit && end; end = strrchr(group, '/')) {
         char folder[PATH_MAX];
         *end = '\0';
         snprintf(folder, sizeof folder, "%s/%s%s", root, controllers, group);
-        unsigned here = threads_for_group(folder);
-        threads = MIN(threads, here);
+        apply_group(folder, least);
     }
-    return threads;
+}
+
+static struct quota quota_of(const char *groups, const char *root)
+{
+    struct quota least = {UINT64_MAX, UINT64_MAX};
+    FILE *file = fopen(groups, "re");
+    for (char line[PATH_MAX]; file && fgets(line, sizeof line, file);)
+        apply_line(line, root, &least);
+    if (file)
+        fclose(file);
+    return least;
 }
 
 unsigned fatinspect_threads_for_cgroups(const char *groups, const char *root)
 {
-    unsigned threads = UINT_MAX;
-    FILE *file = fopen(groups, "re");
-    for (char line[PATH_MAX]; file && fgets(line, sizeof line, file);) {
-        unsigned here = threads_for_line(line, root);
-        threads = MIN(threads, here);
-    }
+    struct quota quota = quota_of(groups, root);
+    return (unsigned)MIN(quota.cores, fatinspect_threads_for_memory(quota.memory));
+}
+
+uint64_t fatinspect_memory_at_hand(void)
+{
+    static const char name[] = "MemAvailable:";
+    uint64_t available = UINT64_MAX;
+    FILE *file = fopen("/proc/meminfo", "re");
+    for (char line[128]; file && fgets(line, sizeof line, file);)
+        if (starts_with(line, name))
+            available = strtoull(line + strlen(name), NULL, 10) * 1024;
     if (file)
         fclose(file);
-    return threads;
+    struct quota quota = quota_of(OUR_GROUPS, GROUP_ROOT);
+    return MIN(available, quota.memory);
 }
 
 unsigned fatinspect_default_jobs(void)
@@ -99,7 +124,6 @@ unsigned fatinspect_default_jobs(void)
     long cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
                      ? CPU_COUNT(&allowed)
                      : sysconf(_SC_NPROCESSORS_ONLN);
-    unsigned threads =
-        cores > 1 ? fatinspect_threads_for_cgroups("/proc/self/cgroup", "/sys/fs/cgroup") : 1;
+    unsigned threads = cores > 1 ? fatinspect_threads_for_cgroups(OUR_GROUPS, GROUP_ROOT) : 1;
     return MIN(threads, (unsigned)MAX(cores, 1));
 }

@@ -12,3 +12,5 @@ unsigned fatinspect_threads_for_address_space(void);
  * is a file like /proc/self/cgroup, and `root` a folder like /sys/fs/cgroup.
  */
 unsigned fatinspect_threads_for_cgroups(const char *groups, const char *root);
+/* The bytes that are free, within the limits of its control groups. */
+uint64_t fatinspect_memory_at_hand(void);

@@ -140,3 +140,18 @@ bool fatinspect_read_percentage(const char *text, double *percent)
     *percent = read_decimal(&text);
     return has_digit && equal(text, "%") && *percent < 1e6;
 }
+
+#define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+-=/:,"
+
+struct words fatinspect_quoted(const char *word)
+{
+    struct words quoted;
+    struct text text = text_in(quoted.s, sizeof quoted.s);
+    const char *quote = *word && !word[strspn(word, PLAIN)] ? "" : "'";
+    fatinspect_text_add(&text, "%s", quote);
+    for (; *word; word++)
+        fatinspect_text_add(&text, "%s%c", *word == '\'' ? "'\\'" : "", *word);
+    fatinspect_text_add(&text, "%s", quote);
+    /* A word that was cut short could leave its quote open. */
+    return text.length < FATINSPECT_TEXT_SIZE / 2 ? quoted : (struct words){"PATH"};
+}

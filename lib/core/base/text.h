@@ -37,6 +37,9 @@ struct words {
 
 /* What does not fit is cut off. */
 PRINTF_LIKE(1, 2) struct words fatinspect_words(const char *format, ...);
+/* As one word for a shell. A very long one becomes "PATH". */
+struct words fatinspect_quoted(const char *word);
+
 /* Such as "1.5 MB". */
 struct label fatinspect_size_text(uint64_t bytes);
 /* Such as "1 kernel" or "88 kernels". */

@@ -40,7 +40,8 @@ bool fatinspect_layout_add_section(struct host_reader *host, const char *name, s
     } else if (is_named(name, "__nv_relfatbin")) {
         region.role = FATINSPECT_ROLE_RELOCATABLE;
         layout->has_relocatable_section |= place.size > 0;
-    } else if (!holds_data || (host->options->flags & FATINSPECT_SKIP_EMBEDDED)) {
+    } else if (!holds_data || equal(name, KEPT_SECTION) ||
+               (host->options->flags & FATINSPECT_SKIP_EMBEDDED)) {
         return true;
     }
     region.section = fatinspect_arena_string(host->strings, name, strnlen(name, 255), error);

@@ -6,6 +6,8 @@
 #include "core/io/source.h"
 
 #define SLIM_MARK_SECTION ".note.fatinspect"
+/* Old copies of fatbins that have moved, in case host code holds their addresses. */
+#define KEPT_SECTION ".fatinspect.kept"
 
 /* A stretch of the file, and the address at which it is loaded. */
 struct mapping {

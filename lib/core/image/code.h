@@ -50,7 +50,8 @@ enum debug_info {
 /* All zero is empty. */
 struct code {
     struct target target;
-    struct bytes cubin; /* the decoded image, so valid only as long as that is; empty for PTX */
+    struct bytes cubin;  /* the decoded image, so valid only as long as that is; empty for PTX */
+    struct bytes compat; /* its section .nv.compat, likewise */
     unsigned ptx_version, toolkit;
     unsigned source_arch; /* of the PTX that a cubin was compiled from; 0 if it does not say */
     enum debug_info debug_info;

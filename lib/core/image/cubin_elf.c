@@ -193,18 +193,17 @@ static void read_note_sections(const struct cubin *cubin, struct code *code)
 {
     struct bytes tool_note = {0};
     struct bytes cuda_note = {0};
-    struct bytes compat = {0};
     for (size_t i = 0; i < cubin->section_count; i++) {
         struct section section = fatinspect_cubin_section(cubin, i);
         if (HAS_LITERAL(section.name, 0, ".note.nv.tkinfo"))
             tool_note = section.data;
         else if (HAS_LITERAL(section.name, 0, ".nv.compat"))
-            compat = section.data;
+            code->compat = section.data;
         else if (HAS_LITERAL(section.name, 0, ".note.nv.cuinfo") ||
                  HAS_LITERAL(section.name, 0, ".note.nv.cuver"))
             cuda_note = section.data;
     }
-    if (fatinspect_compat_is_arch_specific(compat))
+    if (fatinspect_compat_is_arch_specific(code->compat))
         code->target.suffix = 'a';
     fatinspect_cubin_read_notes(tool_note, cuda_note, code);
 }

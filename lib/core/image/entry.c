@@ -13,9 +13,19 @@ enum {
     LARGEST_HEADER = 1 << 20,
 };
 
+/* The last bytes of a header that has our mark. The offset and length of its text precede them. */
+#define MARK_END "fatinsp\x01"
+
+enum {
+    MARK_SIZE = 16,
+    FIRST_WITH_COMPAT = 100,
+    HOST_FLAGS = 0xff
+};
+
 /* Offsets in an entry header. */
 enum {
     AT_KIND = 0x00,
+    AT_VERSION = 0x02,
     AT_HEADER_SIZE = 0x04, /* in a nested header: where its image starts in the payload */
     AT_PADDED_SIZE = 0x08,
     AT_COMPRESSED_SIZE = 0x10,
@@ -148,6 +158,8 @@ static bool add_described(struct bytes header, fatinspect_image image, struct im
     uint32_t descriptor = u32_at(header, AT_DESCRIPTOR);
     image.options_offset = descriptor ? u32_at(header, descriptor) : 0;
     return read_string(header, AT_IDENTIFIER, list, &image.identifier, error) &&
+           (!HAS_LITERAL(header, header.size - strlen(MARK_END), MARK_END) ||
+            read_string(header, header.size - MARK_SIZE, list, &image.made_by, error)) &&
            read_string(header, descriptor, list, &image.options, error) &&
            fatinspect_image_list_add(list, image, error);
 }
@@ -310,6 +322,62 @@ void fatinspect_entry_set_zstd(uint8_t *header, const fatinspect_image *image, u
     put_integer(header + AT_EXPANDED_SIZE, image->payload.size, 8);
 }
 
+/* Copies `bytes` to `to`, and notes that offset and their length at `at`. */
+static void put_field(uint8_t *header, size_t at, size_t to, struct bytes bytes)
+{
+    put_integer(header + at, to, 4);
+    put_integer(header + at + 4, bytes.size, 4);
+    memcpy(header + to, bytes.data, bytes.size);
+}
+
+static struct bytes bytes_of(const char *text)
+{
+    return (struct bytes){(const uint8_t *)text, text ? strlen(text) : 0};
+}
+
+bool fatinspect_entry_write(const struct cubin_entry *entry, struct arena *arena,
+                            struct bytes *header, fatinspect_error **error)
+{
+    static const uint64_t codecs[] = {
+        [FATINSPECT_COMPRESSION_LZ4] = FLAG_LZ4, [FATINSPECT_COMPRESSION_ZSTD] = FLAG_ZSTD};
+    struct bytes identifier = bytes_of(entry->identifier);
+    struct bytes mark = bytes_of(entry->made_by);
+    bool has_compat = entry->target.arch >= FIRST_WITH_COMPAT && entry->compat.size;
+    size_t descriptor =
+        ENTRY_HEADER_SIZE + (identifier.size ? round_up(identifier.size + 1, 8) : 0);
+    size_t mark_at = descriptor + (has_compat ? 8 + round_up(1 + entry->compat.size, 8) : 0);
+    size_t size = mark_at + round_up(mark.size + 1, 8) + MARK_SIZE;
+    uint8_t *out = fatinspect_arena_alloc(arena, size, 1, error);
+    if (!out)
+        return false;
+    put_integer(out + AT_KIND, ENTRY_CUBIN, 2);
+    put_integer(out + AT_VERSION, 0x0101, 2);
+    put_integer(out + AT_HEADER_SIZE, size, 4);
+    put_integer(out + AT_PADDED_SIZE, round_up(entry->payload.stored_size, 8), 8);
+    put_integer(out + AT_COMPRESSED_SIZE, entry->payload.stored_size, 4);
+    put_integer(out + AT_MINOR, entry->abi, 2);
+    put_integer(out + AT_MAJOR, 1, 2);
+    put_integer(out + AT_ARCH, entry->target.arch, 4);
+    put_integer(out + AT_FLAGS,
+                (entry->host_flags & HOST_FLAGS) | codecs[entry->payload.compression] |
+                    (entry->target.suffix == 'a' ? FLAG_ARCH_SPECIFIC : 0U) |
+                    (entry->target.suffix == 'f' ? FLAG_FAMILY_SPECIFIC : 0U) |
+                    (has_compat ? FLAG_HAS_COMPAT : 0U),
+                8);
+    put_integer(out + AT_EXPANDED_SIZE, entry->payload.size, 8);
+    if (identifier.size)
+        put_field(out, AT_IDENTIFIER, ENTRY_HEADER_SIZE, identifier);
+    if (has_compat) { /* the offset is that of the NUL before it */
+        put_integer(out + AT_DESCRIPTOR, descriptor, 4);
+        put_field(out, descriptor, descriptor + 9, entry->compat);
+        put_integer(out + descriptor, descriptor + 8, 4);
+    }
+    put_field(out, size - MARK_SIZE, mark_at, mark);
+    memcpy(out + size - strlen(MARK_END), MARK_END, sizeof MARK_END - 1);
+    *header = (struct bytes){out, size};
+    return true;
+}
+
 unsigned fatinspect_image_ptx_version(const fatinspect_image *image)
 {
     return image->target.kind == FATINSPECT_KIND_PTX ? VERSION(image->major, image->minor) : 0;
@@ -389,4 +457,9 @@ const char *fatinspect_image_identifier(const fatinspect_image *image)
 const char *fatinspect_image_options(const fatinspect_image *image)
 {
     return image->options;
+}
+
+const char *fatinspect_image_made_by(const fatinspect_image *image)
+{
+    return image->made_by;
 }

@@ -60,6 +60,7 @@ struct fatinspect_image {
     uint64_t start, size; /* within the expanded payload */
     uint64_t stored_size;
     const char *identifier, *options;
+    const char *made_by;    /* the mark of a cubin that precompiling added; else NULL */
     unsigned least_toolkit; /* by what was seen as the file was opened; or 0 */
     bool knows_toolkit;     /* that is all there is to know */
 };
@@ -97,3 +98,17 @@ bool fatinspect_image_is_readable(const fatinspect_image *image);
 
 /* Changes a copy of an image's header, for a payload of `size` bytes of zstd, padded to 8. */
 void fatinspect_entry_set_zstd(uint8_t *header, const fatinspect_image *image, uint32_t size);
+
+/* What the header of a new entry says of its cubin. */
+struct cubin_entry {
+    struct target target;
+    struct payload payload; /* but for its offset */
+    uint8_t abi;
+    struct bytes compat; /* its section .nv.compat */
+    uint64_t host_flags; /* those of another entry of the same source */
+    const char *identifier, *made_by;
+};
+
+/* Makes the header as NVIDIA's fatbinary does, with our mark at its end. */
+bool fatinspect_entry_write(const struct cubin_entry *entry, struct arena *arena,
+                            struct bytes *header, fatinspect_error **error);

@@ -10,6 +10,7 @@ struct parser {
     const char *text;
     const fatinspect_options *limits;
     struct code *code;
+    const char *target_end;
     ARRAY(struct parameter) parameters; /* of the kernel in hand */
 };
 
@@ -68,6 +69,7 @@ static bool read_header(struct parser *parser, fatinspect_error **error)
         if (starts_with(at, "sm_") || starts_with(at, "compute_")) {
             at = strchr(at, '_') + 1;
             found = fatinspect_target_read(&at, &parser->code->target) && at == lexer->at && *at;
+            parser->target_end = at;
         }
     } while (fatinspect_lexer_next(lexer) && token_is(lexer, ","));
     return found || malformed(parser, "has a bad .target", error);
@@ -299,4 +301,12 @@ bool fatinspect_ptx_has_cr_in_comment(const char *text)
             return true;
     }
     return false;
+}
+
+void fatinspect_ptx_drop_suffix(char *text)
+{
+    struct code code = {0};
+    struct parser parser = {lexer_of(text), text, .code = &code};
+    if (read_header(&parser, NULL) && code.target.suffix)
+        text[parser.target_end - text - 1] = ' ';
 }

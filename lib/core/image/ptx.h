@@ -23,6 +23,8 @@ struct ptx_extent {
 struct ptx_extent fatinspect_ptx_measure(const char *text);
 /* Fills in only the target and the version. */
 bool fatinspect_ptx_read_header(const char *text, struct code *code, fatinspect_error **error);
+/* Turns a target such as sm_90a into sm_90. */
+void fatinspect_ptx_drop_suffix(char *text);
 /* Fills an empty table. Text that is no PTX gives what can be made of it, and no error. */
 bool fatinspect_ptx_read_symbols(const char *text, const fatinspect_options *limits,
                                  struct symbol_table *table, fatinspect_error **error);

@@ -52,6 +52,14 @@ const struct known_library *fatinspect_library_named(const char *file_name);
 const char *fatinspect_cuda_library(const char *file_name);
 /* The library of NVIDIA's that a file is, or is a part of. Else NULL. */
 const struct known_library *fatinspect_nvidia_library(const fatinspect_file *file);
+
+/* Whether NVIDIA's terms forbid changing it. */
+static inline bool is_closed_library(const fatinspect_file *file)
+{
+    const struct known_library *library = fatinspect_nvidia_library(file);
+    return library && !library->is_open_source;
+}
+
 /* The library whose kernels have this stem, or NULL. */
 const struct known_library *fatinspect_library_of_stem(struct bytes stem);
 

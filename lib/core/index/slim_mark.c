@@ -118,3 +118,26 @@ bool fatinspect_slim_mark_write(const struct slim_mark *mark, struct arena *aren
     *section = (struct bytes){note, size};
     return true;
 }
+
+bool fatinspect_slim_mark_reorder(const struct source *file, const struct slim_mark *mark,
+                                  const size_t *places, struct slim_mark *copy, struct arena *arena,
+                                  fatinspect_error **error)
+{
+    *copy = *mark;
+    copy->rows = fatinspect_arena_alloc(arena, size_of_rows(mark), 1, error);
+    copy->lists = fatinspect_arena_alloc(arena, mark->fatbin_count, sizeof *copy->lists, error);
+    if (!copy->rows || !copy->lists)
+        return false;
+    for (size_t i = 0; i < mark->fatbin_count; i++) {
+        memcpy(mark_row(copy, places[i]), mark_row(mark, i), 1 + mark->arch_count);
+        if (!mark->lists || !mark->lists[i].stored_size)
+            continue;
+        struct removed_list list = mark->lists[i];
+        uint8_t *frame = fatinspect_arena_alloc(arena, list.stored_size, 1, error);
+        if (!frame || !fatinspect_source_read(file, list.offset, frame, list.stored_size, error))
+            return false;
+        list.frame = frame;
+        copy->lists[places[i]] = list;
+    }
+    return true;
+}

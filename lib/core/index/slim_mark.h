@@ -56,3 +56,7 @@ bool fatinspect_slim_mark_read(const struct source *file, struct extent place,
 /* Makes the contents of that section. */
 bool fatinspect_slim_mark_write(const struct slim_mark *mark, struct arena *arena,
                                 struct bytes *section, fatinspect_error **error);
+/* A copy of a mark that was read from `file`, to be written with each fatbin at its new index. */
+bool fatinspect_slim_mark_reorder(const struct source *file, const struct slim_mark *mark,
+                                  const size_t *places, struct slim_mark *copy, struct arena *arena,
+                                  fatinspect_error **error);

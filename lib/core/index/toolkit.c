@@ -77,10 +77,15 @@ bool fatinspect_toolkits_read(const fatinspect_image *const *images, size_t coun
     return fatinspect_pool_run(&job, error);
 }
 
-/* A cubin names its toolkit, while PTX only bounds it; embedded code may come from anywhere. */
+/*
+ * A cubin names its toolkit, while PTX only bounds it. Embedded code may come from anywhere, and
+ * what precompiling added says nothing of the host code.
+ */
 static unsigned rank_of(const fatinspect_image *image)
 {
-    return (image->fatbin->role == FATINSPECT_ROLE_EMBEDDED ? 0U : 2U) +
+    if (image->made_by)
+        return 0;
+    return (image->fatbin->role == FATINSPECT_ROLE_EMBEDDED ? 1U : 3U) +
            (image->target.kind == FATINSPECT_KIND_CUBIN);
 }
 

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 /* /tmp is often kept in memory, which a member of some gigabytes should not fill. */
-static const char *temporary_folder(void)
+const char *fatinspect_temporary_folder(void)
 {
     const char *folder = secure_getenv("TMPDIR");
     if (folder && *folder)
@@ -48,12 +48,12 @@ bool fatinspect_spool_append(struct spool *spool, const void *data, size_t size,
                              fatinspect_error **error)
 {
     if (spool->fd < 0)
-        spool->fd = open_unnamed(temporary_folder());
+        spool->fd = open_unnamed(fatinspect_temporary_folder());
     if (spool->fd < 0 || !write_at(spool->fd, spool->size, data, size)) {
         int number = errno;
         fatinspect_error_set_errno(error, FATINSPECT_UNREADABLE, number,
                                    "cannot keep a temporary copy in %s (TMPDIR names the folder)",
-                                   temporary_folder());
+                                   fatinspect_temporary_folder());
         return false;
     }
     spool->size += size;

@@ -16,6 +16,9 @@ struct spool {
 
 #define EMPTY_SPOOL ((struct spool){.fd = -1})
 
+/* TMPDIR, or else a folder on the disk. */
+const char *fatinspect_temporary_folder(void);
+
 bool fatinspect_spool_append(struct spool *spool, const void *data, size_t size,
                              fatinspect_error **error);
 /* The bytes from `start` on. */

@@ -47,7 +47,7 @@ static const struct {
 static const reason_set link_blockers[] = {
     [MAY_NEED_LINK] = BLOCKER(NEEDS_LINKING), [LACKS_SYMBOLS] = BLOCKER(UNRESOLVED_SYMBOL)};
 
-/* The best image, and what else bears on the verdict. */
+/* The best image, and what else affects the verdict. */
 struct pick {
     const fatinspect_image *image;
     reason_set doubts;    /* things that the driver might take instead */
@@ -135,10 +135,12 @@ static void consider(struct pick *pick, struct question question, const fatinspe
 {
     const fatinspect_device *device = question.device;
     struct target target = image->target;
-    if (!pick->first_cubin && target.kind == FATINSPECT_KIND_CUBIN)
-        pick->first_cubin = image;
-    pick->toolkit = MAX(pick->toolkit, image->least_toolkit);
-    pick->any_zstd |= image->payload.compression == FATINSPECT_COMPRESSION_ZSTD;
+    if (!image->made_by) { /* a cubin that was added later does not show how the file was built */
+        if (!pick->first_cubin && target.kind == FATINSPECT_KIND_CUBIN)
+            pick->first_cubin = image;
+        pick->toolkit = MAX(pick->toolkit, image->least_toolkit);
+        pick->any_zstd |= image->payload.compression == FATINSPECT_COMPRESSION_ZSTD;
+    }
     if (target.kind != FATINSPECT_KIND_CUBIN && target.kind != FATINSPECT_KIND_PTX) {
         note_other_kind(pick, question, image);
         return;
@@ -248,6 +250,15 @@ bool fatinspect_newer_driver_lifts(const fatinspect_answer *answer)
     const struct arch_facts *facts = answer->device->facts;
     return answer->blockers && !(answer->blockers & ~DRIVER_BLOCKERS) &&
            (!facts || !facts->last_driver || answer->oldest_driver <= facts->last_driver);
+}
+
+bool fatinspect_precompiling_helps(const fatinspect_answer *answer)
+{
+    struct driver driver = judged_driver(answer->device);
+    bool is_compiled = answer->links_again || answer->ptx_version;
+    return is_compiled && !(answer->blockers & ~JIT_BLOCKERS) &&
+           (!driver.cuda || !answer->ptx_version ||
+            fatinspect_driver_runs_toolkit(driver, fatinspect_cuda_of_ptx(answer->ptx_version)));
 }
 
 /* Something that the driver might take instead can turn a failure into a success. */

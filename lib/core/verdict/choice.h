@@ -21,6 +21,11 @@ enum {
      BLOCKER(ENTRY_TOO_NEW) | BLOCKER(DRIVER_PREDATES_GPU) | BLOCKER(LINK_TOO_NEW) |               \
      BLOCKER(PARAMETERS_TOO_LARGE))
 
+/* What machine code from the same PTX can lift. */
+#define JIT_BLOCKERS                                                                               \
+    (BLOCKER(PTX_TOO_NEW) | BLOCKER(JIT_DISABLED) | BLOCKER(ZSTD_UNSUPPORTED) |                    \
+     BLOCKER(LINK_TOO_NEW) | BLOCKER(STARTUP_FAILS))
+
 /* What only a build for the GPU can lift. */
 #define LACK_OF_CODE                                                                               \
     (BLOCKER(NO_IMAGE) | BLOCKER(LTO_ONLY) | BLOCKER(NEEDS_LINKING) | BLOCKER(KERNEL_MISSING))
@@ -103,6 +108,8 @@ void fatinspect_answer_block(fatinspect_answer *answer, reason_set blockers);
 void fatinspect_answer_require(fatinspect_answer *answer, unsigned cuda, reason_set blocker);
 /* Whether all that blocks an answer would go with a newer driver for its GPU. */
 bool fatinspect_newer_driver_lifts(const fatinspect_answer *answer);
+/* Whether the driver would compile or link this code, and would run it if that were done for it. */
+bool fatinspect_precompiling_helps(const fatinspect_answer *answer);
 
 /* The driver that a device is judged with; `cuda` is 0 for one that is new enough for anything. */
 static inline struct driver judged_driver(const fatinspect_device *device)

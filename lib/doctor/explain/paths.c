@@ -1,21 +1,6 @@
 /* Commands that change where the loader looks. */
 #include "doctor/explain/remedies.h"
 
-#define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+-=/:,"
-
-struct words fatinspect_quoted(const char *word)
-{
-    struct words quoted;
-    struct text text = text_in(quoted.s, sizeof quoted.s);
-    const char *quote = *word && !word[strspn(word, PLAIN)] ? "" : "'";
-    fatinspect_text_add(&text, "%s", quote);
-    for (; *word; word++)
-        fatinspect_text_add(&text, "%s%c", *word == '\'' ? "'\\'" : "", *word);
-    fatinspect_text_add(&text, "%s", quote);
-    /* A word that was cut short could leave its quote open. */
-    return text.length < FATINSPECT_TEXT_SIZE / 2 ? quoted : (struct words){"FOLDERS"};
-}
-
 struct words fatinspect_step_to_folders_like(const struct diagnosis *diagnosis,
                                              const struct need *need)
 {

@@ -45,8 +45,6 @@ struct words fatinspect_step_to_published_build(const struct diagnosis *diagnosi
 
 /* ---- paths.c ---- */
 
-/* As one word for a shell. */
-struct words fatinspect_quoted(const char *word);
 /* Makes the loader look where the copy lies, and where the others that its package misses do. */
 struct words fatinspect_step_to_folders_like(const struct diagnosis *diagnosis,
                                              const struct need *need);

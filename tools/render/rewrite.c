@@ -1,10 +1,15 @@
-#include "render/slim.h"
+#include "render/rewrite.h"
 
+#include "common/headlines.h"
 #include "render/answer_json.h"
+#include "render/matrix_text.h"
+#include "render/works_json.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define OUTCOME(name) FATINSPECT_SLIM_OUTCOME_##name
+#define AMOUNT(result, name) fatinspect_slimmed_amount(result, FATINSPECT_AMOUNT_##name)
 
 enum {
     MOST_MEMBERS_SHOWN = 12 /* an archive can have thousands */
@@ -36,13 +41,15 @@ static void print_row(struct page *page, const fatinspect_slimmed *outer,
     fatinspect_slim_outcome outcome = fatinspect_slimmed_outcome(slimmed);
     const char *note = fatinspect_slimmed_note(slimmed);
     print(page, "%10s  ", size_text(fatinspect_slimmed_old_size(slimmed)).s);
-    if (outcome == OUTCOME(SLIMMED))
+    if (outcome == OUTCOME(SLIMMED) || outcome == OUTCOME(PRECOMPILED))
         print(page, "%10s", new_size_text(slimmed, fatinspect_slimmed_new_size(slimmed)).s);
     else
         print(page, "%s%10s%s", style(page, outcome == OUTCOME(FAILED) ? STYLE_BAD : STYLE_DIM),
               outcome == OUTCOME(FAILED) ? "failed" : "left whole", style(page, STYLE_PLAIN));
     print(page, "  %*s%s", indent, "", plain(page, inner_name(outer, slimmed)));
-    if (outcome == OUTCOME(CLOSED))
+    if (outcome == OUTCOME(CLOSED) && !fatinspect_slimmed_closed_saving(slimmed))
+        print(page, " (NVIDIA's)");
+    else if (outcome == OUTCOME(CLOSED))
         print(page, " (NVIDIA's; %s could go%s)",
               size_text(fatinspect_slimmed_closed_saving(slimmed)).s,
               fatinspect_slimmed_part(slimmed, 0) ? " from its members" : "");
@@ -60,7 +67,7 @@ static bool is_quiet(const fatinspect_slimmed *slimmed)
 
 static bool is_trouble(const fatinspect_slimmed *slimmed)
 {
-    return fatinspect_slimmed_outcome(slimmed) >= OUTCOME(UNSAFE) ||
+    return fatinspect_slimmed_outcome(slimmed) == OUTCOME(UNSAFE) ||
            fatinspect_slimmed_error(slimmed);
 }
 
@@ -89,18 +96,24 @@ static bool is_folder(const fatinspect_slimmed *slimmed)
     return part && inner_name(slimmed, part)[-1] == '/';
 }
 
+static void print_nothing_done(struct page *page, const fatinspect_slimming *request,
+                               const fatinspect_slimmed *slimmed, const char *done)
+{
+    bool is_written = is_folder(slimmed) || fatinspect_slimmed_outcome(slimmed) != OUTCOME(FAILED);
+    print(page, "Nothing %s %s%s.\n", request->flags & FATINSPECT_SLIM_DRY_RUN ? "would be" : "was",
+          done,
+          !request->output ? ""
+          : is_written     ? ": the output is a copy"
+                           : ", and nothing was written");
+}
+
 static void print_total(struct page *page, const fatinspect_slimming *request,
                         const fatinspect_slimmed *slimmed)
 {
     bool is_dry = request->flags & FATINSPECT_SLIM_DRY_RUN;
     uint64_t old_size = fatinspect_slimmed_old_size(slimmed);
     if (!saving_of(slimmed)) {
-        bool is_written =
-            is_folder(slimmed) || fatinspect_slimmed_outcome(slimmed) != OUTCOME(FAILED);
-        print(page, "Nothing %s saved%s.\n", is_dry ? "would be" : "was",
-              !request->output ? ""
-              : is_written     ? ": the output is a copy"
-                               : ", and nothing was written");
+        print_nothing_done(page, request, slimmed, "saved");
         return;
     }
     print(page, "%s%s %s%s (%.0f%%)%s, from %s to %s", style(page, STYLE_BOLD),
@@ -120,8 +133,7 @@ static void print_total(struct page *page, const fatinspect_slimming *request,
     print(page, "%s.\n", request->device_count ? "" : ", keeping every image");
 }
 
-void print_slimmed(struct page *page, const fatinspect_slimming *request,
-                   const fatinspect_slimmed *slimmed)
+static void print_files(struct page *page, const fatinspect_slimmed *slimmed)
 {
     const fatinspect_slimmed *file;
     size_t quiet = 0;
@@ -137,6 +149,12 @@ void print_slimmed(struct page *page, const fatinspect_slimming *request,
     if (quiet)
         print(page, "%24s%s with nothing to gain\n", "", count_text(quiet, "file").s);
     print(page, "\n");
+}
+
+void print_slimmed(struct page *page, const fatinspect_slimming *request,
+                   const fatinspect_slimmed *slimmed)
+{
+    print_files(page, slimmed);
     print_total(page, request, slimmed);
     if (fatinspect_slimmed_needed_driver(slimmed))
         print(page, "The compressed code needs %s or later.\n",
@@ -151,7 +169,65 @@ void print_slimmed(struct page *page, const fatinspect_slimming *request,
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): parts lie at most three deep */
-static void add_fields(struct json *json, const fatinspect_slimmed *slimmed)
+static bool has_closed_part(const fatinspect_slimmed *result)
+{
+    bool has = fatinspect_slimmed_outcome(result) == OUTCOME(CLOSED);
+    for (size_t i = 0; !has && fatinspect_slimmed_part(result, i); i++)
+        has = has_closed_part(fatinspect_slimmed_part(result, i));
+    return has;
+}
+
+static void print_cubins(struct page *page, const fatinspect_slimming *request,
+                         const fatinspect_slimmed *result)
+{
+    bool is_dry = request->flags & FATINSPECT_SLIM_DRY_RUN;
+    print(page, "%s%s %s%s from %s of PTX", style(page, STYLE_BOLD), is_dry ? "Would add" : "Added",
+          count_text(AMOUNT(result, CUBINS), "cubin").s, style(page, STYLE_PLAIN),
+          size_text(AMOUNT(result, PTX_SIZE)).s);
+    if (is_dry)
+        print(page, ", in about %s on %s", duration_text((double)AMOUNT(result, SECONDS)).s,
+              count_text(request->options->jobs, "core").s);
+    print(page, ", with:\n");
+    for (size_t i = 0; fatinspect_slimmed_compiler(result, i); i++)
+        print(page, "  %s\n", plain(page, fatinspect_slimmed_compiler(result, i)));
+    if (AMOUNT(result, RETARGETED))
+        print_wrapped(page, "",
+                      label_of("%s for an earlier GPU %s retargeted. That code never ran on these "
+                               "GPUs, so test the program's results.%s",
+                               count_text(AMOUNT(result, RETARGETED), "PTX image").s,
+                               is_dry                           ? "would be"
+                               : AMOUNT(result, RETARGETED) > 1 ? "were"
+                                                                : "was",
+                               is_dry ? " Only a real run shows what ptxas accepts." : "")
+                          .s);
+}
+
+void print_precompiled(struct page *page, const fatinspect_slimming *request,
+                       const fatinspect_slimmed *result)
+{
+    const fatinspect_outcome *outcome;
+    print_files(page, result);
+    if (AMOUNT(result, CUBINS))
+        print_cubins(page, request, result);
+    else
+        print_nothing_done(page, request, result, "compiled");
+    if (has_closed_part(result))
+        print_wrapped(page, "",
+                      "NVIDIA's closed libraries are left alone, since their terms forbid changing "
+                      "them. --nvidia would compile their PTX too.");
+    for (size_t i = 0; (outcome = fatinspect_slimmed_works(result, i)); i++) {
+        print(page, "%s%sOn %s%s:%s ", i ? "" : "\n", style(page, STYLE_BOLD),
+              plain(page, device_text(request->devices[i]).s),
+              request->flags & FATINSPECT_SLIM_DRY_RUN ? ", afterwards" : "",
+              style(page, STYLE_PLAIN));
+        print_mood(page, works_words(fatinspect_outcome_works(outcome)).mood,
+                   outcome_text(outcome, true).s, 0);
+        print(page, "\n");
+    }
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): parts lie at most three deep */
+static void add_fields(struct json *json, const fatinspect_slimmed *slimmed, bool is_precompiled)
 {
     const fatinspect_slimmed *part;
     json_add_string(json, "path", fatinspect_slimmed_path(slimmed));
@@ -161,28 +237,52 @@ static void add_fields(struct json *json, const fatinspect_slimmed *slimmed)
     json_add_number(json, "old_size", fatinspect_slimmed_old_size(slimmed));
     json_add_number(json, "new_size", fatinspect_slimmed_new_size(slimmed));
     json_add_bool(json, "is_estimate", fatinspect_slimmed_is_estimate(slimmed));
-    json_add_number(json, "closed_saving", fatinspect_slimmed_closed_saving(slimmed));
+    if (is_precompiled) {
+        json_add_number(json, "cubins", AMOUNT(slimmed, CUBINS));
+        json_add_number(json, "ptx_size", AMOUNT(slimmed, PTX_SIZE));
+        json_add_number(json, "retargeted", AMOUNT(slimmed, RETARGETED));
+        json_add_number(json, "refused", AMOUNT(slimmed, REFUSED));
+    } else {
+        json_add_number(json, "closed_saving", fatinspect_slimmed_closed_saving(slimmed));
+    }
     json_add_version(json, "needed_driver", fatinspect_slimmed_needed_driver(slimmed));
     json_open_array(json, "parts");
     for (size_t i = 0; (part = fatinspect_slimmed_part(slimmed, i)); i++) {
         json_open_object(json, NULL);
-        add_fields(json, part);
+        add_fields(json, part, is_precompiled);
         json_close(json);
     }
     json_close(json);
 }
 
-void write_slimmed_json(FILE *out, const fatinspect_slimming *request,
-                        const fatinspect_slimmed *slimmed)
+static void add_compiling(struct json *json, struct gpus gpus, const fatinspect_slimmed *result)
 {
+    const fatinspect_outcome **outcomes = allocate(gpus.count, sizeof(fatinspect_outcome *));
+    for (size_t i = 0; i < gpus.count; i++)
+        outcomes[i] = fatinspect_slimmed_works(result, i);
+    gpus.count = *outcomes ? gpus.count : 0;
+    json_outcomes(json, &gpus, true, outcomes);
+    free(outcomes);
+    json_add_number(json, "seconds", AMOUNT(result, SECONDS));
+    json_open_array(json, "compilers");
+    for (size_t i = 0; fatinspect_slimmed_compiler(result, i); i++)
+        json_add_string(json, NULL, fatinspect_slimmed_compiler(result, i));
+    json_close(json);
+}
+
+void write_rewritten_json(FILE *out, const fatinspect_slimming *request,
+                          const fatinspect_slimmed *slimmed, bool is_precompiled)
+{
+    struct gpus gpus = {request->devices, request->device_count};
     struct json json;
     json_start(&json, out);
-    json_gpus(&json,
-              &(struct gpus){(const fatinspect_device **)request->devices, request->device_count});
+    json_gpus(&json, &gpus);
+    if (is_precompiled)
+        add_compiling(&json, gpus, slimmed);
     json_add_bool(&json, "dry_run", request->flags & FATINSPECT_SLIM_DRY_RUN);
     json_add_string(&json, "output", request->output);
     json_open_object(&json, "input");
-    add_fields(&json, slimmed);
+    add_fields(&json, slimmed, is_precompiled);
     json_close(&json);
     json_open_array(&json, "warnings");
     for (size_t i = 0; fatinspect_slimmed_warning(slimmed, i); i++)

@@ -1,0 +1,18 @@
+/* The options for ptxas that an entry records. They come from the file, so only known ones pass. */
+#pragma once
+
+#include "core/base/text.h"
+
+enum {
+    MOST_PTXAS_OPTIONS = 48
+};
+
+struct ptxas_options {
+    struct label words[MOST_PTXAS_OPTIONS]; /* those that can change the code */
+    size_t count;
+    bool is_for_linker;   /* it has --compile-only, which is not among the words */
+    struct label unknown; /* the first word that is not understood; empty if there is none */
+};
+
+/* Accepts NULL. */
+struct ptxas_options fatinspect_ptxas_options(const char *text);

@@ -1,0 +1,19 @@
+/*
+ * The folder that keeps each cubin until the files are written, so that a run which was stopped can
+ * go on. There is one for each user and input. Runs may share it, and the last to succeed removes
+ * it.
+ */
+#pragma once
+
+#include "core/base/path.h"
+
+struct cubin_store {
+    struct path path;
+    int lock; /* -1 until it is open */
+};
+
+/* Only names the folder. `input` is a resolved path. */
+struct cubin_store fatinspect_store_for(const char *input);
+bool fatinspect_store_open(struct cubin_store *store, fatinspect_error **error);
+/* Returns whether it still holds cubins for a later run. */
+bool fatinspect_store_close(struct cubin_store *store, bool is_done);
