@@ -53,8 +53,8 @@ static bool make_container(const struct making *making, const fatinspect_fatbin 
             fatinspect_patchwork_add(&entries, &making->file->source, image->entry.offset,
                                      image->entry.size);
     }
-    FOR_EACH_ADDITION(addition, making->selection, fatbin)
-    ok = ok && add_cubin(addition, &entries, error);
+    FOR_EACH_ADDITION (addition, making->selection, fatbin)
+        ok = ok && add_cubin(addition, &entries, error);
     uint8_t header[FATBIN_HEADER_SIZE] = FATBIN_SIGNATURE;
     put_integer(header + 8, entries.size, 8);
     fatinspect_patchwork_add_bytes(container, header, sizeof header);

@@ -66,7 +66,7 @@ static bool select_images(struct rewrite_job *job, struct item *item, struct are
 {
     const fatinspect_file *file = item->file;
     struct selection *selection = &item->selection;
-    if (file->format == FATINSPECT_FORMAT_PE || file->format == FATINSPECT_FORMAT_COFF_OBJECT)
+    if (is_for_windows(file))
         return REFUSE(error, "Windows binaries are not rewritten");
     selection->keeps = fatinspect_arena_alloc(arena, file->list.images.count + 1, 1, error);
     selection->places = fatinspect_arena_alloc(arena, file->fatbins.count, sizeof(size_t), error);

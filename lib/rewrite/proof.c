@@ -38,8 +38,7 @@ static bool pair_fatbin(struct proof *proof, const struct selection *selection,
             return false;
         origins[count++].image = &old->images[i];
     }
-    FOR_EACH_ADDITION(addition, selection, old)
-    {
+    FOR_EACH_ADDITION (addition, selection, old) {
         if (count == now->image_count ||
             fatinspect_target_order(addition->entry.target, now->images[count].target))
             return false;

@@ -31,6 +31,7 @@ TYPES = {
     "fatinspect_options *": c.POINTER(_native.Options),
     "fatinspect_diagnosis *": c.POINTER(_native.Diagnosis),
     "fatinspect_slimming *": c.POINTER(_native.Slimming),
+    "fatinspect_precompiling *": c.POINTER(_native.Precompiling),
     "fatinspect_policy *": c.c_void_p,
 }
 
@@ -69,6 +70,7 @@ class Declarations(ToolTest):
             _native.Options,
             _native.Diagnosis,
             _native.Slimming,
+            _native.Precompiling,
             _native.Resources,
         ):
             name = f"fatinspect_{struct.__name__.lower()}"

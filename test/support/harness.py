@@ -76,7 +76,7 @@ class ToolTest(unittest.TestCase):
             source += f".balign 8\n.byte {','.join(map(str, data))}\n"
         return self.assemble(name, source, *flags)
 
-    def linked_library(self, name, linked, *inputs):
+    def linked_library(self, name, linked, *inputs, flags=()):
         """A host library with one device link, whose records are as nvcc's."""
         source = '.section .note.GNU-stack,"",%progbits\n'
         for number, data in enumerate([linked, *inputs]):
@@ -84,7 +84,7 @@ class ToolTest(unittest.TestCase):
             source += f".balign 8\nfatbin{number}: .byte {','.join(map(str, data))}\n"
             source += '.section .nvFatBinSegment,"aw"\n.balign 8\n'
             source += f".long 0x466243b1, {1 if number else 2}\n.quad fatbin{number}, 0\n"
-        return self.assemble(name, source, "-shared")
+        return self.assemble(name, source, "-shared", *flags)
 
     def assemble(self, name, source, *flags):
         path = self.write(name, b"")

@@ -13,7 +13,7 @@ wheel_python.install_sources(
   'fatinspect/_options.py',
   'fatinspect/_reports.py',
   'fatinspect/_resources.py',
-  'fatinspect/_slim.py',
+  'fatinspect/_rewrite.py',
   'fatinspect/_streams.py',
   'fatinspect/_summary.py',
   'fatinspect/_trace.py',

@@ -69,6 +69,11 @@ static inline bool is_object(const fatinspect_file *file)
     return is_object_format(file->format);
 }
 
+static inline bool is_for_windows(const fatinspect_file *file)
+{
+    return file->format == FATINSPECT_FORMAT_PE || file->format == FATINSPECT_FORMAT_COFF_OBJECT;
+}
+
 /* Whether it is only what a device link was made from, which the linked file has kept. */
 static inline bool is_link_input(const fatinspect_fatbin *fatbin)
 {

@@ -142,3 +142,11 @@ struct label fatinspect_driver_text(unsigned cuda)
                  fatinspect_version_text(cuda).s);
     return label;
 }
+
+struct label fatinspect_driver_option(unsigned cuda)
+{
+    struct label label = fatinspect_version_text(cuda);
+    if (fatinspect_driver_branch(cuda))
+        snprintf(label.s, sizeof label.s, "%u", fatinspect_driver_branch(cuda));
+    return label;
+}

@@ -42,3 +42,5 @@ bool fatinspect_driver_runs_toolkit(struct driver driver, unsigned toolkit);
 struct label fatinspect_version_text(unsigned version);
 /* Such as "driver 550 (CUDA 12.4)". */
 struct label fatinspect_driver_text(unsigned cuda);
+/* The same as --driver takes it: "550", or else such as "12.4". */
+struct label fatinspect_driver_option(unsigned cuda);

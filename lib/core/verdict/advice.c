@@ -1,5 +1,6 @@
 #include "core/verdict/advice.h"
 
+#include "core/index/known_libraries.h"
 #include "core/verdict/words.h"
 
 struct advice {
@@ -106,6 +107,74 @@ static void advise_missing_code(const struct advice *advice)
              has(answer, DRIVER_BLOCKERS) ? " with the missing code" : "");
 }
 
+static bool can_be_precompiled(const fatinspect_answer *part)
+{
+    return counted_role(part) == FATINSPECT_ROLE_REGISTERED && !part->fatbin->bare &&
+           fatinspect_precompiling_helps(part);
+}
+
+/* For a whole file, it must leave nothing that the driver refuses. */
+static bool precompiling_serves(const fatinspect_answer *answer)
+{
+    if (!answer->whole)
+        return can_be_precompiled(answer);
+    bool serves = false;
+    FOR_EACH (fatbin, answer->whole->file->fatbins) {
+        const fatinspect_answer *part = &answer->whole->fatbins[fatinspect_fatbin_index(fatbin)];
+        if (!decides(answer->whole, fatbin) || is_intended(part))
+            continue;
+        if (!can_be_precompiled(part) && has(part, DRIVER_BLOCKERS | BLOCKER(JIT_DISABLED)))
+            return false;
+        serves |= can_be_precompiled(part);
+    }
+    return serves;
+}
+
+/* What to give `precompile` for this file. Empty if it does not rewrite such a file. */
+static struct words path_to_precompile(const fatinspect_file *file)
+{
+    const fatinspect_package *top = file->parent;
+    while (top && top->parent)
+        top = top->parent;
+    bool is_on_disk = file->source.kind == SOURCE_FILE || file->source.kind == SOURCE_CLOSED_FILE;
+    if (is_closed_library(file) || is_for_windows(file))
+        return (struct words){""};
+    if (file->layer)
+        return fatinspect_quoted(fatinspect_words("/%s", file->member).s);
+    if (top && (ends_with(top->path, ".whl") || ends_with(top->path, ".a")))
+        return fatinspect_quoted(top->path);
+    if (top || !is_on_disk)
+        return (struct words){"FILE"};
+    return fatinspect_quoted(
+        fatinspect_words("%s%s", *file->path == '-' ? "./" : "", file->path).s);
+}
+
+/* Such as "`fatinspect precompile libk.so --gpu sm_90@550 --in-place`". Empty if that is no help.
+ */
+static struct words precompile_command(const fatinspect_answer *answer)
+{
+    struct words command = {""};
+    struct text text = text_in(command.s, sizeof command.s);
+    if (!answer->fatbin || !precompiling_serves(answer))
+        return command;
+    const fatinspect_file *file = answer->fatbin->file;
+    struct words path = path_to_precompile(file);
+    if (!*path.s)
+        return command;
+    fatinspect_text_add(&text, "`fatinspect precompile %s --gpu", path.s);
+    const fatinspect_answer *one;
+    for (size_t i = 0; (one = spoken_for(answer, i)); i++) {
+        unsigned driver = one->device->driver.cuda;
+        fatinspect_text_add(&text, "%s%s%s%s", i ? "," : " ", one->device->target.s,
+                            driver ? "@" : "", driver ? fatinspect_driver_option(driver).s : "");
+    }
+    fatinspect_text_add(&text, " --in-place`%s",
+                        file->layer                             ? " in the Dockerfile"
+                        : file->parent && equal(path.s, "FILE") ? " on the installed file"
+                                                                : "");
+    return command;
+}
+
 /* From CUDA 11 on, a driver runs the machine code of every toolkit of its major. */
 static void advise_older_toolkit(const struct advice *advice, const char *lead)
 {
@@ -148,9 +217,9 @@ static void advise_instead_of_driver(const struct advice *advice)
 static void advise_compat(const fatinspect_answer *answer, struct text *text)
 {
     const fatinspect_device *device = answer->device;
-    bool is_for_windows = fatinspect_driver_is_for_windows(device->driver) ||
-                          (answer->fatbin && answer->fatbin->file->format == FATINSPECT_FORMAT_PE);
-    if (device->compat != COMPAT_SUPPORTED || is_for_windows ||
+    bool is_on_windows = fatinspect_driver_is_for_windows(device->driver) ||
+                         (answer->fatbin && is_for_windows(answer->fatbin->file));
+    if (device->compat != COMPAT_SUPPORTED || is_on_windows ||
         answer->oldest_driver <= device->driver.cuda || has(answer, BLOCKER(DRIVER_PREDATES_GPU)))
         return;
     SENTENCE(text,
@@ -183,6 +252,9 @@ static void advise_driver(const struct advice *advice)
         SENTENCE(text, "A newer driver will not help: %s is the last for this GPU.",
                  fatinspect_driver_text(facts->last_driver).s);
     }
+    struct words command = answer->driver_helps ? precompile_command(answer) : (struct words){""};
+    if (*command.s)
+        SENTENCE(text, "Or keep the driver, and compile the code for it with %s.", command.s);
     if (!has(answer, BLOCKER(DRIVER_PREDATES_GPU)))
         advise_instead_of_driver(advice);
     if (answer->driver_helps)
@@ -216,10 +288,11 @@ static void advise(const struct advice *advice)
     if (answer->reason == FATINSPECT_REASON_JIT_FORCED) {
         SENTENCE(text, "Unset CUDA_FORCE_PTX_JIT and CUDA_FORCE_JIT to use the machine code.");
     } else if (answer->verdict == FATINSPECT_VERDICT_JIT) {
-        SENTENCE(text,
-                 "The first start is slow; later ones use the driver's cache if the code "
-                 "fits (CUDA_CACHE_MAXSIZE). To avoid it, %s %s for %s",
-                 advice->verb_within, advice->build, GPU_OF(answer));
+        struct words command = precompile_command(answer);
+        SENTENCE(text, "The first start is slow; later ones use the driver's cache if the code "
+                       "fits (CUDA_CACHE_MAXSIZE).");
+        SENTENCE(text, "To avoid it, %s%s%s%s %s for %s", *command.s ? "run " : "", command.s,
+                 *command.s ? ". Or " : "", advice->verb_within, advice->build, GPU_OF(answer));
         describe_build(advice);
     } else if (slimmed_for_others(answer)) {
         SENTENCE(text,
@@ -231,6 +304,8 @@ static void advise(const struct advice *advice)
     }
     advise_driver(advice);
     add_phrases(advice);
+    if (answer->blockers == BLOCKER(JIT_DISABLED) && *precompile_command(answer).s)
+        SENTENCE(text, "%s adds that code.", precompile_command(answer).s);
     if (has(answer, DOUBTS & ~(BLOCKER(NEEDS_LINKING) | BLOCKER(LINK_UNSETTLED))))
         SENTENCE(text, "`fatinspect smoke` on that GPU settles it; so does a plain cubin for %s.",
                  GPU_OF(answer));

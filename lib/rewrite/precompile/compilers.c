@@ -157,6 +157,14 @@ static unsigned least_release(const struct demand *demand)
     return MAX(demand->least_release, facts ? facts->first_toolkit : 0);
 }
 
+static unsigned oldest_driver(const struct demand *demand)
+{
+    unsigned oldest = UINT_MAX;
+    for (size_t i = 0; i < MINORS; i++)
+        oldest = MIN(oldest, demand->old_drivers[i] ? demand->old_drivers[i] : UINT_MAX);
+    return oldest;
+}
+
 static enum misfit misfit_of(const struct demand *demand, unsigned release, bool has_nvlink)
 {
     const struct arch_facts *facts = fatinspect_arch_facts(demand->arch);
@@ -168,9 +176,8 @@ static enum misfit misfit_of(const struct demand *demand, unsigned release, bool
         return TOO_NEW_FOR_NAMED_DRIVER;
     if (demand->is_link && !has_nvlink)
         return LACKS_NVLINK;
-    return demand->unnamed_driver && demand->unnamed_driver < fatinspect_toolkit_floor(release)
-               ? TOO_NEW_FOR_OLD_DRIVERS
-               : FITS;
+    return oldest_driver(demand) < fatinspect_toolkit_floor(release) ? TOO_NEW_FOR_OLD_DRIVERS
+                                                                     : FITS;
 }
 
 /* The oldest major suits most drivers. Within it, the file's own release is best, then the newest.
@@ -182,16 +189,17 @@ static bool is_better(const struct demand *demand, unsigned release, unsigned be
     return best != demand->least_release && (release == demand->least_release || release > best);
 }
 
-/* pip has ptxas from CUDA 11.8 on, and nvlink from CUDA 13 on. conda-forge has both from CUDA 12.
- */
+/* pip has ptxas from CUDA 11.8 on, but nvlink only from CUDA 13 on. conda-forge starts at 12. */
 static void advise_install(const struct demand *demand, struct text *text)
 {
     unsigned least = least_release(demand);
     struct label from = fatinspect_version_text(least);
-    unsigned packaged = MAX(least, demand->is_link ? VERSION(12, 0) : VERSION(11, 8));
+    unsigned packaged = MAX(least, VERSION(11, 8));
     unsigned major = packaged / 1000;
     if (misfit_of(demand, packaged, true) != FITS)
         SENTENCE(text, "Install the CUDA %s toolkit.", from.s);
+    else if (major == 11 && demand->is_link)
+        SENTENCE(text, "Run `conda install -c nvidia cuda-nvcc=11.8`.");
     else if (major == 12 && demand->is_link)
         SENTENCE(text, "Run `conda install -c conda-forge 'cuda-nvcc-tools>=%s,<13'`.",
                  fatinspect_version_text(packaged).s);
@@ -199,6 +207,17 @@ static void advise_install(const struct demand *demand, struct text *text)
         SENTENCE(text, "Run `pip install --no-deps 'nvidia-cuda-nvcc%s>=%s,<%u'`.",
                  major < 13 ? fatinspect_words("-cu%u", major).s : "",
                  fatinspect_version_text(packaged).s, major + 1);
+}
+
+static void advise_naming(const struct demand *demand, unsigned driver, struct text *text)
+{
+    struct label list;
+    struct text gpus = text_in(list.s, sizeof list.s);
+    for (unsigned minor = 0; minor < MINORS; minor++)
+        if (demand->old_drivers[minor] && demand->old_drivers[minor] < driver)
+            fatinspect_text_join(&gpus, ",", "sm_%u", demand->arch / 10 * 10 + minor);
+    SENTENCE(text, "Or, if the file will only run with %s or later, add `--gpu %s --driver %s`.",
+             fatinspect_driver_text(driver).s, list.s, fatinspect_driver_option(driver).s);
 }
 
 static bool fail_for_compiler(const struct demand *demand, const struct program *nearest,
@@ -215,24 +234,19 @@ static bool fail_for_compiler(const struct demand *demand, const struct program 
         fatinspect_text_add(&text, "but ptxas %s (%.400s) ", nearest->version.s, nearest->path);
     bool is_for_named = misfit == TOO_NEW_FOR_NAMED_DRIVER;
     if (is_for_named || misfit == TOO_NEW_FOR_OLD_DRIVERS)
-        fatinspect_text_add(&text, "makes code that %s cannot load%s.",
-                            fatinspect_driver_text(is_for_named ? demand->named_driver.cuda
-                                                                : demand->unnamed_driver)
-                                .s,
-                            is_for_named ? "" : ", and the file runs with that driver now");
+        fatinspect_text_add(
+            &text, "makes code that %s cannot load%s.",
+            fatinspect_driver_text(is_for_named ? demand->named_driver.cuda : oldest_driver(demand))
+                .s,
+            is_for_named ? "" : ", and the file runs with that driver now");
     else if (nearest)
         fatinspect_text_add(&text, "%s.",
                             misfit == TOO_OLD     ? "is too old"
                             : misfit == LACKS_GPU ? "no longer knows that GPU"
                                                   : "has no nvlink of the same release");
     advise_install(demand, &text);
-    if (misfit == TOO_NEW_FOR_OLD_DRIVERS) {
-        unsigned floor = fatinspect_toolkit_floor(nearest->release);
-        SENTENCE(&text,
-                 "Or, if the file will only run with %s or later, add `--gpu %s --driver %s`.",
-                 fatinspect_driver_text(floor).s, demand->unnamed_gpus.s,
-                 fatinspect_version_text(floor).s);
-    }
+    if (nearest && misfit == TOO_NEW_FOR_OLD_DRIVERS)
+        advise_naming(demand, fatinspect_toolkit_floor(nearest->release), &text);
     return FAIL(error, FATINSPECT_NOT_COMPILED, "%s", message);
 }
 

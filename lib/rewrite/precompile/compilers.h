@@ -27,15 +27,19 @@ struct compilers {
     struct arena arena;
 };
 
+enum {
+    MINORS = 10
+};
+
 /* What one cubin asks of its compiler. */
 struct demand {
     unsigned arch;
     unsigned least_release; /* that reads its sources */
     bool is_link;
-    /* The oldest drivers that must load it, of the GPUs that would choose it. They may be 0. */
+    /* Of the GPUs that would choose it: the oldest driver that was named, if any was, */
     struct driver named_driver;
-    unsigned unnamed_driver;
-    struct label unnamed_gpus; /* for which no driver was named, such as "sm_86,sm_89" */
+    /* and for the others, the oldest that runs the code now. They are by minor, and may be 0. */
+    unsigned old_drivers[MINORS];
 };
 
 /* Fails if a ptxas was named, and is none. */

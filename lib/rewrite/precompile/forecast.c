@@ -12,13 +12,12 @@ static const struct unit **units_for(const struct plan *plan, const fatinspect_a
     const struct unit **units = calloc(file->fatbins.count, sizeof(struct unit *));
     if (!units)
         return allocated(NULL, error);
-    FOR_EACH_UNIT(unit, plan)
-    {
+    FOR_EACH_UNIT (unit, plan) {
         if (fatinspect_target_fit(unit->addition.entry.target, answer->device->arch, 0) != FIT_YES)
             continue;
         units[fatinspect_fatbin_index(unit->fatbin)] = unit;
-        FOR_EACH_INGREDIENT(ingredient, unit)
-        units[fatinspect_fatbin_index(ingredient->image->fatbin)] = unit;
+        FOR_EACH_INGREDIENT (ingredient, unit)
+            units[fatinspect_fatbin_index(ingredient->image->fatbin)] = unit;
     }
     return units;
 }

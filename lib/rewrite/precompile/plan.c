@@ -188,8 +188,7 @@ static bool add_unit(struct planning *planning, const fatinspect_answer *module,
     unit->demand.is_link = module->links_again;
     struct cubin_entry *entry = &unit->addition.entry;
     entry->target = (struct target){FATINSPECT_KIND_CUBIN, demand.arch};
-    FOR_EACH_INGREDIENT(ingredient, unit)
-    {
+    FOR_EACH_INGREDIENT (ingredient, unit) {
         const fatinspect_image *image = ingredient->image;
         if (!fatinspect_toolkits_read(&image, fatinspect_toolkit_is_unread(image), error))
             return false;
@@ -206,17 +205,13 @@ static bool add_unit(struct planning *planning, const fatinspect_answer *module,
     return true;
 }
 
-/* The GPU of `before` has no driver, so all those that run the code now must go on to. */
+/* The GPU of `before` has no driver, so every driver that runs the code now must load the cubin. */
 static void keep_old_drivers(const struct planning *planning, const fatinspect_answer *before,
                              struct demand *demand)
 {
-    unsigned oldest = MAX(before->oldest_driver, planning->runtime_driver);
-    if (!before->oldest_driver || strstr(demand->unnamed_gpus.s, before->device->target.s))
-        return;
-    demand->unnamed_driver = demand->unnamed_driver ? MIN(demand->unnamed_driver, oldest) : oldest;
-    struct text gpus = {demand->unnamed_gpus.s, sizeof demand->unnamed_gpus.s,
-                        strlen(demand->unnamed_gpus.s)};
-    fatinspect_text_join(&gpus, ",", "%s", before->device->target.s);
+    if (before->oldest_driver)
+        demand->old_drivers[before->device->arch % MINORS] =
+            MAX(before->oldest_driver, planning->runtime_driver);
 }
 
 static bool wants_cubin(const struct planning *planning, const fatinspect_answer *module)
@@ -291,9 +286,13 @@ static bool is_named(const struct rewrite_job *job, unsigned arch)
     return false;
 }
 
-static bool may_choose(const fatinspect_device *gpu, const struct addition *addition)
+/* A file for x86-64 never meets a Jetson, unless the caller says so. */
+static bool may_choose(const struct rewrite_job *job, const fatinspect_device *gpu,
+                       const fatinspect_file *file, const struct addition *addition)
 {
-    return fatinspect_target_fit(addition->entry.target, gpu->arch, 0) != FIT_NO;
+    fatinspect_device product = {.has_arm_host = fatinspect_arch_is_arm_only(gpu->arch)};
+    return fatinspect_target_fit(addition->entry.target, gpu->arch, 0) != FIT_NO &&
+           (fatinspect_device_suits_machine(&product, file->machine) || is_named(job, gpu->arch));
 }
 
 static bool plan_fatbin(struct planning *planning, const fatinspect_fatbin *fatbin,
@@ -303,9 +302,8 @@ static bool plan_fatbin(struct planning *planning, const fatinspect_fatbin *fatb
     FOR_EACH (gpu, planning->job->precompiling->gpus) {
         struct unit *shared = NULL;
         for (struct unit *unit = *planning->first; unit; unit = unit->next)
-            shared = may_choose(gpu, &unit->addition) ? unit : shared;
-        if (!fatinspect_device_suits_machine(gpu, fatbin->file->machine) ||
-            (!shared && !is_named(planning->job, gpu->arch)))
+            shared = may_choose(planning->job, gpu, fatbin->file, &unit->addition) ? unit : shared;
+        if (!shared && !is_named(planning->job, gpu->arch))
             continue;
         struct unit **own = planning->end;
         fatinspect_answer before;
@@ -361,9 +359,8 @@ bool fatinspect_prove_no_worse(const struct rewrite_job *job, const fatinspect_f
         FOR_EACH (gpu, job->precompiling->gpus) {
             bool is_affected = false;
             bool has_own = false;
-            FOR_EACH_ADDITION(addition, selection, fatbin)
-            {
-                is_affected |= may_choose(gpu, addition);
+            FOR_EACH_ADDITION (addition, selection, fatbin) {
+                is_affected |= may_choose(job, gpu, old, addition);
                 has_own |= addition->entry.target.arch == gpu->arch;
             }
             fatinspect_answer before;

@@ -53,9 +53,9 @@ struct precompiling {
 
 static inline bool is_retargeted(const struct unit *unit)
 {
-    FOR_EACH_INGREDIENT(ingredient, unit)
-    if (ingredient->is_retargeted)
-        return true;
+    FOR_EACH_INGREDIENT (ingredient, unit)
+        if (ingredient->is_retargeted)
+            return true;
     return false;
 }
 

@@ -51,8 +51,11 @@ static bool look_ahead(const fatinspect_file *file, struct plan *plan,
     }
     if (answer && fatinspect_answer_works(answer) < FATINSPECT_WORKS_NOT_NEEDED) {
         size_t length = strlen(fatinspect_answer_why(answer, why, sizeof why));
-        fatinspect_text_join(left, "; ", "compiling cannot mend this on %s: %.*s", device->target.s,
-                             (int)length - ends_with(why, "."), why);
+        fatinspect_text_join(left, "; ", "it %s on %s. %.*s",
+                             fatinspect_answer_works(answer) == FATINSPECT_WORKS_NO
+                                 ? "still does not work"
+                                 : "is still unsure",
+                             device->target.s, (int)length - ends_with(why, "."), why);
     }
     fatinspect_answer_free(answer);
     return true;
@@ -75,14 +78,32 @@ static bool select_images(struct rewrite_job *job, const fatinspect_file *file,
 
 /* ---- One binary ---- */
 
+/* The advice must name a compiler that also suits the file's other units for this GPU. */
+static bool choose_compiler(struct precompiling *all, struct unit *unit, fatinspect_error **error)
+{
+    fatinspect_error *cause = NULL;
+    if (fatinspect_compiler_for(&all->compilers, &unit->demand, &unit->compiler, &cause))
+        return true;
+    struct demand joint = unit->demand;
+    FOR_EACH_UNIT (other, unit->plan) {
+        if (other->demand.arch != joint.arch)
+            continue;
+        joint.is_link |= other->demand.is_link;
+        joint.least_release = MAX(joint.least_release, other->demand.least_release);
+    }
+    if (fatinspect_error_code(cause) == FATINSPECT_NOT_COMPILED)
+        fatinspect_compiler_for(&all->compilers, &joint, &unit->compiler, error);
+    return PASS_ON(error, cause);
+}
+
 /* Sets the compiler and the mark, and guesses the size. */
 static bool prepare_unit(struct precompiling *all, struct unit *unit, fatinspect_error **error)
 {
-    if (!fatinspect_compiler_for(&all->compilers, &unit->demand, &unit->compiler, error))
+    if (!choose_compiler(all, unit, error))
         return false;
     struct cubin_entry *entry = &unit->addition.entry;
-    FOR_EACH_INGREDIENT(ingredient, unit)
-    entry->payload.size += ingredient->image->size;
+    FOR_EACH_INGREDIENT (ingredient, unit)
+        entry->payload.size += ingredient->image->size;
     entry->payload.stored_size = entry->payload.size / PTX_PER_PACKED_BYTE;
     entry->made_by = fatinspect_arena_printf(
         &all->arena, error, "fatinspect %s with ptxas %s%s%s%s", fatinspect_version(),
@@ -96,8 +117,7 @@ static bool take_result(const struct precompiling *all, struct unit *unit, fatin
 {
     const struct task *task = unit->task;
     struct cubin_entry *entry = &unit->addition.entry;
-    FOR_EACH_INGREDIENT(ingredient, unit)
-    {
+    FOR_EACH_INGREDIENT (ingredient, unit) {
         if (ingredient->task->failure)
             return PASS_ON(error, fatinspect_error_copy(ingredient->task->failure));
         ingredient->is_refused = task->is_refused || ingredient->task->is_refused;
@@ -137,10 +157,8 @@ static bool list_additions(struct item *item, struct arena *arena, fatinspect_er
         fatinspect_arena_alloc(arena, item->file->fatbins.count, sizeof(struct addition *), error);
     if (!selection->additions)
         return false;
-    FOR_EACH_UNIT(unit, selection->plan)
-    {
-        FOR_EACH_INGREDIENT(ingredient, unit)
-        {
+    FOR_EACH_UNIT (unit, selection->plan) {
+        FOR_EACH_INGREDIENT (ingredient, unit) {
             amounts[ingredient->is_refused ? FATINSPECT_AMOUNT_REFUSED
                                            : FATINSPECT_AMOUNT_RETARGETED] +=
                 ingredient->is_retargeted;
@@ -168,8 +186,7 @@ static void describe(const struct item *item, struct text *text)
     struct target_set targets = {0};
     struct words compilers;
     struct text versions = text_in(compilers.s, sizeof compilers.s);
-    FOR_EACH_UNIT(unit, item->selection.plan)
-    {
+    FOR_EACH_UNIT (unit, item->selection.plan) {
         if (unit->is_refused)
             continue;
         fatinspect_target_set_add(&targets, unit->addition.entry.target);
@@ -200,8 +217,7 @@ static bool add_cubins(struct workshop *shop, struct item *item, struct patchwor
     struct precompiling *all = shop->job->precompiling;
     struct plan *plan = item->selection.plan;
     fatinspect_slimmed *result = item->result;
-    FOR_EACH_UNIT(unit, plan)
-    {
+    FOR_EACH_UNIT (unit, plan) {
         fatinspect_error *cause = NULL;
         if (unit->task ? take_result(all, unit, &cause)
                        : unit->addition.entry.made_by || prepare_unit(all, unit, &cause))
@@ -279,9 +295,10 @@ static bool list_tasks(struct run *run, struct tasks *tasks, fatinspect_error **
         if (!(*item)->selection.plan || !will_change(*item))
             continue;
         ok = ok && PUSH(plans, (*item)->selection.plan, error);
-        FOR_EACH_UNIT(unit, (*item)->selection.plan)
-        ok = ok && note_compiler(all, "ptxas", unit->compiler.ptxas, error) &&
-             (!unit->compiler.nvlink || note_compiler(all, "nvlink", unit->compiler.nvlink, error));
+        FOR_EACH_UNIT (unit, (*item)->selection.plan)
+            ok = ok && note_compiler(all, "ptxas", unit->compiler.ptxas, error) &&
+                 (!unit->compiler.nvlink ||
+                  note_compiler(all, "nvlink", unit->compiler.nvlink, error));
     }
     FOR_EACH (item, run->items.all) {
         if (!is_changed((*item)->result))
@@ -342,6 +359,24 @@ static bool judge_result(struct run *run, fatinspect_error **error)
     return ok;
 }
 
+/* Slimming may pass over a file. Here the caller counts on the cubins, so that is an error. */
+static void fail_for_unsafe_files(const struct run *run)
+{
+    FOR_EACH (binary, run->items.all) {
+        const struct plan *plan = (*binary)->selection.plan;
+        const fatinspect_error *error = NULL;
+        for (struct item *item = *binary; plan && plan->units && plan->is_needed && item;
+             item = item->parent) {
+            fatinspect_slimmed *result = item->result;
+            if (result->outcome == FATINSPECT_SLIM_OUTCOME_UNSAFE && result->note &&
+                !result->own_error)
+                (void)REFUSE(&result->own_error, "%s: %s", result->path, result->note);
+            error = result->own_error ? result->own_error : error;
+            result->error = result->error ? result->error : error;
+        }
+    }
+}
+
 static bool any_failed(const struct run *run)
 {
     FOR_EACH (item, run->items.all)
@@ -367,6 +402,7 @@ static bool carry_out(struct run *run, uint64_t *seconds, fatinspect_error **err
         ok = line && PUSH(all->warnings, line, error);
     }
     fatinspect_tasks_release(&tasks);
+    fail_for_unsafe_files(run);
     return ok && judge_result(run, error);
 }
 

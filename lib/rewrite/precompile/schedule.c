@@ -8,11 +8,10 @@
 
 /* Rough figures for ptxas and nvlink; docs/benchmarks.md has the measurements. */
 enum {
-    PTX_BYTES_PER_SECOND = 400000,
-    COST_OF_START = 8000, /* as bytes of PTX */
-    LINK_SPEED = 20,      /* how many times faster than compiling its inputs */
+    PTX_BYTES_PER_SECOND = 330000,
+    COST_OF_START = 8000, /* as bytes of PTX; nvlink takes little more than this */
     MEMORY_AT_START = 64 << 20,
-    MEMORY_PER_BYTE = 100
+    MEMORY_PER_BYTE = 60
 };
 
 /* ---- Listing ---- */
@@ -27,10 +26,6 @@ static struct task *new_task(struct tasks *tasks, const struct unit *unit,
     *task = (struct task){unit, ingredient, .cost = COST_OF_START};
     if (ingredient && ingredient->image->target.kind == FATINSPECT_KIND_PTX)
         task->cost += ingredient->image->size;
-    if (!ingredient)
-        FOR_EACH_INGREDIENT(input, unit)
-    task->cost += input->image->size / LINK_SPEED;
-    task->rank = task->cost;
     return task;
 }
 
@@ -91,15 +86,14 @@ static bool share(struct map *by_key, struct task **task, bool *is_new, fatinspe
     return true;
 }
 
-/* The inputs of a link start earlier by the time that the link takes. */
 static bool share_unit(struct tasks *tasks, struct map *by_key, struct unit *unit,
                        fatinspect_error **error)
 {
     bool is_new;
-    FOR_EACH_INGREDIENT(ingredient, unit)
-    if (!share(by_key, &ingredient->task, &is_new, error) ||
-        (is_new && !PUSH(tasks->images, ingredient->task, error)))
-        return false;
+    FOR_EACH_INGREDIENT (ingredient, unit)
+        if (!share(by_key, &ingredient->task, &is_new, error) ||
+            (is_new && !PUSH(tasks->images, ingredient->task, error)))
+            return false;
     unit->task = unit->ingredients->task;
     if (!unit->demand.is_link)
         return true;
@@ -107,27 +101,25 @@ static bool share_unit(struct tasks *tasks, struct map *by_key, struct unit *uni
         !fatinspect_task_name(unit->task, NULL, error) ||
         !share(by_key, &unit->task, &is_new, error))
         return false;
-    FOR_EACH_INGREDIENT(input, unit)
-    input->task->rank = MAX(input->task->rank, input->task->cost + unit->task->cost);
     return !is_new || PUSH(tasks->links, unit->task, error);
 }
 
-static int compare_ranks(const void *first, const void *second)
+static int compare_costs(const void *first, const void *second)
 {
     const struct task *a = *(struct task *const *)first;
     const struct task *b = *(struct task *const *)second;
-    return a->rank != b->rank ? ORDER(b->rank, a->rank) : strcmp(a->key, b->key);
+    return a->cost != b->cost ? ORDER(b->cost, a->cost) : strcmp(a->key, b->key);
 }
 
 bool fatinspect_tasks_list(struct tasks *tasks, struct plan *const *plans, size_t count,
                            fatinspect_error **error)
 {
     for (size_t i = 0; i < count; i++)
-        FOR_EACH_UNIT(unit, plans[i])
-    FOR_EACH_INGREDIENT(ingredient, unit)
-    if (!(ingredient->task = new_task(tasks, unit, ingredient, error)) ||
-        !PUSH(tasks->images, ingredient->task, error))
-        return false;
+        FOR_EACH_UNIT (unit, plans[i])
+            FOR_EACH_INGREDIENT (ingredient, unit)
+                if (!(ingredient->task = new_task(tasks, unit, ingredient, error)) ||
+                    !PUSH(tasks->images, ingredient->task, error))
+                    return false;
     tasks->progress = PROGRESS(&tasks->job->options, "reading PTX", tasks->images.count);
     if (!run_pool(tasks, (struct pool_job){.work = name_one, .weigh = weigh_decoding}, error))
         return false;
@@ -135,10 +127,10 @@ bool fatinspect_tasks_list(struct tasks *tasks, struct plan *const *plans, size_
     bool ok = true;
     tasks->images.count = 0;
     for (size_t i = 0; i < count; i++)
-        FOR_EACH_UNIT(unit, plans[i])
-    ok = ok && share_unit(tasks, &by_key, unit, error);
+        FOR_EACH_UNIT (unit, plans[i])
+            ok = ok && share_unit(tasks, &by_key, unit, error);
     fatinspect_map_release(&by_key);
-    SORT(tasks->images, compare_ranks);
+    SORT(tasks->images, compare_costs);
     return ok;
 }
 
@@ -167,7 +159,7 @@ uint64_t fatinspect_tasks_seconds(const struct tasks *tasks)
     uint64_t longest = 0;
     FOR_EACH (task, tasks->images) {
         total += cost_left(tasks, *task);
-        longest = MAX(longest, cost_left(tasks, *task) ? (*task)->rank : 0);
+        longest = MAX(longest, cost_left(tasks, *task));
     }
     FOR_EACH (task, tasks->links)
         total += cost_left(tasks, *task);
@@ -177,7 +169,7 @@ uint64_t fatinspect_tasks_seconds(const struct tasks *tasks)
 
 static uint64_t weigh_compiling(void *context, size_t index)
 {
-    return MEMORY_AT_START + MEMORY_PER_BYTE * ((struct tasks *)context)->images.items[index]->rank;
+    return MEMORY_AT_START + MEMORY_PER_BYTE * ((struct tasks *)context)->images.items[index]->cost;
 }
 
 /* ---- Running ---- */
@@ -206,8 +198,7 @@ static bool is_worth_doing(struct task *task)
     if (task->ingredient)
         return !any_failed;
     task->is_refused = true;
-    FOR_EACH_INGREDIENT(input, task->unit)
-    {
+    FOR_EACH_INGREDIENT (input, task->unit) {
         any_failed |= input->task->failure != NULL;
         task->is_refused &= input->task->is_refused || input->is_device_runtime;
     }

@@ -68,9 +68,9 @@ static bool make_command(const struct task *task, struct command *command, fatin
     } else {
         if (entry->host_flags & FLAG_DEBUG)
             add_word(command, "-g");
-        FOR_EACH_INGREDIENT(input, task->unit)
-        if (!input->task->is_refused)
-            add_word(command, fatinspect_path("../%s.cubin", input->task->key).s);
+        FOR_EACH_INGREDIENT (input, task->unit)
+            if (!input->task->is_refused)
+                add_word(command, fatinspect_path("../%s.cubin", input->task->key).s);
     }
     add_word(command, "-o");
     add_word(command, OUTPUT);
@@ -199,8 +199,7 @@ static bool check_kernels(const struct task *task, const struct code *made, stru
                           fatinspect_error **error)
 {
     bool ok = true;
-    FOR_EACH_INGREDIENT(ingredient, task->unit)
-    {
+    FOR_EACH_INGREDIENT (ingredient, task->unit) {
         struct code code = {0};
         bool is_sound;
         if (!ingredient->is_device_runtime && !ingredient->task->is_refused)

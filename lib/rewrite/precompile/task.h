@@ -9,7 +9,7 @@ struct task {
     const struct unit *unit; /* the first that needs it; the others ask for just the same */
     const struct ingredient *ingredient; /* NULL for a link */
     char key[65];                        /* a hash of all that decides its result */
-    uint64_t cost, rank;                 /* in bytes of PTX; a higher rank starts earlier */
+    uint64_t cost;                       /* in bytes of PTX */
     bool is_shared;                      /* several files need it */
     bool is_started, is_done;            /* under the lock */
     bool is_refused;

@@ -32,7 +32,7 @@ from ._layers import Layer
 from ._options import Options, default_jobs
 from ._reports import Change, Finding, Report
 from ._resources import Resources
-from ._slim import Slimmed, slim
+from ._rewrite import Precompiled, Slimmed, precompile, slim
 from ._summary import GpuGroup, Outcome, Summary
 from ._trace import Trace, TracedFile, TracedKernel, TracedLibrary, open_trace, trace
 
@@ -59,6 +59,7 @@ __all__ = [
     "Options",
     "Outcome",
     "Package",
+    "Precompiled",
     "Report",
     "Resources",
     "Scan",
@@ -83,6 +84,7 @@ __all__ = [
     "open_fleet",
     "open_stream",
     "open_trace",
+    "precompile",
     "scan",
     "slim",
     "trace",

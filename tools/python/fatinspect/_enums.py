@@ -22,6 +22,7 @@ class Status(_Name):
     NO_DRIVER = "no-driver"
     NO_DEVICE = "no-device"
     CUDA_FAILED = "cuda-failed"
+    NOT_COMPILED = "not-compiled"
 
 
 class Verdict(_Name):
@@ -63,3 +64,4 @@ class SlimOutcome(_Name):
     CLOSED = "closed"
     UNSAFE = "unsafe"
     FAILED = "failed"
+    PRECOMPILED = "precompiled"

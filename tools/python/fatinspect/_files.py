@@ -91,6 +91,7 @@ class Image(Handle):
     stored_size = Getter(lib.image_stored_size, int)
     size = Getter(lib.image_size, int)
     identifier = Getter(lib.image_identifier, text_or_none)
+    made_by = Getter(lib.image_made_by, text_or_none)
     is_extractable = Getter(lib.image_is_extractable, bool)
 
     @property

@@ -29,6 +29,12 @@ SLIM_DRY_RUN = 1 << 17
 SLIM_COMPRESS = 1 << 18
 SLIM_KEEP_PTX = 1 << 19
 SLIM_NVIDIA = 1 << 20
+PRECOMPILE_RETARGET = 1 << 21
+AMOUNT_CUBINS = 0
+AMOUNT_PTX_SIZE = 1
+AMOUNT_RETARGETED = 2
+AMOUNT_REFUSED = 3
+AMOUNT_SECONDS = 4
 KERNEL_CODE_SIZE = 0
 KERNEL_REGISTERS = 1
 KERNEL_SHARED = 2
@@ -42,6 +48,8 @@ handles = POINTER(handle)
 strings = POINTER(c_char_p)
 error = POINTER(handle)
 ReadFunction = ctypes.CFUNCTYPE(c_int, c_uint64, handle, c_size_t, handle)
+ProgressFunction = ctypes.CFUNCTYPE(c_bool, c_char_p, c_uint64, c_uint64, handle)
+RunFunction = ctypes.CFUNCTYPE(c_int, strings, c_char_p, handle, c_size_t, handle)
 
 
 class Options(ctypes.Structure):
@@ -113,6 +121,15 @@ class Slimming(ctypes.Structure):
     )
 
 
+class Precompiling(ctypes.Structure):
+    _fields_ = (
+        *Slimming._fields_,
+        ("ptxas", c_char_p),
+        ("run", RunFunction),
+        ("run_data", handle),
+    )
+
+
 # The result, then the arguments.
 PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "version": (c_char_p,),
@@ -168,6 +185,7 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "image_stored_size": (c_uint64, handle),
     "image_size": (c_uint64, handle),
     "image_identifier": (c_char_p, handle),
+    "image_made_by": (c_char_p, handle),
     "image_is_extractable": (c_bool, handle),
     "image_read": (handle, handle, POINTER(c_size_t), error),
     "scan_new": (handle, POINTER(Options), error),
@@ -406,6 +424,10 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "slimmed_closed_saving": (c_uint64, handle),
     "slimmed_is_estimate": (c_bool, handle),
     "slimmed_needed_driver": (c_uint, handle),
+    "precompile": (handle, POINTER(Precompiling), error),
+    "slimmed_amount": (c_uint64, handle, c_int),
+    "slimmed_compiler": (c_char_p, handle, c_size_t),
+    "slimmed_works": (handle, handle, c_size_t),
 }
 
 
