@@ -1,10 +1,13 @@
 """`precompile` with NVIDIA's own ptxas and nvlink. Skipped without nvcc."""
 
+import csv
+import json
 import re
 import shutil
 import struct
 import subprocess
 
+from harness import IMAGES, TOOL
 from precompiling import PrecompileTest
 from slimming import needs
 
@@ -77,6 +80,31 @@ class RealCompilers(PrecompileTest):
         self.precompile("k.so")
         self.assertEqual(self.answer("k.so", "H100", "--disable-jit")["verdict"], "native")
         self.assertEqual(self.read("k.so"), self.read("first.so"))
+
+    def test_the_recorded_programs_need_no_jit_and_keep_their_faults(self):
+        for name in ("programs", "relink"):
+            self.run_program("mkdir", name)
+            self.run_program("tar", "xf", IMAGES.parent / name / "files.tar.xz", "-C", name)
+            with open(IMAGES.parent / name / "results.tsv") as table:
+                results = {row["file"]: row["run"] for row in csv.DictReader(table, delimiter="\t")}
+            before = self.verdicts(name)
+            command = [TOOL, "precompile", name, "--gpu=H100@580", "--in-place", "--json"]
+            done = subprocess.run(command, cwd=self.folder, env=self.env, capture_output=True)
+            for part in json.loads(done.stdout)["input"]["parts"]:
+                if part["outcome"] in ("failed", "unsafe"):
+                    self.assertIn("is too old", part["note"])
+                    del before[part["path"]]
+            after = self.verdicts(name)
+            self.assertGreater(sum(verdict == "jit" for verdict in before.values()), 30)
+            for path, verdict in before.items():
+                if verdict == "jit":
+                    self.assertEqual(after[path], "native", path)
+                if re.search(r"\b(500|300)\b", results[path.partition("/")[2]]):
+                    self.assertNotEqual(after[path], "native", path)
+
+    def verdicts(self, folder):
+        files = self.json("list", folder, "--gpu", "H100@580")["files"]
+        return {file["path"]: file["verdicts"][0]["verdict"] for file in files}
 
     @needs("cuobjdump")
     def test_cuobjdump_sees_the_new_cubin(self):

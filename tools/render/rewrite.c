@@ -181,9 +181,10 @@ static void print_cubins(struct page *page, const fatinspect_slimming *request,
                          const fatinspect_slimmed *result)
 {
     bool is_dry = request->flags & FATINSPECT_SLIM_DRY_RUN;
-    print(page, "%s%s %s%s from %s of PTX", style(page, STYLE_BOLD), is_dry ? "Would add" : "Added",
-          count_text(AMOUNT(result, CUBINS), "cubin").s, style(page, STYLE_PLAIN),
-          size_text(AMOUNT(result, PTX_SIZE)).s);
+    print(page, "%s%s %s%s", style(page, STYLE_BOLD), is_dry ? "Would add" : "Added",
+          count_text(AMOUNT(result, CUBINS), "cubin").s, style(page, STYLE_PLAIN));
+    if (AMOUNT(result, PTX_SIZE))
+        print(page, " from %s of PTX", size_text(AMOUNT(result, PTX_SIZE)).s);
     if (is_dry)
         print(page, ", in about %s on %s", duration_text((double)AMOUNT(result, SECONDS)).s,
               count_text(request->options->jobs, "core").s);

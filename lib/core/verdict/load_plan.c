@@ -229,9 +229,10 @@ struct linked_kernel fatinspect_plan_kernel(const struct load_plan *plan,
     if (!outcome)
         return (struct linked_kernel){own, counts};
     const struct lost_kernel *lost = fatinspect_link_lost_kernel(outcome, name, fatbin);
-    if (lost)
-        return (struct linked_kernel){answer_of(plan, lost->owner),
-                                      counts && lost->owner == fatbin};
+    if (lost) /* an owner that has only LTO-IR cannot list it */
+        return (struct linked_kernel){
+            answer_of(plan, lost->owner),
+            counts && (lost->owner == fatbin || !fatinspect_next_cheapest(lost->owner, NULL))};
     bool is_loaded =
         outcome->use == LINKS_AGAIN ? own->image != NULL : fatbin == outcome->module.fatbin;
     counts &= outcome->use != LOADS_NOTHING || !fatinspect_link_has_runtime_kernel(outcome, name);

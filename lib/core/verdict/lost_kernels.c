@@ -137,14 +137,15 @@ static int compare_lost(const void *first, const void *second)
 }
 
 /* LTO-IR cannot be read, so what such an input held is known only from the linked images. */
-static bool add_lost_without_owner(struct search *search, fatinspect_error **error)
+static bool add_lost_in_lto(struct search *search, const fatinspect_fatbin *owner,
+                            fatinspect_error **error)
 {
     struct link_outcome *outcome = search->outcome;
     if (!list_loaded_kernels(search, error) || !list_linked_kernels(search, error))
         return false;
     size_t owned = outcome->lost.count;
     FOR_EACH (name, search->linked) {
-        struct lost_kernel kernel = {*name, search->question.link->linked};
+        struct lost_kernel kernel = {*name, owner};
         bool is_owned = owned && bsearch(&kernel, outcome->lost.items, owned, sizeof kernel,
                                          fatinspect_compare_strings);
         if (!is_owned && !HAS_NAME(search->loaded, *name) && !PUSH(outcome->lost, kernel, error))
@@ -183,25 +184,28 @@ static bool note_if_all_lost(struct search *search, fatinspect_error **error)
 static bool search_inputs(struct search *search, fatinspect_error **error)
 {
     struct link_outcome *outcome = search->outcome;
-    bool any_unread = false;
+    const fatinspect_fatbin *unread = NULL;
     FOR_EACH (item, search->question.link->inputs) {
         const struct link_input *input = *item;
         const struct image_symbols *symbols;
-        any_unread |= !fatinspect_next_cheapest(input->fatbin, NULL);
+        unread = fatinspect_next_cheapest(input->fatbin, NULL) ? unread : input->fatbin;
         if (!may_be_left_out(search, input))
             continue;
         bool beyond_linked = outcome->use == LOADS_NOTHING || !link_is_known(input);
         if (!fatinspect_fatbin_symbols(input->fatbin, &symbols, error) ||
             (symbols && !add_lost(search, input->fatbin, symbols, beyond_linked, error)))
             return false;
-        any_unread |= !symbols;
+        unread = symbols ? unread : input->fatbin;
     }
     SORT(outcome->lost, compare_lost);
-    if (outcome->use == USES_LINKED_IMAGE && outcome->lost.count)
-        return note_if_all_lost(search, error);
     if (outcome->use == LOADS_NOTHING)
         return read_runtime(search, error);
-    return !any_unread || outcome->use != LINKS_AGAIN || add_lost_without_owner(search, error);
+    if (outcome->use == LINKS_AGAIN)
+        return !unread || add_lost_in_lto(search, search->question.link->linked, error);
+    if (outcome->lost.count && !note_if_all_lost(search, error))
+        return false;
+    /* Precompiling links what the driver would, so it leaves LTO-IR out too. */
+    return !unread || !outcome->module.image->made_by || add_lost_in_lto(search, unread, error);
 }
 
 bool fatinspect_link_find_lost(struct link_question question, struct link_outcome *outcome,

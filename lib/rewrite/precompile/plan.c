@@ -115,7 +115,10 @@ static bool add_ingredient(struct planning *planning, const fatinspect_fatbin *f
     return !ingredient.image || PUSH(planning->ingredients, ingredient, error);
 }
 
-/* Lists what the driver would compile or link. That is nothing if it has a cubin to load. */
+/*
+ * Lists what the driver would compile or link. That is nothing if it has a cubin to load. An input
+ * that may belong to either of two links goes into both; the verdict has shown that both then link.
+ */
 static bool gather(struct planning *planning, const fatinspect_answer *module, bool is_named,
                    fatinspect_error **error)
 {
@@ -145,15 +148,6 @@ static bool has_same_ingredients(const struct planning *planning, const struct u
 /* Whether we can do just what the driver would. If not, it notes why. */
 static bool can_be_made(struct planning *planning, const fatinspect_answer *module)
 {
-    bool is_known = !(module->blockers & DOUBTS);
-    if (module->links_again)
-        FOR_EACH (input, planning->link->inputs)
-            is_known &= link_is_known(*input);
-    if (!is_known) {
-        leave(planning, "some code stays as it is, because it is not certain what the driver "
-                        "would compile or link");
-        return false;
-    }
     FOR_EACH (ingredient, planning->ingredients) {
         const fatinspect_image *image = ingredient->image;
         struct ptxas_options options = fatinspect_ptxas_options(

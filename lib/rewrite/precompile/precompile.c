@@ -183,6 +183,7 @@ static bool list_additions(struct item *item, struct arena *arena, fatinspect_er
 static void describe(const struct item *item, struct text *text)
 {
     const uint64_t *amounts = item->result->amounts;
+    uint64_t size = amounts[FATINSPECT_AMOUNT_PTX_SIZE];
     struct target_set targets = {0};
     struct words compilers;
     struct text versions = text_in(compilers.s, sizeof compilers.s);
@@ -202,9 +203,11 @@ static void describe(const struct item *item, struct text *text)
                     .s,
             fatinspect_target_text(targets.items[i]).s);
     if (targets.count)
-        fatinspect_text_add(text, "from %s of PTX, by ptxas %s",
-                            fatinspect_size_text(amounts[FATINSPECT_AMOUNT_PTX_SIZE]).s,
-                            compilers.s);
+        fatinspect_text_add(text, "%s, by %s %s",
+                            size
+                                ? fatinspect_words("from %s of PTX", fatinspect_size_text(size).s).s
+                                : "from separately compiled cubins",
+                            size ? "ptxas" : "nvlink", compilers.s);
     if (amounts[FATINSPECT_AMOUNT_REFUSED])
         fatinspect_text_join(
             text, "; ", "ptxas did not accept %s for a later GPU",
