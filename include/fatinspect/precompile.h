@@ -19,7 +19,7 @@ enum {
      * Where a GPU has no code, also try PTX with an `a` or `f` target of an earlier GPU. The
      * authors of that code never ran it on the later GPU.
      */
-    FATINSPECT_PRECOMPILE_RETARGET = 1 << 21
+    FATINSPECT_PRECOMPILE_RETARGET = 1 << 23
 };
 
 /**

@@ -119,6 +119,26 @@ class Bench:
                 size = os.path.getsize(f"{folder}/out") / 1e6
                 print(f" {seconds / copy:.2g} times as long; {size:.0f} MB |")
 
+    def precompile(self, path: str) -> None:
+        """One run for an H100 with driver 580. Linux counts our own time apart from ptxas's."""
+        with tempfile.TemporaryDirectory() as folder:
+            command = [self.build / "tools/fatinspect", "precompile", path, "--gpu=H100@580"]
+            start = time.perf_counter()
+            with subprocess.Popen(
+                [*command, "-o", f"{folder}/out"], stdout=subprocess.DEVNULL
+            ) as run:
+                os.waitid(os.P_PID, run.pid, os.WEXITED | os.WNOWAIT)
+                seconds = time.perf_counter() - start
+                ticks = Path(f"/proc/{run.pid}/stat").read_text().rpartition(")")[2].split()[11:15]
+            own, compilers = (
+                (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+                for user, system in (ticks[:2], ticks[2:])
+            )
+            busy = (own + compilers) / seconds / len(os.sched_getaffinity(0))
+            growth = (os.path.getsize(f"{folder}/out") - os.path.getsize(path)) / 1e6
+            print(f"| {seconds:.0f} s | {busy:.0%} busy | ptxas {compilers:.0f} s |", end="")
+            print(f" our own work {own:.1f} s | grows by {growth:.1f} MB |")
+
     def smoke(self, path: str) -> None:
         os.environ["CUDA_CACHE_DISABLE"] = "1"
         alone = measure(
@@ -168,6 +188,7 @@ def main() -> int:
         "environment",
         "image",
         "slim",
+        "precompile",
         "smoke",
         "trace",
         "doctor",

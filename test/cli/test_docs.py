@@ -7,7 +7,8 @@ import unittest
 
 import header
 from containers import FEATURES, image_of
-from harness import IMAGES, ROOT, ToolTest, cubin, fatbin, ptx
+from harness import IMAGES, ROOT, cubin, fatbin, ptx
+from precompiling import PrecompileTest
 
 try:
     import jsonschema
@@ -29,12 +30,12 @@ def closed(schema):
     return result
 
 
-class Manual(ToolTest):
+class Manual(PrecompileTest):
     def commands(self):
         return re.findall(r"^  (\w+)  +[A-Z]", self.tool("--help").stdout, re.M)
 
     def test_every_command_has_help_and_is_in_a_man_page(self):
-        self.assertEqual(len(self.commands()), 12)
+        self.assertEqual(len(self.commands()), 13)
         for command in ["", *self.commands()]:
             page = "fatinspect-smoke.1" if command == "smoke" else "fatinspect.1"
             text = (ROOT / "tools" / page).read_text().replace("\\-", "-")
@@ -90,6 +91,7 @@ class Manual(ToolTest):
             self.library("i.tar", fatbin(cubin(80)))
         odd = ("*extern_90.cubin", "*unknown-kind*", "lto_80*", "cluster_2*", "*80@first-spoilt.*")
         mixed = ("d", "i.tar", *(path for pattern in odd for path in IMAGES.glob(pattern)))
+        ptxas = self.toolkit("12.9")
         launch = ("--launch=probe", "--grid=1", "--block=1", "--arg=buffer:4")
         for shape, args, status in [
             ("files", [*mixed], 3),
@@ -111,6 +113,12 @@ class Manual(ToolTest):
             ("doctor", ["doctor", "d"], 1),
             *([("doctor", ["doctor", "i.tar"], 1)] if "images" in FEATURES else []),
             ("slim", ["slim", "d", "--gpu", "A100", "--compress", "--dry-run"], 3),
+            (
+                "precompile",
+                ["precompile", "d", "--gpu=A100@550", "-o", "more", "--ptxas", ptxas],
+                3,
+            ),
+            ("files", ["list", "more"], 3),
             ("trace", ["trace", "--show", ROOT / "test/fuzz/seeds/trace.version-1"], 1),
         ]:
             with self.subTest(args[0]):

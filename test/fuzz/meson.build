@@ -1,6 +1,6 @@
 fuzz_targets = ['api', 'arch_list', 'baseline', 'conda_record', 'config', 'cubin', 'doctor_text',
                 'fatbin', 'fleet', 'front', 'interface', 'layers', 'manifest', 'module_ids', 'name',
-                'pe', 'ptx', 'slim', 'sources', 'squashfs', 'symbols', 'trace', 'zip']
+                'pe', 'ptx', 'ptxas_text', 'slim', 'sources', 'squashfs', 'symbols', 'trace', 'zip']
 
 foreach name : fuzz_targets
   test('replay-' + name,

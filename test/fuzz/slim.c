@@ -1,7 +1,9 @@
-/* The writer: any file is slimmed, and what comes out is opened and slimmed again. */
+/* The writer: any file is precompiled or not, then slimmed, and what comes out is slimmed again. */
 #include "target.h"
 
+#include "gpu_code.h"
 #include "rewrite/digests.h"
+#include "rewrite/leftovers.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -48,6 +50,29 @@ static bool slim(const char *path, const fatinspect_device *device, uint64_t fla
     return has_changed;
 }
 
+static void precompile(const char *path, const fatinspect_device *device)
+{
+    size_t kept = kept_count();
+    struct blob cubin = cubin_of(fatinspect_device_arch(device), "probe", 124, false);
+    fatinspect_precompiling request = {
+        .size = sizeof request,
+        .flags = FATINSPECT_PRECOMPILE_IN_PLACE | FATINSPECT_PRECOMPILE_RETARGET,
+        .path = path,
+        .devices = &device,
+        .device_count = 1,
+        .options = &small_limits,
+        .ptxas = "/bin/true",
+        .run = stand_in_ptxas,
+        .run_data = &cubin,
+    };
+    fatinspect_slimmed *result = fatinspect_precompile(&request, NULL);
+    struct stat status;
+    REQUIRE(stat(path, &status) == 0);
+    REQUIRE(!result || fatinspect_slimmed_new_size(result) == (uint64_t)status.st_size);
+    fatinspect_slimmed_free(result);
+    release_kept(kept);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     update_records(data, size);
@@ -61,9 +86,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     fatinspect_device *device = fatinspect_device_new(size % 2 ? "sm_80" : "sm_90", NULL);
     uint64_t flags = FATINSPECT_SLIM_IN_PLACE | (size % 3 ? 0 : FATINSPECT_SLIM_COMPRESS);
     REQUIRE(device);
+    REQUIRE(setenv("TMPDIR", folder, true) == 0);
+    if (size % 5)
+        precompile(path, device);
     if (slim(path, device, flags))
         REQUIRE(!slim(path, device, flags));
     fatinspect_device_free(device);
-    REQUIRE(unlink(path) == 0 && rmdir(folder) == 0);
+    REQUIRE(unsetenv("TMPDIR") == 0);
+    fatinspect_remove_all(folder);
     return 0;
 }

@@ -25,7 +25,7 @@ print(error or f"ran {archs[0]} {archs[1]}")
 """
 RELABELLING = """#!/bin/sh
 [ "$1" = --version ] && {program} --version | sed 's/, V13.[0-9]*/, V13.9/' && exit
-[ -f in.ptx ] && sed -i 's/^.version 9.9/.version 9.0/' in.ptx
+[ -f in.ptx ] && sed -i 's/^.version 9.[0-9]/.version 9.0/' in.ptx
 exec {program} "$@"
 """
 VARIANTS = {"slimmed": [], "stripped": [], "compressed": ["--compress"]}
@@ -86,7 +86,7 @@ class RewrittenPrograms(ToolTest):
         return self.folder / "tools/ptxas"
 
     def precompile(self):
-        """Returns the new files. Those of CUDA 13.2 need ptxas and nvlink of that or later."""
+        """Returns the new files. The links of CUDA 13.2 need an nvlink of that or later."""
         shutil.copytree(self.folder / "old", self.folder / "new")
         command = [TOOL, "precompile", "new", "--gpu", "H100@580", "--in-place", "--json"]
         paths = []
@@ -94,7 +94,7 @@ class RewrittenPrograms(ToolTest):
             done = subprocess.run([*command, *options], cwd=self.folder, capture_output=True)
             parts = json.loads(done.stdout)["input"]["parts"]
             paths += [self.folder / p["path"] for p in parts if p["outcome"] == "precompiled"]
-        self.assertEqual([p for p in parts if p["outcome"] in ("failed", "unsafe")], [])
+        self.assertEqual([p["note"] for p in parts if p["outcome"] in ("failed", "unsafe")], [])
         return self.those_that_can_start(paths)
 
     def each_precompiled(self, name, result_of, has_run):

@@ -69,7 +69,9 @@ class Linking:
         source += f"pointer_in_data: .quad {f'fatbin{in_data}' if pins else 'other'}\n"
         source += f"records: .quad {','.join(f'record{n}' for n in range(count))}, 0\n"
         source += ".text\n.type pointer_in_code, %function\npointer_in_code:\n"
-        source += self.take_address[self.machine].format(f"fatbin{in_code}" if pins else "other") + "\n"
+        source += (
+            self.take_address[self.machine].format(f"fatbin{in_code}" if pins else "other") + "\n"
+        )
         self.write("code.s", source)
         shown = [*fatbins, fatbins[in_data], fatbins[in_code]]
         before = [line_for(entries) for entries in shown]

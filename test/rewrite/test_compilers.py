@@ -105,7 +105,9 @@ class Working(PrecompileTest):
         self.assertEqual(self.precompile("k.so", status=3)["input"]["outcome"], "unsafe")
         self.write("other.txt", "of value")
         self.library("k.so", fatbin(source(80)))
-        self.tool("precompile", "k.so", "--gpu=H100", "-o", "other.txt", "--ptxas", self.ptxas, status=2)
+        self.tool(
+            "precompile", "k.so", "--gpu=H100", "-o", "other.txt", "--ptxas", self.ptxas, status=2
+        )
         self.assertEqual(self.calls(), [])
 
     def start_and_wait_for(self, count, jobs):
@@ -113,7 +115,11 @@ class Working(PrecompileTest):
         self.write("hold", "")
         command = [TOOL, "precompile", "k.so", "--gpu=H100", "--in-place", f"--jobs={jobs}"]
         process = subprocess.Popen(
-            [*command, "--ptxas", self.ptxas], cwd=self.folder, env=self.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+            [*command, "--ptxas", self.ptxas],
+            cwd=self.folder,
+            env=self.env,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
         )
         self.addCleanup(process.communicate)
         self.addCleanup(process.kill)

@@ -223,7 +223,16 @@ class Retargeting(PrecompileTest):
 
     def test_what_ptxas_refuses_stays_as_it_was(self):
         self.library("k.so", fatbin(source("90a")), fatbin(source("90a", "wgmma")))
-        done = self.json("precompile", "k.so", "--gpu", "RTX 5090", "--retarget", "--in-place", "--ptxas", self.ptxas)
+        done = self.json(
+            "precompile",
+            "k.so",
+            "--gpu",
+            "RTX 5090",
+            "--retarget",
+            "--in-place",
+            "--ptxas",
+            self.ptxas,
+        )
         self.assertEqual((done["input"]["retargeted"], done["input"]["refused"]), (1, 1))
         self.assertEqual(self.targets("k.so"), ["compute_90a sm_120", "compute_90a"])
 
@@ -251,7 +260,9 @@ class Advice(PrecompileTest):
         ):
             with self.subTest(command):
                 self.library("d/it's.so", fatbin(source(80, version=(8, 8))))
-                shown = self.tool(*command, "d" if command else "d/it's.so", "--gpu", gpu, status=status)
+                shown = self.tool(
+                    *command, "d" if command else "d/it's.so", "--gpu", gpu, status=status
+                )
                 words = shlex.split(re.search(r"`fatinspect (precompile .*?)`", shown.stdout)[1])
                 self.tool(*words, "--ptxas", self.ptxas)
                 self.assertEqual(self.answer("d/it's.so", gpu)["verdict"], "native")

@@ -17,7 +17,11 @@ class Growing(Linking, PrecompileTest):
         """What each fatbin holds, as the running program sees it."""
         lines = self.output()
         self.assertEqual(lines.pop(), "after 42")
-        return [" ".join(word.partition(":")[0] for word in line.split()[1:]) for line in lines if " " in line]
+        return [
+            " ".join(word.partition(":")[0] for word in line.split()[1:])
+            for line in lines
+            if " " in line
+        ]
 
     def build_and_change(self, kind, page_size, flags):
         """Returns the file's name, and what the program must print from now on."""
@@ -29,7 +33,9 @@ class Growing(Linking, PrecompileTest):
         self.assertEqual(result["outcome"], "precompiled", result["note"])
         self.assertEqual(self.archs(), ["80 80 90"] * (len(before) - 3) + ["80 80"] * 2)
         after = self.output()
-        self.assertEqual([line[: len(old)] for line, old in zip(after, before, strict=True)], before)
+        self.assertEqual(
+            [line[: len(old)] for line, old in zip(after, before, strict=True)], before
+        )
         return name, after
 
     def strip(self, name):
@@ -134,7 +140,7 @@ class Packages(PrecompileTest):
         self.assertEqual(self.targets("out/k.whl"), ["compute_80 sm_90"])
 
     def test_the_mark_of_a_slimming_follows_its_fatbins(self):
-        """The linked fatbin moves behind its inputs, and must still be known to have lost images."""
+        """The linked fatbin moves behind its input, and has lost images."""
         linked = fatbin(*map(cubin, (50, 60, 70, 75, 80)))
         room_for_headers = "-Wl,-soname," + "x" * 400
         self.linked_library("k.so", linked, fatbin(source(80)), flags=[room_for_headers])

@@ -81,6 +81,19 @@ class RealCompilers(PrecompileTest):
         self.assertEqual(self.answer("k.so", "H100", "--disable-jit")["verdict"], "native")
         self.assertEqual(self.read("k.so"), self.read("first.so"))
 
+    def test_an_input_that_may_belong_to_either_of_two_links(self):
+        """Nothing of dead.cu is in a linked image, and it needs a variable of the second link."""
+        self.write("a.cu", "__global__ void a(int *x) { *x = 1; }")
+        self.write("dead.cu", "extern __device__ int v; __device__ int dead() { return v; }")
+        self.write("b.cu", "__device__ int v; __global__ void b(int *x) { *x = v; }")
+        flags = ("-Xcompiler=-fPIC", "-rdc=true")
+        self.nvcc("sm_80,compute_80", *flags, "-c", "a.cu", "dead.cu", "b.cu")
+        self.nvcc("sm_80", *flags, "-dlink", "a.o", "-o", "first.o")
+        self.nvcc("sm_80", *flags, "-dlink", "dead.o", "b.o", "-o", "second.o")
+        self.run_program("c++", "-shared", "a.o", "dead.o", "b.o", "first.o", "second.o", "-ok.so")
+        self.assertRegex(self.tool("list", "k.so").stdout, r"from dead.cu\n")
+        self.assertEqual(self.precompile("k.so")["works"], "yes")
+
     def test_the_recorded_programs_need_no_jit_and_keep_their_faults(self):
         for name in ("programs", "relink"):
             self.run_program("mkdir", name)

@@ -6,11 +6,11 @@ endif
 allocators = ['malloc', 'calloc', 'realloc', 'reallocarray']
 wrapped = {
   'faults': allocators + ['tsearch', 'pthread_create', 'ZSTD_createDCtx'],
-  'slim_faults': allocators + ['write', 'fsync', 'mkdir', 'linkat'],
+  'rewrite_faults': allocators + ['write', 'fsync', 'mkdir', 'linkat'],
 }
 
 foreach name : ['bombs', 'changing', 'corrupted', 'faults', 'names', 'read_only', 'round_trip',
-                'slim_faults', 'threads']
+                'rewrite_faults', 'threads']
   wrap_args = []
   foreach function : wrapped.get(name, [])
     wrap_args += '-Wl,--wrap=' + function

@@ -2,7 +2,9 @@
 
 #include "elf_writer.h"
 
+#include <limits.h>
 #include <lz4.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zstd.h>
@@ -207,4 +209,19 @@ struct blob fatbins(const char *description)
         add_blob(&all, fatbin_of((void *)entries.data, entries.size / sizeof(struct entry)));
     }
     return blob_of(all.data, all.size);
+}
+
+int stand_in_ptxas(const char *const *command, const char *folder, char *output, size_t size,
+                   void *cubin)
+{
+    const struct blob *made = cubin;
+    char path[PATH_MAX];
+    if (strcmp(command[1], "--version") == 0)
+        return snprintf(output, size, "ptxas\nCuda compilation tools, release 12.4, V12.4.1") < 0;
+    while (strcmp(*command++, "-o") != 0)
+        continue;
+    snprintf(path, sizeof path, "%s/%s", folder, *command);
+    FILE *file = fopen(path, "wb");
+    bool is_written = file && fwrite(made->data, 1, made->size, file) == made->size;
+    return !file || fclose(file) != 0 || !is_written;
 }

@@ -54,3 +54,7 @@ struct blob fatbin_of(const struct entry *entries, size_t count);
  *   :managed   PTX with a managed variable
  */
 struct blob fatbins(const char *description);
+
+/* A fatinspect_run_fn that stands in for ptxas 12.4. Its cubin is `*(struct blob *)cubin`. */
+int stand_in_ptxas(const char *const *command, const char *folder, char *output, size_t size,
+                   void *cubin);

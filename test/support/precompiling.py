@@ -21,7 +21,9 @@ def source(target, word="", version=(8, 0), options=None):
     payload = payload[: len(payload) // 8 * 8]
     if options is not None:
         struct.pack_into("<I", header, 0x14, 64)
-        header += struct.pack("<II", 72, len(options)) + options.encode() + bytes(8 - len(options) % 8)
+        header += (
+            struct.pack("<II", 72, len(options)) + options.encode() + bytes(8 - len(options) % 8)
+        )
     struct.pack_into("<IQ", header, 4, len(header), len(payload))
     struct.pack_into("<Q", header, 0x28, 0x11 | {"": 0, "a": 1 << 20, "f": 1 << 21}[suffix])
     return bytes(header) + payload

@@ -42,9 +42,9 @@ static void list_commands(void)
 {
     puts("\nCommands, each with its own --help:");
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        printf("  %-11s%s\n", commands[i]->name, commands[i]->summary);
+        printf("  %-12s%s\n", commands[i]->name, commands[i]->summary);
     for (size_t i = 0; i < COUNT_OF(programs); i++)
-        printf("  %-11s%s\n", programs[i].name, programs[i].summary);
+        printf("  %-12s%s\n", programs[i].name, programs[i].summary);
 }
 
 int main(int argc, char **argv)

@@ -207,6 +207,7 @@ void print_precompiled(struct page *page, const fatinspect_slimming *request,
                        const fatinspect_slimmed *result)
 {
     const fatinspect_outcome *outcome;
+    bool any_fails = false;
     print_files(page, result);
     if (AMOUNT(result, CUBINS))
         print_cubins(page, request, result);
@@ -224,7 +225,10 @@ void print_precompiled(struct page *page, const fatinspect_slimming *request,
         print_mood(page, works_words(fatinspect_outcome_works(outcome)).mood,
                    outcome_text(outcome, true).s, 0);
         print(page, "\n");
+        any_fails |= fatinspect_outcome_works(outcome) < FATINSPECT_WORKS_NOT_NEEDED;
     }
+    if (any_fails && AMOUNT(result, CUBINS) && !(request->flags & FATINSPECT_SLIM_DRY_RUN))
+        print(page, "`fatinspect check` on the result tells what is still missing.\n");
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): parts lie at most three deep */
@@ -262,7 +266,7 @@ static void add_compiling(struct json *json, struct gpus gpus, const fatinspect_
     for (size_t i = 0; i < gpus.count; i++)
         outcomes[i] = fatinspect_slimmed_works(result, i);
     gpus.count = *outcomes ? gpus.count : 0;
-    json_outcomes(json, &gpus, true, outcomes);
+    json_whole_outcomes(json, &gpus, true, outcomes);
     free(outcomes);
     json_add_number(json, "seconds", AMOUNT(result, SECONDS));
     json_open_array(json, "compilers");

@@ -30,14 +30,20 @@ static void json_verdicts(struct json *json, const struct gpus *gpus,
     json_close(json);
 }
 
-void json_outcomes(struct json *json, const struct gpus *gpus, bool is_judged,
-                   const fatinspect_outcome *const *outcomes)
+void json_whole_outcomes(struct json *json, const struct gpus *gpus, bool is_judged,
+                         const fatinspect_outcome *const *outcomes)
 {
     fatinspect_works worst = FATINSPECT_WORKS_NOT_NEEDED;
     for (size_t gpu = 0; gpu < gpus->count; gpu++)
         worst = fatinspect_works_worse(worst, fatinspect_outcome_works(outcomes[gpu]));
     json_add_string(json, "works", is_judged && gpus->count ? fatinspect_works_name(worst) : NULL);
     json_verdicts(json, gpus, outcomes, SIZE_MAX);
+}
+
+void json_outcomes(struct json *json, const struct gpus *gpus, bool is_judged,
+                   const fatinspect_outcome *const *outcomes)
+{
+    json_whole_outcomes(json, gpus, is_judged, outcomes);
     json_open_array(json, "packages");
     const fatinspect_outcome *package;
     for (size_t i = 0; gpus->count && (package = fatinspect_outcome_part(*outcomes, i)); i++) {

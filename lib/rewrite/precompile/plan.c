@@ -117,7 +117,7 @@ static bool add_ingredient(struct planning *planning, const fatinspect_fatbin *f
 
 /*
  * Lists what the driver would compile or link. That is nothing if it has a cubin to load. An input
- * that may belong to either of two links goes into both; the verdict has shown that both then link.
+ * that may belong to either of two links is listed for both.
  */
 static bool gather(struct planning *planning, const fatinspect_answer *module, bool is_named,
                    fatinspect_error **error)
@@ -131,8 +131,10 @@ static bool gather(struct planning *planning, const fatinspect_answer *module, b
         size_t count = planning->ingredients.count;
         if (!add_ingredient(planning, (*input)->fatbin, module->device, is_named, error))
             return false;
-        if (planning->ingredients.count > count)
-            planning->ingredients.items[count].is_device_runtime = (*input)->is_device_runtime;
+        if (planning->ingredients.count == count)
+            continue;
+        planning->ingredients.items[count].is_device_runtime = (*input)->is_device_runtime;
+        planning->ingredients.items[count].is_open = !link_is_known(*input);
     }
     return true;
 }

@@ -9,6 +9,7 @@
 struct ingredient {
     const fatinspect_image *image;
     bool is_retargeted, is_device_runtime;
+    bool is_open;    /* it may belong to another link instead */
     bool is_refused; /* it was retargeted, and ptxas or nvlink did not accept that */
     struct task *task;
 };

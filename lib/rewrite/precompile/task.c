@@ -69,7 +69,7 @@ static bool make_command(const struct task *task, struct command *command, fatin
         if (entry->host_flags & FLAG_DEBUG)
             add_word(command, "-g");
         FOR_EACH_INGREDIENT (input, task->unit)
-            if (!input->task->is_refused)
+            if (!input->task->is_refused && !(input->is_open && task->omits_open_inputs))
                 add_word(command, fatinspect_path("../%s.cubin", input->task->key).s);
     }
     add_word(command, "-o");
@@ -135,16 +135,6 @@ static bool write_file(const char *path, struct bytes bytes, fatinspect_error **
     return was_written(path, failure, error);
 }
 
-/* The line of a compiler's output that tells most. It is cut off in place. */
-static const char *first_error(char *output)
-{
-    char *found = strstr(output, "error");
-    char *line = found ? memrchr(output, '\n', (size_t)(found - output)) : NULL;
-    line = line ? line + 1 : output;
-    line[strcspn(line, "\r\n")] = '\0';
-    return line;
-}
-
 static bool run_compiler(const struct tasks *tasks, struct task *task, const char *folder,
                          fatinspect_error **error)
 {
@@ -158,19 +148,20 @@ static bool run_compiler(const struct tasks *tasks, struct task *task, const cha
         ok ? compilers->run(command.words.items, folder, output, sizeof output, compilers->run_data)
            : 0;
     release_command(&command);
+    task->is_refused = false;
     if (!status)
         return ok;
     /* A full disk or a lack of memory is "fatal", and says nothing about the code. */
     bool may_refuse =
         task->ingredient ? task->ingredient->is_retargeted : is_retargeted(task->unit);
     task->is_refused = may_refuse && status > 0 && strstr(output, "error");
+    output[strcspn(output, "\r\n")] = '\0'; /* with no warnings, the first line has the cause */
     return task->is_refused ||
            FAIL(error, FATINSPECT_NOT_COMPILED, "%s %s %s on fatbin %zu for sm_%u%s%.300s",
                 task->ingredient ? "ptxas" : "nvlink", program_of(task)->version.s,
                 status < 0 ? "did not finish" : "failed", fatinspect_fatbin_index(fatbin),
                 task->unit->demand.arch, *output || status < 0 ? ": " : "",
-                *output || status > 0 ? first_error(output)
-                                      : "if memory ran out, a lower --jobs needs less");
+                *output || status > 0 ? output : "if memory ran out, a lower --jobs needs less");
 }
 
 static bool make_cubin(const struct tasks *tasks, struct task *task, const char *folder,
@@ -184,7 +175,14 @@ static bool make_cubin(const struct tasks *tasks, struct task *task, const char 
         return false;
     fatinspect_decoder_release(decoder); /* the compiler needs the memory more */
     *decoder = (struct decoder){0};
-    return is_copy(task) || run_compiler(tasks, task, folder, error);
+    /* An input of another link can need symbols that this one lacks. */
+    bool any_open = false;
+    FOR_EACH_INGREDIENT (input, task->unit)
+        any_open |= input->is_open && !task->ingredient;
+    if (is_copy(task) || (any_open && run_compiler(tasks, task, folder, NULL) && !task->is_refused))
+        return true;
+    task->omits_open_inputs = any_open;
+    return run_compiler(tasks, task, folder, error);
 }
 
 /* ---- The cubin ---- */

@@ -13,6 +13,7 @@ struct task {
     bool is_shared;                      /* several files need it */
     bool is_started, is_done;            /* under the lock */
     bool is_refused;
+    bool omits_open_inputs;
     fatinspect_error *failure;
     struct addition result; /* unless it is input for a link */
     uint8_t *compat;        /* what `result` points to */

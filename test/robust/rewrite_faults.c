@@ -1,6 +1,6 @@
 /*
- * Each step of slimming fails in turn. Every file must then be old or new, with a record to match.
- * The linker's --wrap sends the library's calls here.
+ * Each step of slimming and of precompiling fails in turn. Every file must then be old or new, with
+ * a record to match. The linker's --wrap sends the library's calls here.
  */
 #include "suite.h"
 
@@ -22,6 +22,8 @@ enum fault {
 /* How many more calls until one fails; none does while this is 0 or less. */
 static atomic_long calls_left[FAULT_COUNT];
 static struct blob to_spoil; /* bytes that are changed as they are written */
+
+static struct blob new_cubin; /* if it is set, files are precompiled and not slimmed */
 
 static bool fails_now(enum fault fault)
 {
@@ -75,8 +77,9 @@ static bool go_on(const char *task, uint64_t done, uint64_t total, void *data)
 
 static struct blob object(void)
 {
-    return host_elf((struct host){fatbins("sm_70 sm_75 sm_80 sm_90:k=the_kept_kernel"),
-                                  .code = text_blob("the host's code."), .is_object = true});
+    return host_elf((struct host){
+        fatbins(new_cubin.size ? "compute_80:v8.0" : "sm_70 sm_75 sm_80 sm_90:k=the_kept_kernel"),
+        .code = text_blob("the host's code."), .is_object = true});
 }
 
 static const char *const names[] = {"k.o", "k.dist-info/RECORD", "k.whl"};
@@ -94,9 +97,9 @@ static const char *new_input(void)
     return folder;
 }
 
-/* Returns whether all went well. `output` is NULL for slimming in place. */
-static bool slim(const char *folder, const char *output, const fatinspect_device *device,
-                 const char *expected_error)
+/* Returns whether all went well. `output` is NULL for working in place. */
+static bool rewrite(const char *folder, const char *output, const fatinspect_device *device,
+                    const char *expected_error)
 {
     fatinspect_error *error = NULL;
     fatinspect_slimming request = {
@@ -108,7 +111,11 @@ static bool slim(const char *folder, const char *output, const fatinspect_device
         .device_count = 1,
         .options = OPTIONS(.jobs = 1, .progress = go_on),
     };
-    fatinspect_slimmed *result = fatinspect_slim(&request, &error);
+    fatinspect_precompiling other = {
+        sizeof other,    request.flags, folder,         output,    &device, 1,
+        request.options, "/bin/true",   stand_in_ptxas, &new_cubin};
+    fatinspect_slimmed *result =
+        new_cubin.size ? fatinspect_precompile(&other, &error) : fatinspect_slim(&request, &error);
     bool is_well = result && !fatinspect_slimmed_error(result);
     if (expected_error)
         assert_error(fatinspect_slimmed_error(result), FATINSPECT_DAMAGED, expected_error);
@@ -135,18 +142,20 @@ static size_t count_names(const char *folder)
 
 START_TEST(each_file_is_old_or_new)
 {
-    enum fault fault = (enum fault)(_i / 2);
+    enum fault fault = (enum fault)(_i / 4);
+    new_cubin = _i % 4 < 2 ? (struct blob){0} : cubin_of(90, "probe", 124, false);
+    ck_assert_int_eq(setenv("TMPDIR", temporary_folder(), true), 0);
     const fatinspect_device *device = gpu("H100", NULL);
     const char *old = new_input();
-    const char *slimmed = new_input();
-    ck_assert(slim(slimmed, NULL, device, NULL));
+    const char *done = new_input();
+    ck_assert(rewrite(done, NULL, device, NULL));
     long failures = 0;
     for (long turn = 1;; turn++) {
         const char *input = new_input();
         const char *parent = _i % 2 ? temporary_folder() : NULL;
         const char *output = parent ? kept_text("%s/out", parent) : NULL;
         calls_left[fault] = turn;
-        bool is_well = slim(input, output, device, NULL);
+        bool is_well = rewrite(input, output, device, NULL);
         if (atomic_exchange(&calls_left[fault], 0) > 0)
             break;
         failures += !is_well;
@@ -157,12 +166,15 @@ START_TEST(each_file_is_old_or_new)
         const char *result = output ? output : input;
         ck_assert_uint_eq(count_names(result), count_names(old));
         for (size_t i = 0; i < LENGTH(names); i++)
-            ck_assert_msg(has_same_file(result, slimmed, names[i]) ||
+            ck_assert_msg(has_same_file(result, done, names[i]) ||
                               (!is_well && has_same_file(result, old, names[i])),
                           "failure %ld left %s wrong", turn, names[i]);
         ck_assert(has_same_file(result, old, names[0]) == has_same_file(result, old, names[1]));
     }
     ck_assert_int_gt(failures, 1);
+    ck_assert(!has_same_file(done, old, names[0]));
+    new_cubin.size = 0;
+    unsetenv("TMPDIR");
 }
 END_TEST
 
@@ -179,7 +191,7 @@ START_TEST(the_proof_finds_a_wrong_byte)
     const char *folder = new_input();
     const char *old = new_input();
     to_spoil = text_blob(spoilings[_i].bytes);
-    slim(kept_text("%s/%s", folder, names[0]), NULL, gpu("H100", NULL), spoilings[_i].error);
+    rewrite(kept_text("%s/%s", folder, names[0]), NULL, gpu("H100", NULL), spoilings[_i].error);
     to_spoil.size = 0;
     ck_assert(has_same_file(folder, old, names[0]) && has_same_file(folder, old, names[1]));
 }
@@ -187,6 +199,6 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, each_file_is_old_or_new, 0, 2 * FAULT_COUNT);
+    tcase_add_loop_test(tests, each_file_is_old_or_new, 0, 4 * FAULT_COUNT);
     ADD_ROWS(tests, the_proof_finds_a_wrong_byte, spoilings);
 }
