@@ -3,11 +3,10 @@
  * if not, why, and what would help.
  *
  *     fatinspect_error *error = NULL;
- *     fatinspect_file *file = fatinspect_file_open("libfoo.so", NULL, &error);
- *     fatinspect_device *gpu = fatinspect_device_new("RTX 3090", &error);
- *     fatinspect_answer *answer = fatinspect_file_answer(file, gpu, 0, &error);
- *     puts(answer ? fatinspect_verdict_name(fatinspect_answer_verdict(answer))
- *                 : fatinspect_error_message(error));
+ *     char why[FATINSPECT_TEXT_SIZE];
+ *     fatinspect_answer *answer = fatinspect_ask("libfoo.so", 0, &error);
+ *     puts(answer ? fatinspect_answer_why(answer, why, sizeof why) :
+ * fatinspect_error_message(error));
  *
  * Include this header only. It includes one for each topic, and these rules hold for all of them.
  *
@@ -23,7 +22,8 @@
  *
  * Threads. Any number of threads may use one handle through functions that take it as const. The
  * library starts threads only if fatinspect_options.jobs asks for them, ends them before it
- * returns, and calls your callbacks on your own thread. The exception is a fatinspect_read_fn.
+ * returns, and calls your callbacks on your own thread. The exceptions are fatinspect_read_fn
+ * and fatinspect_run_fn.
  *
  * Strings. Paths, names and messages can hold any bytes from the inspected file but NUL. Escape
  * them before you show them.
@@ -42,6 +42,7 @@
 #define FATINSPECT_H
 
 #include "fatinspect/answer.h"
+#include "fatinspect/ask.h"
 #include "fatinspect/base.h"
 #include "fatinspect/change.h"
 #include "fatinspect/check.h"

@@ -102,6 +102,7 @@ lib_sources = files(
   'tree/folder.c',
   'tree/inclusion.c',
   'package/archive_tree.c',
+  'core/kernel/best_image.c',
   'core/kernel/bundle.c',
   'tree/expected.c',
   'tree/pattern.c',
@@ -173,7 +174,10 @@ lib_sources = files(
   'report/trace.c',
   'gate/unused.c',
   'report/used.c',
+  'core/cuda/ask.c',
   'core/cuda/driver.c',
+  'core/cuda/local.c',
+  'core/cuda/nvml.c',
   'core/cuda/launch.c',
   'core/cuda/module.c',
   'core/cuda/session.c',
@@ -387,7 +391,8 @@ endforeach
 
 version_script = files('fatinspect.map')
 lib_compile = {
-  'c_args': lib_args,
+  # With a section for each function, a static link can drop those that are not used.
+  'c_args': lib_args + ['-ffunction-sections', '-fdata-sections'],
   'include_directories': [public_include, lib_include],
   'gnu_symbol_visibility': 'hidden',
 }
@@ -413,3 +418,16 @@ meson.override_dependency('fatinspect', fatinspect_dep)
 
 import('pkgconfig').generate(libfatinspect,
   description: 'Reads the GPU code in CUDA binaries, and says which GPUs it runs on')
+
+libdir = get_option('prefix') / get_option('libdir')
+foreach name : ['fatinspect-config.cmake', 'fatinspect-config-version.cmake']
+  configure_file(input: name + '.in', output: name, install_dir: libdir / 'cmake/fatinspect',
+    install_tag: 'devel',
+    configuration: {
+      'version': meson.project_version(),
+      'major': meson.project_version().split('.')[0],
+      'libdir': libdir,
+      'includedir': get_option('prefix') / get_option('includedir'),
+      'libraries': 'elf zstd lz4 nettle z' + (have_demangler ? ' iberty' : ''),
+    })
+endforeach

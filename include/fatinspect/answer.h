@@ -88,13 +88,6 @@ FATINSPECT_API const char *fatinspect_verdict_name(fatinspect_verdict verdict);
 FATINSPECT_API const char *fatinspect_reason_name(fatinspect_reason reason);
 
 /**
- * The short way: whether the binary at `path` runs on local GPU `number`, natively or by JIT. False
- * on failure too. If `verdict` is not NULL it receives the verdict, which is then unknown.
- */
-FATINSPECT_API bool fatinspect_can_run(const char *path, int number, fatinspect_verdict *verdict,
-                                       fatinspect_error **error);
-
-/**
  * Judges a file by its fatbins that hold kernels, and decides the intent of its gaps. For that it
  * may read the other files of its bundle. Every answer keeps a copy of the device.
  */

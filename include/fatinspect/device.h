@@ -23,13 +23,29 @@ enum {
  */
 FATINSPECT_API fatinspect_device *fatinspect_device_new(const char *gpu, fatinspect_error **error);
 /**
+ * Describes a GPU by its compute capability, such as 9 and 0. `driver` is the CUDA version that
+ * cuDriverGetVersion() gives, such as 12040, or 0 for the newest that drives this GPU. Since 1.2.
+ */
+FATINSPECT_API fatinspect_device *fatinspect_device_from_numbers(int major, int minor, int driver,
+                                                                 fatinspect_error **error);
+/**
  * Describes local GPU `number`, as CUDA counts them, with its driver and the JIT switches in the
- * environment. The first call loads libcuda.so.1 and calls cuInit(); no context is made or changed.
- * Fails with FATINSPECT_NO_DRIVER or FATINSPECT_NO_DEVICE, and a message that says what to do.
+ * environment. Fails with FATINSPECT_NO_DRIVER or FATINSPECT_NO_DEVICE, and a message that says
+ * what to do.
+ *
+ * It asks NVML, so that a child which you fork later can still use CUDA. It asks the driver itself
+ * if CUDA has been started already, or if NVML cannot settle the answer, as with mixed GPUs, a
+ * Jetson or a cuda-compat driver. That calls cuInit(), but makes no context. docs/c-api.md lists
+ * the cases.
  */
 FATINSPECT_API fatinspect_device *fatinspect_device_local(int number, fatinspect_error **error);
 /** How many local GPUs there are. Returns 0 only on failure, as above. */
 FATINSPECT_API int fatinspect_device_local_count(fatinspect_error **error);
+/**
+ * Starts CUDA in this process with cuInit(), so that the driver itself describes the local GPUs
+ * from then on. That also shows a driver that does not start. Fails as above. Since 1.2.
+ */
+FATINSPECT_API bool fatinspect_start_cuda(fatinspect_error **error);
 /** A copy of a device, such as a borrowed one, that is yours. Since 1.1. */
 FATINSPECT_API fatinspect_device *fatinspect_device_copy(const fatinspect_device *device,
                                                          fatinspect_error **error);

@@ -73,7 +73,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         add_file(parts, store, i, inputs[i]);
     struct image_plan plan;
     fatinspect_error *error = NULL;
-    bool ok = fatinspect_choose_image(image, &parts->root, "", &plan, &error);
+    bool ok = fatinspect_plan_container_image(image, &parts->root, "", &plan, &error);
     REQUIRE(ok == !error && fatinspect_error_code(error) != FATINSPECT_NO_MEMORY);
     for (size_t i = 0; ok && i < plan.layer_count; i++)
         REQUIRE(*plan.layers[i].path == '/' && fatinspect_is_digest(plan.layers[i].diff_id));

@@ -5,7 +5,7 @@
 static int run(const struct args *args, struct page *page)
 {
     fatinspect_error *error = NULL;
-    bool any = fatinspect_device_local_count(&error) > 0;
+    bool any = fatinspect_start_cuda(&error);
     struct gpus gpus = gpus_from(args, any ? LOCAL_GPUS : NO_GPUS);
     if (args->json)
         write_devices_json(stdout, &gpus, error);

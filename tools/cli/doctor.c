@@ -60,7 +60,7 @@ static char *read_log(void)
 static bool needs_local_gpus(const struct args *args)
 {
     bool adjusted = args->driver || args->force_jit || args->disable_jit;
-    return adjusted && fatinspect_device_local_count(NULL);
+    return adjusted && fatinspect_start_cuda(NULL);
 }
 
 static fatinspect_trace *watch(const struct args *args, const fatinspect_options *options,
@@ -95,6 +95,8 @@ static int run(const struct args *args, struct page *page)
     bool needs_stdout = check_report_files(args);
     if (args->to_run && same_text(text, "-"))
         die(EXIT_USAGE, "standard input is the command's, so --error cannot read it");
+    if (args->device && *args->device)
+        fatinspect_start_cuda(NULL); /* so that a driver which does not start shows */
     struct gpus gpus = gpus_from(args, NO_GPUS);
     if (!gpus.count && needs_local_gpus(args))
         gpus = gpus_from(args, LOCAL_GPUS);

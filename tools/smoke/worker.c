@@ -312,7 +312,9 @@ static bool start(struct worker *worker, int device_number)
     /* A context with one work queue, which is all we use, is made and ended in half the time. */
     setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
     const fatinspect_device *device = worker->device =
-        fatinspect_device_local(device_number, &worker->error);
+        fatinspect_start_cuda(&worker->error)
+            ? fatinspect_device_local(device_number, &worker->error)
+            : NULL;
     if (device) {
         send_now(worker,
                  (struct message){

@@ -2,7 +2,6 @@
 
 #include "core/base/optional_library.h"
 #include "core/target/cuda_error.h"
-#include "core/verdict/answer.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -13,6 +12,7 @@ static struct {
     struct driver_api api;
     fatinspect_status status;
     char problem[1024];
+    _Atomic bool was_started;
     unsigned jit; /* the driver reads its switches once, at the start */
 } state;
 
@@ -20,6 +20,11 @@ static const char *from_environment(const char *name, const void *data)
 {
     (void)data;
     return getenv(name);
+}
+
+unsigned fatinspect_own_jit_switches(void)
+{
+    return fatinspect_jit_switches(from_environment, NULL);
 }
 
 #define NEEDED(name, ...) {#name, &state.api.name},
@@ -30,7 +35,6 @@ static struct optional_library libcuda =
 static void explain_no_device(struct text *text)
 {
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
-    state.status = FATINSPECT_NO_DEVICE;
     if (visible)
         SENTENCE(text,
                  "the driver shows no GPU, with CUDA_VISIBLE_DEVICES set to '%.200s'; unset or "
@@ -48,6 +52,7 @@ static void explain_start(CUresult result, struct text *text)
     const char *meaning = fatinspect_cuda_error_text((int)result);
     switch (result) {
     case CUDA_NO_DEVICE:
+        state.status = FATINSPECT_NO_DEVICE;
         explain_no_device(text);
         break;
     case CUDA_STUB_LIBRARY:
@@ -78,7 +83,8 @@ static void start_driver(void)
 {
     struct text text = text_in(state.problem, sizeof state.problem);
     state.status = FATINSPECT_NO_DRIVER;
-    state.jit = fatinspect_jit_switches(from_environment, NULL);
+    state.was_started = true;
+    state.jit = fatinspect_own_jit_switches();
     const char *problem = fatinspect_load_library(&libcuda);
     if (problem) {
         SENTENCE(&text,
@@ -108,10 +114,27 @@ const struct driver_api *fatinspect_driver_api(fatinspect_error **error)
                : NULL;
 }
 
-bool fatinspect_machine_lacks_gpu(void)
+bool fatinspect_start_cuda(fatinspect_error **error)
 {
-    return !fatinspect_driver_api(NULL) &&
-           (!libcuda.was_opened || state.status == FATINSPECT_NO_DEVICE);
+    return fatinspect_driver_api(error) != NULL;
+}
+
+bool fatinspect_driver_is_idle(struct idle_driver *driver)
+{
+    int count;
+    int version;
+    Dl_info where;
+    if (state.was_started || fatinspect_load_library(&libcuda) ||
+        state.api.cuDeviceGetCount(&count) != CUDA_NOT_INITIALIZED ||
+        state.api.cuDriverGetVersion(&version) != CUDA_OK)
+        return false;
+    driver->cuda = (unsigned)version;
+    return dladdr(*(void **)&state.api.cuInit, &where) && realpath(where.dli_fname, driver->path.s);
+}
+
+bool fatinspect_driver_is_absent(void)
+{
+    return !libcuda.was_opened;
 }
 
 bool fatinspect_driver_check(CUresult result, const char *what, fatinspect_error **error)
@@ -121,7 +144,7 @@ bool fatinspect_driver_check(CUresult result, const char *what, fatinspect_error
                                      what, result, meaning ? ", " : "", meaning ? meaning : "");
 }
 
-int fatinspect_device_local_count(fatinspect_error **error)
+int fatinspect_driver_count(fatinspect_error **error)
 {
     const struct driver_api *api = fatinspect_driver_api(error);
     int count = 0;
@@ -130,16 +153,26 @@ int fatinspect_device_local_count(fatinspect_error **error)
                : 0;
 }
 
+bool fatinspect_has_device(int number, int count, fatinspect_error **error)
+{
+    char words[512];
+    struct text text = text_in(words, sizeof words);
+    if (number >= 0 && number < count)
+        return true;
+    if (count)
+        SENTENCE(&text, "there is no device %d: the driver shows %s%s", number,
+                 fatinspect_count_text((uint64_t)count, "GPU").s,
+                 getenv("CUDA_VISIBLE_DEVICES") ? " under CUDA_VISIBLE_DEVICES" : "");
+    else
+        explain_no_device(&text);
+    return FAIL(error, FATINSPECT_NO_DEVICE, "%s", words);
+}
+
 bool fatinspect_driver_device(int number, CUdevice *device, fatinspect_error **error)
 {
-    int count = fatinspect_device_local_count(error);
-    if (!count)
-        return false;
-    if (number < 0 || number >= count)
-        return FAIL(error, FATINSPECT_NO_DEVICE, "there is no device %d: the driver shows %s%s",
-                    number, fatinspect_count_text((uint64_t)count, "GPU").s,
-                    getenv("CUDA_VISIBLE_DEVICES") ? " under CUDA_VISIBLE_DEVICES" : "");
-    return fatinspect_driver_check(state.api.cuDeviceGet(device, number), "find the GPU", error);
+    int count = fatinspect_driver_count(error);
+    return count && fatinspect_has_device(number, count, error) &&
+           fatinspect_driver_check(state.api.cuDeviceGet(device, number), "find the GPU", error);
 }
 
 static CUresult describe(CUdevice handle, fatinspect_device *device)
@@ -164,31 +197,9 @@ static CUresult describe(CUdevice handle, fatinspect_device *device)
     return result;
 }
 
-fatinspect_device *fatinspect_device_local(int number, fatinspect_error **error)
+bool fatinspect_driver_describe(int number, fatinspect_device *device, fatinspect_error **error)
 {
     CUdevice handle;
-    fatinspect_device found;
-    if (!fatinspect_driver_device(number, &handle, error) ||
-        !fatinspect_driver_check(describe(handle, &found), "query the GPU", error))
-        return NULL;
-    found.number = number;
-    fatinspect_device *device = allocated(malloc(sizeof *device), error);
-    if (device)
-        *device = found;
-    return device;
-}
-
-bool fatinspect_can_run(const char *path, int number, fatinspect_verdict *verdict,
-                        fatinspect_error **error)
-{
-    fatinspect_file *file = fatinspect_file_open(path, NULL, error);
-    fatinspect_device *device = file ? fatinspect_device_local(number, error) : NULL;
-    fatinspect_answer *answer = fatinspect_file_verdict(file, device, 0, error);
-    bool runs = answer && fatinspect_answer_runs(answer);
-    if (verdict)
-        *verdict = answer ? fatinspect_answer_verdict(answer) : FATINSPECT_VERDICT_UNKNOWN;
-    fatinspect_answer_free(answer);
-    fatinspect_device_free(device);
-    fatinspect_file_close(file);
-    return runs;
+    return fatinspect_driver_device(number, &handle, error) &&
+           fatinspect_driver_check(describe(handle, device), "query the GPU", error);
 }

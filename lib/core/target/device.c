@@ -113,10 +113,26 @@ fatinspect_device *fatinspect_device_of_known_gpu(size_t index, fatinspect_error
         (void)FAIL(error, FATINSPECT_INVALID_ARGUMENT, "there is no known GPU number %zu", index);
         return NULL;
     }
-    fatinspect_device *device = allocated(malloc(sizeof *device), error);
-    if (device)
-        *device = fatinspect_device_of_products(facts, NULL);
-    return device;
+    fatinspect_device device = fatinspect_device_of_products(facts, NULL);
+    return fatinspect_device_copy(&device, error);
+}
+
+fatinspect_device *fatinspect_device_from_numbers(int major, int minor, int driver,
+                                                  fatinspect_error **error)
+{
+    if (major < 2 || major > 99 || minor < 0 || minor > 9) {
+        (void)FAIL(error, FATINSPECT_INVALID_ARGUMENT, "%d.%d is no compute capability", major,
+                   minor);
+        return NULL;
+    }
+    if (driver && (driver < (int)VERSION(8, 0) || driver >= (int)VERSION(100, 0))) {
+        (void)FAIL(error, FATINSPECT_INVALID_ARGUMENT,
+                   "%d is no CUDA version of a driver, such as 12040 for CUDA 12.4", driver);
+        return NULL;
+    }
+    fatinspect_device device = fatinspect_device_of_arch((unsigned)(major * 10 + minor), NULL);
+    device.driver = fatinspect_driver_of_cuda((unsigned)driver);
+    return fatinspect_device_copy(&device, error);
 }
 
 fatinspect_device *fatinspect_device_copy(const fatinspect_device *device, fatinspect_error **error)

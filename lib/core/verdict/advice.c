@@ -137,7 +137,8 @@ static struct words path_to_precompile(const fatinspect_file *file)
     while (top && top->parent)
         top = top->parent;
     bool is_on_disk = file->source.kind == SOURCE_FILE || file->source.kind == SOURCE_CLOSED_FILE;
-    if (is_closed_library(file) || is_for_windows(file))
+    bool is_in_memory = !top && file->source.kind == SOURCE_MEMORY;
+    if (is_closed_library(file) || is_for_windows(file) || is_in_memory)
         return (struct words){""};
     if (file->layer)
         return fatinspect_quoted(fatinspect_words("/%s", file->member).s);

@@ -8,6 +8,7 @@
 struct owned_answer {
     fatinspect_answer answer;
     fatinspect_device device;
+    fatinspect_file *file; /* if the answer owns that too */
 };
 
 fatinspect_answer *fatinspect_answer_own(fatinspect_answer answer, fatinspect_error **error)
@@ -38,7 +39,17 @@ void fatinspect_answer_free(fatinspect_answer *answer)
     } else {
         fatinspect_error_free(answer->damage);
     }
+    fatinspect_file_close(((struct owned_answer *)answer)->file);
     free(answer);
+}
+
+fatinspect_answer *fatinspect_answer_with_file(fatinspect_answer *answer, fatinspect_file *file)
+{
+    if (answer)
+        ((struct owned_answer *)answer)->file = file;
+    else
+        fatinspect_file_close(file);
+    return answer;
 }
 
 bool fatinspect_answer_correct(fatinspect_answer *answer, struct question question,

@@ -91,6 +91,9 @@ bool fatinspect_driver_needed_on(const fatinspect_file *file, unsigned arch, uns
 /* A copy for the caller to own, which takes over `answer.damage`, also on failure. */
 fatinspect_answer *fatinspect_answer_own(fatinspect_answer answer, fatinspect_error **error);
 
+/* Has such an answer take over its file. If `answer` is NULL, the file is closed. */
+fatinspect_answer *fatinspect_answer_with_file(fatinspect_answer *answer, fatinspect_file *file);
+
 /* Corrects an answer by what decoding its chosen image showed, and notes any damage in it. */
 bool fatinspect_answer_correct(fatinspect_answer *answer, struct question question,
                                struct inspection inspection, fatinspect_error **error);

@@ -94,8 +94,7 @@ static int suffix_rank(char suffix)
     return suffix == 'a' ? 2 : suffix == 'f';
 }
 
-/* Whether a later entry displaces the best so far. */
-static bool beats(struct target later, struct target best, unsigned gpu)
+bool fatinspect_target_beats(struct target later, struct target best, unsigned gpu)
 {
     if (later.kind != best.kind)
         return later.kind == FATINSPECT_KIND_CUBIN;
@@ -155,7 +154,8 @@ static void consider(struct pick *pick, struct question question, const fatinspe
         pick->obstacles |= BLOCKER(CUBINS_IGNORED);
     else if (fit == FIT_UNSETTLED)
         pick->doubts |= BLOCKER(RULE_UNSETTLED);
-    else if (fit == FIT_YES && (!pick->image || beats(target, pick->image->target, device->arch)))
+    else if (fit == FIT_YES &&
+             (!pick->image || fatinspect_target_beats(target, pick->image->target, device->arch)))
         pick->image = image;
 }
 

@@ -88,6 +88,8 @@ struct question {
 };
 
 fatinspect_answer fatinspect_choose(struct question question);
+/* Whether a later entry displaces the best so far. Both suit the GPU. */
+bool fatinspect_target_beats(struct target later, struct target best, unsigned gpu);
 
 /* What decoding a chosen image showed. */
 struct inspection {

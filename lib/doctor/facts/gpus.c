@@ -85,7 +85,7 @@ static bool add_local(struct diagnosis *diagnosis)
 {
     fatinspect_error *cause = NULL;
     const char *visible = NULL;
-    int count = fatinspect_device_local_count(&cause);
+    int count = fatinspect_start_cuda(&cause) ? fatinspect_device_local_count(&cause) : 0;
     if (count && !find_visible(diagnosis, &visible))
         return false;
     for (int number = 0; number < count && !cause; number++) {

@@ -1,5 +1,5 @@
 /* The GPUs, the options and the policy that settings stand for. */
-#include "core/cuda/driver.h"
+#include "core/cuda/local.h"
 #include "gate/policy.h"
 #include "gate/settings/config.h"
 

@@ -110,8 +110,9 @@ static bool choose(struct container *container, struct image_plans *plans, fatin
     return asked || !has_skipped || note_skipped(container, skipped.s, error);
 }
 
-bool fatinspect_choose_image(struct container *container, const struct root *parts,
-                             const char *folder, struct image_plan *plan, fatinspect_error **error)
+bool fatinspect_plan_container_image(struct container *container, const struct root *parts,
+                                     const char *folder, struct image_plan *plan,
+                                     fatinspect_error **error)
 {
     struct image_plans plans = {.names = ""};
     bool ok = fatinspect_read_manifests(container, parts, folder, &plans, error) &&

@@ -88,7 +88,7 @@ bool fatinspect_container_read_image(struct container *container, const struct r
 {
     struct image_plan plan;
     container->kind = CONTAINER_IMAGE;
-    if (!fatinspect_choose_image(container, parts, folder, &plan, error))
+    if (!fatinspect_plan_container_image(container, parts, folder, &plan, error))
         return false;
     container->settings = plan.settings;
     return fatinspect_merge_layers(container, parts, &plan, error);

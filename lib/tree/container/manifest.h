@@ -34,8 +34,9 @@ bool fatinspect_read_manifests(struct container *container, const struct root *p
                                fatinspect_error **error);
 
 /* In choice.c: which of those to read, where there are several images or platforms. */
-bool fatinspect_choose_image(struct container *container, const struct root *parts,
-                             const char *folder, struct image_plan *plan, fatinspect_error **error);
+bool fatinspect_plan_container_image(struct container *container, const struct root *parts,
+                                     const char *folder, struct image_plan *plan,
+                                     fatinspect_error **error);
 
 /* Opens a file that a manifest names, whose absence is damage. Close it whatever this returns. */
 static inline bool open_part(const struct root *parts, const char *path, struct opened_file *file,
