@@ -1,4 +1,5 @@
-# test_abi, test_install, test_minimal and test_wheel* make builds of their own: .ci/run runs them.
+# test_abi, test_gated_wheel, test_install, test_minimal and test_wheel* make builds of their own:
+# .ci/run runs them.
 test('exports', python, args: [tap_runner, files('test_exports.py')], env: python_env,
   protocol: 'tap', suite: 'package', depends: libfatinspect)
 test('layers', python, args: [tap_runner, files('test_layers.py')], env: python_env,
