@@ -1,5 +1,4 @@
-/* Explains why a launch failed. `kernel` is the __global__ function, as cudaLaunchKernel takes it.
- */
+/* Explains why the launch of `kernel`, a __global__ function, failed on GPU `number`. */
 #include <fatinspect.h>
 #include <stdio.h>
 

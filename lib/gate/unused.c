@@ -85,12 +85,14 @@ static bool report_rule(fatinspect_report *report, const struct rule *rule, cons
         .remedy = "Correct or delete it. `fatinspect size --by file,source,template` lists the "
                   "names that there are."};
     const char *what = use->patterns.tree ? "this pattern of the rule" : "this rule";
-    if (rule->sources.all && without_source)
-        return fatinspect_report_add(
-            report, finding, error,
+    if (rule->sources.all && without_source) {
+        finding.remedy = "Compile each source with `-Xfatbin -ident=NAME`, which survives "
+                         "stripping; docs/wheels.md shows how. Or select the code by its kernels.";
+        return fatinspect_report_add(report, finding, error,
             "%s: %s selects nothing. The source of %s is not known, as after stripping or a "
-            "device link; select such code by its kernels.",
+            "device link.",
             rule->place, what, fatinspect_count_text(without_source, "fatbin").s);
+    }
     return fatinspect_report_add(report, finding, error, "%s: %s selects nothing.", rule->place,
                                  what);
 }

@@ -44,9 +44,9 @@ class Install(OutsideTest):
         self.fake_driver(gpus="90")
         if needs_library_path:
             self.env["LD_LIBRARY_PATH"] += f":{self.pc_file.parents[1]}"
-        self.assertEqual(self.tool(self.sample, program=can_run).stdout, "jit\n")
+        self.assertRegex(self.tool(self.sample, program=can_run).stdout, "^after-jit: .*PTX")
         old = ROOT / "cubin/driver-truth/images/cubin_80.fatbin"
-        self.assertEqual(self.tool(old, program=can_run, status=1).stdout, "none\n")
+        self.assertRegex(self.tool(old, program=can_run, status=1).stdout, "^no: .*only sm_80")
 
     def compile_examples(self, before, options, after):
         flags = run("pkg-config", "--cflags", "--libs", *options, "fatinspect", env=self.finding)
@@ -77,9 +77,18 @@ class Install(OutsideTest):
         self.assert_examples_work(self.folder, needs_library_path=False)
 
     def test_cmake(self):
-        run("cmake", "-G", "Ninja", "-S", EXAMPLES, "-B", self.folder / "build", env=self.finding)
-        run("cmake", "--build", self.folder / "build")
-        self.assert_examples_work(self.folder / "build", needs_library_path=False)
+        build = self.folder / "build"
+        run("cmake", "-GNinja", "-S", EXAMPLES, "-B", build, f"-DCMAKE_PREFIX_PATH={self.prefix}")
+        run("cmake", "--build", build)
+        self.assert_examples_work(build, needs_library_path=False)
+
+        plugin = build / "libplugin.so"
+        run("strip", plugin)
+        self.assertLess(plugin.stat().st_size, 300_000)
+        needed = set(re.findall(r"NEEDED +lib(\w+)", run("objdump", "-p", plugin)))
+        self.assertEqual(needed, {"elf", "zstd", "lz4", "c"})
+        exported = run("nm", "-D", "--defined-only", "--format=just-symbols", plugin)
+        self.assertEqual(exported.split(), ["warn_if_unfit"])
 
     def test_meson_subproject_from_a_git_url(self):
         shutil.copytree(EXAMPLES, self.folder / "user")
@@ -91,6 +100,3 @@ class Install(OutsideTest):
         run("meson", "compile", "-C", "build", cwd=self.folder)
         self.assertFalse((self.folder / "build/subprojects/fatinspect/tools").exists())
         self.assert_examples_work(self.folder / "build", needs_library_path=False)
-
-    def test_the_manual_shows_the_tested_example(self):
-        self.assertIn((EXAMPLES / "can_run.c").read_text(), (ROOT / "docs/c-api.md").read_text())

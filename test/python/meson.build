@@ -15,7 +15,7 @@ elif sanitizers.contains('address') or sanitizers.contains('undefined')
 endif
 
 if can_load
-  names = ['declarations', 'images', 'lifetimes', 'module', 'reports', 'rewrite']
+  names = ['ask', 'declarations', 'images', 'lifetimes', 'module', 'reports', 'rewrite']
   names += yaml.found() ? ['gates'] : []
   names += yaml.found() and build_tools ? ['settings'] : []
   check_by_keys = executable('check_by_keys', 'check_by_keys.c', dependencies: fatinspect_dep)

@@ -37,7 +37,7 @@ TYPES = {
 
 
 def ctype(spelling):
-    spelling = spelling.replace("const ", "")
+    spelling = spelling.replace("const ", "").replace("* *", "**")
     if spelling in TYPES:
         return TYPES[spelling]
     return (c.c_int, c.c_void_p, c.POINTER(c.c_void_p))[spelling.count("*")]

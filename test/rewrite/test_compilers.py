@@ -64,6 +64,13 @@ class Finding(PrecompileTest):
         self.assertRegex(note, r"ptxas 13\.0\.7 .* is too old.*'nvidia-cuda-nvcc>=13\.2,<14'")
         self.assertEqual(self.read("k.so"), before)
 
+    def test_advice_does_not_replace_the_ptxas_of_another_major(self):
+        self.library("k.so", fatbin(source(80, version=(8, 8))))
+        self.env["PATH"] += f":{self.toolkit('11.8', 'p/nvidia/cuda_nvcc/bin').parent}"
+        self.ptxas = None
+        note = self.precompile("k.so", gpu="H100@550", status=3)["input"]["note"]
+        self.assertIn("--target ~/cuda-12 'nvidia-cuda-nvcc-cu12>=12.9'", note)
+
     def test_one_that_lacks_the_gpu_is_not_used(self):
         self.ptxas = self.toolkit("13.0")
         self.library("k.so", fatbin(source(60)))

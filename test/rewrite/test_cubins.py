@@ -223,18 +223,16 @@ class Retargeting(PrecompileTest):
 
     def test_what_ptxas_refuses_stays_as_it_was(self):
         self.library("k.so", fatbin(source("90a")), fatbin(source("90a", "wgmma")))
-        done = self.json(
-            "precompile",
-            "k.so",
-            "--gpu",
-            "RTX 5090",
-            "--retarget",
-            "--in-place",
-            "--ptxas",
-            self.ptxas,
-        )
+        done = self.precompile("k.so", "--retarget", gpu="RTX 5090", status=1)
         self.assertEqual((done["input"]["retargeted"], done["input"]["refused"]), (1, 1))
         self.assertEqual(self.targets("k.so"), ["compute_90a sm_120", "compute_90a"])
+
+    def test_a_refused_kernel_does_not_become_an_intended_gap(self):
+        refused = source("90a", "wgmma").replace(b"probe", b"other")
+        self.library("k.so", fatbin(source("90a")), fatbin(refused))
+        report = self.precompile("k.so", "--retarget", gpu="B200", status=1)
+        self.assertEqual(report["works"], "unsure")
+        self.tool("check", "k.so", "--gpu", "B200", status=1)
 
     def test_a_lack_of_memory_is_no_refusal(self):
         self.library("k.so", fatbin(source("90a", "NO_ROOM")))
@@ -266,6 +264,21 @@ class Advice(PrecompileTest):
                 words = shlex.split(re.search(r"`fatinspect (precompile .*?)`", shown.stdout)[1])
                 self.tool(*words, "--ptxas", self.ptxas)
                 self.assertEqual(self.answer("d/it's.so", gpu)["verdict"], "native")
+
+    def test_the_summary_of_many_files_offers_it(self):
+        for name in "ab":
+            self.library(f"d/{name}.so", fatbin(cubin(80), source(80)))
+        self.assertIn("fatinspect precompile", self.tool("d", "--gpu", "H100").stdout)
+        self.assertNotIn("precompile", self.tool("d", "--gpu", "A100").stdout)
+
+    def test_a_driver_that_is_too_old_for_an_added_cubin_is_told_so(self):
+        self.library("k.so", fatbin(cubin(80), source(80)))
+        self.ptxas = self.toolkit("13.0")
+        self.precompile("k.so", gpu="H100@580")
+        answer = self.answer("k.so", "H100@535")
+        self.assertIn("precompiled with CUDA 13.0", answer["why"])
+        self.assertIn("again as it came", answer["advice"])
+        self.assertIsNone(answer["cuda_error"])
 
     def test_it_is_not_offered_where_it_would_not_serve(self):
         new = fatbin(source(80, version=(8, 8)))

@@ -92,6 +92,13 @@ static void print_answers(struct page *page, const struct request *request, bool
             if (fatinspect_report_answer(report, i, gpu))
                 print_passing_answer(page, fatinspect_report_answer(report, i, gpu),
                                      request->gpus.items[gpu]);
+    bool any_jit = false;
+    for (size_t gpu = 0; !is_one_file && fatinspect_report_outcome(report, gpu); gpu++)
+        any_jit |= fatinspect_outcome_works(fatinspect_report_outcome(report, gpu)) ==
+                   FATINSPECT_WORKS_AFTER_JIT;
+    if (any_jit)
+        print(page,
+              "\nJIT makes the first start slow. `fatinspect precompile` does it ahead of time.\n");
     if (known.row_count > 1 && is_fleet(&request->gpus))
         print_matrix(page, &named);
     else if (known.row_count > 1)

@@ -2,6 +2,7 @@
 wheel_python.install_sources(
   'fatinspect/__init__.py',
   'fatinspect/_answers.py',
+  'fatinspect/_ask.py',
   'fatinspect/_devices.py',
   'fatinspect/_doctor.py',
   'fatinspect/_enums.py',

@@ -48,7 +48,8 @@ static void print_row(struct page *page, const fatinspect_slimmed *outer,
               outcome == OUTCOME(FAILED) ? "failed" : "left whole", style(page, STYLE_PLAIN));
     print(page, "  %*s%s", indent, "", plain(page, inner_name(outer, slimmed)));
     if (outcome == OUTCOME(CLOSED) && !fatinspect_slimmed_closed_saving(slimmed))
-        print(page, " (NVIDIA's)");
+        print(page, " (%sNVIDIA's)",
+              fatinspect_slimmed_part(slimmed, 0) ? "holds libraries of " : "");
     else if (outcome == OUTCOME(CLOSED))
         print(page, " (NVIDIA's; %s could go%s)",
               size_text(fatinspect_slimmed_closed_saving(slimmed)).s,

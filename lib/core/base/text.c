@@ -153,5 +153,5 @@ struct words fatinspect_quoted(const char *word)
         fatinspect_text_add(&text, "%s%c", *word == '\'' ? "'\\'" : "", *word);
     fatinspect_text_add(&text, "%s", quote);
     /* A word that was cut short could leave its quote open. */
-    return text.length < FATINSPECT_TEXT_SIZE / 2 ? quoted : (struct words){"PATH"};
+    return text.length < FATINSPECT_TEXT_SIZE / 2 ? quoted : fatinspect_words("PATH");
 }

@@ -65,6 +65,13 @@ struct fatinspect_image {
     bool knows_toolkit;     /* that is all there is to know */
 };
 
+#define RETARGETED_MARK ", retargeted"
+
+static inline bool was_retargeted(const fatinspect_image *image)
+{
+    return image->made_by && strstr(image->made_by, RETARGETED_MARK);
+}
+
 /* The memory that decoding it takes. */
 static inline uint64_t bytes_to_decode(const fatinspect_image *image)
 {

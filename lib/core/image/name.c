@@ -19,6 +19,38 @@ static bool changes_with_the_build(const char *component)
     return starts_with(component, "_GLOBAL__N") || starts_with(component, "_INTERNAL_");
 }
 
+/* Reads one part of a mangled name, and moves to its letters. Returns 0 if there is none. */
+static size_t read_component(const char **at)
+{
+    size_t length = 0;
+    const char *letters = *at + (**at == 'L');
+    while (is_digit(*letters) && length < UINT16_MAX)
+        length = length * 10 + (size_t)(*letters++ - '0');
+    if (!length || strnlen(letters, length) < length)
+        return 0;
+    *at = letters;
+    return length;
+}
+
+/* Parameters follow the name of a function. For a template, the result `void` comes first. */
+bool fatinspect_name_may_be_kernel(const char *name)
+{
+    if (!starts_with(name, "_Z"))
+        return false;
+    for (const char *at = name; *at; at++)
+        if (!is_letter(*at) && !is_digit(*at) && !strchr("_$", *at))
+            return false;
+    bool nested = name[2] == 'N';
+    const char *start = name + 2 + nested;
+    const char *at = start;
+    for (size_t length; (nested || at == start) && (length = read_component(&at));)
+        at += length;
+    if (at == start || *at == 'B') /* a tag of a variable's ABI */
+        return false;
+    const char *result = *at == 'I' ? strstr(at, "Ev") : NULL;
+    return *at == 'I' ? result && result[2] : nested ? *at == 'E' && at[1] : *at != '\0';
+}
+
 const char *fatinspect_name_family(const char *name, struct arena *arena, fatinspect_error **error)
 {
     const char *at = fatinspect_name_without_prefix(name);
@@ -31,11 +63,8 @@ const char *fatinspect_name_family(const char *name, struct arena *arena, fatins
     char family[512];
     size_t used = 0;
     do {
-        at += *at == 'L';
-        size_t length = 0;
-        while (is_digit(*at) && length < sizeof family)
-            length = length * 10 + (size_t)(*at++ - '0');
-        if (!length || used + 2 + length > sizeof family || strnlen(at, length) < length)
+        size_t length = read_component(&at);
+        if (!length || used + 2 + length > sizeof family)
             break;
         if (!changes_with_the_build(at)) {
             if (used) {

@@ -7,6 +7,9 @@
 /* nvcc puts a file's hash in front of static kernels in relocatable code. */
 const char *fatinspect_name_without_prefix(const char *name);
 
+/* Whether a mangled name has the form of a kernel's, and not of a variable's. */
+bool fatinspect_name_may_be_kernel(const char *name);
+
 /*
  * The qualified name, without anonymous namespaces, template arguments or parameters. It holds
  * nothing that changes from build to build.

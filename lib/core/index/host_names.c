@@ -136,14 +136,12 @@ static bool add_if_codeless(struct bytes text, void *data, fatinspect_error **er
 {
     struct codeless_search *search = data;
     const char *name = (const char *)text.data;
-    if (text.size > search->file->options.max_name_length ||
+    if (text.size > search->file->options.max_name_length || !fatinspect_name_may_be_kernel(name) ||
         fatinspect_map_find(&search->known, name))
         return true;
-    const char *shown = fatinspect_name_to_show(name, &search->known.entries, error);
-    return shown && fatinspect_map_set(&search->known, name, search, error) &&
+    return fatinspect_map_set(&search->known, name, search, error) &&
            fatinspect_file_may_keep(search->file, search->known.entries.total, error) &&
-           (equal(shown, name) || !ends_with(shown, ")") ||
-            fatinspect_code_add_kernel(search->code, text, &search->file->options, error));
+           fatinspect_code_add_kernel(search->code, text, &search->file->options, error);
 }
 
 /* Tile IR, and the images that slimming removed, have kernels whose names cannot be compared. */

@@ -15,7 +15,7 @@ struct counting {
     bool own_code_runs;
     size_t kernel_count;
     struct marks marks;
-    struct marks own_running, own_failing; /* families */
+    struct marks own_running, own_failing, own_retargeted; /* families */
     struct decoder decoder;
 };
 
@@ -172,8 +172,12 @@ static bool count_fatbin(struct counting *counting, const fatinspect_answer *ans
     struct marks *families = !votes     ? &counting->marks
                              : does_run ? &counting->own_running
                                         : &counting->own_failing;
-    for (size_t i = 0; ok && (votes || does_run) && i < traits->family_count; i++)
-        ok = add(families, MARK_FAMILY, traits->hashes[traits->kernel_count + i], NULL, error);
+    bool is_retargeted = votes && does_run && answer->image && was_retargeted(answer->image);
+    for (size_t i = 0; ok && (votes || does_run) && i < traits->family_count; i++) {
+        uint64_t family = traits->hashes[traits->kernel_count + i];
+        ok = add(families, MARK_FAMILY, family, NULL, error) &&
+             (!is_retargeted || add(&counting->own_retargeted, MARK_FAMILY, family, NULL, error));
+    }
     return ok;
 }
 
@@ -239,7 +243,9 @@ static struct census *conclude(struct counting *counting, fatinspect_error **err
 {
     sort_and_drop_repeats(&counting->own_running);
     sort_and_drop_repeats(&counting->own_failing);
+    sort_and_drop_repeats(&counting->own_retargeted);
     size_t running = counting->own_running.list.count;
+    size_t retargeted = counting->own_retargeted.list.count;
     size_t lost = 0;
     FOR_EACH (family, counting->own_failing.list)
         lost += !find(counting->own_running.list.items, running, family->key);
@@ -253,6 +259,7 @@ static struct census *conclude(struct counting *counting, fatinspect_error **err
     if (census)
         *census = (struct census){*counting->device, counting->own_code_runs,
                                   .mostly_fails = !counting->own_code_runs || lost > running,
+                                  .was_for_others = lost + 2 * retargeted > running,
                                   counting->kernel_count};
     FOR_EACH (mark, counting->marks.list)
         if (census)
@@ -284,6 +291,7 @@ static struct census *take_census(const fatinspect_file *const *files, size_t co
     free(counting.marks.list.items);
     free(counting.own_running.list.items);
     free(counting.own_failing.list.items);
+    free(counting.own_retargeted.list.items);
     fatinspect_decoder_release(&counting.decoder);
     return census;
 }

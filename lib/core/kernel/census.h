@@ -25,6 +25,7 @@ struct census {
     fatinspect_device device;
     bool own_code_runs;  /* at least in part */
     bool mostly_fails;   /* more than half of its own kernel families run nowhere in it */
+    bool was_for_others; /* or they run only because precompiling retargeted them */
     size_t kernel_count; /* of its own */
     size_t mark_count;
     struct mark marks[]; /* by key */

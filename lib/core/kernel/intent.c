@@ -251,7 +251,14 @@ static bool hear_own_code(struct hearing *hearing, fatinspect_error **error)
     if (hearing->census->mostly_fails)
         return true; /* nothing was left open */
     excuse_components(hearing);
-    return settle_the_rest(hearing, error);
+    if (!settle_the_rest(hearing, error))
+        return false;
+    /* Authors who never built for this GPU had no reason to keep it away from any kernel. */
+    FOR_EACH (failure, hearing->failures)
+        if (hearing->census->was_for_others && failure->traits && failure->traits->kernel_count &&
+            is_intended(failure->answer))
+            settle(failure->answer, EVIDENCE(NONE));
+    return true;
 }
 
 /* ---- Slimmed files ---- */

@@ -145,7 +145,7 @@ static struct words path_to_precompile(const fatinspect_file *file)
     if (top && (ends_with(top->path, ".whl") || ends_with(top->path, ".a")))
         return fatinspect_quoted(top->path);
     if (top || !is_on_disk)
-        return (struct words){"FILE"};
+        return fatinspect_words("FILE");
     return fatinspect_quoted(
         fatinspect_words("%s%s", *file->path == '-' ? "./" : "", file->path).s);
 }
@@ -200,7 +200,10 @@ static void advise_instead_of_driver(const struct advice *advice)
     struct text words = text_in(lead, sizeof lead);
     fatinspect_text_add(&words, "%s%s %s", answer->driver_helps ? "Or " : "",
                         answer->driver_helps ? advice->verb_within : advice->verb, advice->build);
-    if (has(answer, BLOCKER(TOOLKIT_TOO_NEW)))
+    if (fatinspect_is_precompiled_too_new(answer))
+        SENTENCE(text, "Or install %s again as it came, and name this driver if you precompile it.",
+                 advice->product ? advice->product : "it");
+    else if (has(answer, BLOCKER(TOOLKIT_TOO_NEW)))
         advise_older_toolkit(advice, lead);
     else if (advice->product && has(answer, DRIVER_BLOCKERS & ~BLOCKER(PARAMETERS_TOO_LARGE)))
         SENTENCE(text, "%s for CUDA %s or earlier.", lead, cuda.s);

@@ -261,6 +261,18 @@ bool fatinspect_precompiling_helps(const fatinspect_answer *answer)
             fatinspect_driver_runs_toolkit(driver, fatinspect_cuda_of_ptx(answer->ptx_version)));
 }
 
+bool fatinspect_is_precompiled_too_new(const fatinspect_answer *answer)
+{
+    if (!answer->fatbin || !(answer->blockers & BLOCKER(TOOLKIT_TOO_NEW)))
+        return false;
+    struct pick pick = pick_image((struct question){answer->fatbin, answer->device}, true);
+    unsigned toolkit;
+    bool is_exact;
+    return pick.image && pick.image->made_by &&
+           fatinspect_file_quick_toolkit(answer->fatbin->file, &toolkit, &is_exact, NULL) &&
+           fatinspect_driver_runs_toolkit(judged_driver(answer->device), toolkit);
+}
+
 /* Something that the driver might take instead can turn a failure into a success. */
 static reason_set with_doubts(reason_set blockers, struct pick pick)
 {
@@ -328,6 +340,8 @@ static fatinspect_answer judge(struct question question, struct pick pick,
                                          host_blockers(fatbin->file, answer.device));
     if (is_ptx && answer.reason == FATINSPECT_REASON_NO_IMAGE)
         answer.cuda_error = CUDA_INVALID_PTX;
+    if (image && image->made_by && answer.reason == FATINSPECT_REASON_TOOLKIT_TOO_NEW)
+        answer.cuda_error = CUDA_NOT_KNOWN; /* the runtime may well start */
     if (!pick.image)
         answer.oldest_driver = 0;
     answer.driver_helps = pick.image && fatinspect_newer_driver_lifts(&answer);

@@ -112,6 +112,8 @@ void fatinspect_answer_require(fatinspect_answer *answer, unsigned cuda, reason_
 bool fatinspect_newer_driver_lifts(const fatinspect_answer *answer);
 /* Whether the driver would compile or link this code, and would run it if that were done for it. */
 bool fatinspect_precompiling_helps(const fatinspect_answer *answer);
+/* Whether the driver is too old for a cubin that precompiling added, but not for the file. */
+bool fatinspect_is_precompiled_too_new(const fatinspect_answer *answer);
 
 /* The driver that a device is judged with; `cuda` is 0 for one that is new enough for anything. */
 static inline struct driver judged_driver(const fatinspect_device *device)

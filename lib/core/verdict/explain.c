@@ -94,7 +94,8 @@ static void explain_driver(const fatinspect_answer *answer, struct text *text)
     if (has(answer, BLOCKER(DRIVER_DROPPED_GPU)))
         SENTENCE(text, "This GPU is no longer supported by %s.", driver_of(answer).s);
     if (has(answer, BLOCKER(TOOLKIT_TOO_NEW)))
-        SENTENCE(text, "It was built with CUDA %s, which is too new for %s%s.",
+        SENTENCE(text, "It was %s with CUDA %s, which is too new for %s%s.",
+                 fatinspect_is_precompiled_too_new(answer) ? "precompiled" : "built",
                  fatinspect_version_text(answer->toolkit).s,
                  answer->toolkit / 1000 == device->driver.cuda / 1000 && answer->toolkit >= 11000
                      ? "this early release of "

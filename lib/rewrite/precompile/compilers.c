@@ -189,8 +189,19 @@ static bool is_better(const struct demand *demand, unsigned release, unsigned be
     return best != demand->least_release && (release == demand->least_release || release > best);
 }
 
+/* pip's packages for CUDA 11 and 12 put their ptxas at the same path. */
+static bool pip_would_replace_one(const struct compilers *compilers, unsigned major)
+{
+    FOR_EACH (ptxas, compilers->ptxas.list)
+        if (major < 13 && ptxas->release / 1000 != major &&
+            ends_with(ptxas->path, "/nvidia/cuda_nvcc/bin/ptxas"))
+            return true;
+    return false;
+}
+
 /* pip has ptxas from CUDA 11.8 on, but nvlink only from CUDA 13 on. conda-forge starts at 12. */
-static void advise_install(const struct demand *demand, struct text *text)
+static void advise_install(const struct compilers *compilers, const struct demand *demand,
+                           struct text *text)
 {
     unsigned least = least_release(demand);
     struct label from = fatinspect_version_text(least);
@@ -203,6 +214,12 @@ static void advise_install(const struct demand *demand, struct text *text)
     else if (major == 12 && demand->is_link)
         SENTENCE(text, "Run `conda install -c conda-forge 'cuda-nvcc-tools>=%s,<13'`.",
                  fatinspect_version_text(packaged).s);
+    else if (!compilers->named && pip_would_replace_one(compilers, major))
+        SENTENCE(text,
+                 "So as to keep the ptxas that you have, run `pip install --no-deps --target "
+                 "~/cuda-%u 'nvidia-cuda-nvcc-cu%u>=%s'`, and add ~/cuda-%u/nvidia/cuda_nvcc/bin "
+                 "to PATH.",
+                 major, major, fatinspect_version_text(packaged).s, major);
     else
         SENTENCE(text, "Run `pip install --no-deps 'nvidia-cuda-nvcc%s>=%s,<%u'`.",
                  major < 13 ? fatinspect_words("-cu%u", major).s : "",
@@ -216,12 +233,15 @@ static void advise_naming(const struct demand *demand, unsigned driver, struct t
     for (unsigned minor = 0; minor < MINORS; minor++)
         if (demand->old_drivers[minor] && demand->old_drivers[minor] < driver)
             fatinspect_text_join(&gpus, ",", "sm_%u", demand->arch / 10 * 10 + minor);
-    SENTENCE(text, "Or, if the file will only run with %s or later, add `--gpu %s --driver %s`.",
-             fatinspect_driver_text(driver).s, list.s, fatinspect_driver_option(driver).s);
+    SENTENCE(text,
+             "The cubin would be loaded on %s. If the file will only run there with %s or later, "
+             "you can add `--gpu %s --driver %s` instead.",
+             list.s, fatinspect_driver_text(driver).s, list.s, fatinspect_driver_option(driver).s);
 }
 
-static bool fail_for_compiler(const struct demand *demand, const struct program *nearest,
-                              enum misfit misfit, fatinspect_error **error)
+static bool fail_for_compiler(const struct compilers *compilers, const struct demand *demand,
+                              const struct program *nearest, enum misfit misfit,
+                              fatinspect_error **error)
 {
     char message[FATINSPECT_TEXT_SIZE];
     struct text text = text_in(message, sizeof message);
@@ -244,7 +264,9 @@ static bool fail_for_compiler(const struct demand *demand, const struct program 
                             misfit == TOO_OLD     ? "is too old"
                             : misfit == LACKS_GPU ? "no longer knows that GPU"
                                                   : "has no nvlink of the same release");
-    advise_install(demand, &text);
+    advise_install(compilers, demand, &text);
+    if (!compilers->named)
+        SENTENCE(&text, "If you have one in another place, give --ptxas.");
     if (nearest && misfit == TOO_NEW_FOR_OLD_DRIVERS)
         advise_naming(demand, fatinspect_toolkit_floor(nearest->release), &text);
     return FAIL(error, FATINSPECT_NOT_COMPILED, "%s", message);
@@ -271,5 +293,5 @@ bool fatinspect_compiler_for(struct compilers *compilers, const struct demand *d
         }
     }
     *chosen = best;
-    return least == FITS || fail_for_compiler(demand, best.ptxas, least, error);
+    return least == FITS || fail_for_compiler(compilers, demand, best.ptxas, least, error);
 }

@@ -109,7 +109,7 @@ static bool prepare_unit(struct precompiling *all, struct unit *unit, fatinspect
         &all->arena, error, "fatinspect %s with ptxas %s%s%s%s", fatinspect_version(),
         unit->compiler.ptxas->version.s, unit->compiler.nvlink ? " and nvlink " : "",
         unit->compiler.nvlink ? unit->compiler.nvlink->version.s : "",
-        is_retargeted(unit) ? ", retargeted" : "");
+        is_retargeted(unit) ? RETARGETED_MARK : "");
     return entry->made_by != NULL;
 }
 
@@ -210,7 +210,7 @@ static void describe(const struct item *item, struct text *text)
                             size ? "ptxas" : "nvlink", compilers.s);
     if (amounts[FATINSPECT_AMOUNT_REFUSED])
         fatinspect_text_join(
-            text, "; ", "ptxas did not accept %s for a later GPU",
+            text, "; ", "ptxas refused to retarget %s",
             fatinspect_count_text(amounts[FATINSPECT_AMOUNT_REFUSED], "PTX image").s);
 }
 

@@ -1,6 +1,6 @@
 """Reads the GPU code in CUDA binaries, and says which GPUs it works on.
 
-    answer = fatinspect.open("libfoo.so").answer("RTX 3090")
+    answer = fatinspect.ask("libfoo.so", "RTX 3090")
     print(answer.works, answer.why)
 
 Every fact comes from libfatinspect. An object keeps alive whatever it was made from, and is
@@ -8,6 +8,7 @@ released with its last reference, so there is nothing to close.
 """
 
 from ._answers import Answer, FileAnswer, Gap
+from ._ask import Choice, ask, choose_image
 from ._devices import Device, local_devices, open_fleet
 from ._doctor import Diagnosis, Fact, doctor
 from ._enums import Intent, Severity, SlimOutcome, Status, Verdict, Works
@@ -41,6 +42,7 @@ __all__ = [
     "Answer",
     "Bundle",
     "Change",
+    "Choice",
     "Comparison",
     "Device",
     "Diagnosis",
@@ -74,7 +76,9 @@ __all__ = [
     "TracedLibrary",
     "Verdict",
     "Works",
+    "ask",
     "check",
+    "choose_image",
     "default_jobs",
     "diff",
     "doctor",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Union, cast
 
 from . import _native
 from ._handle import (
@@ -22,30 +23,41 @@ from ._handle import (
 from ._native import lib
 
 
-class Device(Handle):
-    """A GPU by capability ("sm_90", "9.0") or name ("H100"), with its driver and JIT switches.
+def is_version(value: object) -> bool:
+    """Whether it is a pair such as (9, 0)."""
+    return isinstance(value, tuple) and [type(part) for part in value] == [int, int]
 
-    `driver` is the driver's own version ("535.104.05") or its CUDA version ("12.4"). Without it,
-    the newest driver for this GPU is assumed.
+
+def spelled(value: str | tuple[int, int]) -> str:
+    return f"{value[0]}.{value[1]}" if is_version(value) else cast(str, value)
+
+
+class Device(Handle):
+    """A GPU by capability ("sm_90", "9.0", (9, 0)) or name ("H100"), with its driver.
+
+    `driver` is the driver's own version ("535.104.05" or 535) or its CUDA version ("12.4", (12, 4)
+    or 12040). Without it, the newest driver for this GPU is assumed.
     """
 
     def __init__(
         self,
-        gpu: str,
+        gpu: str | tuple[int, int],
         *,
-        driver: str | None = None,
+        driver: str | tuple[int, int] | int | None = None,
         force_jit: bool = False,
         disable_jit: bool = False,
     ) -> None:
-        self._own(call(lib.device_new, c_string(gpu)), lib.device_free)
+        self._own(call(lib.device_new, c_string(spelled(gpu))), lib.device_free)
+        if isinstance(driver, int):
+            driver = (driver // 1000, driver % 1000 // 10) if driver >= 1000 else str(driver)
         if driver is not None:
-            call(lib.device_set_driver, self, c_string(driver))
+            call(lib.device_set_driver, self, c_string(spelled(driver)))
         jit = c_flags((_native.JIT_FORCED, force_jit), (_native.JIT_DISABLED, disable_jit))
         lib.device_set_jit(self, jit)
 
     @classmethod
     def local(cls, number: int = 0) -> Device:
-        """A GPU of this machine. The first call loads the driver and calls cuInit()."""
+        """A GPU of this machine, by CUDA's number. It avoids cuInit() where NVML can answer."""
         pointer = call(lib.device_local, c_unsigned("number", number, bits=31, least=0))
         return cls._owned(pointer, lib.device_free)
 
@@ -62,6 +74,10 @@ class Device(Handle):
         return f"<Device {self.name!r} {self.target}>"
 
 
+Gpu = Union[Device, str, tuple[int, int]]
+Gpus = Union[Gpu, Iterable[Gpu]]
+
+
 def local_devices() -> list[Device]:
     """All GPUs of this machine. With none, raises an Error that says what to do."""
     return [Device.local(number) for number in range(call(lib.device_local_count))]
@@ -76,9 +92,10 @@ def open_fleet(path: StrPath) -> list[Device]:
     return [Device._borrowed(pointer, fleet) for pointer in each(lib.fleet_device, fleet)]
 
 
-def as_device(gpu: Device | str) -> Device:
+def as_device(gpu: Gpu) -> Device:
     return gpu if isinstance(gpu, Device) else Device(gpu)
 
 
-def as_devices(gpus: Device | str | Iterable[Device | str]) -> list[Device]:
-    return [as_device(gpu) for gpu in ([gpus] if isinstance(gpus, (Device, str)) else gpus)]
+def as_devices(gpus: Gpus) -> list[Device]:
+    is_one = isinstance(gpus, (Device, str)) or is_version(gpus)
+    return [as_device(gpu) for gpu in cast("Iterable[Gpu]", [gpus] if is_one else gpus)]

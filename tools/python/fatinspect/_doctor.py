@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ctypes
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from . import _native
-from ._devices import Device, as_devices
+from ._devices import Device, Gpus, as_devices
 from ._enums import Verdict, Works
 from ._handle import (
     Getter,
@@ -99,7 +99,7 @@ def doctor(
     prefix: StrPath | None = None,
     *,
     pid: int | None = None,
-    gpus: Device | str | Iterable[Device | str] = (),
+    gpus: Gpus = (),
     error: str | BaseException | None = None,
     deep: bool = False,
     options: Options | None = None,

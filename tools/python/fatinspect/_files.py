@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from . import _native
 from ._answers import Answer, FileAnswer
-from ._devices import Device, as_device
+from ._devices import Device, Gpu, as_device
 from ._enums import Intent, Status
 from ._handle import (
     Getter,
@@ -38,9 +38,7 @@ from ._streams import StreamReader
 from ._summary import Outcome, Summary
 
 
-def _judge(
-    function: Any, subject: Handle, gpu: Device | str, deep: bool, quick: bool = False
-) -> Any:
+def _judge(function: Any, subject: Handle, gpu: Gpu, deep: bool, quick: bool = False) -> Any:
     flags = c_flags((_native.DEEP, deep), (_native.QUICK, quick))
     return call(function, subject, as_device(gpu), flags)
 
@@ -111,7 +109,7 @@ class Image(Handle):
         """For a cubin: what it has in common, and then what each function uses."""
         return resources_of(self)
 
-    def answer(self, gpu: Device | str, *, deep: bool = False) -> Answer:
+    def answer(self, gpu: Gpu, *, deep: bool = False) -> Answer:
         """Judges the image as if its fatbin held no other."""
         return Answer._owned(_judge(lib.image_answer, self, gpu, deep), lib.answer_free, self)
 
@@ -156,17 +154,17 @@ class Fatbin(Handle):
         call(lib.fatbin_linked_into, self, ctypes.byref(linked))
         return Fatbin._borrowed(linked.value, self) if linked.value else None
 
-    def answer(self, gpu: Device | str, *, deep: bool = False) -> Answer:
+    def answer(self, gpu: Gpu, *, deep: bool = False) -> Answer:
         """Makes the driver's choice of an image."""
         return Answer._owned(_judge(lib.fatbin_answer, self, gpu, deep), lib.answer_free, self)
 
-    def _catalog(self, gpu: Device | str | None, flags: int) -> Handle:
+    def _catalog(self, gpu: Gpu | None, flags: int) -> Handle:
         devices = [] if gpu is None else [as_device(gpu)]
         pointer = call(lib.fatbin_kernels, self, c_handles(devices), len(devices), flags)
         return Handle._owned(pointer, lib.catalog_free, self, devices)
 
     def kernels(
-        self, gpu: Device | str | None = None, *, deep: bool = False, failing: bool = False
+        self, gpu: Gpu | None = None, *, deep: bool = False, failing: bool = False
     ) -> list[Kernel]:
         """Every kernel of every image or, for a GPU, each kernel once, with its answer.
 
@@ -191,7 +189,7 @@ class Fatbin(Handle):
             found = [kernel for kernel in found if lib.kernel_is_primary(kernel, 0)]
         return [kernel for kernel in found if not (failing and kernel.answer)]
 
-    def comparison(self, gpu: Device | str, *, deep: bool = False) -> Comparison:
+    def comparison(self, gpu: Gpu, *, deep: bool = False) -> Comparison:
         """How far kernels() compares the other images with the one that the GPU chooses."""
         catalog = self._catalog(gpu, c_flags((_native.ONLY_FAILING, True), (_native.DEEP, deep)))
         return Comparison(lib.catalog_is_complete(catalog), lib.catalog_unread_ptx(catalog))
@@ -225,7 +223,7 @@ class Bundle(Handle):
     def files(self) -> list[File]:
         return [File._borrowed(pointer, self) for pointer in each(lib.bundle_file, self)]
 
-    def intent(self, gpu: Device | str) -> Intent | None:
+    def intent(self, gpu: Gpu) -> Intent | None:
         """The worst intent among the gaps of its files; None if they have none."""
         intent = ctypes.c_int()
         call(lib.bundle_intent, self, as_device(gpu), ctypes.byref(intent))
@@ -288,7 +286,7 @@ class File(Handle):
         """Decodes and parses every image, and raises an Error at the first that is not sound."""
         call(lib.file_verify, self)
 
-    def answer(self, gpu: Device | str, *, deep: bool = False, quick: bool = False) -> FileAnswer:
+    def answer(self, gpu: Gpu, *, deep: bool = False, quick: bool = False) -> FileAnswer:
         """Judges the file. `deep` also decodes each chosen image, and trusts it over its header.
 
         `quick` gives the same verdict, but the oldest driver may then not be exact.
@@ -313,7 +311,7 @@ class File(Handle):
         return Summary._owned(pointer, lib.summary_free, self)
 
     def kernels(
-        self, gpu: Device | str | None = None, *, deep: bool = False, failing: bool = False
+        self, gpu: Gpu | None = None, *, deep: bool = False, failing: bool = False
     ) -> Iterator[Kernel]:
         """As Fatbin.kernels(), a fatbin at a time. For a GPU, a device link gives each once."""
         for fatbin in self.fatbins:
@@ -348,7 +346,7 @@ class Scan(Handle):
     def warnings(self) -> list[str]:
         return [text(line) for line in each(lib.scan_warning, self)]
 
-    def outcome(self, gpu: Device | str, *, deep: bool = False, quick: bool = False) -> Outcome:
+    def outcome(self, gpu: Gpu, *, deep: bool = False, quick: bool = False) -> Outcome:
         """Whether all of it works on a GPU. `deep` and `quick` are as for File.answer()."""
         pointer = _judge(lib.scan_outcome, self, gpu, deep, quick)
         return Outcome._owned(pointer, lib.outcome_free, self)

@@ -8,18 +8,19 @@ from collections.abc import Iterable
 from typing import Union, cast
 
 from . import _native
-from ._devices import Device, as_devices
+from ._devices import Device, Gpus, as_devices, is_version, spelled
 from ._files import Scan, scan, scan_under
 from ._handle import Handle, StrPath, c_handles, c_string, call, each, text
 from ._native import lib
 from ._reports import Report
 from ._trace import Trace
 
-Gpus = Union[Device, str, Iterable[Union[Device, str]]]
 Paths = Union[StrPath, Iterable[StrPath]]
 
 
 def _items(given: object) -> list[object]:
+    if is_version(given):
+        return [spelled(cast("tuple[int, int]", given))]
     is_list = isinstance(given, Iterable) and not isinstance(given, (str, bytes, io.IOBase))
     return list(cast("Iterable[object]", given)) if is_list else [given]
 

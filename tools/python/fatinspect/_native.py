@@ -226,6 +226,7 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "driver_branch": (c_uint, c_uint),
     "verdict_name": (c_char_p, c_int),
     "reason_name": (c_char_p, c_int),
+    "choose_image": (c_int, handles, POINTER(c_size_t), c_int, c_char_p, handle, handles, error),
     "file_answer": (handle, handle, handle, c_uint, error),
     "fatbin_answer": (handle, handle, handle, c_uint, error),
     "image_answer": (handle, handle, handle, c_uint, error),

@@ -7,12 +7,12 @@ import ctypes
 import itertools
 import subprocess
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from . import _native
-from ._devices import Device, as_devices
+from ._devices import Device, Gpus, as_devices
 from ._enums import SlimOutcome
 from ._handle import (
     Getter,
@@ -107,7 +107,7 @@ def _fields(
 def slim(
     path: StrPath,
     *,
-    gpus: Device | str | Iterable[Device | str] = (),
+    gpus: Gpus = (),
     output: StrPath | None = None,
     in_place: bool = False,
     dry_run: bool = False,
@@ -169,7 +169,7 @@ class _Compilers:
 def precompile(
     path: StrPath,
     *,
-    gpus: Device | str | Iterable[Device | str],
+    gpus: Gpus,
     output: StrPath | None = None,
     in_place: bool = False,
     dry_run: bool = False,
