@@ -6,6 +6,7 @@
  * FAKE_CUDA_GPUS     capabilities, such as "90,80"; default "90"
  * FAKE_CUDA_VERSION  default 13000
  * FAKE_CUDA_INIT     what cuInit returns
+ * FAKE_CUDA_MARK     a file that cuInit creates, to show that it was called
  * FAKE_CUDA_FAULT    "ACTION NAME": when the image NAME (or "probe", "probe-ptx", "context") comes,
  *                    crash, hang, refuse, stick (spoil the context), miscompute, or rename its
  *                    kernel
@@ -44,6 +45,7 @@ struct module {
     int load, get_function, rehearsal, launch, ran;
 };
 
+static bool is_started;
 static int sticky_error;
 static struct module *in_graph;
 
@@ -170,7 +172,13 @@ static int gpu_at(int index)
 
 int cuInit(unsigned flags)
 {
-    return number(setting("FAKE_CUDA_INIT", *setting("CUDA_VISIBLE_DEVICES", "0") ? "0" : "100"));
+    FILE *mark = fopen(setting("FAKE_CUDA_MARK", "/dev/null"), "a");
+    if (mark)
+        fclose(mark);
+    int result =
+        number(setting("FAKE_CUDA_INIT", *setting("CUDA_VISIBLE_DEVICES", "0") ? "0" : "100"));
+    is_started = result == 0;
+    return result;
 }
 
 int cuDriverGetVersion(int *version)
@@ -181,6 +189,8 @@ int cuDriverGetVersion(int *version)
 
 int cuDeviceGetCount(int *count)
 {
+    if (!is_started)
+        return 3;
     for (*count = 0; gpu_at(*count);)
         ++*count;
     *count = getenv("CUDA_VISIBLE_DEVICES") ? 1 : *count;

@@ -17,7 +17,13 @@ fake_drivers = [
   shared_module('fake_old_libcuda', 'fake_libcuda.c', name_prefix: '', c_args: '-DOLD_DRIVER'),
 ]
 
+subdir('nvml')
+
 if build_tools
+  ask_steps = executable('ask_steps', 'ask_steps.c', dependencies: [fatinspect_dep, system_deps])
+  test('nvml', python, args: [tap_runner, files('test_nvml.py')], env: python_env,
+       protocol: 'tap', suite: 'cuda', timeout: 600,
+       depends: [fatinspect_exe, ask_steps, fake_drivers, fake_nvml])
   foreach name : ['devices', 'smoke']
     test(name, python, args: [tap_runner, files('test_' + name + '.py')], env: python_env,
          protocol: 'tap', suite: 'cuda', timeout: 600,

@@ -113,6 +113,8 @@ class ToolTest(unittest.TestCase):
         link.parent.mkdir(exist_ok=True)
         link.unlink(missing_ok=True)
         link.symlink_to(BUILD / "test" / "cuda" / f"{name}.so")
+        # The loader stops at this empty file, so a real NVML cannot list the machine's own GPUs.
+        (link.parent / "libnvidia-ml.so.1").touch()
         self.env.pop("CUDA_VISIBLE_DEVICES", None)
         self.env["LD_LIBRARY_PATH"] = str(link.parent)
         settings = {"truth": IMAGES.parent, "log": link.parent / "log", **settings}

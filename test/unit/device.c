@@ -169,6 +169,46 @@ START_TEST(reads_the_jit_switches)
 }
 END_TEST
 
+START_TEST(describes_a_gpu_by_numbers)
+{
+    fatinspect_device *device = fatinspect_device_from_numbers(8, 6, 12040, NULL);
+    ck_assert_str_eq(fatinspect_device_name(device), "sm_86");
+    ck_assert_str_eq(fatinspect_device_generation(device), "Ampere");
+    ck_assert_uint_eq(fatinspect_device_driver(device), 12040);
+    ck_assert_int_eq(fatinspect_device_number(device), -1);
+    ck_assert_str_eq(gist(answer_for(opened(fatbins("compute_80:v8.4")), device, 0)),
+                     gist(answer_for(opened(fatbins("compute_80:v8.4")), gpu("8.6", "12.4"), 0)));
+    ck_assert_int_eq(
+        fatinspect_answer_cuda_error(answer_for(opened(fatbins("compute_80:v8.5")), device, 0)),
+        222);
+    fatinspect_device_free(device);
+
+    device = fatinspect_device_from_numbers(13, 0, 0, NULL); /* a GPU of the future */
+    ck_assert_uint_eq(fatinspect_device_arch(device), 130);
+    ck_assert_uint_eq(fatinspect_device_driver(device), 0);
+    fatinspect_device_free(device);
+}
+END_TEST
+
+static const struct {
+    int major, minor, driver;
+    const char *message;
+} bad_numbers[] = {
+    {0, 0, 0, "0.0 is no compute capability"},     {-9, 0, 0, "-9.0 is no compute capability"},
+    {100, 0, 0, "100.0 is no compute capability"}, {9, -1, 0, "9.-1 is no compute capability"},
+    {8, 10, 0, "8.10 is no compute capability"},   {9, 0, 580, "580 is no CUDA version"},
+    {9, 0, -1, "-1 is no CUDA version"},           {9, 0, 100000, "100000 is no CUDA version"},
+};
+
+START_TEST(refuses_bad_numbers)
+{
+    fatinspect_error *error = NULL;
+    ck_assert_ptr_null(fatinspect_device_from_numbers(bad_numbers[_i].major, bad_numbers[_i].minor,
+                                                      bad_numbers[_i].driver, &error));
+    take_error(&error, FATINSPECT_INVALID_ARGUMENT, bad_numbers[_i].message);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     ADD_ROWS(tests, knows_each_spelling, gpus);
@@ -177,4 +217,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_name_can_bring_a_driver_and_a_host);
     tcase_add_test(tests, each_example_has_the_capability_that_it_stands_for);
     ADD_ROWS(tests, reads_the_jit_switches, switches);
+    tcase_add_test(tests, describes_a_gpu_by_numbers);
+    ADD_ROWS(tests, refuses_bad_numbers, bad_numbers);
 }

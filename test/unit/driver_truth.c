@@ -114,6 +114,113 @@ START_TEST(kernel_answers_predict_the_look_up)
 }
 END_TEST
 
+/* The driver failed on these fatbins, although the image with this index is sound. */
+static const struct {
+    const char *name;
+    int index;
+} sound_images[] = {
+    {"cubin-other_90+ptx_80.fatbin", 1},        {"ptx_80+cubin-other_90.fatbin", 0},
+    {"cubin-extern_90+ptx_80.fatbin", 1},       {"ptx_80+cubin-extern_90.fatbin", 0},
+    {"ptx_80_9.0+ptx_90_9.2.fatbin", 0},        {"ptx_90_9.2+ptx_80_9.0.fatbin", 1},
+    {"ptx_80_9.2+ptx_80_9.0.fatbin", 1},        {"cubin_80+ptx_80@header-says-90.fatbin", 1},
+    {"cubin_90+ptx_80@first-spoilt.fatbin", 1}, {"cubin_90+ptx_80@first-spoilt-zstd.fatbin", 1},
+};
+
+static int sound_image(const char *name)
+{
+    for (size_t i = 0; i < LENGTH(sound_images); i++)
+        if (strcmp(sound_images[i].name, name) == 0)
+            return sound_images[i].index;
+    return -1;
+}
+
+enum {
+    FATBIN_HEADER = 16,
+    MOST_IMAGES = 8
+};
+
+/* Gives each entry a fatbin of its own, or decodes each to a bare cubin or PTX text. */
+static int split(struct blob whole, bool is_bare, const void **images, size_t *sizes)
+{
+    size_t end = FATBIN_HEADER + integer_at(whole, 8, 8);
+    int count = 0;
+    for (size_t at = FATBIN_HEADER; at < end; count++) {
+        ck_assert_int_lt(count, MOST_IMAGES);
+        size_t size = integer_at(whole, at + 4, 4) + integer_at(whole, at + 8, 8);
+        struct blob header = patched(blob_of(whole.data, FATBIN_HEADER), 8, size, 8);
+        struct blob part = joined(header, blob_of(whole.data + at, size));
+        if (is_bare)
+            part.data =
+                keep(fatinspect_image_read(image_at(opened(part), 0, 0), &part.size, NULL), free);
+        images[count] = part.data;
+        sizes[count] = part.size;
+        at += size;
+    }
+    return count;
+}
+
+static const struct {
+    unsigned jit;
+    bool is_bare;
+    const char *counts;
+} splits[] = {
+    {0, false, "83 same, 10 better, 30 none, 4 bad PTX, 1 traps"},
+    {FATINSPECT_JIT_FORCED, false, "49 same, 3 better, 70 none, 6 bad PTX, 0 traps"},
+    {0, true, "80 same, 7 better, 25 none, 4 bad PTX, 1 traps"},
+};
+
+/* LTO-IR cannot be decoded, and decoding loses a patch to an entry's header or fails on damage. */
+static bool has_bare_form(const char *name)
+{
+    return !strstr(name, "lto") && !strstr(name, "@header") && !strstr(name, "@unknown") &&
+           !strstr(name, "spoilt");
+}
+
+START_TEST(chooses_as_the_driver_does_or_better)
+{
+    fatinspect_device *device = gpu("H200", "580.178.04");
+    bool is_forced = splits[_i].jit != 0;
+    fatinspect_device_set_jit(device, splits[_i].jit);
+    struct {
+        int same, better, none, bad_ptx, traps;
+    } seen = {0};
+    char *row[COLUMN_COUNT];
+    for (char *rows = rows_of("images.tsv"); next_row(&rows, row);) {
+        const char *name = row[FILE_NAME];
+        if (!strstr(name, ".fatbin") || strstr(name, "no-entries") ||
+            (splits[_i].is_bare && !has_bare_form(name)))
+            continue;
+        const char *ran = row[is_forced ? FORCED_IMAGE : RAN_IMAGE];
+        int expected = sound_image(name);
+        if (*ran != '-') {
+            expected = (int)strtol(ran, NULL, 10);
+            seen.same++;
+        } else if (strcmp(row[is_forced ? FORCED_LOAD : LOAD], "218") == 0) {
+            /* Only compiling shows a mistake within PTX, so we choose that PTX too. */
+            expected = strstr(name, "+ptx-broken") != NULL;
+            seen.bad_ptx++;
+        } else if (!is_forced && strcmp(row[LAUNCH], "719") == 0) {
+            expected = 0; /* the driver launched this kernel, which then traps */
+            seen.traps++;
+        } else {
+            seen.better += expected >= 0;
+            seen.none += expected < 0;
+        }
+        const void *images[MOST_IMAGES];
+        size_t sizes[MOST_IMAGES];
+        struct blob whole = fixture(kept_text("driver-truth/images/%s", name));
+        int count = split(whole, splits[_i].is_bare, images, sizes);
+        fatinspect_error *error = NULL;
+        int chosen = fatinspect_choose_image(images, sizes, count, "probe", device, NULL, &error);
+        ck_assert_str_eq(kept_text("%s %d", name, chosen), kept_text("%s %d", name, expected));
+        assert_no_error(error);
+    }
+    ck_assert_str_eq(kept_text("%d same, %d better, %d none, %d bad PTX, %d traps", seen.same,
+                               seen.better, seen.none, seen.bad_ptx, seen.traps),
+                     splits[_i].counts);
+}
+END_TEST
+
 /* Where sources differ or are silent: Orin and sm_88 with other Ampere code. */
 static bool is_unsettled(const char *code, unsigned arch)
 {
@@ -168,6 +275,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, decoding_agrees_where_headers_suffice);
     tcase_add_test(tests, payloads_predict_the_rest);
     tcase_add_test(tests, kernel_answers_predict_the_look_up);
+    ADD_ROWS(tests, chooses_as_the_driver_does_or_better, splits);
     tcase_add_test(tests, fits_as_nvjitlink_does);
     tcase_add_test(tests, fits_as_the_drivers_linker_does);
 }

@@ -73,6 +73,9 @@ static enum entry_kind read_entry(const struct nvml_list *all, const char *entry
     if (end > entry && !*end) {
         bool exists = number >= 0 && (size_t)number < all->gpus.count;
         *found = exists ? &all->gpus.items[number] : NULL;
+        /* A GPU in MIG mode with no instance is not in our list, but CUDA may count it. */
+        if (!exists && number >= 0 && (size_t)number < all->board_count)
+            return NOT_SURE;
         return exists ? BY_NUMBER : ENDS_LIST;
     }
     size_t matches = 0;

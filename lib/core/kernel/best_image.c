@@ -1,7 +1,18 @@
 /* fatinspect_choose_image(): the driver's ranking, among only those images that would run. */
 #include "core/verdict/answer.h"
 
-/* The driver reads only the first fatbin of what it is given. */
+/* The driver reads only the first fatbin of what it is given, so later kernels must not count. */
+static fatinspect_file *open_first_fatbin(const void *image, size_t size, const char *name,
+                                          fatinspect_error **error)
+{
+    fatinspect_file *file = fatinspect_file_open_memory(image, size, name, NULL, error);
+    if (!file || file->machine || file->fatbins.count < 2)
+        return file;
+    size = (size_t)(file->fatbins.items->offset + file->fatbins.items->size);
+    fatinspect_file_close(file);
+    return fatinspect_file_open_memory(image, size, name, NULL, error);
+}
+
 static fatinspect_answer *judge(const fatinspect_file *file, const char *kernel,
                                 const fatinspect_device *device, fatinspect_error **error)
 {
@@ -55,8 +66,8 @@ int fatinspect_choose_image(const void *const *images, const size_t *sizes, int 
         (count > 0 || FAIL(error, FATINSPECT_INVALID_ARGUMENT, "there is no image to choose"));
     for (int i = 0; ok && i < count; i++) {
         fatinspect_error *cause = NULL;
-        fatinspect_file *file = fatinspect_file_open_memory(
-            images[i], sizes[i], fatinspect_words("image %d", i).s, NULL, &cause);
+        fatinspect_file *file =
+            open_first_fatbin(images[i], sizes[i], fatinspect_words("image %d", i).s, &cause);
         fatinspect_answer *next =
             fatinspect_answer_with_file(file ? judge(file, kernel, device, &cause) : NULL, file);
         ok = next || is_content_error(cause);
