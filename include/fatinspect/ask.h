@@ -36,11 +36,12 @@ FATINSPECT_API bool fatinspect_can_run(const char *path, int number, fatinspect_
 
 /**
  * Of `count` cubins, PTX texts and fatbins, returns the index of the best that runs on `device`.
- * They are ranked as the driver ranks the images of a fatbin. But where the driver would fail on
- * its choice, this takes the next. If `kernel` is not NULL, the kernel of that mangled name must
- * run too. PTX is not compiled, so a mistake within it is not seen.
+ * They are ranked as the driver ranks the images of a fatbin, but images that would fail are left
+ * out. The size of PTX text may include its NUL. PTX is not compiled, so a mistake within it is not
+ * seen. If `kernel` is not NULL, the kernel of that mangled name must run too; it is a failure if
+ * no image has that kernel.
  *
- * Returns -1 if none runs, and on failure. An image that cannot be read is a failure only if no
+ * Returns -1 if none runs, and on failure. A damaged image is a failure only if no
  * other runs. If `answer` is not NULL, it receives the answer for the chosen image, or else for the
  * one that came closest, or NULL on failure. The images must stay until you free it. Since 1.2.
  */

@@ -1,4 +1,5 @@
 /* The part of a check that is about running: verdicts, kernels and the driver. */
+#include "core/index/decode.h"
 #include "core/kernel/allow.h"
 #include "core/kernel/catalog.h"
 #include "core/verdict/advice.h"
@@ -276,6 +277,8 @@ bool fatinspect_check_devices(struct check *check, const fatinspect_file *file,
     unsigned depth = policy->flags & (FATINSPECT_DEEP | FATINSPECT_QUICK);
     size_t first = check->report->findings.count;
     fatinspect_error *cause = NULL; /* the first trouble with this file; it spoils no other */
+    if (file->fatbins.count && !depth)
+        file->found->wants_demands = true;
     for (size_t i = 0; i < policy->device_count; i++) {
         fatinspect_error *trouble = NULL;
         fatinspect_answer *answer =

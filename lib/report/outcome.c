@@ -2,6 +2,7 @@
 
 #include "core/base/map.h"
 #include "core/base/options.h"
+#include "core/base/pool.h"
 #include "core/kernel/census.h"
 #include "package/scan.h"
 
@@ -21,7 +22,7 @@ static struct fitness worse_of(struct fitness a, struct fitness b)
 
 static struct words variant_of(const fatinspect_outcome *file)
 {
-    uint64_t hash = fatinspect_variant_hash(file->name);
+    uint64_t hash = file->file->variant;
     return hash ? fatinspect_words("%" PRIx64, hash) : (struct words){""};
 }
 
@@ -62,8 +63,7 @@ static unsigned older_driver_to_try(const fatinspect_outcome *package)
         if (package->parts[i].facts.oldest_driver < package->facts.oldest_driver)
             older = MAX(older, package->parts[i].facts.oldest_driver);
     for (size_t i = 0; older && i < package->part_count; i++)
-        if (package->parts[i].facts.oldest_driver > older &&
-            !fatinspect_variant_hash(package->parts[i].name))
+        if (package->parts[i].facts.oldest_driver > older && !package->parts[i].file->variant)
             return 0;
     return older;
 }
@@ -100,33 +100,31 @@ static bool lower_driver(fatinspect_outcome *package, fatinspect_device device,
     return ok;
 }
 
-static int compare_with_file(const void *file, const void *item)
-{
-    const fatinspect_answer *answer = *(const fatinspect_answer *const *)item;
-    return ORDER((uintptr_t)file, answer ? (uintptr_t)answer->whole->file : 0);
-}
+struct judged_file {
+    const fatinspect_file *file;
+    const fatinspect_device *device;
+    struct fitness facts;
+};
 
-static int compare_answers(const void *first, const void *second)
+static int compare_files(const void *a, const void *b)
 {
-    const fatinspect_answer *answer = *(const fatinspect_answer *const *)first;
-    return compare_with_file(answer ? answer->whole->file : NULL, second);
+    return ORDER((uintptr_t)((const struct judged_file *)a)->file,
+                 (uintptr_t)((const struct judged_file *)b)->file);
 }
 
 /* `package` has room for the files of its bundle. */
 static bool judge_package(fatinspect_outcome *package, const fatinspect_bundle *bundle,
-                          const fatinspect_answer *const *answers, size_t count,
-                          fatinspect_error **error)
+                          const struct judged_file *judged, size_t count, fatinspect_error **error)
 {
     const fatinspect_device *device = NULL;
     FOR_EACH (file, bundle->files) {
         if ((*file)->hidden_by)
             continue;
-        const fatinspect_answer *const *answer =
-            count ? bsearch(*file, answers, count, sizeof(fatinspect_answer *), compare_with_file)
-                  : NULL;
-        device = answer ? (*answer)->device : device;
-        package->parts[package->part_count++] = (fatinspect_outcome){
-            answer ? fatinspect_fitness_of(*answer) : UNSURE_FITNESS, (*file)->path, *file};
+        const struct judged_file *found =
+            bsearch(&(struct judged_file){*file}, judged, count, sizeof *judged, compare_files);
+        device = found ? found->device : device;
+        package->parts[package->part_count++] =
+            (fatinspect_outcome){found ? found->facts : UNSURE_FITNESS, (*file)->path, *file};
     }
     return add_up_files(package, error) && (!device || lower_driver(package, *device, error));
 }
@@ -143,20 +141,28 @@ fatinspect_outcome *fatinspect_outcome_new(const fatinspect_scan *scan,
         file_count += (*bundle)->files.count;
     fatinspect_outcome *whole =
         allocated(calloc(1 + part_count + file_count, sizeof *whole), error);
-    if (!whole)
+    struct judged_file *judged = whole ? allocated(calloc(count + 1, sizeof *judged), error) : NULL;
+    if (!judged) {
+        free(whole);
         return NULL;
-    if (count)
-        qsort(answers, count, sizeof(fatinspect_answer *), compare_answers);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (answers[i])
+            judged[i] = (struct judged_file){answers[i]->whole->file, answers[i]->device,
+                                             fatinspect_fitness_of(answers[i])};
+    qsort(judged, count, sizeof *judged, compare_files);
     fatinspect_outcome *room = (whole->parts = whole + 1) + part_count;
     FOR_EACH (bundle, scan->bundles.bundles) {
         fatinspect_outcome *package = &whole->parts[whole->part_count++];
         *package = (fatinspect_outcome){.name = (*bundle)->name, .parts = room};
         room += (*bundle)->files.count;
-        if (!judge_package(package, *bundle, answers, count, error)) {
+        if (!judge_package(package, *bundle, judged, count, error)) {
+            free(judged);
             free(whole);
             return NULL;
         }
     }
+    free(judged);
     FOR_EACH (file, scan->found.files)
         if ((*file)->error)
             whole->parts[whole->part_count++] =
@@ -167,6 +173,66 @@ fatinspect_outcome *fatinspect_outcome_new(const fatinspect_scan *scan,
     return whole;
 }
 
+struct judging {
+    const fatinspect_device *device;
+    unsigned flags;
+    fatinspect_answer **answers; /* by file of each bundle in turn; some are NULL */
+    fatinspect_error **causes;   /* likewise */
+    size_t first;                /* of the bundle in hand */
+    const fatinspect_bundle *bundle;
+    bool has_verdicts;
+};
+
+enum {
+    FILES_IN_A_TASK = 512
+};
+
+static void *judge_files(void *context, void *scratch, size_t task, fatinspect_error **error)
+{
+    (void)scratch;
+    (void)error;
+    struct judging *judging = context;
+    size_t end = MIN((task + 1) * FILES_IN_A_TASK, judging->bundle->files.count);
+    for (size_t i = task * FILES_IN_A_TASK; i < end; i++) {
+        const fatinspect_file *file = judging->bundle->files.items[i];
+        fatinspect_answer **answer = &judging->answers[judging->first + i];
+        fatinspect_error **cause = &judging->causes[judging->first + i];
+        if (!judging->has_verdicts && !file->hidden_by)
+            *answer = fatinspect_file_verdict(file, judging->device, judging->flags, cause);
+        else if ((*answer = fatinspect_answer_from_verdict(*answer, cause)) && (*answer)->damage)
+            *cause = fatinspect_error_copy((*answer)->damage);
+    }
+    return judging;
+}
+
+/* A gap is weighed against the verdicts on the whole package, so those come first. */
+static bool answer_bundle(struct judging *judging, fatinspect_bundle *bundle,
+                          fatinspect_error **error)
+{
+    struct progress progress = PROGRESS(&(fatinspect_options){0}, "judging", 0);
+    struct pool_job job = {
+        .count = (bundle->files.count + FILES_IN_A_TASK - 1) / FILES_IN_A_TASK,
+        .context = judging,
+        .work = judge_files,
+        .backlog = bundle->files.count,
+        .progress = &progress,
+        .threads = MAX((*bundle->files.items)->options.jobs, 1U),
+        .has_inner_jobs = true,
+    };
+    fatinspect_answer **verdicts = judging->answers + judging->first;
+    judging->bundle = bundle;
+    judging->has_verdicts = false;
+    if (!fatinspect_pool_run(&job, error))
+        return false;
+    bool any_gap = false;
+    for (size_t i = 0; !any_gap && i < bundle->files.count; i++)
+        any_gap = verdicts[i] && verdicts[i]->whole->has_kernels && !runs(verdicts[i]->verdict);
+    if (any_gap && judging->flags == FATINSPECT_QUICK) /* a failure shows again below */
+        fatinspect_census_prepare(bundle, judging->device, verdicts, NULL);
+    judging->has_verdicts = true;
+    return fatinspect_pool_run(&job, error);
+}
+
 fatinspect_outcome *fatinspect_scan_outcome(const fatinspect_scan *scan,
                                             const fatinspect_device *device, unsigned flags,
                                             fatinspect_error **error)
@@ -174,34 +240,35 @@ fatinspect_outcome *fatinspect_scan_outcome(const fatinspect_scan *scan,
     if (!given(scan && device, error) ||
         !fatinspect_flags_check(flags, FATINSPECT_DEEP | FATINSPECT_QUICK, error))
         return NULL;
-    ARRAY(const fatinspect_answer *) answers = {0};
-    fatinspect_error *trouble = NULL;
-    bool ok = true;
-    FOR_EACH (file, scan->found.files) {
-        if (!ok || !(*file)->fatbins.count)
-            continue;
-        fatinspect_error *cause = NULL;
-        fatinspect_answer *answer = fatinspect_file_answer(*file, device, flags, &cause);
-        if (answer && answer->damage)
-            cause = fatinspect_error_copy(answer->damage);
-        if (!PUSH(answers, answer, error)) {
-            fatinspect_answer_free(answer);
-            ok = false;
-        }
-        if (cause && fatinspect_error_code(cause) > FATINSPECT_UNREADABLE)
-            ok = PASS_ON(error, cause);
+    size_t count = 0;
+    FOR_EACH (bundle, scan->bundles.bundles)
+        count += (*bundle)->files.count;
+    struct judging judging = {device, flags, calloc(count + 1, sizeof(fatinspect_answer *)),
+                              calloc(count + 1, sizeof(fatinspect_error *))};
+    bool ok = allocated(judging.answers, error) && allocated(judging.causes, error);
+    count = ok ? count : 0;
+    FOR_EACH (bundle, scan->bundles.bundles) {
+        ok = ok && answer_bundle(&judging, *bundle, error);
+        judging.first += (*bundle)->files.count;
+    }
+    fatinspect_error *trouble = NULL; /* the first with one file; it spoils no other */
+    for (size_t i = 0; i < count; i++) {
+        if (judging.causes[i] && fatinspect_error_code(judging.causes[i]) > FATINSPECT_UNREADABLE)
+            ok = PASS_ON(error, judging.causes[i]);
         else
-            fatinspect_error_pass(&trouble, cause);
+            fatinspect_error_pass(&trouble, judging.causes[i]);
     }
     fatinspect_outcome *outcome =
-        ok ? fatinspect_outcome_new(scan, answers.items, answers.count, error) : NULL;
+        ok ? fatinspect_outcome_new(scan, (const fatinspect_answer **)judging.answers, count, error)
+           : NULL;
     if (outcome)
         outcome->error = trouble;
     else
         fatinspect_error_free(trouble);
-    FOR_EACH (answer, answers)
-        fatinspect_answer_free((fatinspect_answer *)*answer);
-    free(answers.items);
+    for (size_t i = 0; i < count; i++)
+        fatinspect_answer_free(judging.answers[i]);
+    free(judging.answers);
+    free(judging.causes);
     return outcome;
 }
 

@@ -17,17 +17,24 @@ import time
 from pathlib import Path
 
 
+def run_quietly(command: list[str]) -> None:
+    """Status 1 is the answer "no", and no failure."""
+    quiet = subprocess.DEVNULL
+    status = subprocess.run(command, stdin=quiet, stdout=quiet, stderr=quiet).returncode
+    if status not in (0, 1):
+        raise subprocess.CalledProcessError(status, command)
+
+
 def measure(label: str, command: list[str], runs: int) -> float:
     """A first run warms the cache and gives the memory; the median of the others is returned."""
-    quiet = subprocess.DEVNULL
     with tempfile.NamedTemporaryFile("r") as report:
         timed = ["time", "-f", "%M", "-o", report.name, *command]
-        subprocess.run(timed, stdin=quiet, stdout=quiet, stderr=quiet, check=True)
-        megabytes = int(report.read()) * 1024 / 1e6
+        run_quietly(timed)
+        megabytes = int(report.read().split()[-1]) * 1024 / 1e6
     times = []
     for _ in range(runs):
         start = time.perf_counter()
-        subprocess.run(command, stdin=quiet, stdout=quiet, stderr=quiet, check=True)
+        run_quietly(command)
         times.append(time.perf_counter() - start)
     median = statistics.median(times)
     print(f"| `{label}` | {median:.3g} s | {megabytes:.0f} MB |", end="", flush=True)
@@ -47,8 +54,9 @@ def peak_temporary_bytes(command: list[str]) -> int:
 
 
 class Bench:
-    def __init__(self, build: Path, peer_runs: int) -> None:
+    def __init__(self, build: Path, earlier: Path | None, peer_runs: int) -> None:
         self.build = build
+        self.earlier = earlier
         self.peer_runs = peer_runs
 
     def peer(self, command: str, *operands: str) -> float:
@@ -62,6 +70,23 @@ class Bench:
         command = [str(self.build / "tools/fatinspect"), *options.split(), path]
         seconds = measure(f"fatinspect {options}".strip(), command, runs)
         print(f" {peer / seconds:.4g} times its speed |" if peer else " |")
+
+    def beside_earlier(self, options: str, path: str) -> None:
+        """The two builds take turns, since the speed of a machine drifts."""
+        if not self.earlier:
+            return self.ours(options, path, runs=7)
+        builds = {"earlier": self.earlier, "now": self.build}
+        times: dict[str, list[float]] = {name: [] for name in builds}
+        for _ in range(3):
+            for name, build in builds.items():
+                command = [str(build / "tools/fatinspect"), *options.split(), path]
+                times[name].append(measure(f"fatinspect {options} ({name})", command, 2))
+                print(" |")
+        before, now = map(statistics.median, times.values())
+        print(f"| The medians | {before:.3g} s and {now:.3g} s | | {before / now:.2f} times |")
+
+    def summary(self, path: str) -> None:
+        self.beside_earlier("", path)
 
     def cold(self, options: str, path: str) -> None:
         """Counts the bytes that the disk delivers, with the file dropped from the page cache."""
@@ -82,6 +107,9 @@ class Bench:
         peer = self.peer("cuobjdump -res-usage -arch sm_75", path)
         for options in ("kernels --gpu T4 --failing", "check --gpu T4", "kernels --gpu T4"):
             self.ours(options, path, peer, runs=9)
+        peer = self.peer("cuobjdump -res-usage -arch sm_90", path)
+        self.ours("kernels --gpu sm_90", path, peer, runs=9)
+        self.beside_earlier("check --gpu all", path)
         peer = self.peer("zstd_alone", path, str(len(os.sched_getaffinity(0))))
         self.ours("kernels", path, peer)
         self.ours("kernels --json", path, peer)
@@ -94,6 +122,7 @@ class Bench:
 
     def environment(self, path: str) -> None:
         self.ours("list", path, runs=5)
+        self.beside_earlier("check --gpu A100,H100", path)
         self.ours("doctor --gpu H100 --driver 580", path, runs=5)
 
     def image(self, path: str) -> None:
@@ -102,7 +131,7 @@ class Bench:
         script = 'for layer; do tar -tf "$layer"; done; true'
         peer = measure("tar -t", ["sh", "-c", script, "sh", *map(str, layers)], self.peer_runs)
         print(" |")
-        for options in ("check --gpu H100 --allow specialised", "doctor --gpu H100"):
+        for options in ("check --gpu H100", "doctor --gpu H100"):
             self.ours(options, path, peer, runs=self.peer_runs)
             size = peak_temporary_bytes(
                 [str(self.build / "tools/fatinspect"), *options.split(), path]
@@ -184,6 +213,7 @@ def main() -> int:
     groups = (
         "library",
         "size",
+        "summary",
         "wheel",
         "environment",
         "image",
@@ -196,10 +226,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="a meson build folder")
     parser.add_argument("--peer-runs", type=int, default=3, help="timed runs of each peer")
+    parser.add_argument("--earlier", type=Path, help="a build of an earlier version, as a peer")
     for group in groups:
         parser.add_argument(f"--{group}", metavar="PATH", action="append", default=[])
     args = parser.parse_args()
-    bench = Bench(args.build, args.peer_runs)
+    bench = Bench(args.build, args.earlier, args.peer_runs)
     for group in groups:
         for path in getattr(args, group):
             print(f"\n{group}: {Path(path).name}")

@@ -104,8 +104,10 @@ class Formats(InputTest):
                     status = 0 if pack is bytes else 3  # a plain layer is read where it lies
                     self.tool("list", "sound", jobs, "--max-total-size", "15MB", status=status)
 
-    def test_what_a_layer_expands_to_is_verified(self):
-        self.write("i.tar", image_of(*self.layers, pack=lambda tar: gzip_of(tar + bytes(512))))
+    def test_what_a_layer_expands_to_is_verified_if_it_has_no_other_digest(self):
+        files = docker_files(*self.layers)
+        name = next(name for name in files if name.endswith("layer.tar"))
+        self.write("i.tar", layer_of({**files, name: gzip_of(files[name] + bytes(512))}))
         self.assertIn("what it expands to", self.tool("list", "i.tar", status=3).stderr)
 
     def test_a_part_that_is_missing_cut_or_outside(self):

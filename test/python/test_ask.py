@@ -21,7 +21,7 @@ class Module(ToolTest):
         for driver in ((12, 4), 12040, 550, "12.4"):
             device = Device((9, 0), driver=driver)
             self.assertEqual((device.target, device.driver_cuda), ("sm_90", (12, 4)))
-        self.assertEqual(Device((12, 1)).target, "sm_121")
+        self.assertEqual(Device([12, 1]).target, "sm_121")
         with self.assertRaisesRegex(fatinspect.Error, "9.12"):
             Device((9, 12))
 
@@ -39,13 +39,40 @@ class Module(ToolTest):
         for gpu, position in (((8, 0), 1), ("RTX 4090", 2), ("H100", 0)):
             self.assertEqual(fatinspect.choose_image(images, gpu).position, position)
         self.assertTrue(fatinspect.choose_image(images, "H100"))
-        self.assertFalse(fatinspect.choose_image(images, "H100", kernel="absent"))
+        with self.assertRaisesRegex(fatinspect.Error, 'no image has a kernel named "absent"'):
+            fatinspect.choose_image(images, "H100", kernel="absent")
+
+    def test_ptx_that_needs_a_link_is_passed_over(self):
+        sound = image("ptx_30_6.0.ptx").decode()
+        start = ".version 7.0\n.target sm_80\n.address_size 64\n.extern .func other();\n"
+        for body, position in (("call other;", 1), ("ret;", 0)):
+            images = [start + f".visible .entry probe() {{ {body} }}", sound]
+            self.assertEqual(fatinspect.choose_image(images, "H100").position, position)
+
+    def test_a_damaged_image_does_not_pass(self):
+        packed = image("cubin_90_130@size.fatbin")
+        self.assertFalse(fatinspect.ask(packed[:-200] + bytes(200), "H100").works)
+
+    def test_a_gpu_that_is_not_known_needs_the_driver_of_the_one_before(self):
+        answer = fatinspect.ask(image("ptx_30_6.0.ptx"), Device((13, 0), driver=(11, 8)))
+        self.assertEqual(answer.reason, "driver-predates-gpu")
 
     def test_the_answer_outlives_the_images(self):
         choice = fatinspect.choose_image([bytearray(image("cubin_80.cubin"))], "H100")
         gc.collect()
         self.assertIsNone(choice.position)
         self.assertIn("sm_80", choice.answer.why)
+
+    def test_a_package_of_many_files_gets_the_same_answer_on_any_number_of_threads(self):
+        for number in range(1100):
+            self.write(f"d/{number}.cubin", image(f"cubin_{80 if number % 3 else 86}.cubin"))
+        answers = []
+        for jobs in (1, 4):
+            scan = fatinspect.scan(self.folder / "d", options=fatinspect.Options(jobs=jobs))
+            (package,) = scan.outcome("A100", quick=True).parts
+            answers.append([(part.name, part.works) for part in package.parts])
+        self.assertEqual(answers[0], answers[1])
+        self.assertEqual(sum(works == "yes" for _, works in answers[1]), 733)
 
     def test_bad_images_are_errors(self):
         for images in ([], [b"junk"]):

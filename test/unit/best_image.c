@@ -47,7 +47,7 @@ static const struct {
     {"sm_90:k=f;compute_80:k=f,g", NULL, 0, 0, FATINSPECT_VERDICT_NATIVE},
     {"sm_90:k=f;compute_80:k=f,g", "f", 0, 0, FATINSPECT_VERDICT_NATIVE},
     {"sm_90:k=f;compute_80:k=f,g", "g", 0, 1, FATINSPECT_VERDICT_JIT},
-    {"sm_90:k=f;compute_80:k=f,g", "h", 0, -1, FATINSPECT_VERDICT_NONE, 500},
+    {"sm_90:k=f;sm_80:k=f,h", "h", 0, -1, FATINSPECT_VERDICT_NONE, 500},
     {"sm_90:k=f sm_80:k=g;compute_80:k=g", "g", 0, 1, FATINSPECT_VERDICT_JIT},
     {"sm_90:k=f | sm_90:k=g;compute_80:k=g", "g", 0, 1, FATINSPECT_VERDICT_JIT},
     {"sm_90:k=_Z1fi;compute_80:k=_Z1fv", "_Z1fv", 0, 1, FATINSPECT_VERDICT_JIT},
@@ -84,6 +84,8 @@ START_TEST(an_unread_image_is_a_failure_if_no_other_runs)
     ck_assert_ptr_null(answer);
     take_error(&error, FATINSPECT_UNSUPPORTED, "image 1");
     ck_assert_int_eq(choose("junk", NULL, 0, NULL, NULL), -1);
+    ck_assert_int_eq(choose("sm_90:k=f", "g", 0, NULL, &error), -1);
+    take_error(&error, FATINSPECT_INVALID_ARGUMENT, "no image has a kernel named \"g\"");
 }
 END_TEST
 

@@ -164,9 +164,9 @@ static const struct {
     bool is_bare;
     const char *counts;
 } splits[] = {
-    {0, false, "83 same, 10 better, 30 none, 4 bad PTX, 1 traps"},
-    {FATINSPECT_JIT_FORCED, false, "49 same, 3 better, 70 none, 6 bad PTX, 0 traps"},
-    {0, true, "80 same, 7 better, 25 none, 4 bad PTX, 1 traps"},
+    {0, false, "83 same, 10 better, 31 none, 3 bad PTX, 1 traps"},
+    {FATINSPECT_JIT_FORCED, false, "49 same, 3 better, 71 none, 5 bad PTX, 0 traps"},
+    {0, true, "80 same, 7 better, 26 none, 3 bad PTX, 1 traps"},
 };
 
 /* LTO-IR cannot be decoded, and decoding loses a patch to an entry's header or fails on damage. */
@@ -195,7 +195,8 @@ START_TEST(chooses_as_the_driver_does_or_better)
         if (*ran != '-') {
             expected = (int)strtol(ran, NULL, 10);
             seen.same++;
-        } else if (strcmp(row[is_forced ? FORCED_LOAD : LOAD], "218") == 0) {
+        } else if (strcmp(row[is_forced ? FORCED_LOAD : LOAD], "218") == 0 &&
+                   !strstr(name, "ptx-extern")) {
             /* Only compiling shows a mistake within PTX, so we choose that PTX too. */
             expected = strstr(name, "+ptx-broken") != NULL;
             seen.bad_ptx++;
@@ -213,6 +214,8 @@ START_TEST(chooses_as_the_driver_does_or_better)
         fatinspect_error *error = NULL;
         int chosen = fatinspect_choose_image(images, sizes, count, "probe", device, NULL, &error);
         ck_assert_str_eq(kept_text("%s %d", name, chosen), kept_text("%s %d", name, expected));
+        if (error && chosen < 0)
+            take_error(&error, FATINSPECT_INVALID_ARGUMENT, "no image has a kernel named");
         assert_no_error(error);
     }
     ck_assert_str_eq(kept_text("%d same, %d better, %d none, %d bad PTX, %d traps", seen.same,

@@ -42,11 +42,15 @@ struct worker {
     void *scratch;
 };
 
+/* On the threads of a job that keeps all cores busy by itself. */
+static _Thread_local bool works_alone;
+
 void fatinspect_progress_add(struct progress *progress, uint64_t amount)
 {
     uint64_t done = atomic_fetch_add(&progress->done, amount) + amount;
     const fatinspect_options *options = progress->options;
-    if (options->progress && pthread_equal(progress->owner, pthread_self()) && !progress->stopped)
+    if (options->progress && !works_alone && pthread_equal(progress->owner, pthread_self()) &&
+        !progress->stopped)
         progress->stopped =
             !options->progress(progress->task, done, progress->total, options->progress_data);
 }
@@ -77,6 +81,7 @@ static void *work_until_done(void *argument)
 {
     struct worker *worker = argument;
     struct pool *pool = worker->pool;
+    works_alone = pool->job->has_inner_jobs;
     pthread_mutex_lock(&pool->lock);
     while (!pool->stopping && pool->started < pool->job->count) {
         const struct pool_job *job = pool->job;
@@ -84,6 +89,7 @@ static void *work_until_done(void *argument)
         weight = MIN(weight, room_of(job));
         if (pool->started - pool->delivered == pool->slot_count ||
             pool->in_flight + weight > room_of(job)) {
+            pthread_cond_signal(&pool->result_ready);
             pthread_cond_wait(&pool->room_free, &pool->lock);
             continue;
         }
@@ -100,7 +106,10 @@ static void *work_until_done(void *argument)
         pthread_mutex_lock(&pool->lock);
         pool->in_flight -= weight - slot.weight;
         pool->slots[index % pool->slot_count] = slot;
-        if (index == pool->delivered)
+        /* Waking the caller can cost more than a small task, so results gather first. */
+        if (pool->slots[pool->delivered % pool->slot_count].ready &&
+            (2 * (pool->started - pool->delivered) >= pool->slot_count ||
+             pool->started == job->count || pool->in_flight > room_of(job) / 2))
             pthread_cond_signal(&pool->result_ready);
     }
     pthread_cond_signal(&pool->room_free);
@@ -166,6 +175,7 @@ static bool start_workers(struct pool *pool, size_t wanted, fatinspect_error **e
 struct pool *fatinspect_pool_start(const struct pool_job *job, fatinspect_error **error)
 {
     size_t wanted = MIN(job->threads ? job->threads : job->progress->options->jobs, job->count);
+    wanted = works_alone ? 1 : wanted;
     if (wanted > 1) {
         unsigned room = fatinspect_threads_for_address_space();
         wanted = MIN(wanted, room);

@@ -43,7 +43,8 @@ struct pool_job {
     uint64_t room;          /* how many are too many; 0 for the usual amount */
     bool results_are_heavy; /* so those bytes are in flight until the result is delivered */
     struct progress *progress;
-    size_t threads;   /* 0 for as many as the options of `progress` allow */
+    size_t threads;      /* 0 for as many as the options of `progress` allow */
+    bool has_inner_jobs; /* which then start no threads, and report no progress */
     bool is_pipeline; /* one thread does the tasks in order, while the caller takes the results */
 };
 

@@ -10,7 +10,8 @@
 static fatinspect_answer *ask_of(fatinspect_file *file, int number, fatinspect_error **error)
 {
     fatinspect_device *device = file ? fatinspect_device_local(number, error) : NULL;
-    fatinspect_answer *answer = device ? fatinspect_file_answer(file, device, 0, error) : NULL;
+    unsigned flags = file && !file->machine ? FATINSPECT_DEEP : 0; /* a lone image is small */
+    fatinspect_answer *answer = device ? fatinspect_file_answer(file, device, flags, error) : NULL;
     fatinspect_device_free(device);
     return fatinspect_answer_with_file(answer, file);
 }

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-static bool in_word(char c)
+static inline bool in_word(char c)
 {
     return is_letter(c) || is_digit(c) || c == '_' || c == '$' || c == '%' || c == '.';
 }

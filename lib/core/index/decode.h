@@ -12,9 +12,11 @@
 struct fatbin_facts {
     _Atomic unsigned flags;
     _Atomic uint64_t repeated_ptx, with_all_kernels;
-    struct traits *_Atomic traits; /* see kernel/traits.c; one allocation */
-    _Atomic unsigned needed_arch;  /* plus one; 0 until it is known */
-    _Atomic bool is_borrowed;      /* see own_code.c */
+    _Atomic uint64_t demands_known, demanding; /* a bit for each image */
+    struct code *_Atomic names;                /* see kernel/gaps.c */
+    struct traits *_Atomic traits;             /* see kernel/traits.c; one allocation */
+    _Atomic unsigned needed_arch;              /* plus one; 0 until it is known */
+    _Atomic bool is_borrowed;                  /* see own_code.c */
 };
 
 struct fatbin_cost {
@@ -28,11 +30,13 @@ struct found_facts {
     _Atomic unsigned *toolkits;     /* by image; see toolkit.c */
     struct image_symbols **symbols; /* by image, under the lock */
     uint64_t symbol_bytes;
+    _Atomic uint64_t name_bytes;
     const char **sources;       /* by fatbin, under the lock; see source_names.c */
     struct arena arena;         /* under the lock */
     ARRAY(uint64_t) host_names; /* these two under the lock; see host_names.c */
     bool has_host_names;
     _Atomic bool knows_borrowed;
+    _Atomic bool wants_demands; /* which lie just behind a cubin's toolkit, and are read with it */
     struct device_links *_Atomic links;
     struct fatbin_facts fatbins[];
 };

@@ -19,6 +19,7 @@ enum {
 
 struct comparing {
     const fatinspect_fatbin *fatbin;
+    uint64_t chosen;
     struct decoder *decoder;
     struct comparison result;
     struct glance glance;
@@ -91,8 +92,9 @@ static bool compare_image(struct comparing *comparing, const fatinspect_image *i
     struct comparison *result = &comparing->result;
     struct glance *glance = &comparing->glance;
     uint64_t ptx = large_ptx_beside(image);
-    if (!fatinspect_image_glance(image, comparing->decoder,
-                                 GLANCE_KERNELS | (ptx ? GLANCE_NOTES : 0), glance, error))
+    bool is_chosen = comparing->chosen & (ptx | UINT64_C(1) << fatinspect_image_index(image));
+    unsigned wishes = is_chosen ? GLANCE_NOTES | GLANCE_DEMANDS : ptx ? GLANCE_NOTES : 0;
+    if (!fatinspect_image_glance(image, comparing->decoder, GLANCE_KERNELS | wishes, glance, error))
         return false;
     result->complete &= glance->sound;
     result->any_relocatable |= glance->code.relocatable;
@@ -117,13 +119,17 @@ static bool compare_kind(struct comparing *comparing, fatinspect_kind kind,
     return true;
 }
 
-bool fatinspect_fatbin_compare(const fatinspect_fatbin *fatbin, struct decoder *decoder,
-                               struct comparison *comparison, fatinspect_error **error)
+bool fatinspect_fatbin_compare(const fatinspect_fatbin *fatbin, uint64_t chosen,
+                               struct decoder *decoder, struct comparison *comparison,
+                               fatinspect_error **error)
 {
     struct fatbin_facts *facts = facts_of(fatbin);
     if (!(facts->flags & COMPARED)) {
         struct comparing comparing = {
-            fatbin, decoder, {.all_alike = true, .complete = fatbin->image_count <= MOST_SIBLINGS}};
+            fatbin,
+            chosen,
+            decoder,
+            {.all_alike = true, .complete = fatbin->image_count <= MOST_SIBLINGS}};
         bool ok = compare_kind(&comparing, FATINSPECT_KIND_CUBIN, error) &&
                   compare_kind(&comparing, FATINSPECT_KIND_PTX, error);
         fatinspect_glance_release(&comparing.glance);
@@ -163,10 +169,11 @@ bool fatinspect_image_may_be_demanding(const fatinspect_image *image, struct com
         if (large_ptx_beside(&fatbin->images[i]) >> index & 1)
             image = &fatbin->images[i];
     struct glance glance = {0};
+    index = fatinspect_image_index(image);
     bool ok =
-        !fatinspect_image_is_readable(image) ||
+        !fatinspect_image_is_readable(image) || (facts_of(fatbin)->demands_known >> index & 1) ||
         fatinspect_image_glance(image, decoder, GLANCE_KERNELS | GLANCE_DEMANDS, &glance, error);
-    *may_be = glance.front.may_be_demanding;
+    *may_be = facts_of(fatbin)->demanding >> index & 1;
     fatinspect_glance_release(&glance);
     return ok;
 }
@@ -236,8 +243,8 @@ bool fatinspect_fatbin_name_kernels(const fatinspect_fatbin *fatbin, struct deco
 {
     struct comparison comparison = {.all_alike = true};
     struct glance glance = {0};
-    bool ok =
-        fatbin->image_count < 2 || fatinspect_fatbin_compare(fatbin, decoder, &comparison, error);
+    bool ok = fatbin->image_count < 2 ||
+              fatinspect_fatbin_compare(fatbin, 0, decoder, &comparison, error);
     for (size_t i = 0; ok && i < compared_count(fatbin) && !(comparison.all_alike && glance.sound);
          i++)
         if (is_compared(fatbin, comparison, i))

@@ -30,6 +30,8 @@ struct fatinspect_file {
     const char *member;               /* its name there, which is the end of `path` */
     const fatinspect_layer *layer, *hidden_by; /* NULL unless it lies in a container image */
     fatinspect_bundle *bundle;                 /* NULL unless it has GPU code, and is in a scan */
+    const struct known_library *library;       /* these two are found as it joins a bundle */
+    uint64_t variant;
     fatinspect_error *error;
     fatinspect_format format;
     const char *machine;

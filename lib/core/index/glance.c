@@ -1,6 +1,7 @@
 #include "core/index/glance.h"
 
 #include "core/image/cubin_elf.h"
+#include "core/index/toolkit.h"
 
 #include <stdlib.h>
 
@@ -76,9 +77,19 @@ bool fatinspect_image_glance(const fatinspect_image *image, struct decoder *deco
     if (reading.cause && !is_content_error(reading.cause))
         return fatinspect_image_failed(image, reading.cause, error);
     fatinspect_error_free(reading.cause);
-    if (!glance->sound)
-        return read_whole(image, decoder, glance, error);
-    SORT(glance->front.kernels, fatinspect_compare_strings);
+    if (glance->sound)
+        SORT(glance->front.kernels, fatinspect_compare_strings);
+    else if (read_whole(image, decoder, glance, error))
+        wishes = GLANCE_NOTES | GLANCE_DEMANDS;
+    else
+        return false;
+    if (wishes & GLANCE_NOTES)
+        fatinspect_toolkit_note(image, glance->code.toolkit);
+    if ((wishes & GLANCE_DEMANDS) && fatinspect_image_index(image) < MOST_SIBLINGS) {
+        uint64_t bit = UINT64_C(1) << fatinspect_image_index(image);
+        facts_of(image->fatbin)->demanding |= glance->front.may_be_demanding ? bit : 0;
+        facts_of(image->fatbin)->demands_known |= bit;
+    }
     return true;
 }
 

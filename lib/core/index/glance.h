@@ -18,7 +18,10 @@ struct glance {
     struct front_reader front;
 };
 
-/* For a readable image. It fails only where the system does, or at a limit. */
+/*
+ * For a readable image. It fails only where the system does, or at a limit. The file remembers the
+ * toolkit and the demands.
+ */
 bool fatinspect_image_glance(const fatinspect_image *image, struct decoder *decoder,
                              unsigned wishes, struct glance *glance, fatinspect_error **error);
 void fatinspect_glance_release(struct glance *glance);

@@ -142,6 +142,8 @@ static bool is_in_nvidia_wheel(const char *path)
 
 const struct known_library *fatinspect_nvidia_library(const fatinspect_file *file)
 {
+    if (file->bundle)
+        return file->library;
     static const struct known_library unlisted = {"a library of NVIDIA's"};
     const char *name = file->layout.linkage.soname;
     if (!name && is_object(file) && file->parent)

@@ -64,8 +64,12 @@ static void free_found_facts(fatinspect_file *file)
     for (size_t i = 0; found->symbols && i < file->list.images.count; i++)
         fatinspect_image_symbols_free(found->symbols[i]);
     fatinspect_device_links_free(found->links);
-    for (size_t i = 0; i < file->fatbins.count; i++)
+    for (size_t i = 0; i < file->fatbins.count; i++) {
+        if (found->fatbins[i].names)
+            fatinspect_code_release(found->fatbins[i].names);
+        free(found->fatbins[i].names);
         free(found->fatbins[i].traits);
+    }
     fatinspect_arena_release(&found->arena);
     free(found->host_names.items);
     free(found->symbols);

@@ -33,15 +33,20 @@ bool fatinspect_toolkit_is_unread(const fatinspect_image *image)
     return needs_decoding(image) && !*place_of(image);
 }
 
+void fatinspect_toolkit_note(const fatinspect_image *image, unsigned toolkit)
+{
+    if (needs_decoding(image))
+        *place_of(image) = WAS_READ | toolkit;
+}
+
 bool fatinspect_toolkit_read(const fatinspect_image *image, struct decoder *decoder,
                              fatinspect_error **error)
 {
     if (!fatinspect_toolkit_is_unread(image))
         return true;
     struct glance glance = {0};
-    bool ok = fatinspect_image_glance(image, decoder, GLANCE_NOTES, &glance, error);
-    if (ok)
-        *place_of(image) = WAS_READ | glance.code.toolkit;
+    unsigned more = image->fatbin->file->found->wants_demands ? GLANCE_KERNELS | GLANCE_DEMANDS : 0;
+    bool ok = fatinspect_image_glance(image, decoder, GLANCE_NOTES | more, &glance, error);
     fatinspect_glance_release(&glance);
     return ok;
 }

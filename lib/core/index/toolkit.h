@@ -14,3 +14,5 @@ bool fatinspect_toolkit_read(const fatinspect_image *image, struct decoder *deco
 /* The same for many images of one file, side by side. */
 bool fatinspect_toolkits_read(const fatinspect_image *const *images, size_t count,
                               fatinspect_error **error);
+/* Remembers what decoding the image has shown. */
+void fatinspect_toolkit_note(const fatinspect_image *image, unsigned toolkit);

@@ -1,4 +1,6 @@
 /* fatinspect_choose_image(): the driver's ranking, among only those images that would run. */
+#include "core/index/image_symbols.h"
+#include "core/target/cuda_error.h"
 #include "core/verdict/answer.h"
 
 /* The driver reads only the first fatbin of what it is given, so later kernels must not count. */
@@ -13,8 +15,27 @@ static fatinspect_file *open_first_fatbin(const void *image, size_t size, const 
     return fatinspect_file_open_memory(image, size, name, NULL, error);
 }
 
+/* Nothing is linked to an image that is loaded by itself, so its PTX must define all that it uses.
+ */
+static bool block_unresolved_ptx(fatinspect_answer *answer, fatinspect_error **error)
+{
+    if (answer->verdict != FATINSPECT_VERDICT_JIT || !answer->image)
+        return true;
+    const struct image_symbols *symbols = fatinspect_image_symbols(answer->image, error);
+    if (!symbols)
+        return false;
+    FOR_EACH (reference, symbols->table.references)
+        if (symbols->table.symbols.items[reference->used].scope == SCOPE_UNDEFINED)
+            fatinspect_answer_block(answer, BLOCKER(UNRESOLVED_SYMBOL));
+    if (answer->reason == FATINSPECT_REASON_UNRESOLVED_SYMBOL)
+        answer->cuda_error = CUDA_INVALID_PTX;
+    return true;
+}
+
+/* Sets `*has_kernel` if the image has a kernel of that name, for any GPU. */
 static fatinspect_answer *judge(const fatinspect_file *file, const char *kernel,
-                                const fatinspect_device *device, fatinspect_error **error)
+                                const fatinspect_device *device, bool *has_kernel,
+                                fatinspect_error **error)
 {
     if (file->machine || !file->fatbins.count) {
         (void)FAIL(error, FATINSPECT_UNSUPPORTED, "%s is no cubin, PTX text or fatbin", file->path);
@@ -22,16 +43,16 @@ static fatinspect_answer *judge(const fatinspect_file *file, const char *kernel,
     }
     fatinspect_answer *answer =
         fatinspect_fatbin_answer(file->fatbins.items, device, FATINSPECT_DEEP, error);
-    if (!answer || !kernel || !runs(answer->verdict))
-        return answer;
     fatinspect_error *cause = NULL;
-    fatinspect_answer *own = fatinspect_file_kernel_answer(file, kernel, device, 0, &cause);
-    bool ok = own || fatinspect_error_code(cause) == FATINSPECT_INVALID_ARGUMENT;
-    if (ok)
+    fatinspect_answer *own = NULL;
+    bool ok = answer && block_unresolved_ptx(answer, error);
+    if (ok && kernel && !(own = fatinspect_file_kernel_answer(file, kernel, device, 0, &cause)))
+        ok = fatinspect_error_code(cause) == FATINSPECT_INVALID_ARGUMENT || !runs(answer->verdict);
+    *has_kernel |= own || (ok && answer->damage);
+    if (ok && kernel && runs(answer->verdict))
         fatinspect_answer_block(answer, own ? own->blockers : BLOCKER(KERNEL_MISSING));
-    else
-        fatinspect_answer_free(answer);
     fatinspect_answer_free(own);
+    fatinspect_answer_free(ok ? NULL : answer);
     fatinspect_error_pass(ok ? NULL : error, cause);
     return ok ? answer : NULL;
 }
@@ -61,6 +82,7 @@ int fatinspect_choose_image(const void *const *images, const size_t *sizes, int 
     fatinspect_answer *best = NULL;
     fatinspect_error *unread = NULL; /* matters only if no other image runs */
     int index = -1;
+    bool has_kernel = !kernel;
     bool ok =
         given(images && sizes && device, error) &&
         (count > 0 || FAIL(error, FATINSPECT_INVALID_ARGUMENT, "there is no image to choose"));
@@ -68,8 +90,8 @@ int fatinspect_choose_image(const void *const *images, const size_t *sizes, int 
         fatinspect_error *cause = NULL;
         fatinspect_file *file =
             open_first_fatbin(images[i], sizes[i], fatinspect_words("image %d", i).s, &cause);
-        fatinspect_answer *next =
-            fatinspect_answer_with_file(file ? judge(file, kernel, device, &cause) : NULL, file);
+        fatinspect_answer *next = fatinspect_answer_with_file(
+            file ? judge(file, kernel, device, &has_kernel, &cause) : NULL, file);
         ok = next || is_content_error(cause);
         fatinspect_error_pass(ok ? &unread : error, cause);
         bool wins = next && (!best || is_better(next, best));
@@ -80,6 +102,10 @@ int fatinspect_choose_image(const void *const *images, const size_t *sizes, int 
     bool does_run = ok && best && runs(best->verdict);
     ok = ok && (does_run || !unread);
     fatinspect_error_pass(ok ? NULL : error, unread);
+    if (ok && !has_kernel && best && (best->blockers & BLOCKER(KERNEL_MISSING)))
+        ok = FAIL(error, FATINSPECT_INVALID_ARGUMENT,
+                  "no image has a kernel named \"%.200s\"; give a C++ name in its mangled form",
+                  kernel);
     if (answer)
         *answer = ok ? best : NULL;
     fatinspect_answer_free(answer && ok ? NULL : best);

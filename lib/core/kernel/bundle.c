@@ -1,5 +1,6 @@
 #include "core/kernel/bundle.h"
 
+#include "core/index/known_libraries.h"
 #include "core/target/arch_names.h"
 #include "core/target/cuda_tag.h"
 
@@ -56,6 +57,17 @@ static fatinspect_bundle *new_bundle(struct bundle_set *set, const char *key, co
                                                                                        : NULL;
 }
 
+/* What follows the version in a file's name often tells builds apart too: "_cuda118_nocublaslt". */
+uint64_t fatinspect_variant_hash(const char *path)
+{
+    char plain[PATH_MAX];
+    struct text text = text_in(plain, sizeof plain);
+    if (!fatinspect_path_without_variant(path, &text))
+        return 0;
+    const char *name = base_name(plain);
+    return fatinspect_hash(plain, (size_t)(name - plain) + strcspn(name, "*"));
+}
+
 static void forget_censuses(fatinspect_bundle *bundle)
 {
     FOR_EACH (census, bundle->censuses)
@@ -69,6 +81,8 @@ bool fatinspect_bundle_add(struct bundle_set *set, const char *key, const char *
     file->bundle = NULL;
     if (!file->fatbins.count)
         return true;
+    file->library = fatinspect_nvidia_library(file);
+    file->variant = fatinspect_variant_hash(file->path);
     fatinspect_bundle **found = tfind(&key, &set->by_key, fatinspect_compare_strings);
     fatinspect_bundle *bundle = found ? *found : new_bundle(set, key, name, error);
     if (!bundle || !PUSH(bundle->files, file, error))

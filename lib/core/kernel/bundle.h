@@ -34,3 +34,5 @@ void fatinspect_bundle_set_release(struct bundle_set *set);
 bool fatinspect_path_without_variant(const char *path, struct text *text);
 /* A hash of a name that is written so. */
 uint64_t fatinspect_hash_without_variant(const char *name);
+/* Of a path without the CUDA versions and archs in it; 0 if it has none. */
+uint64_t fatinspect_variant_hash(const char *path);

@@ -306,6 +306,21 @@ static bool has_unlisted_kernel(fatinspect_catalog *catalog, size_t index,
     return ok;
 }
 
+static uint64_t chosen_images(const fatinspect_catalog *catalog)
+{
+    uint64_t chosen = 0;
+    for (size_t i = 0; i < catalog->device_count; i++) {
+        const fatinspect_image *image =
+            fatinspect_choose(
+                (struct question){catalog->fatbin, &catalog->by_device[i].plan->device})
+                .image;
+        size_t index = image ? fatinspect_image_index(image) : MOST_SIBLINGS;
+        chosen |=
+            index < MOST_SIBLINGS && !catalog->readings[index].done ? UINT64_C(1) << index : 0;
+    }
+    return chosen;
+}
+
 static bool compare_images(fatinspect_catalog *catalog, struct kernel_reader *reader,
                            struct comparison *comparison, fatinspect_error **error)
 {
@@ -315,7 +330,8 @@ static bool compare_images(fatinspect_catalog *catalog, struct kernel_reader *re
         for (size_t i = 0; i < compared_count(fatbin); i++)
             if (!read_image(catalog, i, reader, error))
                 return false;
-    } else if (!fatinspect_fatbin_compare(fatbin, &reader->decoder, comparison, error)) {
+    } else if (!fatinspect_fatbin_compare(fatbin, chosen_images(catalog), &reader->decoder,
+                                          comparison, error)) {
         return false;
     }
     catalog->complete = comparison->complete;

@@ -3,7 +3,6 @@
 #include "core/kernel/bundle.h"
 #include "core/kernel/traits.h"
 
-#include <limits.h>
 #include <stdlib.h>
 
 struct marks {
@@ -45,20 +44,14 @@ bool fatinspect_census_has(const struct census *census, enum mark_kind kind, con
     return fatinspect_census_find(census, kind, fatinspect_hash(name, strlen(name))) != NULL;
 }
 
-/* What follows the version in a file's name often tells builds apart too: "_cuda118_nocublaslt". */
-uint64_t fatinspect_variant_hash(const char *path)
+static uint64_t variant_of(const fatinspect_file *file)
 {
-    char plain[PATH_MAX];
-    struct text text = text_in(plain, sizeof plain);
-    if (!fatinspect_path_without_variant(path, &text))
-        return 0;
-    const char *name = base_name(plain);
-    return fatinspect_hash(plain, (size_t)(name - plain) + strcspn(name, "*"));
+    return file->bundle ? file->variant : fatinspect_variant_hash(file->path);
 }
 
 bool fatinspect_census_has_variant(const struct census *census, const fatinspect_file *file)
 {
-    uint64_t hash = fatinspect_variant_hash(file->path);
+    uint64_t hash = variant_of(file);
     return hash && fatinspect_census_find(census, MARK_VARIANT, hash);
 }
 
@@ -198,8 +191,7 @@ static bool count_own_file(struct counting *counting, const fatinspect_answer *a
         return ok;
     FOR_EACH (name, file->layout.linkage.needed)
         ok = ok && add_name(&counting->marks, MARK_NEEDED, *name, error);
-    return ok &&
-           add(&counting->marks, MARK_VARIANT, fatinspect_variant_hash(file->path), NULL, error);
+    return ok && add(&counting->marks, MARK_VARIANT, variant_of(file), NULL, error);
 }
 
 /* A file that is damaged or over a limit has its own error, which must not spoil the others. */
@@ -267,25 +259,39 @@ static struct census *conclude(struct counting *counting, fatinspect_error **err
     return census;
 }
 
-/* `known` is an answer for the device, and serves for its own file unless it found damage. */
-static struct census *take_census(const fatinspect_file *const *files, size_t count,
-                                  const fatinspect_answer *known, fatinspect_error **error)
+/* Either one for each file, of which some may be NULL, or just one. */
+struct known_verdicts {
+    fatinspect_answer *const *by_file;
+    const fatinspect_answer *one;
+};
+
+static fatinspect_answer *known_for(struct known_verdicts known, const fatinspect_file *file,
+                                    size_t index)
 {
-    struct counting counting = {known->device};
+    if (known.by_file)
+        return known.by_file[index];
+    return known.one->whole->file == file ? (fatinspect_answer *)known.one : NULL;
+}
+
+/* A verdict that the caller has serves for its file, unless it found damage. */
+static struct census *take_census(const fatinspect_file *const *files, size_t count,
+                                  const fatinspect_device *device, struct known_verdicts known,
+                                  fatinspect_error **error)
+{
+    struct counting counting = {device};
     fatinspect_answer **answers = allocated(calloc(count, sizeof(fatinspect_answer *)), error);
     bool ok = answers != NULL;
     for (size_t i = 0; ok && i < count; i++) {
         fatinspect_error *cause = NULL;
-        answers[i] =
-            files[i] == known->whole->file && !known->damage
-                ? (fatinspect_answer *)known
-                : fatinspect_file_verdict(files[i], known->device, FATINSPECT_QUICK, &cause);
+        answers[i] = known_for(known, files[i], i);
+        if (!answers[i] || answers[i]->damage)
+            answers[i] = fatinspect_file_verdict(files[i], device, FATINSPECT_QUICK, &cause);
         ok = may_go_on(cause, error);
     }
     struct census *census =
         ok && count_answers(&counting, answers, count, error) ? conclude(&counting, error) : NULL;
     for (size_t i = 0; answers && i < count; i++)
-        if (answers[i] != known)
+        if (answers[i] != known_for(known, files[i], i))
             fatinspect_answer_free(answers[i]);
     free(answers);
     free(counting.marks.list.items);
@@ -296,14 +302,15 @@ static struct census *take_census(const fatinspect_file *const *files, size_t co
     return census;
 }
 
-static struct census *census_of(fatinspect_bundle *bundle, const fatinspect_answer *known,
-                                fatinspect_error **error)
+static struct census *census_of(fatinspect_bundle *bundle, const fatinspect_device *device,
+                                struct known_verdicts known, fatinspect_error **error)
 {
     struct census *census = NULL;
     pthread_mutex_lock(&bundle->lock);
     FOR_EACH (kept, bundle->censuses)
-        census = fatinspect_devices_are_alike(&(*kept)->device, known->device) ? *kept : census;
-    if (!census && (census = take_census(bundle->files.items, bundle->files.count, known, error)) &&
+        census = fatinspect_devices_are_alike(&(*kept)->device, device) ? *kept : census;
+    if (!census &&
+        (census = take_census(bundle->files.items, bundle->files.count, device, known, error)) &&
         !PUSH(bundle->censuses, census, error)) {
         free(census);
         census = NULL;
@@ -315,8 +322,15 @@ static struct census *census_of(fatinspect_bundle *bundle, const fatinspect_answ
 struct census *fatinspect_census_around(const fatinspect_answer *answer, fatinspect_error **error)
 {
     const fatinspect_file *file = answer->whole->file;
-    return file->bundle ? census_of(file->bundle, answer, error)
-                        : take_census(&file, 1, answer, error);
+    struct known_verdicts known = {.one = answer};
+    return file->bundle ? census_of(file->bundle, answer->device, known, error)
+                        : take_census(&file, 1, answer->device, known, error);
+}
+
+bool fatinspect_census_prepare(fatinspect_bundle *bundle, const fatinspect_device *device,
+                               fatinspect_answer *const *verdicts, fatinspect_error **error)
+{
+    return census_of(bundle, device, (struct known_verdicts){verdicts}, error) != NULL;
 }
 
 bool fatinspect_scan_has_running_code(const fatinspect_answer *answer, bool *has,
@@ -325,7 +339,8 @@ bool fatinspect_scan_has_running_code(const fatinspect_answer *answer, bool *has
     const fatinspect_bundle *own = answer->whole->file->bundle;
     *has = false;
     for (size_t i = 0; own && !*has && i < own->set->bundles.count; i++) {
-        const struct census *census = census_of(own->set->bundles.items[i], answer, error);
+        const struct census *census = census_of(own->set->bundles.items[i], answer->device,
+                                                (struct known_verdicts){.one = answer}, error);
         if (!census)
             return false;
         *has = census->own_code_runs;

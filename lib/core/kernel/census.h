@@ -36,6 +36,9 @@ struct census {
  * bundle stands alone, and the caller then frees the result.
  */
 struct census *fatinspect_census_around(const fatinspect_answer *answer, fatinspect_error **error);
+/* Takes it from verdicts that the caller has, one for each file of the bundle. Some may be NULL. */
+bool fatinspect_census_prepare(fatinspect_bundle *bundle, const fatinspect_device *device,
+                               fatinspect_answer *const *verdicts, fatinspect_error **error);
 /* Whether any bundle of the same scan has code of its own that runs. */
 bool fatinspect_scan_has_running_code(const fatinspect_answer *answer, bool *has,
                                       fatinspect_error **error);
@@ -50,8 +53,6 @@ fatinspect_verdict fatinspect_general_code_verdict(const struct file_answer *who
 const struct mark *fatinspect_census_find(const struct census *census, enum mark_kind kind,
                                           uint64_t hash);
 bool fatinspect_census_has(const struct census *census, enum mark_kind kind, const char *name);
-/* Of a path without the CUDA versions and archs in it; 0 if it has none. */
-uint64_t fatinspect_variant_hash(const char *path);
 /* Whether another build of this file runs. */
 bool fatinspect_census_has_variant(const struct census *census, const fatinspect_file *file);
 

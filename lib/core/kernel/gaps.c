@@ -8,12 +8,13 @@
 
 #include <stdlib.h>
 
-/* One fatbin that does not run. Its strings are in the arena of the file's answer. */
+/* One fatbin that does not run. Its strings belong to the file. */
 struct failing_fatbin {
     const fatinspect_answer *answer;
     struct bytes stem;  /* empty if no kernel could be read */
     uint64_t targets;   /* a hash */
     const char *source; /* or NULL */
+    bool has_kernels;   /* though none could be named */
     size_t count;
     const char **kernels, **families;
 };
@@ -24,36 +25,41 @@ struct naming {
     struct progress progress;
 };
 
-struct fatbin_names {
-    struct code code;
-    bool has_kernels; /* though none could be named */
-    const char *source;
-};
-
-static void discard_names(void *result)
+/* The file keeps the names, since the fatbin often fails on other GPUs too. */
+static const struct code *names_of(const fatinspect_fatbin *fatbin, struct decoder *decoder,
+                                   fatinspect_error **error)
 {
-    fatinspect_code_release(&((struct fatbin_names *)result)->code);
-    free(result);
+    struct code *kept = facts_of(fatbin)->names;
+    struct code *names = kept ? NULL : allocated(calloc(1, sizeof *names), error);
+    if (!names)
+        return kept;
+    _Atomic uint64_t *bytes = &fatbin->file->found->name_bytes;
+    if (fatinspect_fatbin_name_kernels(fatbin, decoder, names, error) &&
+        fatinspect_file_may_keep(fatbin->file, *bytes + names->arena.total, error) &&
+        atomic_compare_exchange_strong(&facts_of(fatbin)->names, &kept, names)) {
+        *bytes += names->arena.total;
+        return names;
+    }
+    fatinspect_code_release(names);
+    free(names);
+    return kept;
 }
 
 static void *read_names(void *context, void *decoder, size_t index, fatinspect_error **error)
 {
     struct naming *naming = context;
-    const fatinspect_fatbin *fatbin = naming->failures.items[index].answer->fatbin;
-    struct fatbin_names *names = allocated(calloc(1, sizeof *names), error);
-    bool ok = names && fatinspect_fatbin_name_kernels(fatbin, decoder, &names->code, error) &&
-              (names->code.kernels.count ||
-               fatinspect_fatbin_has_kernels(fatbin, decoder, &names->has_kernels, error)) &&
-              fatinspect_fatbin_find_source(fatbin, decoder, &names->source, error);
+    struct failing_fatbin *failure = &naming->failures.items[index];
+    const fatinspect_fatbin *fatbin = failure->answer->fatbin;
+    const struct code *names = names_of(fatbin, decoder, error);
+    bool ok = names &&
+              (names->kernels.count ||
+               fatinspect_fatbin_has_kernels(fatbin, decoder, &failure->has_kernels, error)) &&
+              fatinspect_fatbin_find_source(fatbin, decoder, &failure->source, error);
     fatinspect_progress_add(&naming->progress, 1);
-    if (ok)
-        return names;
-    if (names)
-        discard_names(names);
-    return NULL;
+    return ok ? (void *)names : NULL;
 }
 
-static bool copy_names(struct failing_fatbin *failure, const struct code *code,
+static bool list_names(struct failing_fatbin *failure, const struct code *code,
                        struct file_answer *whole, fatinspect_error **error)
 {
     struct arena *arena = &whole->arena;
@@ -65,12 +71,8 @@ static bool copy_names(struct failing_fatbin *failure, const struct code *code,
     FOR_EACH (kernel, code->kernels) {
         if (!fatinspect_plan_kernel(whole->plan, failure->answer->fatbin, kernel->name).counts)
             continue;
-        if (!(failure->kernels[failure->count] =
-                  fatinspect_arena_copy(arena, kernel->name, error)) ||
-            !(failure->families[failure->count] =
-                  fatinspect_arena_copy(arena, kernel->family, error)))
-            return false;
-        failure->count++;
+        failure->kernels[failure->count] = kernel->name;
+        failure->families[failure->count++] = kernel->family;
     }
     failure->stem = failure->count ? fatinspect_main_stem(failure->families, failure->count)
                                    : (struct bytes){(const uint8_t *)"", 0};
@@ -81,14 +83,11 @@ static bool store_names(void *context, size_t index, void *result, fatinspect_er
 {
     struct naming *naming = context;
     struct failing_fatbin *failure = &naming->failures.items[index];
-    const struct fatbin_names *names = result;
+    const struct code *names = result;
     failure->targets = fatinspect_targets_hash(failure->answer->fatbin);
-    failure->source = names->source;
-    bool ok = copy_names(failure, &names->code, naming->whole, error) &&
-              fatinspect_file_may_keep(naming->whole->file, naming->whole->arena.total, error);
-    if (!names->code.kernels.count && !names->has_kernels && naming->whole->has_kernels)
+    bool ok = list_names(failure, names, naming->whole, error);
+    if (!names->kernels.count && !failure->has_kernels && naming->whole->has_kernels)
         failure->answer = NULL; /* no gap, since nothing in it can be launched */
-    discard_names(result);
     return ok;
 }
 
@@ -190,7 +189,6 @@ bool fatinspect_answer_name_gaps(fatinspect_answer *answer, fatinspect_error **e
         .context = &naming,
         .work = read_names,
         .deliver = store_names,
-        .discard = discard_names,
         .scratch_size = sizeof(struct decoder),
         .release_scratch = fatinspect_decoder_release,
         .backlog = 64,

@@ -112,7 +112,7 @@ const fatinspect_gap *fatinspect_kernel_list_group(const struct kernel_list *ker
     return gap->label && gap->sources && fatinspect_gap_finish(gap, arena, error) ? gap : NULL;
 }
 
-static bool add_gap(struct kernel_list *kernels, const fatinspect_gap *gap, struct arena *arena,
+static bool add_gap(struct kernel_list *kernels, const fatinspect_gap *gap,
                     fatinspect_error **error)
 {
     bool ok = true;
@@ -120,11 +120,8 @@ static bool add_gap(struct kernel_list *kernels, const fatinspect_gap *gap, stru
     kernels->unnamed_count += gap->unnamed_count;
     for (size_t i = 0; ok && i < gap->source_count; i++)
         ok = PUSH(kernels->sources, gap->sources[i], error);
-    for (size_t i = 0; ok && i < gap->kernel_count; i++) {
-        struct kernel_name name = {fatinspect_arena_copy(arena, gap->kernels[i], error),
-                                   fatinspect_arena_copy(arena, gap->families[i], error)};
-        ok = name.name && name.family && PUSH(kernels->names, name, error);
-    }
+    for (size_t i = 0; ok && i < gap->kernel_count; i++)
+        ok = PUSH(kernels->names, ((struct kernel_name){gap->kernels[i], gap->families[i]}), error);
     return ok;
 }
 
@@ -136,7 +133,7 @@ const fatinspect_gap *fatinspect_gaps_merged(const fatinspect_answer *answer,
     bool ok = true;
     FOR_EACH (gap, answer->whole->gaps)
         if (ok && gap->answer->intent >= least && (is_excused(answer) || !is_excused(gap->answer)))
-            ok = add_gap(&kernels, gap, arena, error);
+            ok = add_gap(&kernels, gap, error);
     const fatinspect_gap *merged = ok ? fatinspect_kernel_list_group(&kernels, arena, error) : NULL;
     fatinspect_kernel_list_release(&kernels);
     return merged;

@@ -12,10 +12,18 @@ static bool word_ends_at(const char *text, size_t at)
            (lower(text[at]) != text[at] && lower(text[at - 1]) == text[at - 1]);
 }
 
+/* As strstr() for "::", which takes long to start on names as short as these. */
+static const char *find_separator(const char *at)
+{
+    while ((at = strchr(at, ':')) && at[1] != ':')
+        at++;
+    return at;
+}
+
 struct bytes fatinspect_family_stem(const char *family)
 {
-    const char *outer = strstr(family, "::");
-    const char *inner = outer ? strstr(outer + 2, "::") : NULL;
+    const char *outer = find_separator(family);
+    const char *inner = outer ? find_separator(outer + 2) : NULL;
     size_t length = strspn(family, "_");
     if (outer)
         length = (size_t)((inner ? inner : outer) - family);

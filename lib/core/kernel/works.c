@@ -63,12 +63,10 @@ static bool add_up_running_code(const fatinspect_answer *answer, struct decoder 
     return true;
 }
 
-fatinspect_answer *fatinspect_file_answer(const fatinspect_file *file,
-                                          const fatinspect_device *device, unsigned flags,
-                                          fatinspect_error **error)
+fatinspect_answer *fatinspect_answer_from_verdict(fatinspect_answer *answer,
+                                                  fatinspect_error **error)
 {
     struct decoder decoder = {0};
-    fatinspect_answer *answer = fatinspect_file_verdict(file, device, flags, error);
     bool ok = answer && fatinspect_decide_intent(answer, error) &&
               (!runs_in_part(answer) || add_up_running_code(answer, &decoder, error));
     fatinspect_decoder_release(&decoder);
@@ -76,6 +74,14 @@ fatinspect_answer *fatinspect_file_answer(const fatinspect_file *file,
         return answer;
     fatinspect_answer_free(answer);
     return NULL;
+}
+
+fatinspect_answer *fatinspect_file_answer(const fatinspect_file *file,
+                                          const fatinspect_device *device, unsigned flags,
+                                          fatinspect_error **error)
+{
+    return fatinspect_answer_from_verdict(fatinspect_file_verdict(file, device, flags, error),
+                                          error);
 }
 
 bool fatinspect_leave_out_intended_gaps(fatinspect_answer *copy, fatinspect_error **error)

@@ -6,6 +6,10 @@
 #define UNSURE_FITNESS                                                                             \
     ((struct fitness){FATINSPECT_WORKS_UNSURE, .intent = FATINSPECT_INTENT_UNDECIDED})
 
+/* Completes what fatinspect_file_verdict() gave, which may be NULL. On failure it frees that. */
+fatinspect_answer *fatinspect_answer_from_verdict(fatinspect_answer *answer,
+                                                  fatinspect_error **error);
+
 /* It uses the answer's current intent, so a policy's rules and a traced run count. */
 struct fitness fatinspect_fitness_of(const fatinspect_answer *answer);
 

@@ -120,7 +120,7 @@ fatinspect_device *fatinspect_device_of_known_gpu(size_t index, fatinspect_error
 fatinspect_device *fatinspect_device_from_numbers(int major, int minor, int driver,
                                                   fatinspect_error **error)
 {
-    if (major < 2 || major > 99 || minor < 0 || minor > 9) {
+    if (major < 2 || major > 29 || minor < 0 || minor > 9) {
         (void)FAIL(error, FATINSPECT_INVALID_ARGUMENT, "%d.%d is no compute capability", major,
                    minor);
         return NULL;

@@ -172,16 +172,24 @@ static struct pick pick_image(struct question question, bool with_concatenated)
     return pick;
 }
 
+/* A GPU that is not in our table is no older than the one before it. */
+static unsigned first_driver_for(const fatinspect_device *device)
+{
+    const struct arch_facts *facts = device->facts;
+    for (unsigned arch = device->arch; !facts && arch; arch--)
+        facts = fatinspect_arch_facts(arch);
+    return facts ? facts->first_driver : 0;
+}
+
 static reason_set gpu_blockers(const fatinspect_device *device)
 {
     const struct arch_facts *facts = device->facts;
     unsigned driver = device->driver.cuda;
-    if (!facts || !driver)
-        return 0;
-    if (driver < facts->first_driver)
-        return device->driver.at_most >= facts->first_driver ? BLOCKER(DRIVER_UNSETTLED)
-                                                             : BLOCKER(DRIVER_PREDATES_GPU);
-    return facts->last_driver && driver > facts->last_driver ? BLOCKER(DRIVER_DROPPED_GPU) : 0;
+    if (driver && driver < first_driver_for(device))
+        return device->driver.at_most >= first_driver_for(device) ? BLOCKER(DRIVER_UNSETTLED)
+                                                                  : BLOCKER(DRIVER_PREDATES_GPU);
+    return facts && facts->last_driver && driver > facts->last_driver ? BLOCKER(DRIVER_DROPPED_GPU)
+                                                                      : 0;
 }
 
 static reason_set host_blockers(const fatinspect_file *file, const fatinspect_device *device)
@@ -212,7 +220,7 @@ static reason_set driver_blockers(fatinspect_answer *answer, bool zstd)
 {
     const fatinspect_device *device = answer->device;
     struct driver driver = judged_driver(device);
-    answer->oldest_driver = MAX(device->facts ? device->facts->first_driver : 0, VERSION(8, 0));
+    answer->oldest_driver = MAX(first_driver_for(device), VERSION(8, 0));
     reason_set blockers = gpu_blockers(device);
     blockers |=
         require(answer, fatinspect_toolkit_floor(answer->toolkit),

@@ -2,6 +2,8 @@
  * The kernels that are lost because nvlink or the driver left an input out of a link. nvlink also
  * removes kernels that no host code launches, and those are no loss.
  */
+#include "core/index/fatbin_kernels.h"
+#include "core/index/glance.h"
 #include "core/index/image_symbols.h"
 #include "core/verdict/relink.h"
 
@@ -10,6 +12,8 @@
 struct search {
     struct link_question question;
     struct link_outcome *outcome;
+    struct decoder decoder;
+    struct arena arena;
     bool loaded_known, linked_known;
     ARRAY(const char *)
     loaded, linked; /* sorted kernels: of the loaded code, of any linked image */
@@ -60,11 +64,29 @@ static bool list_linked_kernels(struct search *search, fatinspect_error **error)
     return search->linked_known = true;
 }
 
+/* A linked cubin can be large, and its front has the names. */
+static bool add_loaded_cubin(struct search *search, const fatinspect_image *cubin,
+                             fatinspect_error **error)
+{
+    struct glance glance = {0};
+    bool ok = fatinspect_image_glance(cubin, &search->decoder, GLANCE_KERNELS, &glance, error);
+    FOR_EACH (name, glance.front.kernels) {
+        const char *copy = ok ? fatinspect_arena_copy(&search->arena, *name, error) : NULL;
+        ok = copy && PUSH(search->loaded, copy, error);
+    }
+    fatinspect_glance_release(&glance);
+    return ok;
+}
+
 static bool list_loaded_kernels(struct search *search, fatinspect_error **error)
 {
     if (search->loaded_known)
         return true;
-    bool ok = add_kernels(search, search->outcome->module.image, true, error);
+    const fatinspect_image *module = search->outcome->module.image;
+    bool ok = module && module->target.kind == FATINSPECT_KIND_CUBIN &&
+                      fatinspect_image_is_readable(module)
+                  ? add_loaded_cubin(search, module, error)
+                  : add_kernels(search, module, true, error);
     FOR_EACH (input, search->question.link->inputs)
         if (ok && search->outcome->use == LINKS_AGAIN && link_is_known(*input))
             ok = add_kernels(search,
@@ -189,7 +211,11 @@ static bool search_inputs(struct search *search, fatinspect_error **error)
         const struct link_input *input = *item;
         const struct image_symbols *symbols;
         unread = fatinspect_next_cheapest(input->fatbin, NULL) ? unread : input->fatbin;
-        if (!may_be_left_out(search, input))
+        bool may_lose = may_be_left_out(search, input);
+        if (may_lose &&
+            !fatinspect_fatbin_has_kernels(input->fatbin, &search->decoder, &may_lose, error))
+            return false;
+        if (!may_lose)
             continue;
         bool beyond_linked = outcome->use == LOADS_NOTHING || !link_is_known(input);
         if (!fatinspect_fatbin_symbols(input->fatbin, &symbols, error) ||
@@ -213,6 +239,8 @@ bool fatinspect_link_find_lost(struct link_question question, struct link_outcom
 {
     struct search search = {question, outcome};
     bool ok = search_inputs(&search, error);
+    fatinspect_decoder_release(&search.decoder);
+    fatinspect_arena_release(&search.arena);
     free(search.loaded.items);
     free(search.linked.items);
     return ok;

@@ -101,7 +101,7 @@ static bool keep_if_missing(const struct member *member, void *data, fatinspect_
            keep(pass, file, member->contents, error);
 }
 
-/* ---- The bytes of a layer, with its digests verified at the end ---- */
+/* ---- The bytes of a layer, with its digest verified at the end ---- */
 
 /* Some tools end a layer right after the last file, and runtimes accept that. */
 struct padded_stream {
@@ -152,8 +152,11 @@ static bool walk_expanded(struct stream *tar, void *data, fatinspect_error **err
     struct read_ahead ahead = fatinspect_read_ahead(tar, self->threads, self->request->progress);
     struct hashing_stream hashed =
         fatinspect_hashing_stream(&ahead.stream, fatinspect_hash_start_like(self->plan->diff_id));
-    bool ok = walk_tar(&hashed.stream, pass, error) &&
-              verify(&hashed.hash, self->plan->diff_id, "what it expands to has", error);
+    /* The older format of `docker save` has no digest of the stored bytes. */
+    bool ok = self->plan->digest
+                  ? walk_tar(&ahead.stream, pass, error)
+                  : walk_tar(&hashed.stream, pass, error) &&
+                        verify(&hashed.hash, self->plan->diff_id, "what it expands to has", error);
     fatinspect_read_ahead_release(&ahead);
     return ok;
 }
@@ -167,9 +170,7 @@ static bool walk_stored(struct stream *stored, struct pass *pass, fatinspect_err
     if (self->content == CONTENT_COMPRESSED)
         return fatinspect_stream_peek(stored, SNIFF_SIZE, &start, error) &&
                fatinspect_expand(stored, self->request->unpacking, walk_expanded, pass, error);
-    return self->plan->digest && equal(self->plan->digest, self->plan->diff_id)
-               ? walk_tar(stored, pass, error)
-               : walk_expanded(stored, pass, error);
+    return self->plan->digest ? walk_tar(stored, pass, error) : walk_expanded(stored, pass, error);
 }
 
 static bool walk_blob(struct pass *pass, fatinspect_error **error)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import ctypes
+import os
 from collections.abc import Iterable
-from typing import NamedTuple, Union
+from typing import NamedTuple, SupportsIndex, Union
 
 from ._answers import Answer, FileAnswer
 from ._devices import Device, Gpu, as_device
@@ -26,14 +27,14 @@ class Choice(NamedTuple):
 
 
 def _device(gpu: Gpu | int) -> Device:
-    return Device.local(gpu) if isinstance(gpu, int) else as_device(gpu)
+    return Device.local(gpu.__index__()) if isinstance(gpu, SupportsIndex) else as_device(gpu)
 
 
 def ask(binary: StrPath | Buffer, gpu: Gpu | int = 0) -> FileAnswer:
     """Can this file, or these bytes, run on the GPU? A number names a GPU of this machine."""
-    is_bytes = isinstance(binary, (bytes, bytearray, memoryview))
-    file = open_bytes(binary) if is_bytes else open(binary)  # type: ignore[arg-type]
-    return file.answer(_device(gpu))
+    file = open(binary) if isinstance(binary, (str, os.PathLike)) else open_bytes(binary)
+    is_image = file.format in ("cubin", "ptx", "fatbin")
+    return file.answer(_device(gpu), deep=is_image)
 
 
 def choose_image(

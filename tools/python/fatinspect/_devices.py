@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from numbers import Integral
 from typing import Union, cast
 
 from . import _native
@@ -24,12 +25,19 @@ from ._native import lib
 
 
 def is_version(value: object) -> bool:
-    """Whether it is a pair such as (9, 0)."""
-    return isinstance(value, tuple) and [type(part) for part in value] == [int, int]
+    """Whether it is a pair such as (9, 0) or [9, 0]."""
+    is_pair = isinstance(value, (tuple, list)) and len(value) == 2
+    return is_pair and all(isinstance(part, Integral) for part in cast("list[object]", value))
 
 
 def spelled(value: str | tuple[int, int]) -> str:
-    return f"{value[0]}.{value[1]}" if is_version(value) else cast(str, value)
+    if is_version(value):
+        return f"{int(value[0])}.{int(value[1])}"
+    if not isinstance(value, (str, bytes)):
+        raise TypeError(
+            f"give a GPU or a driver as text, or as a pair such as (9, 0); not {value!r}"
+        )
+    return value
 
 
 class Device(Handle):
