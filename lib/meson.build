@@ -104,6 +104,7 @@ lib_sources = files(
   'package/archive_tree.c',
   'core/kernel/best_image.c',
   'core/kernel/bundle.c',
+  'core/kernel/bundle_answer.c',
   'tree/expected.c',
   'tree/pattern.c',
   'package/index.c',

@@ -2,8 +2,7 @@
 
 #include "core/base/map.h"
 #include "core/base/options.h"
-#include "core/base/pool.h"
-#include "core/kernel/census.h"
+#include "core/kernel/bundle_answer.h"
 #include "package/scan.h"
 
 #include <inttypes.h>
@@ -100,12 +99,6 @@ static bool lower_driver(fatinspect_outcome *package, fatinspect_device device,
     return ok;
 }
 
-struct judged_file {
-    const fatinspect_file *file;
-    const fatinspect_device *device;
-    struct fitness facts;
-};
-
 static int compare_files(const void *a, const void *b)
 {
     return ORDER((uintptr_t)((const struct judged_file *)a)->file,
@@ -129,9 +122,8 @@ static bool judge_package(fatinspect_outcome *package, const fatinspect_bundle *
     return add_up_files(package, error) && (!device || lower_driver(package, *device, error));
 }
 
-fatinspect_outcome *fatinspect_outcome_new(const fatinspect_scan *scan,
-                                           const fatinspect_answer **answers, size_t count,
-                                           fatinspect_error **error)
+static fatinspect_outcome *outcome_of(const fatinspect_scan *scan, struct judged_file *judged,
+                                      size_t count, fatinspect_error **error)
 {
     size_t part_count = scan->bundles.bundles.count;
     size_t file_count = 0;
@@ -141,15 +133,8 @@ fatinspect_outcome *fatinspect_outcome_new(const fatinspect_scan *scan,
         file_count += (*bundle)->files.count;
     fatinspect_outcome *whole =
         allocated(calloc(1 + part_count + file_count, sizeof *whole), error);
-    struct judged_file *judged = whole ? allocated(calloc(count + 1, sizeof *judged), error) : NULL;
-    if (!judged) {
-        free(whole);
+    if (!whole)
         return NULL;
-    }
-    for (size_t i = 0; i < count; i++)
-        if (answers[i])
-            judged[i] = (struct judged_file){answers[i]->whole->file, answers[i]->device,
-                                             fatinspect_fitness_of(answers[i])};
     qsort(judged, count, sizeof *judged, compare_files);
     fatinspect_outcome *room = (whole->parts = whole + 1) + part_count;
     FOR_EACH (bundle, scan->bundles.bundles) {
@@ -157,12 +142,10 @@ fatinspect_outcome *fatinspect_outcome_new(const fatinspect_scan *scan,
         *package = (fatinspect_outcome){.name = (*bundle)->name, .parts = room};
         room += (*bundle)->files.count;
         if (!judge_package(package, *bundle, judged, count, error)) {
-            free(judged);
             free(whole);
             return NULL;
         }
     }
-    free(judged);
     FOR_EACH (file, scan->found.files)
         if ((*file)->error)
             whole->parts[whole->part_count++] =
@@ -173,64 +156,23 @@ fatinspect_outcome *fatinspect_outcome_new(const fatinspect_scan *scan,
     return whole;
 }
 
-struct judging {
-    const fatinspect_device *device;
-    unsigned flags;
-    fatinspect_answer **answers; /* by file of each bundle in turn; some are NULL */
-    fatinspect_error **causes;   /* likewise */
-    size_t first;                /* of the bundle in hand */
-    const fatinspect_bundle *bundle;
-    bool has_verdicts;
-};
-
-enum {
-    FILES_IN_A_TASK = 512
-};
-
-static void *judge_files(void *context, void *scratch, size_t task, fatinspect_error **error)
+static struct judged_file judged_by(const fatinspect_answer *answer)
 {
-    (void)scratch;
-    (void)error;
-    struct judging *judging = context;
-    size_t end = MIN((task + 1) * FILES_IN_A_TASK, judging->bundle->files.count);
-    for (size_t i = task * FILES_IN_A_TASK; i < end; i++) {
-        const fatinspect_file *file = judging->bundle->files.items[i];
-        fatinspect_answer **answer = &judging->answers[judging->first + i];
-        fatinspect_error **cause = &judging->causes[judging->first + i];
-        if (!judging->has_verdicts && !file->hidden_by)
-            *answer = fatinspect_file_verdict(file, judging->device, judging->flags, cause);
-        else if ((*answer = fatinspect_answer_from_verdict(*answer, cause)) && (*answer)->damage)
-            *cause = fatinspect_error_copy((*answer)->damage);
-    }
-    return judging;
+    return answer ? (struct judged_file){answer->whole->file, answer->device,
+                                         fatinspect_fitness_of(answer)}
+                  : (struct judged_file){0};
 }
 
-/* A gap is weighed against the verdicts on the whole package, so those come first. */
-static bool answer_bundle(struct judging *judging, fatinspect_bundle *bundle,
-                          fatinspect_error **error)
+fatinspect_outcome *fatinspect_outcome_new(const fatinspect_scan *scan,
+                                           const fatinspect_answer **answers, size_t count,
+                                           fatinspect_error **error)
 {
-    struct progress progress = PROGRESS(&(fatinspect_options){0}, "judging", 0);
-    struct pool_job job = {
-        .count = (bundle->files.count + FILES_IN_A_TASK - 1) / FILES_IN_A_TASK,
-        .context = judging,
-        .work = judge_files,
-        .backlog = bundle->files.count,
-        .progress = &progress,
-        .threads = MAX((*bundle->files.items)->options.jobs, 1U),
-        .has_inner_jobs = true,
-    };
-    fatinspect_answer **verdicts = judging->answers + judging->first;
-    judging->bundle = bundle;
-    judging->has_verdicts = false;
-    if (!fatinspect_pool_run(&job, error))
-        return false;
-    bool any_gap = false;
-    for (size_t i = 0; !any_gap && i < bundle->files.count; i++)
-        any_gap = verdicts[i] && verdicts[i]->whole->has_kernels && !runs(verdicts[i]->verdict);
-    if (any_gap && judging->flags == FATINSPECT_QUICK) /* a failure shows again below */
-        fatinspect_census_prepare(bundle, judging->device, verdicts, NULL);
-    judging->has_verdicts = true;
-    return fatinspect_pool_run(&job, error);
+    struct judged_file *judged = allocated(calloc(count + 1, sizeof *judged), error);
+    for (size_t i = 0; judged && i < count; i++)
+        judged[i] = judged_by(answers[i]);
+    fatinspect_outcome *outcome = judged ? outcome_of(scan, judged, count, error) : NULL;
+    free(judged);
+    return outcome;
 }
 
 fatinspect_outcome *fatinspect_scan_outcome(const fatinspect_scan *scan,
@@ -243,32 +185,26 @@ fatinspect_outcome *fatinspect_scan_outcome(const fatinspect_scan *scan,
     size_t count = 0;
     FOR_EACH (bundle, scan->bundles.bundles)
         count += (*bundle)->files.count;
-    struct judging judging = {device, flags, calloc(count + 1, sizeof(fatinspect_answer *)),
-                              calloc(count + 1, sizeof(fatinspect_error *))};
-    bool ok = allocated(judging.answers, error) && allocated(judging.causes, error);
-    count = ok ? count : 0;
+    struct judged_file *judged = allocated(calloc(count + 1, sizeof *judged), error);
+    bool ok = judged != NULL;
+    count = 0;
     FOR_EACH (bundle, scan->bundles.bundles) {
-        ok = ok && answer_bundle(&judging, *bundle, error);
-        judging.first += (*bundle)->files.count;
+        ok = ok && fatinspect_bundle_judge(*bundle, device, flags, judged + count, error);
+        count += (*bundle)->files.count;
     }
     fatinspect_error *trouble = NULL; /* the first with one file; it spoils no other */
-    for (size_t i = 0; i < count; i++) {
-        if (judging.causes[i] && fatinspect_error_code(judging.causes[i]) > FATINSPECT_UNREADABLE)
-            ok = PASS_ON(error, judging.causes[i]);
+    for (size_t i = 0; judged && i < count; i++) {
+        if (judged[i].cause && fatinspect_error_code(judged[i].cause) > FATINSPECT_UNREADABLE)
+            ok = PASS_ON(error, judged[i].cause);
         else
-            fatinspect_error_pass(&trouble, judging.causes[i]);
+            fatinspect_error_pass(&trouble, judged[i].cause);
     }
-    fatinspect_outcome *outcome =
-        ok ? fatinspect_outcome_new(scan, (const fatinspect_answer **)judging.answers, count, error)
-           : NULL;
+    fatinspect_outcome *outcome = ok ? outcome_of(scan, judged, count, error) : NULL;
     if (outcome)
         outcome->error = trouble;
     else
         fatinspect_error_free(trouble);
-    for (size_t i = 0; i < count; i++)
-        fatinspect_answer_free(judging.answers[i]);
-    free(judging.answers);
-    free(judging.causes);
+    free(judged);
     return outcome;
 }
 

@@ -4,6 +4,7 @@
 #include "core/target/arch_names.h"
 #include "core/target/cuda_tag.h"
 
+#include <limits.h>
 #include <search.h>
 #include <stdlib.h>
 
@@ -73,6 +74,7 @@ static void forget_censuses(fatinspect_bundle *bundle)
     FOR_EACH (census, bundle->censuses)
         free(*census);
     CLEAR(bundle->censuses);
+    bundle->fails_as_a_whole = false;
 }
 
 bool fatinspect_bundle_add(struct bundle_set *set, const char *key, const char *name,

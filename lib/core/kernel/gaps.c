@@ -74,9 +74,9 @@ static bool list_names(struct failing_fatbin *failure, const struct code *code,
         failure->kernels[failure->count] = kernel->name;
         failure->families[failure->count++] = kernel->family;
     }
-    failure->stem = failure->count ? fatinspect_main_stem(failure->families, failure->count)
-                                   : (struct bytes){(const uint8_t *)"", 0};
-    return true;
+    failure->stem = (struct bytes){(const uint8_t *)"", 0};
+    return !failure->count ||
+           fatinspect_main_stem(failure->families, failure->count, &failure->stem, error);
 }
 
 static bool store_names(void *context, size_t index, void *result, fatinspect_error **error)

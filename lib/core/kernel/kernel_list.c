@@ -98,7 +98,9 @@ const fatinspect_gap *fatinspect_kernel_list_group(const struct kernel_list *ker
         gap->kernels[i] = kernels->names.items[i].name;
         gap->families[i] = kernels->names.items[i].family;
     }
-    struct bytes stem = fatinspect_main_stem(gap->families, count);
+    struct bytes stem = {0};
+    if (!fatinspect_main_stem(gap->families, count, &stem, error))
+        return NULL;
     bool mixed = bytes_order(fatinspect_family_stem(gap->families[0]),
                              fatinspect_family_stem(gap->families[count - 1])) != 0;
     gap->label = fatinspect_stem_label(stem, gap->families, count, arena, error);

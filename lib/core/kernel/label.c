@@ -12,18 +12,10 @@ static bool word_ends_at(const char *text, size_t at)
            (lower(text[at]) != text[at] && lower(text[at - 1]) == text[at - 1]);
 }
 
-/* As strstr() for "::", which takes long to start on names as short as these. */
-static const char *find_separator(const char *at)
-{
-    while ((at = strchr(at, ':')) && at[1] != ':')
-        at++;
-    return at;
-}
-
 struct bytes fatinspect_family_stem(const char *family)
 {
-    const char *outer = find_separator(family);
-    const char *inner = outer ? find_separator(outer + 2) : NULL;
+    const char *outer = strstr(family, "::");
+    const char *inner = outer ? strstr(outer + 2, "::") : NULL;
     size_t length = strspn(family, "_");
     if (outer)
         length = (size_t)((inner ? inner : outer) - family);
@@ -33,27 +25,32 @@ struct bytes fatinspect_family_stem(const char *family)
     return (struct bytes){(const uint8_t *)family, length};
 }
 
-static int compare_by_stem(const void *a, const void *b)
+static int compare_stems(const void *a, const void *b)
 {
-    return bytes_order(fatinspect_family_stem(*(const char *const *)a),
-                       fatinspect_family_stem(*(const char *const *)b));
+    return bytes_order(*(const struct bytes *)a, *(const struct bytes *)b);
 }
 
-struct bytes fatinspect_main_stem(const char **families, size_t count)
+bool fatinspect_main_stem(const char **families, size_t count, struct bytes *stem,
+                          fatinspect_error **error)
 {
-    qsort(families, count, sizeof *families, compare_by_stem);
-    size_t best = 0;
+    struct bytes *stems = allocated(calloc(count, sizeof *stems), error);
+    if (!stems)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        stems[i] = fatinspect_family_stem(families[i]);
+    qsort(stems, count, sizeof *stems, compare_stems);
     size_t best_weight = 0;
     for (size_t start = 0, end = 0; start < count; start = end) {
-        while (end < count && compare_by_stem(&families[start], &families[end]) == 0)
-            end++;
+        for (; end < count && bytes_order(stems[start], stems[end]) == 0; end++)
+            families[end] = (const char *)stems[end].data; /* a stem starts its family */
         size_t weight = (end - start) * (fatinspect_is_helper_kernel(families[start]) ? 1 : 2);
         if (weight > best_weight) {
-            best = start;
+            *stem = stems[start];
             best_weight = weight;
         }
     }
-    return fatinspect_family_stem(families[best]);
+    free(stems);
+    return true;
 }
 
 const char *fatinspect_stem_label(struct bytes stem, const char *const *families, size_t count,

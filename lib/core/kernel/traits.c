@@ -15,9 +15,8 @@
 
 #include <stdlib.h>
 
-static void note_families(struct traits *traits, const char **families)
+static void note_families(struct traits *traits, const char **families, struct bytes stem)
 {
-    struct bytes stem = fatinspect_main_stem(families, traits->kernel_count);
     const struct known_library *library = fatinspect_library_of_stem(stem);
     traits->is_foreign = library && library->files;
     traits->resembles = fatinspect_library_with_kernels_like((const char *)stem.data);
@@ -61,9 +60,13 @@ static bool note_kernels(struct traits *traits, const struct glance *glance, str
     traits->has_signature = 2 * signed_count > traits->kernel_count;
     if (2 * named_count < traits->kernel_count)
         traits->named = (struct arch_range){0};
-    if (traits->kernel_count)
-        note_families(traits, families);
-    return families != NULL;
+    struct bytes stem = {0};
+    if (!families || !traits->kernel_count)
+        return families != NULL;
+    if (!fatinspect_main_stem(families, traits->kernel_count, &stem, error))
+        return false;
+    note_families(traits, families, stem);
+    return true;
 }
 
 static struct traits *read_traits(const fatinspect_fatbin *fatbin, struct decoder *decoder,

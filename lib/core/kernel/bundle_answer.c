@@ -1,0 +1,121 @@
+#include "core/kernel/bundle_answer.h"
+
+#include "core/base/pool.h"
+#include "core/kernel/census.h"
+
+#include <stdlib.h>
+
+enum {
+    FILES_IN_A_TASK = 512
+};
+
+struct judging {
+    const fatinspect_bundle *bundle;
+    const fatinspect_device *device;
+    unsigned flags;
+    struct judged_file *judged;
+    fatinspect_answer **verdicts; /* by file; some are NULL */
+    bool has_verdicts;
+    _Atomic bool any_other; /* answer than a plain lack of code */
+};
+
+static bool has_nothing_for(const fatinspect_bundle *bundle, const fatinspect_device *device)
+{
+    FOR_EACH (file, bundle->files)
+        FOR_EACH (image, (*file)->list.images)
+            if (!fatinspect_image_is_readable(image) ||
+                fatinspect_target_fit(image->target, device->arch,
+                                      MAX(device->driver.cuda, device->driver.at_most)) != FIT_NO)
+                return false;
+    return true;
+}
+
+/* Such a file is at fault on every GPU for which its package has no code, whatever the driver. */
+static bool plainly_lacks_code(const fatinspect_answer *answer)
+{
+    const fatinspect_file *file = answer->whole->file;
+    return answer->verdict == FATINSPECT_VERDICT_NONE && answer->whole->has_kernels &&
+           answer->intent == FATINSPECT_INTENT_FAULT && !(answer->blockers & HOST_BLOCKERS) &&
+           !answer->damage && !file->library && !file->slim_mark;
+}
+
+static void finish(struct judging *judging, size_t index)
+{
+    struct judged_file *judged = &judging->judged[index];
+    fatinspect_answer *answer =
+        fatinspect_answer_from_verdict(judging->verdicts[index], &judged->cause);
+    if (answer)
+        *judged = (struct judged_file){
+            answer->whole->file, judging->device, fatinspect_fitness_of(answer),
+            answer->damage ? fatinspect_error_copy(answer->damage) : NULL};
+    if (!answer || !plainly_lacks_code(answer))
+        judging->any_other = true;
+    fatinspect_answer_free(answer);
+    judging->verdicts[index] = NULL;
+}
+
+static void *judge_files(void *context, void *scratch, size_t task, fatinspect_error **error)
+{
+    (void)scratch;
+    (void)error;
+    struct judging *judging = context;
+    size_t end = MIN((task + 1) * FILES_IN_A_TASK, judging->bundle->files.count);
+    for (size_t i = task * FILES_IN_A_TASK; i < end; i++) {
+        const fatinspect_file *file = judging->bundle->files.items[i];
+        if (judging->has_verdicts)
+            finish(judging, i);
+        else if (!file->hidden_by)
+            judging->verdicts[i] = fatinspect_file_verdict(file, judging->device, judging->flags,
+                                                           &judging->judged[i].cause);
+    }
+    return judging;
+}
+
+static bool run_tasks(struct judging *judging, fatinspect_error **error)
+{
+    static const fatinspect_options silent;
+    struct progress progress = PROGRESS(&silent, "judging", 0);
+    size_t count = (judging->bundle->files.count + FILES_IN_A_TASK - 1) / FILES_IN_A_TASK;
+    struct pool_job job = {
+        .count = count,
+        .context = judging,
+        .work = judge_files,
+        .backlog = count,
+        .progress = &progress,
+        .threads = count ? (*judging->bundle->files.items)->options.jobs : 0,
+        .has_inner_jobs = true,
+    };
+    return fatinspect_pool_run(&job, error);
+}
+
+/* A gap is weighed against the verdicts on the whole package, so those come first. */
+bool fatinspect_bundle_judge(fatinspect_bundle *bundle, const fatinspect_device *device,
+                             unsigned flags, struct judged_file *judged, fatinspect_error **error)
+{
+    size_t count = bundle->files.count;
+    bool has_nothing = flags == FATINSPECT_QUICK && has_nothing_for(bundle, device);
+    if (has_nothing && bundle->fails_as_a_whole) {
+        for (size_t i = 0; i < count; i++)
+            judged[i] =
+                (struct judged_file){bundle->files.items[i],
+                                     device,
+                                     {FATINSPECT_WORKS_NO, .intent = FATINSPECT_INTENT_FAULT}};
+        return true;
+    }
+    fatinspect_answer **verdicts = allocated(calloc(count + 1, sizeof(fatinspect_answer *)), error);
+    struct judging judging = {bundle, device, flags, judged, verdicts};
+    bool ok = verdicts && run_tasks(&judging, error);
+    bool any_gap = false;
+    for (size_t i = 0; ok && !any_gap && i < count; i++)
+        any_gap = verdicts[i] && verdicts[i]->whole->has_kernels && !runs(verdicts[i]->verdict);
+    if (any_gap && flags == FATINSPECT_QUICK) /* a failure shows again for each file with a gap */
+        fatinspect_census_prepare(bundle, device, verdicts, NULL);
+    judging.has_verdicts = true;
+    ok = ok && run_tasks(&judging, error);
+    if (ok && has_nothing && !judging.any_other)
+        bundle->fails_as_a_whole = true;
+    for (size_t i = 0; verdicts && i < count; i++)
+        fatinspect_answer_free(verdicts[i]);
+    free(verdicts);
+    return ok;
+}
