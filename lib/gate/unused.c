@@ -88,7 +88,8 @@ static bool report_rule(fatinspect_report *report, const struct rule *rule, cons
     if (rule->sources.all && without_source) {
         finding.remedy = "Compile each source with `-Xfatbin -ident=NAME`, which survives "
                          "stripping; docs/wheels.md shows how. Or select the code by its kernels.";
-        return fatinspect_report_add(report, finding, error,
+        return fatinspect_report_add(
+            report, finding, error,
             "%s: %s selects nothing. The source of %s is not known, as after stripping or a "
             "device link.",
             rule->place, what, fatinspect_count_text(without_source, "fatbin").s);

@@ -8,4 +8,4 @@ void print_slimmed(struct page *page, const fatinspect_slimming *request,
 void print_precompiled(struct page *page, const fatinspect_slimming *request,
                        const fatinspect_slimmed *result);
 void write_rewritten_json(FILE *out, const fatinspect_slimming *request,
-                          const fatinspect_slimmed *result, bool is_precompiled);
+                          const fatinspect_slimmed *slimmed, bool is_precompiled);

@@ -171,14 +171,14 @@ static bool can_be_made(struct planning *planning, const fatinspect_answer *modu
 
 /* ---- Units ---- */
 
-static bool add_unit(struct planning *planning, const fatinspect_answer *module,
-                     struct demand demand, fatinspect_error **error)
+static struct unit *add_unit(struct planning *planning, const fatinspect_answer *module,
+                             struct demand demand, fatinspect_error **error)
 {
     size_t count = planning->ingredients.count;
     struct unit *unit = fatinspect_arena_alloc(planning->arena, 1, sizeof *unit, error);
     struct ingredient *copy = fatinspect_arena_alloc(planning->arena, count, sizeof *copy, error);
     if (!unit || !copy)
-        return false;
+        return NULL;
     memcpy(copy, planning->ingredients.items, count * sizeof *copy);
     *unit = (struct unit){NULL, module->fatbin, copy, count, demand, .plan = planning->plan};
     unit->demand.is_link = module->links_again;
@@ -187,7 +187,7 @@ static bool add_unit(struct planning *planning, const fatinspect_answer *module,
     FOR_EACH_INGREDIENT (ingredient, unit) {
         const fatinspect_image *image = ingredient->image;
         if (!fatinspect_toolkits_read(&image, fatinspect_toolkit_is_unread(image), error))
-            return false;
+            return NULL;
         unsigned toolkit = fatinspect_image_toolkit(image);
         unit->demand.least_release = MAX(unit->demand.least_release, toolkit);
         if (!ingredient->is_retargeted && image->target.suffix && entry->target.suffix != 'a')
@@ -198,7 +198,7 @@ static bool add_unit(struct planning *planning, const fatinspect_answer *module,
     entry->identifier = model ? model->identifier : NULL;
     *planning->end = unit;
     planning->end = &unit->next;
-    return true;
+    return unit;
 }
 
 /* The GPU of `before` has no driver, so every driver that runs the code now must load the cubin. */
@@ -229,7 +229,7 @@ static bool is_older(struct driver a, struct driver b)
 static bool serve_devices(struct planning *planning, const fatinspect_answer *before,
                           fatinspect_error **error)
 {
-    struct unit **own = planning->end;
+    struct unit *own = NULL;
     for (size_t i = 0; i < planning->job->device_count; i++) {
         fatinspect_device device = *planning->job->devices[i];
         fatinspect_answer module;
@@ -241,9 +241,9 @@ static bool serve_devices(struct planning *planning, const fatinspect_answer *be
             return false;
         if (!wants_cubin(planning, &module) || !can_be_made(planning, &module))
             continue;
-        if (!*own && !add_unit(planning, &module, (struct demand){device.arch}, error))
+        if (!own && !(own = add_unit(planning, &module, (struct demand){device.arch}, error)))
             return false;
-        struct demand *demand = &(*own)->demand;
+        struct demand *demand = &own->demand;
         if (!device.driver.cuda)
             keep_old_drivers(planning, before, demand);
         else if (!demand->named_driver.cuda || is_older(device.driver, demand->named_driver))
@@ -266,7 +266,7 @@ static bool protect(struct planning *planning, const fatinspect_answer *before, 
     }
     keep_old_drivers(planning, before, &demand);
     if (can_be_made(planning, before) && fatinspect_precompiling_helps(before))
-        return add_unit(planning, before, demand, error);
+        return add_unit(planning, before, demand, error) != NULL;
     leave(planning, "some PTX is left to compile, because a later GPU would take its cubin in "
                     "place of other code");
     *planning->first = NULL;
@@ -360,7 +360,7 @@ bool fatinspect_prove_no_worse(const struct rewrite_job *job, const fatinspect_f
                 has_own |= addition->entry.target.arch == gpu->arch;
             }
             fatinspect_answer before;
-            fatinspect_answer after;
+            fatinspect_answer after = {0};
             if (is_affected && (!judge_module(fatbin, gpu, &before, error) ||
                                 !judge_module(&now->fatbins.items[place], gpu, &after, error) ||
                                 !prove_module(job, &before, &after, error)))
