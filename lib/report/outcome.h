@@ -13,8 +13,8 @@ struct fatinspect_outcome {
 };
 
 /*
- * From the answers for some files of a scan on one device, in any order. Each may be NULL, and the
- * array is sorted. A file with GPU code and no answer is unsure.
+ * From the answers for some files of a scan on one device, in any order. Each may be NULL.
+ * A file with GPU code and no answer is unsure.
  */
 fatinspect_outcome *fatinspect_outcome_new(const fatinspect_scan *scan,
                                            const fatinspect_answer **answers, size_t count,
