@@ -109,7 +109,7 @@ void fatinspect_entry_set_zstd(uint8_t *header, const fatinspect_image *image, u
 /* What the header of a new entry says of its cubin. */
 struct cubin_entry {
     struct target target;
-    struct payload payload; /* but for its offset */
+    struct payload payload; /* its offset is not used */
     uint8_t abi;
     struct bytes compat; /* its section .nv.compat */
     uint64_t host_flags; /* those of another entry of the same source */

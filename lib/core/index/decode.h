@@ -36,7 +36,7 @@ struct found_facts {
     ARRAY(uint64_t) host_names; /* these two under the lock; see host_names.c */
     bool has_host_names;
     _Atomic bool knows_borrowed;
-    _Atomic bool wants_demands; /* which lie just behind a cubin's toolkit, and are read with it */
+    _Atomic bool wants_demands; /* read a cubin's demands in the same pass as its toolkit */
     struct device_links *_Atomic links;
     struct fatbin_facts fatbins[];
 };

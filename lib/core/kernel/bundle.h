@@ -10,8 +10,8 @@ struct fatinspect_bundle {
     const char *name;
     struct bundle_set *set;
     ARRAY(const fatinspect_file *) files;
-    _Atomic bool
-        fails_as_a_whole; /* on each GPU that none of its images suits; see bundle_answer.c */
+    /* Every file fails on each GPU that none of the images suits; see bundle_answer.c. */
+    _Atomic bool fails_as_a_whole;
     pthread_mutex_t lock;
     ARRAY(struct census *) censuses; /* under the lock; see kernel/census.h. One allocation each. */
 };

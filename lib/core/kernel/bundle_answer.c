@@ -16,7 +16,7 @@ struct judging {
     struct judged_file *judged;
     fatinspect_answer **verdicts; /* by file; some are NULL */
     bool has_verdicts;
-    _Atomic bool any_other; /* answer than a plain lack of code */
+    _Atomic bool any_other; /* some file's answer is not a plain lack of code */
 };
 
 static bool has_nothing_for(const fatinspect_bundle *bundle, const fatinspect_device *device)
