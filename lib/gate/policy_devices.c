@@ -3,6 +3,7 @@
 #include "core/kernel/allow.h"
 #include "core/kernel/catalog.h"
 #include "core/verdict/advice.h"
+#include "core/verdict/toolkits.h"
 #include "gate/policy.h"
 #include "report/troubles.h"
 
@@ -277,8 +278,9 @@ bool fatinspect_check_devices(struct check *check, const fatinspect_file *file,
     unsigned depth = policy->flags & (FATINSPECT_DEEP | FATINSPECT_QUICK);
     size_t first = check->report->findings.count;
     fatinspect_error *cause = NULL; /* the first trouble with this file; it spoils no other */
-    if (file->fatbins.count && !depth)
-        file->found->wants_demands = true;
+    for (size_t i = 0; !depth && i < policy->device_count; i++)
+        FOR_EACH (fatbin, file->fatbins)
+            fatinspect_expect_choice(fatbin, policy->devices[i]);
     for (size_t i = 0; i < policy->device_count; i++) {
         fatinspect_error *trouble = NULL;
         fatinspect_answer *answer =

@@ -1,6 +1,7 @@
 #include "package/containers.h"
 
 #include "package/grouping.h"
+#include "package/index.h"
 #include "tree/container/marker.h"
 
 #include <stdlib.h>
@@ -18,7 +19,7 @@ struct container_walk {
 static bool will_open(const char *path, enum content content)
 {
     return is_binary(content) || is_bundle(content) || fatinspect_expected_by_name(path) ||
-           fatinspect_may_mark_image(base_name(path));
+           fatinspect_may_mark_image(base_name(path)) || fatinspect_is_package_record(path);
 }
 
 /* It belongs to what the visit has gathered. */

@@ -66,10 +66,30 @@ static struct prefix package_of(const struct listed *listed, const fatinspect_fi
                    : (struct prefix){0};
 }
 
+/* realpath() looks at each part of a path, so the files of one folder share that work. */
+struct real_folder {
+    struct path named, real;
+};
+
+static bool find_real_path(const char *path, struct real_folder *last, struct path *real,
+                           struct stat *status)
+{
+    if (lstat(path, status) != 0 || S_ISLNK(status->st_mode))
+        return realpath(path, real->s) && stat(real->s, status) == 0;
+    struct path folder = fatinspect_path("%.*s.", (int)(base_name(path) - path), path);
+    if (!equal(folder.s, last->named.s)) {
+        if (!realpath(folder.s, real->s))
+            return false;
+        *last = (struct real_folder){folder, *real};
+    }
+    *real = fatinspect_path("%s/%s", equal(last->real.s, "/") ? "" : last->real.s, base_name(path));
+    return true;
+}
+
 /* `*indexed` stays NULL for a file that no record can list. */
 static bool add_to_index(struct package_index *index, const fatinspect_file *file,
-                         const fatinspect_package *outer, const struct indexed_file **indexed,
-                         fatinspect_error **error)
+                         const fatinspect_package *outer, struct real_folder *last,
+                         const struct indexed_file **indexed, fatinspect_error **error)
 {
     bool is_object = file->parent != outer && is_static_archive(file->parent);
     const char *path = is_object ? file->parent->path : file->path;
@@ -77,9 +97,9 @@ static bool add_to_index(struct package_index *index, const fatinspect_file *fil
         return true;
     struct path whole = fatinspect_path("/%s", path + (outer ? strlen(index->root->name) : 0));
     struct stat status;
-    return (!outer && !realpath(path, whole.s)) ||
-           !fatinspect_root_stat(index->root, whole.s, &status) ||
-           (*indexed = fatinspect_index_add_file(index, whole.s, &status, error));
+    bool exists = outer ? fatinspect_root_stat(index->root, whole.s, &status)
+                        : find_real_path(path, last, &whole, &status);
+    return !exists || (*indexed = fatinspect_index_add_file(index, whole.s, &status, error));
 }
 
 bool fatinspect_find_packages(fatinspect_file *const *files, size_t count,
@@ -90,9 +110,10 @@ bool fatinspect_find_packages(fatinspect_file *const *files, size_t count,
     struct package_index index = {root, &quiet};
     const struct indexed_file **indexed = (const struct indexed_file **)fatinspect_arena_alloc(
         &index.arena, count + 1, sizeof(struct indexed_file *), error);
+    struct real_folder last = {{""}};
     bool ok = indexed != NULL;
     for (size_t i = 0; ok && i < count; i++)
-        ok = add_to_index(&index, files[i], outer, &indexed[i], error);
+        ok = add_to_index(&index, files[i], outer, &last, &indexed[i], error);
     ok = ok && fatinspect_index_read(&index, error);
     for (size_t i = 0; ok && i < count; i++) {
         const struct installed_package *owner = indexed[i] ? indexed[i]->owner : NULL;

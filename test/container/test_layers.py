@@ -1,8 +1,10 @@
 """Layers are merged as a container runtime merges them."""
 
+import subprocess
 import tarfile
 
-from containers import FOLDER, IMAGES, hard_link, image_of, layer_of, link
+from containers import FOLDER, IMAGES, Layout, hard_link, image_of, layer_of, link, needs
+from harness import TOOL
 from inputs import InputTest, zip_of
 
 
@@ -22,6 +24,37 @@ class Layers(InputTest):
         self.write("gone.tar", image_of({"opt/libk.so": self.code}, {"opt/.wh.libk.so": b""}))
         self.tool("check", "new.tar", "--gpu", "H100")
         self.tool("check", "gone.tar", "--gpu", "H100", status=4)
+
+    @needs("strace")
+    def test_a_layer_with_the_records_of_packages_is_expanded_once(self):
+        site = "env/lib/python3.12/site-packages"
+        layout = Layout()
+        files = {
+            f"{site}/k/k.so": self.code,
+            f"{site}/k-1.0.dist-info/RECORD": b"k/k.so,,\n",
+            f"{site}/k-1.0.dist-info/INSTALLER": b"pip\n",
+            "env/conda-meta/k-1.0-0.json": b'{"files": []}',
+        }
+        for name, data in layout.add(layout.manifest(files)).files().items():
+            self.write(f"image/{name}", data)
+        (layer,) = (name for name, data in layout.blobs.items() if data.startswith(b"\x1f\x8b"))
+        env = {**self.env, "ASAN_OPTIONS": "detect_leaks=0"}  # which cannot work under strace
+        for command in ("check", "doctor"):
+            traced = [
+                "strace",
+                "-f",
+                "-e",
+                "trace=openat",
+                "-s99",
+                TOOL,
+                command,
+                "image",
+                "--gpu=A100",
+            ]
+            calls = subprocess.run(traced, cwd=self.folder, env=env, capture_output=True).stderr
+            if b"openat(" not in calls:
+                self.skipTest("strace may not follow programs here")
+            self.assertEqual(calls.count(layer[-64:].encode()), 1, command)
 
     def test_a_whiteout_hides_only_earlier_layers_wherever_it_stands(self):
         lower = {"a/old.so": self.old, "a/deep/old.so": self.old, "b/old.so": self.old}

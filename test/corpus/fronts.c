@@ -79,7 +79,7 @@ static bool check_fatbin(struct reader *reader, const fatinspect_fatbin *fatbin,
                          fatinspect_error **error)
 {
     struct comparison comparison;
-    bool ok = fatinspect_fatbin_compare(fatbin, 0, &reader->front_decoder, &comparison, error);
+    bool ok = fatinspect_fatbin_compare(fatbin, &reader->front_decoder, &comparison, error);
     for (size_t i = 0; ok && i < fatbin->image_count; i++) {
         const fatinspect_image *image = &fatbin->images[i];
         if (image->target.kind == FATINSPECT_KIND_CUBIN && fatinspect_image_is_readable(image))

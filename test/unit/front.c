@@ -3,6 +3,8 @@
 
 #include "core/index/glance.h"
 
+#include <elf.h>
+
 #define TABLE_START "\0.shstrtab\0.strtab\0.symtab"
 
 static const uint64_t codecs[] = {0, WITH_LZ4, WITH_ZSTD};
@@ -75,6 +77,37 @@ START_TEST(another_layout_is_decoded_whole)
 }
 END_TEST
 
+/* As in NVIDIA's assembly kernels: the section table, its names, and then the rest. */
+static struct blob with_sections_first(void)
+{
+    static const char names[] = "\0.symtab\0.shstrtab\0.nv.constant0.b\0.nv.constant0.a";
+    Elf64_Ehdr header;
+    memcpy(&header, fixture("images/resources_90.cubin").data, sizeof header);
+    header.e_shoff = sizeof header;
+    header.e_shstrndx = 2;
+    Elf64_Shdr sections[3] = {
+        [2] = {.sh_offset = sizeof header + sizeof sections, .sh_size = sizeof names}};
+    struct blob cubin = {0};
+    add_bytes(&cubin, &header, sizeof header);
+    add_bytes(&cubin, sections, sizeof sections);
+    add_bytes(&cubin, names, sizeof names);
+    add_string(&cubin, ".nv.constant0.is_in_the_next_table");
+    add_bytes(&cubin, NULL, 2 << 20);
+    return cubin;
+}
+
+START_TEST(a_section_table_at_the_front_gives_the_names)
+{
+    size_t decoded;
+    const struct glance *glance =
+        glance_at(with_sections_first(), codecs[_i], GLANCE_KERNELS, &decoded);
+    ck_assert(glance->sound);
+    ck_assert_uint_eq(glance->front.kernels.count, 2);
+    ck_assert_str_eq(glance->front.kernels.items[0], "a");
+    ck_assert_uint_le(decoded, 1 << 17);
+}
+END_TEST
+
 START_TEST(a_table_that_does_not_end_gives_no_names)
 {
     size_t decoded;
@@ -89,5 +122,6 @@ void add_tests(TCase *tests)
     ADD_ROWS(tests, names_come_from_the_front_alone, codecs);
     ADD_ROWS(tests, notes_give_the_toolkit_and_the_source, codecs);
     ADD_ROWS(tests, another_layout_is_decoded_whole, codecs);
+    ADD_ROWS(tests, a_section_table_at_the_front_gives_the_names, codecs);
     ADD_ROWS(tests, a_table_that_does_not_end_gives_no_names, codecs);
 }

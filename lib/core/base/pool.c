@@ -123,6 +123,7 @@ static struct slot take_next(struct pool *pool)
     pthread_mutex_lock(&pool->lock);
     struct slot *slot = &pool->slots[pool->delivered % pool->slot_count];
     while (!slot->ready) {
+        pthread_cond_signal(&pool->room_free);
         struct timespec deadline;
         clock_gettime(CLOCK_REALTIME, &deadline);
         deadline.tv_nsec += 100000000;
@@ -138,7 +139,9 @@ static struct slot take_next(struct pool *pool)
     *slot = (struct slot){0};
     pool->delivered++;
     pool->in_flight -= taken.weight;
-    pthread_cond_signal(&pool->room_free);
+    /* Likewise, a worker is woken only once there is room for several tasks. */
+    if (taken.weight || 2 * (pool->started - pool->delivered) <= pool->slot_count)
+        pthread_cond_signal(&pool->room_free);
     pthread_mutex_unlock(&pool->lock);
     return taken;
 }

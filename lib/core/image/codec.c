@@ -65,7 +65,8 @@ static bool expand(struct decoder *decoder, const struct source *source,
 {
     bool raw = payload->compression == FATINSPECT_COMPRESSION_NONE;
     struct bytes stored;
-    if (!fatinspect_source_load(source, payload->offset, payload->stored_size,
+    if (!(source = fatinspect_source_hold(source, &decoder->held, error)) ||
+        !fatinspect_source_load(source, payload->offset, payload->stored_size,
                                 raw ? &decoder->expanded : &decoder->stored, &stored, error) ||
         !fatinspect_source_unchanged(source, error))
         return false;
@@ -132,7 +133,8 @@ static bool read_stored(struct decoder *decoder, const struct source *source, st
     if (size <= start || start == payload->stored_size)
         return true;
     front->stored_read = (size_t)MIN(MAX(size, start + SMALLEST_READ), payload->stored_size);
-    return fatinspect_buffer_reserve(buffer, front->stored_read, error) &&
+    return (source = fatinspect_source_hold(source, &decoder->held, error)) &&
+           fatinspect_buffer_reserve(buffer, front->stored_read, error) &&
            fatinspect_source_read(source, payload->offset + start, buffer->data + start,
                                   front->stored_read - start, error) &&
            fatinspect_source_unchanged(source, error);
@@ -246,6 +248,7 @@ bool fatinspect_decode_front(struct decoder *decoder, const struct source *sourc
 void fatinspect_decoder_release(void *decoder)
 {
     struct decoder *self = decoder;
+    fatinspect_source_let_go(&self->held);
     ZSTD_freeDCtx(self->zstd);
     free(self->stored.data);
     free(self->expanded.data);

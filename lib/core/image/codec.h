@@ -6,6 +6,7 @@
 /* One thread's buffers, for the images of one file. All zero is ready for use. */
 struct decoder {
     struct buffer stored, expanded;
+    struct source held; /* see fatinspect_source_hold() */
     struct ZSTD_DCtx_s *zstd;
     bool zstd_failed;       /* on the last image */
     uint64_t concat_offset; /* the concatenated entry in `expanded`, or 0 */

@@ -24,31 +24,58 @@ static enum front_result expect_table(struct bytes front, size_t at)
     return HAS_LITERAL(front, at, TABLE_START) ? FRONT_DONE : FRONT_UNUSUAL;
 }
 
+/* The kernels that NVIDIA writes in assembly, as for cuBLASLt, are laid out so. */
+static bool starts_with_sections(struct bytes front)
+{
+    return u64_at(front, offsetof(Elf64_Ehdr, e_shoff)) == sizeof(Elf64_Ehdr);
+}
+
+static enum front_result find_section_names(struct front_reader *reader, struct bytes front)
+{
+    size_t index = u16_at(front, offsetof(Elf64_Ehdr, e_shstrndx));
+    if (!starts_with_sections(front)) {
+        enum front_result start = expect_table(front, sizeof(Elf64_Ehdr));
+        if (start == FRONT_DONE)
+            reader->at = sizeof(Elf64_Ehdr) + sizeof TABLE_START - 1;
+        return index == 1 ? start : FRONT_UNUSUAL;
+    }
+    size_t header = sizeof(Elf64_Ehdr) + index * sizeof(Elf64_Shdr);
+    if (!range_fits(header, sizeof(Elf64_Shdr), front.size))
+        return FRONT_TOO_SHORT;
+    uint64_t offset = u64_at(front, header + offsetof(Elf64_Shdr, sh_offset));
+    uint64_t size = u64_at(front, header + offsetof(Elf64_Shdr, sh_size));
+    if (!range_fits(offset, size, front.size))
+        return FRONT_TOO_SHORT;
+    reader->at = (size_t)offset;
+    reader->names_end = (size_t)(offset + size);
+    return offset ? FRONT_DONE : FRONT_UNUSUAL;
+}
+
 enum front_result fatinspect_front_kernels(struct front_reader *reader, struct bytes front,
                                            const fatinspect_options *limits)
 {
-    if (!reader->at) {
-        enum front_result start = expect_table(front, sizeof(Elf64_Ehdr));
-        if (start != FRONT_DONE)
-            return start;
-        if (u16_at(front, offsetof(Elf64_Ehdr, e_shstrndx)) != 1)
-            return FRONT_UNUSUAL;
-        reader->at = sizeof(Elf64_Ehdr) + sizeof TABLE_START - 1;
-    }
-    for (;;) {
+    enum front_result start = reader->at ? FRONT_DONE : find_section_names(reader, front);
+    if (start != FRONT_DONE)
+        return start;
+    while (!starts_with_sections(front) || reader->at < reader->names_end) {
+        /* An empty name is no sign of the end: ptxas blanks out the names that it drops. */
+        while (reader->at < front.size && !front.data[reader->at])
+            reader->at++;
         struct bytes name = string_at(front, reader->at);
         if (name.size > limits->max_name_length || reader->kernels.count >= limits->max_entries)
             return FRONT_UNUSUAL;
         if (reader->at + name.size >= front.size)
             return FRONT_TOO_SHORT;
-        /* An empty name is no sign of the end: ptxas blanks out those that it drops. */
-        if (HAS_LITERAL(name, 0, ".shstrtab"))
-            return expect_table(front, reader->at - 1);
+        if (HAS_LITERAL(name, 0, ".shstrtab") && !starts_with_sections(front)) {
+            reader->names_end = reader->at - 1;
+            return expect_table(front, reader->names_end);
+        }
         if (HAS_LITERAL(name, 0, KERNEL_BANK) &&
             !PUSH(reader->kernels, (const char *)name.data + strlen(KERNEL_BANK), NULL))
             return FRONT_UNUSUAL;
         reader->at += name.size + 1;
     }
+    return reader->kernels.count ? FRONT_DONE : FRONT_UNUSUAL;
 }
 
 /* Takes a whole note off `rest`. */
@@ -110,6 +137,8 @@ enum front_result fatinspect_front_demands(struct front_reader *reader, struct b
     };
     if (!reader->kernels.count)
         return FRONT_DONE;
+    if (starts_with_sections(front))
+        return FRONT_UNUSUAL; /* the attributes follow the code */
     if (!reader->is_in_attributes && !find_attributes(reader, front))
         return FRONT_TOO_SHORT;
     struct bytes rest = {front.data + reader->at, front.size - reader->at};

@@ -16,6 +16,7 @@ enum front_result {
 struct front_reader {
     size_t at;                   /* how far it has come */
     ARRAY(const char *) kernels; /* these point into the front, which must not move */
+    size_t names_end;            /* of the table of section names, once that is known */
     size_t functions;            /* whose attributes it has passed */
     bool is_in_attributes;
     bool may_be_demanding;

@@ -54,6 +54,7 @@ bool fatinspect_add_expanded(fatinspect_file *file, struct region place, fatinsp
         .payload = {place.offset, place.size, bytes.size, compression},
         .size = bytes.size,
         .stored_size = place.size,
+        .has_known_kernels = code.kernels.count,
         .knows_toolkit = true,
         .least_toolkit = code.toolkit,
     };

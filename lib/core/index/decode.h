@@ -12,11 +12,11 @@
 struct fatbin_facts {
     _Atomic unsigned flags;
     _Atomic uint64_t repeated_ptx, with_all_kernels;
-    _Atomic uint64_t demands_known, demanding; /* a bit for each image */
-    struct code *_Atomic names;                /* see kernel/gaps.c */
-    struct traits *_Atomic traits;             /* see kernel/traits.c; one allocation */
-    _Atomic unsigned needed_arch;              /* plus one; 0 until it is known */
-    _Atomic bool is_borrowed;                  /* see own_code.c */
+    _Atomic uint64_t expected, demands_known, demanding; /* a bit for each image; see glance.c */
+    struct code *_Atomic names;                          /* see kernel/gaps.c */
+    struct traits *_Atomic traits;                       /* see kernel/traits.c; one allocation */
+    _Atomic unsigned needed_arch;                        /* plus one; 0 until it is known */
+    _Atomic bool is_borrowed;                            /* see own_code.c */
 };
 
 struct fatbin_cost {
@@ -36,7 +36,6 @@ struct found_facts {
     ARRAY(uint64_t) host_names; /* these two under the lock; see host_names.c */
     bool has_host_names;
     _Atomic bool knows_borrowed;
-    _Atomic bool wants_demands; /* read a cubin's demands in the same pass as its toolkit */
     struct device_links *_Atomic links;
     struct fatbin_facts fatbins[];
 };

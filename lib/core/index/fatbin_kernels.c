@@ -19,7 +19,6 @@ enum {
 
 struct comparing {
     const fatinspect_fatbin *fatbin;
-    uint64_t chosen;
     struct decoder *decoder;
     struct comparison result;
     struct glance glance;
@@ -92,9 +91,10 @@ static bool compare_image(struct comparing *comparing, const fatinspect_image *i
     struct comparison *result = &comparing->result;
     struct glance *glance = &comparing->glance;
     uint64_t ptx = large_ptx_beside(image);
-    bool is_chosen = comparing->chosen & (ptx | UINT64_C(1) << fatinspect_image_index(image));
-    unsigned wishes = is_chosen ? GLANCE_NOTES | GLANCE_DEMANDS : ptx ? GLANCE_NOTES : 0;
-    if (!fatinspect_image_glance(image, comparing->decoder, GLANCE_KERNELS | wishes, glance, error))
+    unsigned wishes = GLANCE_KERNELS | (ptx ? GLANCE_NOTES : 0U);
+    if (facts_of(image->fatbin)->expected & ptx)
+        fatinspect_image_expect(image);
+    if (!fatinspect_image_glance(image, comparing->decoder, wishes, glance, error))
         return false;
     result->complete &= glance->sound;
     result->any_relocatable |= glance->code.relocatable;
@@ -119,17 +119,13 @@ static bool compare_kind(struct comparing *comparing, fatinspect_kind kind,
     return true;
 }
 
-bool fatinspect_fatbin_compare(const fatinspect_fatbin *fatbin, uint64_t chosen,
-                               struct decoder *decoder, struct comparison *comparison,
-                               fatinspect_error **error)
+bool fatinspect_fatbin_compare(const fatinspect_fatbin *fatbin, struct decoder *decoder,
+                               struct comparison *comparison, fatinspect_error **error)
 {
     struct fatbin_facts *facts = facts_of(fatbin);
     if (!(facts->flags & COMPARED)) {
         struct comparing comparing = {
-            fatbin,
-            chosen,
-            decoder,
-            {.all_alike = true, .complete = fatbin->image_count <= MOST_SIBLINGS}};
+            fatbin, decoder, {.all_alike = true, .complete = fatbin->image_count <= MOST_SIBLINGS}};
         bool ok = compare_kind(&comparing, FATINSPECT_KIND_CUBIN, error) &&
                   compare_kind(&comparing, FATINSPECT_KIND_PTX, error);
         fatinspect_glance_release(&comparing.glance);
@@ -208,8 +204,9 @@ bool fatinspect_fatbin_has_kernels(const fatinspect_fatbin *fatbin, struct decod
         fatinspect_code_release(&codeless);
         for (const fatinspect_image *image = NULL;
              ok && !any && (image = fatinspect_next_cheapest(fatbin, image));) {
-            ok = fatinspect_image_glance(image, decoder, GLANCE_KERNELS, &glance, error);
-            any = !glance.sound || (glance.front.kernels.count && !image->is_for_optix);
+            any = image->has_known_kernels && !image->is_for_optix;
+            ok = any || fatinspect_image_glance(image, decoder, GLANCE_KERNELS, &glance, error);
+            any |= !glance.sound || (glance.front.kernels.count && !image->is_for_optix);
         }
         fatinspect_glance_release(&glance);
         if (!ok)
@@ -243,8 +240,8 @@ bool fatinspect_fatbin_name_kernels(const fatinspect_fatbin *fatbin, struct deco
 {
     struct comparison comparison = {.all_alike = true};
     struct glance glance = {0};
-    bool ok = fatbin->image_count < 2 ||
-              fatinspect_fatbin_compare(fatbin, 0, decoder, &comparison, error);
+    bool ok =
+        fatbin->image_count < 2 || fatinspect_fatbin_compare(fatbin, decoder, &comparison, error);
     for (size_t i = 0; ok && i < compared_count(fatbin) && !(comparison.all_alike && glance.sound);
          i++)
         if (is_compared(fatbin, comparison, i))

@@ -21,13 +21,9 @@ enum {
     LARGEST_PTX_READ_TWICE = 128 * 1024
 };
 
-/*
- * These fail only where the system does, or at a limit. The file remembers what they found.
- * `chosen` has a bit for each image whose toolkit and demands will be asked for next.
- */
-bool fatinspect_fatbin_compare(const fatinspect_fatbin *fatbin, uint64_t chosen,
-                               struct decoder *decoder, struct comparison *comparison,
-                               fatinspect_error **error);
+/* These fail only where the system does, or at a limit. The file remembers what they found. */
+bool fatinspect_fatbin_compare(const fatinspect_fatbin *fatbin, struct decoder *decoder,
+                               struct comparison *comparison, fatinspect_error **error);
 /* Whether any of its kernels is; see fatinspect_kernel_is_demanding(). */
 bool fatinspect_image_may_be_demanding(const fatinspect_image *image, struct comparison comparison,
                                        struct decoder *decoder, bool *may_be,

@@ -6,12 +6,13 @@
 #include <stdlib.h>
 
 enum {
-    FIRST_STEP = 16 * 1024
+    FIRST_STEP = 4 * 1024
 };
 
 struct reading {
     const fatinspect_image *image;
     struct decoder *decoder;
+    size_t first_step;
     struct bytes front;
     fatinspect_error *cause;
 };
@@ -23,7 +24,7 @@ static bool read_more(struct reading *reading)
     size_t size = reading->front.size;
     return size < image->size &&
            fatinspect_decode_front(reading->decoder, &image->fatbin->file->source, image,
-                                   MAX(size + 1, (size_t)FIRST_STEP), &reading->front,
+                                   MAX(size + 1, reading->first_step), &reading->front,
                                    &reading->cause);
 }
 
@@ -65,10 +66,26 @@ static bool read_whole(const fatinspect_image *image, struct decoder *decoder,
     return true;
 }
 
+static uint64_t bit_of(const fatinspect_image *image)
+{
+    size_t index = fatinspect_image_index(image);
+    return index < MOST_SIBLINGS ? UINT64_C(1) << index : 0;
+}
+
+void fatinspect_image_expect(const fatinspect_image *image)
+{
+    if (image)
+        facts_of(image->fatbin)->expected |= bit_of(image);
+}
+
 bool fatinspect_image_glance(const fatinspect_image *image, struct decoder *decoder,
                              unsigned wishes, struct glance *glance, fatinspect_error **error)
 {
-    struct reading reading = {image, decoder};
+    struct fatbin_facts *facts = facts_of(image->fatbin);
+    if (facts->expected & ~facts->demands_known & bit_of(image))
+        wishes = GLANCE_KERNELS | GLANCE_NOTES | GLANCE_DEMANDS;
+    /* The images of one fatbin have tables of names of much the same size. */
+    struct reading reading = {image, decoder, FIRST_STEP + glance->front.names_end};
     fatinspect_code_release(&glance->code);
     glance->front = (struct front_reader){.kernels = glance->front.kernels};
     glance->front.kernels.count = 0;
@@ -85,10 +102,9 @@ bool fatinspect_image_glance(const fatinspect_image *image, struct decoder *deco
         return false;
     if (wishes & GLANCE_NOTES)
         fatinspect_toolkit_note(image, glance->code.toolkit);
-    if ((wishes & GLANCE_DEMANDS) && fatinspect_image_index(image) < MOST_SIBLINGS) {
-        uint64_t bit = UINT64_C(1) << fatinspect_image_index(image);
-        facts_of(image->fatbin)->demanding |= glance->front.may_be_demanding ? bit : 0;
-        facts_of(image->fatbin)->demands_known |= bit;
+    if (wishes & GLANCE_DEMANDS) {
+        facts->demanding |= glance->front.may_be_demanding ? bit_of(image) : 0;
+        facts->demands_known |= bit_of(image);
     }
     return true;
 }

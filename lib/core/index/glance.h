@@ -25,3 +25,9 @@ struct glance {
 bool fatinspect_image_glance(const fatinspect_image *image, struct decoder *decoder,
                              unsigned wishes, struct glance *glance, fatinspect_error **error);
 void fatinspect_glance_release(struct glance *glance);
+
+/*
+ * Says that the toolkit and the demands of an image will be needed. The next glance at it reads
+ * them too, so that its front is decoded only once. Accepts NULL.
+ */
+void fatinspect_image_expect(const fatinspect_image *image);

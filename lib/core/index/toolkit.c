@@ -45,8 +45,7 @@ bool fatinspect_toolkit_read(const fatinspect_image *image, struct decoder *deco
     if (!fatinspect_toolkit_is_unread(image))
         return true;
     struct glance glance = {0};
-    unsigned more = image->fatbin->file->found->wants_demands ? GLANCE_KERNELS | GLANCE_DEMANDS : 0;
-    bool ok = fatinspect_image_glance(image, decoder, GLANCE_NOTES | more, &glance, error);
+    bool ok = fatinspect_image_glance(image, decoder, GLANCE_NOTES, &glance, error);
     fatinspect_glance_release(&glance);
     return ok;
 }

@@ -107,6 +107,31 @@ static bool in_source(const struct source *source, uint64_t offset, uint64_t siz
            DAMAGED(error, source->size, "the file is cut short");
 }
 
+void fatinspect_source_let_go(struct source *held)
+{
+    if (held->kind == SOURCE_FILE)
+        close(held->fd);
+    *held = (struct source){0};
+}
+
+const struct source *fatinspect_source_hold(const struct source *source, struct source *held,
+                                            fatinspect_error **error)
+{
+    if (source->kind != SOURCE_CLOSED_FILE)
+        return source;
+    if (held->identity.device != source->identity.device ||
+        held->identity.inode != source->identity.inode)
+        fatinspect_source_let_go(held);
+    int fd =
+        held->kind == SOURCE_FILE ? held->fd : fatinspect_open_for_reading(source->path, error);
+    if (fd < 0)
+        return NULL;
+    *held = *source;
+    held->kind = SOURCE_FILE;
+    held->fd = fd;
+    return held;
+}
+
 static bool reopen_and_read(const struct source *source, uint64_t offset, void *buffer, size_t size,
                             fatinspect_error **error)
 {

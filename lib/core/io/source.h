@@ -88,6 +88,14 @@ int fatinspect_open_for_reading(const char *path, fatinspect_error **error);
  */
 struct source fatinspect_source_cached(const struct source *source, struct read_cache *cache);
 
+/*
+ * Returns a source for many reads, or NULL on failure. A closed file is opened once, in `held`, and
+ * stays open until `held` gets another file or is let go. All zero holds nothing.
+ */
+const struct source *fatinspect_source_hold(const struct source *source, struct source *held,
+                                            fatinspect_error **error);
+void fatinspect_source_let_go(struct source *held);
+
 /* The caller has checked the range. */
 static inline struct source source_part(const struct source *whole, uint64_t offset, uint64_t size)
 {

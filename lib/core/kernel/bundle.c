@@ -1,5 +1,6 @@
 #include "core/kernel/bundle.h"
 
+#include "core/base/pool.h"
 #include "core/index/known_libraries.h"
 #include "core/target/arch_names.h"
 #include "core/target/cuda_tag.h"
@@ -105,6 +106,45 @@ void fatinspect_bundle_set_release(struct bundle_set *set)
     tdestroy(set->by_key, fatinspect_arena_keep);
     fatinspect_arena_release(&set->arena);
     *set = (struct bundle_set){.by_key = NULL};
+}
+
+enum {
+    FILES_IN_A_TASK = 512
+};
+
+struct file_tasks {
+    size_t count;
+    void (*work)(void *context, size_t index);
+    void *context;
+};
+
+static void *do_task(void *context, void *scratch, size_t task, fatinspect_error **error)
+{
+    (void)scratch;
+    (void)error;
+    struct file_tasks *tasks = context;
+    for (size_t i = task * FILES_IN_A_TASK; i < MIN((task + 1) * FILES_IN_A_TASK, tasks->count);
+         i++)
+        tasks->work(tasks->context, i);
+    return tasks;
+}
+
+bool fatinspect_for_each_file(const fatinspect_file *const *files, size_t count,
+                              void (*work)(void *context, size_t index), void *context,
+                              fatinspect_error **error)
+{
+    static const fatinspect_options silent;
+    struct progress progress = PROGRESS(&silent, "judging", 0);
+    struct pool_job job = {
+        .count = (count + FILES_IN_A_TASK - 1) / FILES_IN_A_TASK,
+        .context = &(struct file_tasks){count, work, context},
+        .work = do_task,
+        .backlog = count,
+        .progress = &progress,
+        .threads = count ? (*files)->options.jobs : 0,
+        .has_inner_jobs = true,
+    };
+    return fatinspect_pool_run(&job, error);
 }
 
 const fatinspect_bundle *fatinspect_file_bundle(const fatinspect_file *file)

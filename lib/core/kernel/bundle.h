@@ -29,6 +29,11 @@ bool fatinspect_bundle_add(struct bundle_set *set, const char *key, const char *
 /* Leaves the set empty. Its files must be added to another, or closed. */
 void fatinspect_bundle_set_release(struct bundle_set *set);
 
+/* Calls `work` with the index of each file. It uses threads if there are hundreds of files. */
+bool fatinspect_for_each_file(const fatinspect_file *const *files, size_t count,
+                              void (*work)(void *context, size_t index), void *context,
+                              fatinspect_error **error);
+
 /*
  * Writes a path without the CUDA versions and archs in it, so that "libx_cuda118.so" and
  * "libx_cuda124.so", or "sm90/ops.so" and "sm100/ops.so", come out alike. False if it has none.

@@ -1,13 +1,8 @@
 #include "core/kernel/bundle_answer.h"
 
-#include "core/base/pool.h"
 #include "core/kernel/census.h"
 
 #include <stdlib.h>
-
-enum {
-    FILES_IN_A_TASK = 512
-};
 
 struct judging {
     const fatinspect_bundle *bundle;
@@ -15,8 +10,7 @@ struct judging {
     unsigned flags;
     struct judged_file *judged;
     fatinspect_answer **verdicts; /* by file; some are NULL */
-    bool has_verdicts;
-    _Atomic bool any_other; /* some file's answer is not a plain lack of code */
+    _Atomic bool any_other;       /* some file's answer is not a plain lack of code */
 };
 
 static bool has_nothing_for(const fatinspect_bundle *bundle, const fatinspect_device *device)
@@ -39,8 +33,9 @@ static bool plainly_lacks_code(const fatinspect_answer *answer)
            !answer->damage && !file->library && !file->slim_mark;
 }
 
-static void finish(struct judging *judging, size_t index)
+static void finish(void *context, size_t index)
 {
+    struct judging *judging = context;
     struct judged_file *judged = &judging->judged[index];
     fatinspect_answer *answer =
         fatinspect_answer_from_verdict(judging->verdicts[index], &judged->cause);
@@ -54,38 +49,13 @@ static void finish(struct judging *judging, size_t index)
     judging->verdicts[index] = NULL;
 }
 
-static void *judge_files(void *context, void *scratch, size_t task, fatinspect_error **error)
+static void judge(void *context, size_t index)
 {
-    (void)scratch;
-    (void)error;
     struct judging *judging = context;
-    size_t end = MIN((task + 1) * FILES_IN_A_TASK, judging->bundle->files.count);
-    for (size_t i = task * FILES_IN_A_TASK; i < end; i++) {
-        const fatinspect_file *file = judging->bundle->files.items[i];
-        if (judging->has_verdicts)
-            finish(judging, i);
-        else if (!file->hidden_by)
-            judging->verdicts[i] = fatinspect_file_verdict(file, judging->device, judging->flags,
-                                                           &judging->judged[i].cause);
-    }
-    return judging;
-}
-
-static bool run_tasks(struct judging *judging, fatinspect_error **error)
-{
-    static const fatinspect_options silent;
-    struct progress progress = PROGRESS(&silent, "judging", 0);
-    size_t count = (judging->bundle->files.count + FILES_IN_A_TASK - 1) / FILES_IN_A_TASK;
-    struct pool_job job = {
-        .count = count,
-        .context = judging,
-        .work = judge_files,
-        .backlog = count,
-        .progress = &progress,
-        .threads = count ? (*judging->bundle->files.items)->options.jobs : 0,
-        .has_inner_jobs = true,
-    };
-    return fatinspect_pool_run(&job, error);
+    const fatinspect_file *file = judging->bundle->files.items[index];
+    if (!file->hidden_by)
+        judging->verdicts[index] = fatinspect_file_verdict(file, judging->device, judging->flags,
+                                                           &judging->judged[index].cause);
 }
 
 /* A gap is weighed against the verdicts on the whole package, so those come first. */
@@ -104,14 +74,14 @@ bool fatinspect_bundle_judge(fatinspect_bundle *bundle, const fatinspect_device 
     }
     fatinspect_answer **verdicts = allocated(calloc(count + 1, sizeof(fatinspect_answer *)), error);
     struct judging judging = {bundle, device, flags, judged, verdicts};
-    bool ok = verdicts && run_tasks(&judging, error);
+    bool ok =
+        verdicts && fatinspect_for_each_file(bundle->files.items, count, judge, &judging, error);
     bool any_gap = false;
     for (size_t i = 0; ok && !any_gap && i < count; i++)
         any_gap = verdicts[i] && verdicts[i]->whole->has_kernels && !runs(verdicts[i]->verdict);
     if (any_gap && flags == FATINSPECT_QUICK) /* a failure shows again for each file with a gap */
         fatinspect_census_prepare(bundle, device, verdicts, NULL);
-    judging.has_verdicts = true;
-    ok = ok && run_tasks(&judging, error);
+    ok = ok && fatinspect_for_each_file(bundle->files.items, count, finish, &judging, error);
     if (ok && has_nothing && !judging.any_other)
         bundle->fails_as_a_whole = true;
     for (size_t i = 0; verdicts && i < count; i++)

@@ -6,6 +6,7 @@
 #include "core/index/glance.h"
 #include "core/index/host_names.h"
 #include "core/index/removed.h"
+#include "core/index/toolkit.h"
 #include "core/kernel/stub.h"
 #include "core/target/cuda_error.h"
 #include "core/verdict/toolkits.h"
@@ -109,6 +110,8 @@ static bool fill_reading(struct reading *reading, const fatinspect_image *image,
     if (sound && (flags & FIND_OPEN_STACKS) && !fatinspect_find_open_stacks(&reading->code, &cause))
         return fatinspect_image_failed(image, cause, error);
     reading->zstd_failed = reader->decoder.zstd_failed;
+    if (sound)
+        fatinspect_toolkit_note(image, reading->code.toolkit);
     fatinspect_stubs_mark_alone(&reading->code);
     FOR_EACH (kernel, reading->code.kernels)
         if ((flags & HASH_CODE) && kernel->instructions.size)
@@ -229,7 +232,11 @@ static bool judge_device(fatinspect_catalog *catalog, struct device_answers *ans
     const struct load_plan *plan = answers->plan;
     struct question question = {.fatbin = catalog->fatbin, .device = &plan->device};
     fatinspect_answer *answer = &answers->fatbin;
-    if (!choose_for_device(catalog, answers, 0, reader, error))
+    /* The likely choice is decoded first, which also gives its toolkit. */
+    if (!choose_for_device(catalog, answers, FATINSPECT_QUICK, reader, error) ||
+        (answer->image &&
+         !read_image(catalog, fatinspect_image_index(answer->image), reader, error)) ||
+        !choose_for_device(catalog, answers, 0, reader, error))
         return false;
     if (!answer->image || !fatinspect_image_is_readable(answer->image))
         return list_cheapest(catalog, reader, error);
@@ -306,21 +313,6 @@ static bool has_unlisted_kernel(fatinspect_catalog *catalog, size_t index,
     return ok;
 }
 
-static uint64_t chosen_images(const fatinspect_catalog *catalog)
-{
-    uint64_t chosen = 0;
-    for (size_t i = 0; i < catalog->device_count; i++) {
-        const fatinspect_image *image =
-            fatinspect_choose(
-                (struct question){catalog->fatbin, &catalog->by_device[i].plan->device})
-                .image;
-        size_t index = image ? fatinspect_image_index(image) : MOST_SIBLINGS;
-        chosen |=
-            index < MOST_SIBLINGS && !catalog->readings[index].done ? UINT64_C(1) << index : 0;
-    }
-    return chosen;
-}
-
 static bool compare_images(fatinspect_catalog *catalog, struct kernel_reader *reader,
                            struct comparison *comparison, fatinspect_error **error)
 {
@@ -330,8 +322,7 @@ static bool compare_images(fatinspect_catalog *catalog, struct kernel_reader *re
         for (size_t i = 0; i < compared_count(fatbin); i++)
             if (!read_image(catalog, i, reader, error))
                 return false;
-    } else if (!fatinspect_fatbin_compare(fatbin, chosen_images(catalog), &reader->decoder,
-                                          comparison, error)) {
+    } else if (!fatinspect_fatbin_compare(fatbin, &reader->decoder, comparison, error)) {
         return false;
     }
     catalog->complete = comparison->complete;
@@ -384,6 +375,8 @@ static bool all_kernels_run(fatinspect_catalog *catalog, struct kernel_reader *r
                             bool *all_run, fatinspect_error **error)
 {
     struct comparison comparison;
+    for (size_t i = 0; i < catalog->device_count; i++)
+        fatinspect_expect_choice(catalog->fatbin, &catalog->by_device[i].plan->device);
     if (!compare_images(catalog, reader, &comparison, error))
         return false;
     *all_run = (comparison.all_alike || comparison.with_all_kernels) && comparison.complete;

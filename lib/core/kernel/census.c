@@ -203,18 +203,34 @@ static bool may_go_on(fatinspect_error *cause, fatinspect_error **error)
     return true;
 }
 
+static bool has_own_kernels(const fatinspect_answer *answer)
+{
+    return answer && answer->whole->has_kernels && !fatinspect_nvidia_library(answer->whole->file);
+}
+
+/* A failure is ignored here, since it shows again when the file is counted. */
+static void read_own_traits(void *answers, size_t index)
+{
+    const fatinspect_answer *answer = ((fatinspect_answer **)answers)[index];
+    if (has_own_kernels(answer))
+        fatinspect_file_read_traits(answer->whole->file, answer->whole->roles,
+                                    answer->whole->counts_borrowed, NULL);
+}
+
 /* Names are read only where they can matter: some of the own code runs, and some does not. */
-static bool count_answers(struct counting *counting, fatinspect_answer *const *answers,
-                          size_t count, fatinspect_error **error)
+static bool count_answers(struct counting *counting, const fatinspect_file *const *files,
+                          fatinspect_answer **answers, size_t count, fatinspect_error **error)
 {
     bool any_own_gap = false;
     for (size_t i = 0; i < count; i++) {
-        const struct file_answer *whole = answers[i] ? answers[i]->whole : NULL;
-        if (whole && whole->has_kernels && !fatinspect_nvidia_library(whole->file)) {
+        if (has_own_kernels(answers[i])) {
             counting->own_code_runs |= runs_in_part(answers[i]);
             any_own_gap |= !runs(answers[i]->verdict);
         }
     }
+    bool needs_names = any_own_gap && counting->own_code_runs;
+    if (needs_names && !fatinspect_for_each_file(files, count, read_own_traits, answers, error))
+        return false;
     for (size_t i = 0; i < count; i++) {
         const struct file_answer *whole = answers[i] ? answers[i]->whole : NULL;
         if (!whole || !whole->has_kernels)
@@ -223,7 +239,7 @@ static bool count_answers(struct counting *counting, fatinspect_answer *const *a
         fatinspect_error *cause = NULL;
         if (library && fatinspect_general_code_verdict(whole) == FATINSPECT_VERDICT_NATIVE)
             add_name(&counting->marks, MARK_LIBRARY, library->name, &cause);
-        else if (!library && any_own_gap && counting->own_code_runs)
+        else if (!library && needs_names)
             count_own_file(counting, answers[i], &cause);
         if (!may_go_on(cause, error))
             return false;
@@ -288,8 +304,9 @@ static struct census *take_census(const fatinspect_file *const *files, size_t co
             answers[i] = fatinspect_file_verdict(files[i], device, FATINSPECT_QUICK, &cause);
         ok = may_go_on(cause, error);
     }
-    struct census *census =
-        ok && count_answers(&counting, answers, count, error) ? conclude(&counting, error) : NULL;
+    struct census *census = ok && count_answers(&counting, files, answers, count, error)
+                                ? conclude(&counting, error)
+                                : NULL;
     for (size_t i = 0; answers && i < count; i++)
         if (answers[i] != known_for(known, files[i], i))
             fatinspect_answer_free(answers[i]);

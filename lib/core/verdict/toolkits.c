@@ -1,5 +1,6 @@
 #include "core/verdict/toolkits.h"
 
+#include "core/index/glance.h"
 #include "core/index/toolkit.h"
 
 #include <stdlib.h>
@@ -13,6 +14,11 @@ static bool must_read(const fatinspect_answer *answer, unsigned flags)
     unsigned driver = judged_driver(answer->device).cuda;
     bool is_before_cuda_13 = answer->unread_cubin->minor < 8;
     return driver && !(is_before_cuda_13 && driver >= VERSION(13, 0));
+}
+
+void fatinspect_expect_choice(const fatinspect_fatbin *fatbin, const fatinspect_device *device)
+{
+    fatinspect_image_expect(fatinspect_choose((struct question){fatbin, device}).image);
 }
 
 bool fatinspect_read_and_choose(struct question question, unsigned flags, struct decoder *decoder,

@@ -13,3 +13,5 @@ bool fatinspect_read_and_choose(struct question question, unsigned flags, struct
 bool fatinspect_read_and_choose_all(const fatinspect_file *file, struct question question,
                                     unsigned flags, fatinspect_answer *answers,
                                     fatinspect_error **error);
+/* Calls fatinspect_image_expect() for the image that the device is likely to choose. */
+void fatinspect_expect_choice(const fatinspect_fatbin *fatbin, const fatinspect_device *device);
