@@ -14,6 +14,11 @@ from fatinspect import Device, Options, Status, Verdict
 from harness import BUILD, IMAGES, ROOT, ToolTest, cubin, fatbin, image, ptx
 
 
+def told(outcome):
+    parts = [told(part) for part in outcome.parts]
+    return outcome.works, outcome.works_from_driver, outcome.jit_size, parts
+
+
 class Files(ToolTest):
     def test_a_library_is_walked(self):
         path = self.library("a.so", fatbin(cubin(80), ptx(80, (7, 4))), fatbin(cubin(90)))
@@ -31,6 +36,20 @@ class Files(ToolTest):
             [(0, "cubin", "sm_80", 80, None), (1, "ptx", "compute_80", 80, (7, 4))],
         )
         self.assertEqual({first.images[0].fatbin, file.fatbins[0]}, {first})
+
+    def test_an_outcome_does_not_depend_on_the_gpus_that_were_asked_before(self):
+        self.library("own/a.so", fatbin(cubin(80)))
+        self.library("own/b.so", fatbin(cubin(80), cubin(86)))
+        self.library("mixed/a.so", fatbin(cubin(80)))
+        self.library("mixed/b.so", fatbin(ptx(90, (8, 0), kernels=())))
+        for folder in (self.folder / "own", self.folder / "mixed"):
+            shared = fatinspect.scan(folder)
+            for gpu in ("T4", "V100", "A100", "H100", "V100@470", "T4"):
+                first, second = (
+                    scan.outcome(gpu, quick=True) for scan in (shared, fatinspect.scan(folder))
+                )
+                self.assertEqual(told(first), told(second), gpu)
+            self.assertEqual(shared.outcome("V100", quick=True).works, "no")
 
     def test_a_compressed_image_is_read(self):
         (packed,) = fatinspect.open(IMAGES / "cubin_90_130@size.fatbin").fatbins[0].images

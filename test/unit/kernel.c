@@ -1,6 +1,8 @@
 /* What is read of each kernel: resources, parameters, launch shapes and names. */
 #include "suite.h"
 
+#include "core/image/name.h"
+
 #define PROPERTY(kernel, name) fatinspect_kernel_property(kernel, FATINSPECT_KERNEL_##name)
 
 /* For cubins, the figures of the kernel `memory` are those of cuobjdump -res-usage. */
@@ -127,6 +129,19 @@ START_TEST(demangles_on_request)
 }
 END_TEST
 
+START_TEST(tells_kernels_from_variables_by_name)
+{
+    static const char *const kernels[] = {"_Z3addPfi", "_ZN3ops3addEPfi", "_Z3addIfEvPT_",
+                                          "_ZN3ops3addILi4EEEvPf"};
+    static const char *const others[] = {
+        "add", "_ZN3ops5tableE", "_Z5tableIfE", "_Z4nameB5cxx11", "_Z3add.part", "_ZTVN3ops4BaseE"};
+    for (size_t i = 0; i < sizeof kernels / sizeof *kernels; i++)
+        ck_assert_msg(fatinspect_name_may_be_kernel(kernels[i]), "%s", kernels[i]);
+    for (size_t i = 0; i < sizeof others / sizeof *others; i++)
+        ck_assert_msg(!fatinspect_name_may_be_kernel(others[i]), "%s", others[i]);
+}
+END_TEST
+
 START_TEST(matches_patterns)
 {
     const fatinspect_file *file = opened(cubin_of(90, names[2][0], 0, false));
@@ -146,5 +161,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, reads_more_than_65280_sections);
     tcase_add_test(tests, refuses_a_cubin_that_it_cannot_read);
     ADD_ROWS(tests, demangles_on_request, names);
+    tcase_add_test(tests, tells_kernels_from_variables_by_name);
     tcase_add_test(tests, matches_patterns);
 }
