@@ -1,42 +1,66 @@
 /*
- * libfatinspect reads the GPU code in CUDA binaries and says whether it runs on a given GPU, and
+ * libfatinspect reads the GPU code in CUDA binaries. It says whether the code works on a GPU, and
  * if not, why, and what would help.
  *
- *     fatinspect_error *error = NULL;
  *     char why[FATINSPECT_TEXT_SIZE];
+ *     fatinspect_error *error = NULL;
  *     fatinspect_answer *answer = fatinspect_ask("libfoo.so", 0, &error);
- *     puts(answer ? fatinspect_answer_why(answer, why, sizeof why) :
- * fatinspect_error_message(error));
+ *     if (answer)
+ *         puts(fatinspect_answer_why(answer, why, sizeof why));
+ *     else
+ *         puts(fatinspect_error_message(error));
+ *     fatinspect_answer_free(answer);
+ *     fatinspect_error_free(error);
  *
- * Include this header only. It includes one for each topic, and these rules hold for all of them.
+ * Include only this header. It compiles as C99 and as C++, and includes one header for each topic.
+ * The rules below apply to all of them.
  *
- * Ownership. A result that is not const is yours: release it with the free or close function of
- * its type, which accepts NULL. A const result is borrowed, and lives as long as the handle that it
- * came from. Whatever is made from a file must be released before that file or its scan.
+ * Terms
+ * - A fatbin contains the GPU code of usually one source file, for several targets.
+ * - An image is one entry of a fatbin: a cubin (machine code), or PTX, which the driver compiles.
+ * - A device is a GPU with its driver.
+ * - A verdict says how much of the code loads on a device.
+ * - A gap is code that does not load. Its intent says whether the GPU needs that code.
+ * - A device link joins the code of source files that were compiled with `nvcc -rdc`.
  *
- * Failure. A function that can fail takes `fatinspect_error **error` last, and returns NULL or
- * false. It stores an error only where `error` is not NULL and `*error` is, so the first error
- * stays. Given a NULL handle it fails as well, so such calls can be chained and checked once.
- * Getters cannot fail, and need a valid handle; those with an index return NULL past the end.
- * "It does not run" is an answer, never an error.
+ * Ownership
+ * - You own a result that is not const. Free it with the free or close function of its type.
+ * - A const result is borrowed. Do not free it. It lives as long as the handle that it came from.
+ * - Free everything that was made from a file before you close the file or free its scan.
  *
- * Threads. Any number of threads may use one handle through functions that take it as const. The
- * library starts threads only if fatinspect_options.jobs asks for them, ends them before it
- * returns, and calls your callbacks on your own thread. The exceptions are fatinspect_read_fn
- * and fatinspect_run_fn.
+ * Failure
+ * - A function that can fail has `fatinspect_error **error` as its last parameter.
+ * - The function stores an error only if `error` is not NULL and `*error` is NULL. So the first
+ *   error is kept. Free it with fatinspect_error_free().
+ * - The function also fails if you give it a NULL handle. So you can make several calls, and check
+ *   for failure once at the end.
+ * - A getter has no `error` parameter. It cannot fail, and it needs a valid handle.
+ * - "The code does not run" is an answer, never an error.
  *
- * Strings. Paths, names and messages can hold any bytes from the inspected file but NUL. Escape
- * them before you show them.
+ * Threads
+ * - Any number of threads may use one handle, through the functions that take it as const.
+ * - The library works in parallel only if fatinspect_options.jobs is above 1. It also demangles a
+ *   very long name on a separate thread. All its threads end before the call returns.
+ * - Your callbacks run on your own thread, except fatinspect_read_fn and fatinspect_run_fn.
  *
- * Numbers. An arch is a compute capability times ten: 86 is 8.6. CUDA and PTX versions are
- * 1000 * major + 10 * minor, as in cuda.h: 12040 is 12.4. A version of 0 means "not known".
+ * Strings
+ * - Paths, names and messages can contain any byte from the inspected file, except NUL. Escape them
+ *   before you show them.
+ * - A static string is valid as long as the library is loaded.
  *
- * Growth. Enums gain values, so give each switch a default. A struct that you fill in starts with
- * its own size: zero it, then set `size` to its sizeof. Zero always selects the default.
- * Everything dates from version 1.0 unless it says otherwise.
+ * Numbers
+ * - An arch is a compute capability times ten: 86 is 8.6.
+ * - A CUDA or PTX version is 1000 * major + 10 * minor, as in cuda.h: 12040 is 12.4.
+ * - The version 0 means "not known".
  *
- * The library never prints, exits, forks or installs a signal handler, and never runs or dlopens
- * an inspected file.
+ * Compatibility
+ * - Later versions add values to enums, so give each switch a default case.
+ * - A struct that you fill in starts with the field `size`. Set the whole struct to zero, and then
+ *   set `size` to the sizeof of the struct. Zero always selects the default of a field.
+ * - Everything exists since version 1.0, unless its comment or its header says otherwise.
+ *
+ * The library never prints, exits, forks or installs a signal handler. It never runs an inspected
+ * file, and never loads one with dlopen().
  */
 #ifndef FATINSPECT_H
 #define FATINSPECT_H

@@ -1,4 +1,4 @@
-/* The version, and what all the other headers need. */
+/* The version of the library, and the definitions that all other headers need. */
 #ifndef FATINSPECT_BASE_H
 #define FATINSPECT_BASE_H
 
@@ -25,7 +25,7 @@
 
 FATINSPECT_BEGIN_C
 
-/** The version of the library in use, such as "1.0.0". */
+/** Gets the version of the library that is in use, such as "1.2.0". The string is static. */
 FATINSPECT_API const char *fatinspect_version(void);
 
 FATINSPECT_END_C

@@ -1,4 +1,4 @@
-/* GPUs and their drivers, named or local. */
+/* Devices: GPUs and their drivers. A device is a GPU that you name, or a GPU of this machine. */
 #ifndef FATINSPECT_DEVICE_H
 #define FATINSPECT_DEVICE_H
 
@@ -6,7 +6,9 @@
 
 FATINSPECT_BEGIN_C
 
-/** A GPU, its driver and its JIT switches. A named GPU and a local one are judged alike. */
+/**
+ * A GPU, its driver and its JIT switches. Named GPUs and local GPUs are judged by the same rules.
+ */
 typedef struct fatinspect_device fatinspect_device;
 
 /** Flags of fatinspect_device_set_jit(). */
@@ -16,87 +18,143 @@ enum {
 };
 
 /**
- * Describes a GPU by capability ("sm_90", "9.0"), by name ("H100", "NVIDIA GeForce RTX 3090"), or
- * by its line from nvidia-smi or lspci. A word that is not understood is an error, and the error
- * for an ambiguous name lists the candidates. "H100@535" also sets the driver; until one is set,
- * the newest that drives this GPU is assumed.
+ * Creates a device from a text. This needs no driver and no GPU. The text is one of these:
+ * - A compute capability: "sm_90", "9.0".
+ * - A product, which may be a virtual GPU: "H100", "2x 3090ti", "GRID A100D-3-40C".
+ * - A line from nvidia-smi, `nvidia-smi -L` or lspci: "GPU 0: Tesla T4 (UUID: ...)".
+ *
+ * "H100@535" also sets the driver. Until a driver is set, the newest driver that supports the GPU
+ * is assumed: 470 for Kepler, and 580 for Maxwell to Volta.
+ *
+ * The call fails if any word is not understood. For an ambiguous name, the error lists the
+ * candidates.
+ *
+ * Returns NULL on failure. Free the result with fatinspect_device_free().
  */
 FATINSPECT_API fatinspect_device *fatinspect_device_new(const char *gpu, fatinspect_error **error);
 /**
- * Describes a GPU by its compute capability, such as 9 and 0. `driver` is the CUDA version that
- * cuDriverGetVersion() gives, such as 12040, or 0 for the newest that drives this GPU. Since 1.2.
+ * Creates a device from a compute capability, such as 9 and 0. `driver` is a CUDA version as
+ * cuDriverGetVersion() gives it, such as 12040. Give 0 for the newest driver that supports the GPU.
+ * Returns NULL on failure. Free the result with fatinspect_device_free(). Since 1.2.
  */
 FATINSPECT_API fatinspect_device *fatinspect_device_from_numbers(int major, int minor, int driver,
                                                                  fatinspect_error **error);
 /**
- * Describes local GPU `number`, as CUDA counts them, with its driver and the JIT switches in the
- * environment. Fails with FATINSPECT_NO_DRIVER or FATINSPECT_NO_DEVICE, and a message that says
- * what to do.
+ * Creates a device for local GPU `number`, with its driver and the JIT switches of the environment.
+ * GPUs are numbered as in CUDA. The error is FATINSPECT_NO_DRIVER or FATINSPECT_NO_DEVICE, with a
+ * message that says what to do.
  *
- * It asks NVML, so that a child which you fork later can still use CUDA. It asks the driver itself
- * if CUDA has been started already, or if NVML cannot settle the answer, as with mixed GPUs, a
- * Jetson or a cuda-compat driver. That calls cuInit(), but makes no context. docs/c-api.md lists
- * the cases.
+ * The call asks NVML and does not start CUDA, so a child process that you fork later can still use
+ * CUDA. If this process has already started CUDA, the call asks the driver. Sometimes NVML is not
+ * enough, for example with mixed GPUs, a Jetson or a cuda-compat driver. The call then uses
+ * cuInit(), but creates no context. docs/c-api.md lists all such cases.
+ *
+ * Returns NULL on failure. Free the result with fatinspect_device_free().
  */
 FATINSPECT_API fatinspect_device *fatinspect_device_local(int number, fatinspect_error **error);
-/** How many local GPUs there are. Returns 0 only on failure, as above. */
+/**
+ * Counts the local GPUs. Returns 0 only on failure, with the errors of fatinspect_device_local().
+ */
 FATINSPECT_API int fatinspect_device_local_count(fatinspect_error **error);
 /**
- * Starts CUDA in this process with cuInit(), so that the driver itself describes the local GPUs
- * from then on. That also shows a driver that does not start. Fails as above. Since 1.2.
+ * Starts CUDA in this process with cuInit(). After this call, the library asks the driver about
+ * local GPUs, not NVML. Use it to find out whether the driver starts. The tool's commands
+ * `devices`, `doctor` and `smoke` always do this. The errors are those of
+ * fatinspect_device_local().
+ *
+ * Returns false on failure. Since 1.2.
  */
 FATINSPECT_API bool fatinspect_start_cuda(fatinspect_error **error);
-/** A copy of a device, such as a borrowed one, that is yours. Since 1.1. */
+/**
+ * Copies a device. Use it to keep a borrowed device. Returns NULL on failure. Free the result with
+ * fatinspect_device_free(). Since 1.1.
+ */
 FATINSPECT_API fatinspect_device *fatinspect_device_copy(const fatinspect_device *device,
                                                          fatinspect_error **error);
-/** Frees a device. */
+/** Frees a device. Accepts NULL. */
 FATINSPECT_API void fatinspect_device_free(fatinspect_device *device);
 
 /**
- * Sets the driver by its own version ("535.104.05", "570"), also as Windows or a Linux package
- * gives it; by its CUDA version ("12.4"); by a Jetson's release ("JetPack 6.2", "L4T 36.4"); or
- * from the heading of nvidia-smi.
+ * Sets the driver of a device from a text. The text is one of these:
+ * - The driver's version, also from a Linux package or from Windows: "535.104.05", "570",
+ *   "535-server", "31.0.15.3623".
+ * - The driver's CUDA version: "12.2", "12020".
+ * - The heading of nvidia-smi: "Driver Version: 535.104.05 CUDA Version: 12.2". The CUDA version in
+ *   the heading is used.
+ * - The release of a Jetson: "JetPack 6.2", "L4T R36.4", or the first line of
+ *   /etc/nv_tegra_release.
+ *
+ * Some texts give only a range of CUDA versions. Examples are "JetPack 6", a release that is newer
+ * than our tables, and Orin's "540.4.0", which has been seen with CUDA 12.3 to 12.6. A verdict that
+ * depends on the exact version is then unknown.
+ *
+ * The call fails if any word is not understood.
+ *
+ * Returns false on failure.
  */
 FATINSPECT_API bool fatinspect_device_set_driver(fatinspect_device *device, const char *driver,
                                                  fatinspect_error **error);
-/** Replaces its JIT switches with `flags`: FATINSPECT_JIT_FORCED, FATINSPECT_JIT_DISABLED or 0. */
+/** Replaces the JIT switches with `flags`: FATINSPECT_JIT_FORCED, FATINSPECT_JIT_DISABLED or 0. */
 FATINSPECT_API void fatinspect_device_set_jit(fatinspect_device *device, unsigned flags);
 
-/** Its product name where one is known, else the same as its target. */
+/**
+ * Gets the product name. If that is not known, gets the target. The result lives as long as
+ * `device`.
+ */
 FATINSPECT_API const char *fatinspect_device_name(const fatinspect_device *device);
-/** Its capability as a target, such as "sm_90". */
+/**
+ * Gets the compute capability as a target, such as "sm_90". The result lives as long as `device`.
+ */
 FATINSPECT_API const char *fatinspect_device_target(const fatinspect_device *device);
-/** Its capability as a number: 90 for 9.0. */
+/** Gets the compute capability as a number: 90 for 9.0. */
 FATINSPECT_API unsigned fatinspect_device_arch(const fatinspect_device *device);
-/** Its generation, such as "Hopper", or NULL for a capability that this version does not know. */
+/**
+ * Gets the generation, such as "Hopper". Returns NULL if the library does not know the capability.
+ * The result lives as long as `device`.
+ */
 FATINSPECT_API const char *fatinspect_device_generation(const fatinspect_device *device);
-/** Familiar GPUs of this capability, such as "H100, H200", or NULL. */
+/**
+ * Gets well-known GPUs with the same capability, such as "H100, H200", or NULL. The result lives as
+ * long as `device`.
+ */
 FATINSPECT_API const char *fatinspect_device_examples(const fatinspect_device *device);
-/** Whether its capability is one that only Jetson modules have. */
+/** Returns true if only Jetson modules have this compute capability. */
 FATINSPECT_API bool fatinspect_device_is_jetson(const fatinspect_device *device);
 /**
- * "aarch64" if its name is that of a system with an Arm processor, such as a Jetson, GH200 or DGX
- * Spark. Else NULL: any host will do. Since 1.1.
+ * Returns "aarch64" if the device is named as a system with an Arm processor: a Jetson, GH200,
+ * GB200, GB300, T4G or DGX Spark. An x86-64 file does not run there. Otherwise returns NULL, which
+ * means any host processor. A compute capability alone says nothing about the host.
+ *
+ * The result lives as long as `device`. Since 1.1.
  */
 FATINSPECT_API const char *fatinspect_device_machine(const fatinspect_device *device);
-/** The CUDA version of its driver, or 0 if none was set. */
+/** Gets the CUDA version of the driver, or 0 if no driver was set. */
 FATINSPECT_API unsigned fatinspect_device_driver(const fatinspect_device *device);
-/** Its JIT switches, as flags. */
+/** Gets the JIT switches, as flags. */
 FATINSPECT_API unsigned fatinspect_device_jit(const fatinspect_device *device);
-/** Its number as a local GPU, or -1. */
+/** Gets the number of a local GPU. Returns -1 for any other device. */
 FATINSPECT_API int fatinspect_device_number(const fatinspect_device *device);
 
-/** The capabilities of all known products, oldest generation first: "sm_30", "sm_32" and so on. */
+/**
+ * Lists the compute capabilities of all known products, oldest generation first: "sm_30", "sm_32"
+ * and so on. Returns NULL if `index` is past the end. The string is static.
+ */
 FATINSPECT_API const char *fatinspect_known_gpu(size_t index);
 /**
- * Describes the products of the fatinspect_known_gpu() with this index, so a Jetson has an Arm
- * host. Since 1.1.
+ * Creates a device for the real products of fatinspect_known_gpu(index). So the device for a
+ * Jetson's capability has an Arm host. The tool uses such devices for the summary's list of GPUs,
+ * for `size`, and for a `diff` without GPUs.
+ *
+ * Returns NULL on failure. Free the result with fatinspect_device_free(). Since 1.1.
  */
 FATINSPECT_API fatinspect_device *fatinspect_device_of_known_gpu(size_t index,
                                                                  fatinspect_error **error);
-/** The driver branch that brought a CUDA version (580 for 13000), or 0 if it is not known. */
+/** Gets the first driver branch that has a CUDA version: 580 for 13000. Returns 0 if not known. */
 FATINSPECT_API unsigned fatinspect_driver_branch(unsigned cuda_version);
-/** What the CUDA runtime prints for an error that loading or launching can give, or NULL. */
+/**
+ * Gets the text that the CUDA runtime prints for an error of loading or launching. Returns NULL for
+ * other errors. The string is static.
+ */
 FATINSPECT_API const char *fatinspect_cuda_error_text(int cuda_error);
 
 FATINSPECT_END_C

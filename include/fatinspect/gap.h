@@ -1,4 +1,4 @@
-/* The kernels of a file that do not run, in named groups. */
+/* Gaps: the kernels of a file that do not run, in named groups. */
 #ifndef FATINSPECT_GAP_H
 #define FATINSPECT_GAP_H
 
@@ -6,47 +6,74 @@
 
 FATINSPECT_BEGIN_C
 
-/** Related kernels that do not run, for one reason. */
+/**
+ * A group of related kernels that do not run, for one reason. The fatbins of a gap have the same
+ * targets and the same evidence (see intent.h).
+ */
 typedef struct fatinspect_gap fatinspect_gap;
 
-/** Decodes one image of each fatbin that does not run, to fill in the gaps of a file's answer. */
+/**
+ * Fills in the gaps of the answer for a file. This decodes one image of each fatbin that does not
+ * run. Returns false on failure.
+ */
 FATINSPECT_API bool fatinspect_answer_name_gaps(fatinspect_answer *answer,
                                                 fatinspect_error **error);
 /**
- * One gap of a file's answer. There are none until fatinspect_answer_name_gaps() has been called,
- * so only the verdict says whether a file runs. The worst intent comes first, then the larger
- * gap before the smaller. The fatbins of one gap have the same targets and the same evidence.
+ * Gets one gap of the answer for a file. Gaps with the worst intent come first, and then larger
+ * gaps before smaller gaps.
+ *
+ * An answer has no gaps until you call fatinspect_answer_name_gaps(). So use the verdict, not the
+ * gaps, to see whether a file runs.
+ *
+ * Returns NULL if `index` is past the end. The result lives as long as `answer`.
  */
 FATINSPECT_API const fatinspect_gap *fatinspect_answer_gap(const fatinspect_answer *answer,
                                                            size_t index);
-/** What its kernels have in common, such as "NCCL" or "marlin::Marlin". */
+/**
+ * Gets what the kernels have in common, such as "NCCL" or "marlin::Marlin". The result lives as
+ * long as `gap`.
+ */
 FATINSPECT_API const char *fatinspect_gap_label(const fatinspect_gap *gap);
-/** The answer for the first of its fatbins. NULL for the kernels of some findings. */
+/**
+ * Gets the answer for the gap's first fatbin. This can be NULL if the gap comes from
+ * fatinspect_finding_kernels(). The result lives as long as `gap`.
+ */
 FATINSPECT_API const fatinspect_answer *fatinspect_gap_answer(const fatinspect_gap *gap);
-/** How many fatbins its kernels lie in. */
+/** Counts the fatbins that contain the gap's kernels. */
 FATINSPECT_API size_t fatinspect_gap_fatbin_count(const fatinspect_gap *gap);
-/** How many kernels it has; 0 if no image of its fatbins could be decoded. */
+/** Counts the gap's kernels. Returns 0 if no image of its fatbins could be decoded. */
 FATINSPECT_API size_t fatinspect_gap_kernel_count(const fatinspect_gap *gap);
-/** The mangled name of one of its kernels. */
+/**
+ * Gets the mangled name of one kernel. Returns NULL if `index` is past the end. The result lives as
+ * long as `gap`.
+ */
 FATINSPECT_API const char *fatinspect_gap_kernel(const fatinspect_gap *gap, size_t index);
 /**
- * All its kernels, demangled and joined by "; ", if there are at most six; else NULL. Since 1.1.
+ * Gets the demangled names of all kernels, joined by "; ". Returns NULL if the gap has more than
+ * six kernels. The result lives as long as `gap`. Since 1.1.
  */
 FATINSPECT_API const char *fatinspect_gap_short_list(const fatinspect_gap *gap);
-/** One of the source files of its fatbins, as far as the binary names them. Since 1.1. */
+/**
+ * Gets one source file of the gap's fatbins. Only sources that the binary names are listed. Returns
+ * NULL if `index` is past the end. The result lives as long as `gap`. Since 1.1.
+ */
 FATINSPECT_API const char *fatinspect_gap_source(const fatinspect_gap *gap, size_t index);
-/** How many of its fatbins come from sources that the binary does not name. Since 1.2. */
+/** Counts the gap's fatbins whose source file the binary does not name. Since 1.2. */
 FATINSPECT_API size_t fatinspect_gap_unnamed_count(const fatinspect_gap *gap);
 /**
- * As fatinspect_answer_why(), but of all its fatbins and by their sources: "layernorm.cu lacks
- * sm_75". Empty if it has no answer. Since 1.1.
+ * Like fatinspect_answer_why(), for all fatbins of the gap. The text names their sources:
+ * "layernorm.cu lacks sm_75". It is empty if the gap has no answer. Returns `buffer`. Since 1.1.
  */
 FATINSPECT_API char *fatinspect_gap_why(const fatinspect_gap *gap, char *buffer, size_t size);
 
 /**
- * In a file's answer: whether it is acceptable that the fatbin with this index, or a kernel of it,
- * fails for `reason`. It is if its gap is intended, if `allow`, a list as in fatinspect_policy or
- * NULL, covers it as it would in a check, or if the fatbin has no part in the file's verdict.
+ * In the answer for a file: says whether it is acceptable that fatbin number `fatbin`, or one of
+ * its kernels, fails for `reason`. Returns true in each of these cases:
+ * - The gap is intended.
+ * - `allow` accepts the failure, as it would in a check. `allow` is a list as in fatinspect_policy,
+ *   or NULL.
+ * - The fatbin does not count for the file's verdict.
+ *
  * Since 1.1.
  */
 FATINSPECT_API bool fatinspect_answer_accepts_gap(const fatinspect_answer *answer, size_t fatbin,

@@ -1,4 +1,4 @@
-/* The layers of a container image. All of this is since 1.1. */
+/* Layers of a container image. Since 1.1. */
 #ifndef FATINSPECT_LAYER_H
 #define FATINSPECT_LAYER_H
 
@@ -7,27 +7,43 @@
 FATINSPECT_BEGIN_C
 
 /**
- * A scan reads an image as it runs, with its layers merged, and gives its files such paths as
- * "image.tar!/usr/lib/libfoo.so". A layer lives as long as the scan. Since 1.1.
+ * One layer of a container image. It lives as long as its scan. A scan merges the layers, so it
+ * sees the same files as a running container. The files have paths such as
+ * "image.tar!/usr/lib/libfoo.so". Since 1.1.
  */
 typedef struct fatinspect_layer fatinspect_layer;
 
-/** The layer that brought a file, or the package that it is in; else NULL. Since 1.1. */
+/**
+ * Gets the layer that added the file, or that added the package which contains the file. Returns
+ * NULL if the file is not from a container image. The result lives as long as `file`. Since 1.1.
+ */
 FATINSPECT_API const fatinspect_layer *fatinspect_file_layer(const fatinspect_file *file);
-/** Its place in the image, from 1 for the lowest. Since 1.1. */
+/** Gets the position of the layer in the container image. The lowest layer is 1. Since 1.1. */
 FATINSPECT_API unsigned fatinspect_layer_number(const fatinspect_layer *layer);
-/** Such as "sha256:9f86...": as the manifest lists it, or else of its tar. Since 1.1. */
+/**
+ * Gets the digest, such as "sha256:9f86...". It comes from the manifest, or otherwise from the
+ * layer's tar file. The result lives as long as `layer`. Since 1.1.
+ */
 FATINSPECT_API const char *fatinspect_layer_digest(const fatinspect_layer *layer);
-/** The instruction that made it, without the values of build arguments; or NULL. Since 1.1. */
+/**
+ * Gets the instruction that made the layer, without the values of build arguments, or NULL. The
+ * result lives as long as `layer`. Since 1.1.
+ */
 FATINSPECT_API const char *fatinspect_layer_command(const fatinspect_layer *layer);
 
 /**
- * Under FATINSPECT_READ_HIDDEN: a file with GPU code that is downloaded with an image, but that no
- * container sees. These are not among the files of the scan. Since 1.1.
+ * Gets one hidden file with GPU code. A hidden file is downloaded with a container image, but a
+ * later layer deletes or replaces it. This needs FATINSPECT_READ_HIDDEN. fatinspect_scan_file()
+ * does not list hidden files.
+ *
+ * Returns NULL if `index` is past the end. The result lives as long as `scan`. Since 1.1.
  */
 FATINSPECT_API const fatinspect_file *fatinspect_scan_hidden_file(const fatinspect_scan *scan,
                                                                   size_t index);
-/** The layer that deletes or replaces such a file; NULL for any other. Since 1.1. */
+/**
+ * Gets the layer that deletes or replaces a hidden file. Returns NULL for other files. The result
+ * lives as long as `file`. Since 1.1.
+ */
 FATINSPECT_API const fatinspect_layer *fatinspect_file_hidden_by(const fatinspect_file *file);
 
 FATINSPECT_END_C

@@ -1,4 +1,4 @@
-/* Adding machine code to binaries, compiled from their own PTX. All of this is since 1.2. */
+/* Precompiling: compile the PTX of a binary, and add the machine code to it. Since 1.2. */
 #ifndef FATINSPECT_PRECOMPILE_H
 #define FATINSPECT_PRECOMPILE_H
 
@@ -11,76 +11,102 @@ FATINSPECT_BEGIN_C
 enum {
     /** Replace each file, and update the RECORD or conda record that lists it. */
     FATINSPECT_PRECOMPILE_IN_PLACE = FATINSPECT_SLIM_IN_PLACE,
-    /** Compile and write nothing, and tell what would be done. */
+    /** Do not compile or write anything. Only report what would be done. */
     FATINSPECT_PRECOMPILE_DRY_RUN = FATINSPECT_SLIM_DRY_RUN,
-    /** Also change NVIDIA's closed libraries, whose terms forbid that. */
+    /** Also change NVIDIA's closed libraries. Their license terms forbid that. */
     FATINSPECT_PRECOMPILE_NVIDIA = FATINSPECT_SLIM_NVIDIA,
     /**
-     * Where a GPU has no code, also try PTX with an `a` or `f` target of an earlier GPU. The
-     * authors of that code never ran it on the later GPU.
+     * If a GPU has no code, also try PTX that has an `a` or `f` target for an older GPU. The
+     * authors of that code never ran it on the newer GPU.
      */
     FATINSPECT_PRECOMPILE_RETARGET = 1 << 23
 };
 
 /**
- * Runs ptxas or nvlink for the library, which never starts a process itself.
+ * Your function that runs ptxas or nvlink. The library never starts a process itself.
  *
- * `command` is ended by NULL, and starts with the program's absolute path. Run it in `folder`, and
- * wait for it. Put the start of what it writes to stdout and stderr into `output`, as a string that
- * fits in `size` bytes. Return its exit status, or a negative number if it could not be started or
- * was killed.
+ * `command` starts with the absolute path of the program, and is ended by NULL. Run the command in
+ * `folder`, and wait for it. Put the start of its stdout and stderr into `output`, as a string of
+ * at most `size` bytes including the NUL. Return the exit status. Return a negative number if the
+ * command could not be started, or was killed.
  *
- * Up to `jobs` threads call this at once. They block all signals, so unblock them in the child.
+ * Up to `jobs` threads call this function at once. These threads block all signals, so unblock the
+ * signals in the child process.
  */
 typedef int (*fatinspect_run_fn)(const char *const *command, const char *folder, char *output,
                                  size_t size, void *data);
 
-/** What to precompile. It takes just one of `output`, in place, and a dry run. */
+/**
+ * What to precompile. Give exactly one of `output`, FATINSPECT_PRECOMPILE_IN_PLACE and
+ * FATINSPECT_PRECOMPILE_DRY_RUN.
+ */
 typedef struct fatinspect_precompiling {
     size_t size;
     uint64_t flags;
     const char *path;   /**< As in fatinspect_slimming. */
     const char *output; /**< As in fatinspect_slimming. */
-    /** At least one. If a device has a driver, older drivers need not go on working on that GPU. */
+    /**
+     * At least one device is required. If a device has a driver, the result may stop working with
+     * older drivers on that GPU.
+     */
     const fatinspect_device *const *devices;
     size_t device_count;
-    const fatinspect_options *options; /**< What its patterns leave out stays as it is. */
-    /** The ptxas to use. With NULL, the toolkits and the packages of pip and conda are searched. */
+    /** Files that the patterns of these options leave out are not changed. */
+    const fatinspect_options *options;
+    /**
+     * The ptxas to use. With NULL, the CUDA toolkits and the pip and conda packages are searched.
+     */
     const char *ptxas;
-    fatinspect_run_fn run; /**< Required. A dry run uses it only to ask for versions. */
+    /** Required. A dry run uses it only to ask for version numbers. */
+    fatinspect_run_fn run;
     void *run_data;
 } fatinspect_precompiling;
 
 /**
- * Adds a cubin to each fatbin whose PTX one of the devices would compile, and returns what became
- * of the input. Read and free that with the functions of slim.h and those below.
+ * Adds a cubin to each fatbin whose PTX one of the devices would compile. Returns what happened to
+ * the input. Read the result with the functions below and those of slim.h.
  *
- * Files are written and proved as by fatinspect_slim(). Every GPU and driver that ran a file still
- * does. A file stays as it is, and fails with FATINSPECT_NOT_COMPILED, if no ptxas fits it or if
- * ptxas refuses its PTX. If the work is stopped or fails, the same call goes on where it ended.
+ * Files are written and verified as by fatinspect_slim(). Every GPU and driver that ran a file
+ * before still runs it. If no suitable ptxas is found for a file, or ptxas refuses its PTX, the
+ * file is not changed and gets the error FATINSPECT_NOT_COMPILED. If the work is stopped or fails,
+ * repeat the call to continue.
+ *
+ * Returns NULL on failure. Free the result with fatinspect_slimmed_free(). Since 1.2.
  */
 FATINSPECT_API fatinspect_slimmed *
 fatinspect_precompile(const fatinspect_precompiling *precompiling, fatinspect_error **error);
 
-/** What precompiling did, or in a dry run would do. */
+/** Numbers that say what precompiling did, or what it would do in a dry run. */
 typedef enum fatinspect_amount {
-    FATINSPECT_AMOUNT_CUBINS = 0,     /**< The cubins that were added. */
-    FATINSPECT_AMOUNT_PTX_SIZE = 1,   /**< The expanded bytes of the PTX that they came from. */
-    FATINSPECT_AMOUNT_RETARGETED = 2, /**< The PTX images that were compiled for a later GPU. */
-    FATINSPECT_AMOUNT_REFUSED = 3,    /**< Those that ptxas did not accept for a later GPU. */
-    FATINSPECT_AMOUNT_SECONDS = 4     /**< Of the whole input in a dry run: a guess at the time. */
+    FATINSPECT_AMOUNT_CUBINS = 0, /**< The cubins that were added. */
+    /** The bytes of the PTX for those cubins, after decompression. */
+    FATINSPECT_AMOUNT_PTX_SIZE = 1,
+    /** The PTX images that were compiled for a newer GPU. */
+    FATINSPECT_AMOUNT_RETARGETED = 2,
+    /** The PTX images that ptxas did not accept for a newer GPU. */
+    FATINSPECT_AMOUNT_REFUSED = 3,
+    /** In a dry run: an estimate of the time for the whole input. */
+    FATINSPECT_AMOUNT_SECONDS = 4
 } fatinspect_amount;
 
-/** One amount, with those of its parts. 0 after slimming. */
+/**
+ * Gets one amount, including the amounts of all parts. Returns 0 for a result of slimming.
+ * Since 1.2.
+ */
 FATINSPECT_API uint64_t fatinspect_slimmed_amount(const fatinspect_slimmed *slimmed,
                                                   fatinspect_amount amount);
-/** A compiler that the run used, such as "ptxas 12.9.86 (/opt/cuda/bin/ptxas)". */
+/**
+ * Gets one compiler that was used, such as "ptxas 12.9.86 (/opt/cuda/bin/ptxas)". Returns NULL if
+ * `index` is past the end. The result lives as long as `slimmed`. Since 1.2.
+ */
 FATINSPECT_API const char *fatinspect_slimmed_compiler(const fatinspect_slimmed *slimmed,
                                                        size_t index);
 /**
- * Whether the whole result works on the device with this index; in a dry run, whether it would. The
- * outcome has no parts, and the result owns it. NULL past the last device, if the input has no GPU
- * code, and after slimming.
+ * Gets whether the whole result works on device number `device`. In a dry run, gets whether it
+ * would work. The outcome has no parts. Returns NULL if `device` is past the end, if the input has
+ * no GPU code, and for a result of slimming.
+ *
+ * The result lives as long as `slimmed`. Since 1.2.
  */
 FATINSPECT_API const fatinspect_outcome *fatinspect_slimmed_works(const fatinspect_slimmed *slimmed,
                                                                   size_t device);

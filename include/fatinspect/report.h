@@ -1,4 +1,4 @@
-/* Findings, as checks, diffs and diagnoses return them. */
+/* Reports: the findings of a check, a diff, a diagnosis or a trace. */
 #ifndef FATINSPECT_REPORT_H
 #define FATINSPECT_REPORT_H
 
@@ -8,69 +8,102 @@
 
 FATINSPECT_BEGIN_C
 
-/** A list of findings. Free it before the scans that it was made from. */
+/** A list of findings. Free a report before the scans that it was made from. */
 typedef struct fatinspect_report fatinspect_report;
-/** One thing that was found, and what to do about it. */
+/** One thing that was found, and what to do about it. docs/findings.md lists the codes. */
 typedef struct fatinspect_finding fatinspect_finding;
 
 typedef enum fatinspect_severity {
     FATINSPECT_SEVERITY_NOTE = 0,
     FATINSPECT_SEVERITY_WARNING = 1,
-    FATINSPECT_SEVERITY_ERROR = 2 /**< Fails the report, unless it is accepted. */
+    /** The report fails, unless the finding is accepted. */
+    FATINSPECT_SEVERITY_ERROR = 2
 } fatinspect_severity;
 
-/** A stable name, such as "warning". */
+/** Gets the stable name of a severity, such as "warning". The string is static. */
 FATINSPECT_API const char *fatinspect_severity_name(fatinspect_severity severity);
 
-/** Frees a report, with its findings, answers and survey. */
+/** Frees a report, with its findings, its answers and its survey. Accepts NULL. */
 FATINSPECT_API void fatinspect_report_free(fatinspect_report *report);
-/** Whether every error among its findings is accepted. */
+/** Returns true if the report has no errors, or if all its errors are accepted. */
 FATINSPECT_API bool fatinspect_report_passed(const fatinspect_report *report);
-/** One of its findings. */
+/**
+ * Gets one finding. Returns NULL if `index` is past the end. The result lives as long as `report`.
+ */
 FATINSPECT_API const fatinspect_finding *fatinspect_report_finding(const fatinspect_report *report,
                                                                    size_t index);
 
-/** A stable code, such as "no-image" or "arch-missing". */
+/**
+ * Gets the stable code of a finding, such as "no-image" or "arch-missing". The result lives as long
+ * as `finding`.
+ */
 FATINSPECT_API const char *fatinspect_finding_code(const fatinspect_finding *finding);
 /**
- * What findings with this code have in common: "loss" in a diff; "failure", "stub" or "unseen" in a
- * trace. NULL for other codes. Since 1.2.
+ * Gets the group that a finding code belongs to. In a diff, the group is "loss". In a trace, it is
+ * "failure", "stub" or "unseen". Returns NULL for other codes. The string is static. Since 1.2.
  */
 FATINSPECT_API const char *fatinspect_code_topic(const char *code);
-/** How serious it is. */
+/** Gets how serious the finding is. */
 FATINSPECT_API fatinspect_severity fatinspect_finding_severity(const fatinspect_finding *finding);
-/** Whether the policy's `allow` list, its rules or its baseline covers it. */
+/** Returns true if the policy's `allow` list, rules or baseline accept the finding. */
 FATINSPECT_API bool fatinspect_finding_is_accepted(const fatinspect_finding *finding);
 /**
- * The file that it is about: one of the scan that was checked or compared, or one that a diagnosis
- * opened. NULL if it is about something else, or a file that a diagnosis could not open. Since 1.1.
+ * Gets the file that the finding is about. The file belongs to the scan that was checked or
+ * compared, or a diagnosis opened it. Returns NULL if the finding is not about a file, or if a
+ * diagnosis could not open the file.
+ *
+ * The result lives as long as `finding`. Since 1.1.
  */
 FATINSPECT_API const fatinspect_file *fatinspect_finding_file(const fatinspect_finding *finding);
-/** The path of the file, folder or package that it is about, or NULL. */
+/**
+ * Gets the path of the file, folder or package that the finding is about, or NULL. The result lives
+ * as long as `finding`.
+ */
 FATINSPECT_API const char *fatinspect_finding_path(const fatinspect_finding *finding);
-/** The GPU, target or library that it is about, such as "sm_80", or NULL. */
+/**
+ * Gets the GPU, target or library that the finding is about, such as "sm_80", or NULL. The result
+ * lives as long as `finding`.
+ */
 FATINSPECT_API const char *fatinspect_finding_subject(const fatinspect_finding *finding);
-/** In a check or diff: whether it is about the device with this index. Since 1.1. */
+/** In a check or a diff: returns true if the finding is about device number `device`. Since 1.1. */
 FATINSPECT_API bool fatinspect_finding_is_on_device(const fatinspect_finding *finding,
                                                     size_t device);
-/** The installed package that owns the file, with its version, or NULL. */
+/**
+ * Gets the installed package that owns the file, with its version, or NULL. The result lives as
+ * long as `finding`.
+ */
 FATINSPECT_API const char *fatinspect_finding_package(const fatinspect_finding *finding);
-/** What was found, in a few sentences. */
+/** Gets what was found, in a few sentences. The result lives as long as `finding`. */
 FATINSPECT_API const char *fatinspect_finding_message(const fatinspect_finding *finding);
-/** What to do, and what will not help. Empty if nothing needs doing. */
+/**
+ * Gets what to do, and what will not help. The text is empty if there is nothing to do. The result
+ * lives as long as `finding`.
+ */
 FATINSPECT_API const char *fatinspect_finding_remedy(const fatinspect_finding *finding);
-/** The kernels concerned, or NULL. */
+/** Gets the kernels that the finding is about, or NULL. The result lives as long as `finding`. */
 FATINSPECT_API const fatinspect_gap *fatinspect_finding_kernels(const fatinspect_finding *finding);
-/** For a finding about a gap: whether it matters. Else FATINSPECT_INTENT_NO_GAP. Since 1.1. */
+/**
+ * For a finding about a gap, gets the gap's intent. Returns FATINSPECT_INTENT_NO_GAP for other
+ * findings. Since 1.1.
+ */
 FATINSPECT_API fatinspect_intent fatinspect_finding_intent(const fatinspect_finding *finding);
-/** What that rests on. Since 1.1. */
+/** Gets the evidence for fatinspect_finding_intent(). Since 1.1. */
 FATINSPECT_API fatinspect_evidence fatinspect_finding_evidence(const fatinspect_finding *finding);
-/** For a finding about sizes: the budget or the old size, and the size found. Else false. */
+/**
+ * For a finding about sizes, gets the two sizes. `*expected` is the budget or the old size, and
+ * `*found` is the actual size. Returns false for other findings.
+ */
 FATINSPECT_API bool fatinspect_finding_sizes(const fatinspect_finding *finding, uint64_t *expected,
                                              uint64_t *found);
-/** Why a file could not be judged, if that is what the finding says; else NULL. */
+/**
+ * If the finding says that a file could not be judged, gets the reason. Otherwise returns NULL. The
+ * result lives as long as `finding`.
+ */
 FATINSPECT_API const fatinspect_error *fatinspect_finding_error(const fatinspect_finding *finding);
-/** In a container image: the layer that brought the file that it is about. Else NULL. Since 1.1. */
+/**
+ * In a container image, gets the layer that added the finding's file. Otherwise returns NULL. The
+ * result lives as long as `finding`. Since 1.1.
+ */
 FATINSPECT_API const fatinspect_layer *fatinspect_finding_layer(const fatinspect_finding *finding);
 
 FATINSPECT_END_C

@@ -1,4 +1,4 @@
-/* Writing a file safely. */
+/* Write a file without the risk of losing the old file. */
 #ifndef FATINSPECT_SAVE_H
 #define FATINSPECT_SAVE_H
 
@@ -8,11 +8,11 @@ FATINSPECT_BEGIN_C
 
 /** Flags of fatinspect_save(). */
 enum {
-    /** Fail if anything has that name already, even a link. */
+    /** Fail if the path already exists, even as a link. */
     FATINSPECT_SAVE_NEW = 1 << 24,
     /**
-     * Put a new file in the place of whatever has that name, and never write through a link or to a
-     * device. Use it when the name comes from an inspected file.
+     * Replace whatever is at the path with a new file. Never write through a link or to a device.
+     * Use this flag if the name comes from an inspected file.
      */
     FATINSPECT_SAVE_NO_FOLLOW = 1 << 25,
     /** Flush the new file to the disk before it replaces the old one, and never write in place. */
@@ -20,11 +20,16 @@ enum {
 };
 
 /**
- * Writes a file beside `path` and then renames it, so a failure leaves the old file as it was. A
- * link stays a link, and a file keeps its permissions. A pipe or a device is written to directly.
- * So is a file that cannot be replaced, because its folder is read-only or it is a mount point.
- * Signals such as Ctrl-C wait while the calling thread writes the new file. Fails with
- * FATINSPECT_UNWRITABLE. Since 1.1.
+ * Writes `data` to a new file beside `path`, and then renames the new file to `path`. So a failure
+ * leaves the old file unchanged. A link stays a link, and a file keeps its permissions. Signals
+ * such as Ctrl-C are delayed while the calling thread writes the new file.
+ *
+ * A pipe or a device is written directly. A file is also written directly if it cannot be replaced,
+ * because its folder is read-only or the file is a mount point.
+ *
+ * The error is FATINSPECT_UNWRITABLE.
+ *
+ * Returns false on failure. Since 1.1.
  */
 FATINSPECT_API bool fatinspect_save(const char *path, const void *data, size_t size, unsigned flags,
                                     fatinspect_error **error);

@@ -1,4 +1,4 @@
-/* Which GPUs a file runs on, generation by generation. All of this is since 1.1. */
+/* Summaries: which GPU generations a file runs on. Since 1.1. */
 #ifndef FATINSPECT_SUMMARY_H
 #define FATINSPECT_SUMMARY_H
 
@@ -6,51 +6,75 @@
 
 FATINSPECT_BEGIN_C
 
-/** A file's verdicts on the capabilities of all known products. */
+/** The verdicts of a file on the compute capabilities of all known products. */
 typedef struct fatinspect_summary fatinspect_summary;
-/** Capabilities of one generation that get the same verdict, intent and answer. */
+/** The compute capabilities of one generation that get the same verdict, intent and answer. */
 typedef struct fatinspect_gpu_group fatinspect_gpu_group;
 
 /**
- * Judges a file for each fatinspect_known_gpu(), with the driver and the JIT switches of
- * `settings`, whose own GPU does not matter. If that is NULL, each GPU has the newest driver that
- * drives it. `flags` is 0 or FATINSPECT_QUICK.
+ * Judges a file on each fatinspect_known_gpu(). The driver and the JIT switches come from
+ * `settings`, and the GPU of `settings` is ignored. If `settings` is NULL, each GPU has the newest
+ * driver that supports it. `flags` is 0 or FATINSPECT_QUICK.
+ *
+ * Returns NULL on failure. Free the result with fatinspect_summary_free(). Since 1.1.
  */
 FATINSPECT_API fatinspect_summary *fatinspect_file_summary(const fatinspect_file *file,
                                                            const fatinspect_device *settings,
                                                            unsigned flags,
                                                            fatinspect_error **error);
 /**
- * Writes the targets that most of a file's kernels have, as "sm_70 sm_75 compute_75", cut to
- * `size`. If no target is so common, it writes them all.
+ * Writes the targets that most of the file's kernels have to `buffer`, such as "sm_70 sm_75
+ * compute_75". If no target is that common, writes all targets. A text that does not fit in `size`
+ * bytes is cut.
+ *
+ * Returns false on failure. Since 1.1.
  */
 FATINSPECT_API bool fatinspect_file_main_targets(const fatinspect_file *file, char *buffer,
                                                  size_t size, fatinspect_error **error);
-/** Frees a summary, with its groups and their devices. */
+/** Frees a summary, with its groups and their devices. Accepts NULL. Since 1.1. */
 FATINSPECT_API void fatinspect_summary_free(fatinspect_summary *summary);
 
 /**
- * The CUDA version of the oldest driver with which it runs, at least in part, on some GPU; 0 if it
- * runs on none. A newer GPU can need a newer one: see fatinspect_answer_oldest_driver().
+ * Gets the CUDA version of the oldest driver that runs at least a part of the file on some GPU.
+ * Returns 0 if the file runs on no GPU. A newer GPU can need a newer driver: see
+ * fatinspect_answer_oldest_driver().
+ *
+ * Since 1.1.
  */
 FATINSPECT_API unsigned fatinspect_summary_oldest_driver(const fatinspect_summary *summary);
-/** False if that is only a lower bound: see fatinspect_answer_is_exact(). */
+/**
+ * Returns false if fatinspect_summary_oldest_driver() may be too old. See
+ * fatinspect_answer_is_exact(). Since 1.1.
+ */
 FATINSPECT_API bool fatinspect_summary_is_exact(const fatinspect_summary *summary);
-/** One group of GPUs. They come oldest generation first, and those of Jetson modules last. */
+/**
+ * Gets one group of GPUs. The oldest generation comes first, and Jetson modules come last. Returns
+ * NULL if `index` is past the end. The result lives as long as `summary`. Since 1.1.
+ */
 FATINSPECT_API const fatinspect_gpu_group *
 fatinspect_summary_group(const fatinspect_summary *summary, size_t index);
 
-/** Such as "Hopper". Jetson modules of every generation count as "Jetson". */
+/**
+ * Gets the generation, such as "Hopper". All Jetson modules have the generation "Jetson". The
+ * result lives as long as `group`. Since 1.1.
+ */
 FATINSPECT_API const char *fatinspect_gpu_group_generation(const fatinspect_gpu_group *group);
-/** The file's verdict on each of its devices. */
+/** Gets the file's verdict on the group's devices. Since 1.1. */
 FATINSPECT_API fatinspect_verdict fatinspect_gpu_group_verdict(const fatinspect_gpu_group *group);
-/** The worst intent among the file's gaps on each of its devices. */
+/** Gets the worst intent of the file's gaps on the group's devices. Since 1.1. */
 FATINSPECT_API fatinspect_intent fatinspect_gpu_group_intent(const fatinspect_gpu_group *group);
-/** Whether the file works on each of its devices. Since 1.2. */
+/** Says whether the file works on the group's devices. Since 1.2. */
 FATINSPECT_API fatinspect_works fatinspect_gpu_group_works(const fatinspect_gpu_group *group);
-/** Whether its products all have Arm processors, and the file is for another. */
+/**
+ * Returns true if all the group's products have Arm processors, and the file is for another
+ * processor. Since 1.1.
+ */
 FATINSPECT_API bool fatinspect_gpu_group_is_wrong_host(const fatinspect_gpu_group *group);
-/** One of its capabilities, as the device that was judged. Each group has at least one. */
+/**
+ * Gets the device that was judged for one compute capability of the group. Each group has at least
+ * one device. Returns NULL if `index` is past the end. The result lives as long as `group`.
+ * Since 1.1.
+ */
 FATINSPECT_API const fatinspect_device *
 fatinspect_gpu_group_device(const fatinspect_gpu_group *group, size_t index);
 
