@@ -1,3 +1,4 @@
+/* Says whether the file that you name works on GPU 0. Without a name, it checks itself. */
 #include <fatinspect.h>
 #include <stdio.h>
 

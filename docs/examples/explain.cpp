@@ -16,8 +16,8 @@ int main(int argc, char **argv)
         return 2;
     }
 
-    // Each call passes on an earlier failure, so one check serves them all. The handles are
-    // released in reverse order, the answer before its file.
+    // If one call fails, the later calls fail too, so one check at the end is enough. The handles
+    // are freed in reverse order: the answer before its file.
     fatinspect_error *error = nullptr;
     auto file = own(fatinspect_file_open(argv[1], nullptr, &error), fatinspect_file_close);
     auto gpu = own(fatinspect_device_new(argv[2], &error), fatinspect_device_free);

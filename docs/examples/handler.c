@@ -11,7 +11,7 @@ void explain_launch(const void *kernel, int number, int cuda_error)
     if (!fatinspect_answer_name_gaps(answer, &error)) {
         fprintf(stderr, "The cause is not known: %s\n", fatinspect_error_message(error));
     } else if (fatinspect_answer_runs(answer)) {
-        fprintf(stderr, "Its code suits this GPU, so look at the launch itself.\n");
+        fprintf(stderr, "The code runs on this GPU, so check the launch itself.\n");
     } else {
         fprintf(stderr, "%s\n", fatinspect_answer_why(answer, text, sizeof text));
         const fatinspect_gap *gap;

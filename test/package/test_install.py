@@ -4,10 +4,12 @@ import re
 import shlex
 import shutil
 
+from guide import commands_of
 from harness import ROOT
 from outside import OutsideTest, run
 
 EXAMPLES = ROOT / "docs" / "examples"
+GUIDE = "docs/guides/link-the-library.md"
 STRICT = ("-Wall", "-Wextra", "-Wpedantic", "-Werror")
 
 
@@ -22,8 +24,11 @@ class Install(OutsideTest):
         source.mkdir()
         run("tar", "--strip-components=1", "-xf", tarball, cwd=source)
         cls.prefix = cls.work / "prefix"
-        run("meson", "setup", "build", "--prefix", cls.prefix, "-Dtests=disabled", cwd=source)
-        run("meson", "install", "-C", "build", cwd=source)
+        # The guide's commands, but with the system's own libdir, such as lib/x86_64-linux-gnu.
+        for command, _ in commands_of(GUIDE)[:2]:
+            command = command.replace("~/.local --libdir lib", shlex.quote(str(cls.prefix)))
+            assert "~" not in command
+            run(*shlex.split(command), cwd=source)
         shutil.rmtree(source)
         (cls.pc_file,) = cls.prefix.rglob("fatinspect.pc")
 
@@ -92,7 +97,7 @@ class Install(OutsideTest):
 
     def test_meson_subproject_from_a_git_url(self):
         shutil.copytree(EXAMPLES, self.folder / "user")
-        (wrap,) = re.findall(r"```ini\n(.*?)```", (ROOT / "docs/c-api.md").read_text(), re.DOTALL)
+        (wrap,) = re.findall(r"```ini\n(.*?)```", (ROOT / GUIDE).read_text(), re.DOTALL)
         wrap = re.sub(r"(?m)^url = .*", f"url = {self.clone.as_uri()}", wrap)
         self.write("user/subprojects/fatinspect.wrap", wrap)
         options = ("--force-fallback-for=fatinspect", "-Dbuildtype=debug")

@@ -112,6 +112,6 @@ print([cast(each, c_void_p).value == best for each in all])"""
         self.assertIn("launch itself", self.run_example("handler.c", code, "80", held).stderr)
         self.assertIn("Cannot run: probe", self.run_example("handler.c", code, "90", held).stderr)
 
-    def test_the_manual_shows_them(self):
+    def test_the_manual_links_to_them(self):
         for name in ("choose.c", "warn.c", "handler.c"):
-            self.assertIn((EXAMPLES / name).read_text(), (ROOT / "docs/c-api.md").read_text())
+            self.assertIn(f"(examples/{name})", (ROOT / "docs/c-api.md").read_text())
