@@ -39,9 +39,9 @@ typedef enum fatinspect_intent {
  * the most GPU generations. The first matching rule decides:
  * - The gaps are intended (NVIDIA_LIBRARY) if the general code of one of the library's files has
  *   machine code for the GPU. They are also intended if the file has only embedded code, like
- *   cuFFT, and some of that code runs. NCCL's collectives are never intended. PTX that is too new
- *   is intended, because NVIDIA's minor version compatibility covers every driver of the same major
- *   version. We did not measure that.
+ *   cuFFT, and some of that code runs. NCCL's collectives are never intended. In both cases, PTX
+ *   that is too new is also intended, because NVIDIA's minor version compatibility covers every
+ *   driver of the same major version. We did not measure that.
  * - The gaps are intended (OPTIONAL_PART) if the library is cuSPARSELt, NVSHMEM, cuFile or CUPTI,
  *   and other scanned code runs.
  * - A gap is undecided if the general code runs only by JIT, and the gap's code is for older GPUs.
