@@ -1,4 +1,4 @@
-/* The steps of a diagnosis, and the getters of its survey. */
+/* Runs the steps of `fatinspect doctor` in order. Also has the getters for the result. */
 #include "core/base/options.h"
 #include "doctor/diagnosis.h"
 #include "tree/pattern.h"
@@ -35,7 +35,7 @@ static bool note_files_left_out(struct diagnosis *diagnosis)
     const fatinspect_options *options = &diagnosis->options;
     if ((has_patterns(options->include) || has_patterns(options->exclude)) &&
         !fatinspect_diagnosis_unchecked(diagnosis, ALL_SYMPTOMS,
-                                        "What --include and --exclude leave out."))
+                                        "The files that --include and --exclude leave out."))
         return false;
     for (size_t i = 0; i < diagnosis->inclusion.count; i++) {
         const struct include_pattern *pattern = &diagnosis->inclusion.patterns[i];

@@ -1,4 +1,7 @@
-/* One diagnosis as it is made. diagnose.c takes its steps. */
+/*
+ * The state of one run of `fatinspect doctor` (a diagnosis), and the steps that diagnose.c calls.
+ * facts/ finds what is installed, needs/ checks what it requires, and explain/ words the result.
+ */
 #pragma once
 
 #include "core/base/map.h"
@@ -30,12 +33,12 @@ struct package {
     struct package *next_of_product; /* a ring of those with the same row; else itself */
     bool has_binaries, has_loaded;
     bool row_has_code;         /* it has GPU code, or another package of its product has */
-    const struct binary *main; /* its binary with the most GPU code, but for NVIDIA's libraries */
+    const struct binary *main; /* its binary with the most GPU code, except NVIDIA's libraries */
     struct binary *files;      /* those with GPU code, through `next_of_package` */
     unsigned runtime;          /* the newest libcudart that it needs */
     struct need *needs;        /* the releases that it asks for, through `next_of_package` */
     const struct need *pin;    /* another package's need for one release of it; or NULL */
-    const struct package *framework; /* that it was built against or goes by; or NULL */
+    const struct package *framework; /* that it was built against or follows; or NULL */
     bool links_framework;            /* and does not just follow its version */
     bool is_overwritten;             /* another wheel has installed one of its files */
     bool is_unused;                  /* by the run that was watched */
@@ -216,7 +219,7 @@ struct diagnosis {
 
 /* A variable of the program that is examined. NULL if it is unset or empty. */
 const char *fatinspect_diagnosis_variable(const struct diagnosis *diagnosis, const char *name);
-/* The same, but an empty one counts. It suits fatinspect_jit_switches(). */
+/* The same, but an empty one counts. A callback for fatinspect_jit_switches(). */
 const char *fatinspect_diagnosis_lookup(const char *name, const void *diagnosis);
 struct path fatinspect_diagnosis_absolute(const struct diagnosis *diagnosis, const char *path);
 /* The first executable of this name on PATH. */
@@ -322,7 +325,7 @@ bool fatinspect_judge_nvcc(struct diagnosis *diagnosis);
 bool fatinspect_find_origin_of_error(struct diagnosis *diagnosis);
 /* The package with GPU code that the error is most surely about, or NULL. */
 const struct package *fatinspect_nearest_package(const struct diagnosis *diagnosis);
-/* Sets whether a finding can cause the error, and makes it an error if that bears it out. */
+/* Sets whether a finding can cause the error, and makes it an error if that confirms it. */
 void fatinspect_weigh_against_error(const struct diagnosis *diagnosis,
                                     struct finding_details *details);
 /* Puts the findings and their details in order. Sets how many can cause the error. */

@@ -1,4 +1,4 @@
-/* What we know of particular packages. Other code reads these rows. */
+/* A table of facts about particular packages, such as torch and tensorflow. */
 #pragma once
 
 #include "core/base/text.h"

@@ -1,4 +1,4 @@
-/* Accepting the findings that a baseline lists, and listing them in a new one. */
+/* Accepts the findings that a baseline lists, and makes a new baseline from a report. */
 #include "gate/baseline.h"
 
 #include "core/base/map.h"
@@ -66,7 +66,7 @@ static bool start_naming(struct naming *naming, const fatinspect_scan *scan, uns
            (!scan || version == 1 || find_twins(naming, scan, error));
 }
 
-/* Where libk.so.11 lies beside libk.so.12, each goes by its whole name. */
+/* If libk.so.11 and libk.so.12 are in the same folder, each keeps its full name. */
 static const char *name_of(struct naming *naming, const fatinspect_finding *finding,
                            struct arena *arena, fatinspect_error **error)
 {
@@ -312,21 +312,22 @@ static bool add_notes(const struct matching *matching, fatinspect_report *report
     fatinspect_finding contested = {"baseline-ambiguous"};
     fatinspect_finding unbounded = {"baseline-unbounded"};
     return (!matching->lacks_amounts ||
-            fatinspect_report_add(report, unbounded, error,
-                                  "The baseline is of version %u, which has no amounts. It accepts "
-                                  "a size or a budget however far that is exceeded.",
-                                  matching->baseline->version)) &&
+            fatinspect_report_add(
+                report, unbounded, error,
+                "The baseline has format version %u, which stores no amounts. If it accepts a "
+                "finding about a size or a budget, it accepts any amount.",
+                matching->baseline->version)) &&
            (!unused ||
             fatinspect_report_add(
                 report, stale, error, "No finding matches %s of the baseline.%s",
                 fatinspect_count_text(unused, "line").s,
                 matching->baseline->origins.count
-                    ? " A line holds only for versions of the package that it stands under."
+                    ? " A line applies only to versions of the package that is named above it."
                     : "")) &&
            (!matching->was_contested ||
             fatinspect_report_add(report, contested, error,
-                                  "A line of the baseline fits files of several packages, and was "
-                                  "applied to the first alone."));
+                                  "A line of the baseline matches files in several packages. The "
+                                  "line was applied only to the first package."));
 }
 
 bool fatinspect_baseline_apply(struct baseline *baseline, fatinspect_report *report,

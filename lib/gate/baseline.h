@@ -1,4 +1,4 @@
-/* Files of accepted findings. docs/packaging.md describes the format. */
+/* A baseline is a file that lists accepted findings. docs/packaging.md describes the format. */
 #pragma once
 
 #include "core/base/arena.h"

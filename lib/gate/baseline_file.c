@@ -1,4 +1,4 @@
-/* Reading and writing baselines. */
+/* Reads and writes the text of a baseline file. */
 #include "gate/baseline.h"
 
 #include "core/base/text.h"
@@ -67,7 +67,7 @@ static bool add_line(struct baseline *baseline, char *line, fatinspect_error **e
                                                 count ? baseline->origins.items[count - 1] : "-",
                                                 *line ? line : "-", rest);
     if (baseline->arena.total > 4 * (size_t)LARGEST_BASELINE)
-        return FAIL(error, FATINSPECT_OVER_LIMIT, "its lines take more than 1 GiB");
+        return FAIL(error, FATINSPECT_OVER_LIMIT, "its lines need more than 1 GiB of memory");
     return whole && PUSH(baseline->lines, whole, error);
 }
 
@@ -95,7 +95,8 @@ static bool read_line(char *line, size_t number, struct baseline *baseline,
                            "line %zu should end with a number, a size such as 10MB, or " ANY_AMOUNT,
                            number);
     } else if (fields != BASELINE_FIELD_COUNT) {
-        return DAMAGED(error, NO_OFFSET, "line %zu should read FILE CODE SUBJECT KERNEL", number);
+        return DAMAGED(error, NO_OFFSET, "line %zu should have the form FILE CODE SUBJECT KERNEL",
+                       number);
     }
     return add_line(baseline, line, error);
 }

@@ -1,4 +1,4 @@
-/* What one release lost or gained against another. */
+/* `fatinspect diff`: reports what a new release lost or gained, compared with an old release. */
 #include "gate/diff.h"
 
 #include "core/base/options.h"
@@ -19,7 +19,7 @@ struct diff {
     struct gate gate;
 };
 
-/* A capability alone goes by some of its products. */
+/* A GPU given only as a compute capability is described by some of its products. */
 static struct label machine_text(const fatinspect_device *device)
 {
     const char *examples = fatinspect_device_examples(device);
@@ -49,10 +49,9 @@ static bool report_fall_to_jit(struct diff *diff, const struct file_pair *pair,
                                const fatinspect_answer *before, const fatinspect_answer *after,
                                size_t index, fatinspect_error **error)
 {
-    fatinspect_finding finding = {
-        "native-to-jit",
-        .remedy = "If that is not meant, `fatinspect check --gpu --no-jit` on the new file names "
-                  "the kernels."};
+    fatinspect_finding finding = {"native-to-jit",
+                                  .remedy = "If that is not intended, run `fatinspect check --gpu "
+                                            "--no-jit` on the new file to list the kernels."};
     bool is_told =
         before->verdict == FATINSPECT_VERDICT_NATIVE && after->verdict == FATINSPECT_VERDICT_JIT;
     return is_told || !(pair->fell_to_jit >> index & 1) ||
@@ -72,9 +71,9 @@ static int promise_of(const fatinspect_answer *answer)
 static bool compare_verdicts(struct diff *diff, const fatinspect_answer *before,
                              const fatinspect_answer *after, size_t index, fatinspect_error **error)
 {
-    fatinspect_finding unmet = {"wrong-host", FATINSPECT_SEVERITY_WARNING,
-                                .remedy =
-                                    "Compare builds for aarch64, or name the capability alone."};
+    fatinspect_finding unmet = {
+        "wrong-host", FATINSPECT_SEVERITY_WARNING,
+        .remedy = "Compare builds for aarch64, or name only the compute capability."};
     if (has_product_name(after->device) &&
         (before->blockers & after->blockers & BLOCKER(WRONG_HOST)))
         return fatinspect_report_add(diff->report, about_gpu(diff, unmet, after, index), error,
@@ -153,7 +152,7 @@ static bool compare_drivers(struct diff *diff, const struct file_pair *pair,
     fatinspect_finding finding = {now > was ? "driver-raised" : "driver-lowered",
                                   .subject = subject.s, .file = pair->after};
     return fatinspect_report_add(diff->report, finding, error,
-                                 "On %s it needs %s, where %s was %s.", where->target.s,
+                                 "On %s it now needs %s. Before, %s was %s.", where->target.s,
                                  fatinspect_driver_text(now).s, fatinspect_driver_text(was).s,
                                  now > was ? "enough" : "needed");
 }
@@ -169,8 +168,9 @@ static bool has_debug_build(const fatinspect_file *file)
 static bool compare_debug_builds(struct diff *diff, const struct file_pair *pair,
                                  fatinspect_error **error)
 {
-    fatinspect_finding finding = {"debug-build", .file = pair->after,
-                                  .remedy = "`fatinspect check --no-debug` names the sources."};
+    fatinspect_finding finding = {
+        "debug-build", .file = pair->after,
+        .remedy = "Run `fatinspect check --no-debug` to list the source files."};
     return has_debug_build(pair->before) || !has_debug_build(pair->after) ||
            fatinspect_report_add(diff->report, finding, error,
                                  "It now has code that was built with nvcc -G.");
@@ -211,7 +211,7 @@ bool fatinspect_growth_parse(const char *text, struct growth *growth, fatinspect
     return !text || fatinspect_size_from_words(text, &growth->bytes) ||
            fatinspect_read_percentage(text, &growth->percent) ||
            FAIL(error, FATINSPECT_INVALID_ARGUMENT,
-                "max-growth takes a share or a size, such as 5%% or 10MB, not '%s'", text);
+                "max-growth takes a percentage or a size, such as 5%% or 10MB, not '%s'", text);
 }
 
 static uint64_t stored_code(const fatinspect_scan *scan)

@@ -1,4 +1,4 @@
-/* The parts of a diff. */
+/* The types and functions that the source files of `fatinspect diff` share. */
 #pragma once
 
 #include "report/report.h"

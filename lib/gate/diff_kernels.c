@@ -1,4 +1,4 @@
-/* The findings of a diff about kernels. */
+/* Reports the kernels that a new release lost, gained, moved or changed. */
 #include "gate/diff.h"
 #include "report/rules.h"
 
@@ -55,8 +55,8 @@ static struct words describe(const struct file_pair *pair, enum fate fate,
 {
     size_t count = group->kernels.names.count;
     if (fate == CHANGED)
-        return fatinspect_words("%s changed: others of the same name, with other template "
-                                "arguments or parameters, took their place.",
+        return fatinspect_words("%s changed: the name is the same, but the template arguments or "
+                                "parameters are different.",
                                 fatinspect_count_text(count, "kernel").s);
     if (fate == MOVED)
         return fatinspect_words("%s moved to %.1000s%s.", fatinspect_count_text(count, "kernel").s,
@@ -117,12 +117,12 @@ static struct words describe_loss(const struct group *group, fatinspect_figure f
                          worst->targets[AFTER], shortened(worst->demangled).s);
     if (figure == FATINSPECT_FIGURE_MAX_THREADS)
         return fatinspect_words(
-            "%s went from %d registers to %d, and so from %d threads in a block to %d.", kernel.s,
-            worst->sides[BEFORE].values[FATINSPECT_FIGURE_REGISTERS],
+            "%s went from %d registers to %d. So its largest block went from %d threads to %d.",
+            kernel.s, worst->sides[BEFORE].values[FATINSPECT_FIGURE_REGISTERS],
             worst->sides[AFTER].values[FATINSPECT_FIGURE_REGISTERS], before, after);
     if (after < 0)
-        return fatinspect_words("%s now has a stack with no known bound, as after recursion, "
-                                "alloca or a call through a pointer.",
+        return fatinspect_words("%s now has a stack with no known limit. Recursion, alloca or a "
+                                "call through a pointer can cause that.",
                                 kernel.s);
     return fatinspect_words("%s went from %d bytes of stack to %d.", kernel.s, before, after);
 }

@@ -1,4 +1,4 @@
-/* Which file of one release is which of another. */
+/* Pairs each file of the old release with the same file in the new release. */
 #include "gate/diff.h"
 #include "gate/origins.h"
 #include "package/scan.h"

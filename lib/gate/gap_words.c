@@ -1,6 +1,7 @@
 /*
- * Puts the gaps of a check into words. A gap that several GPUs have is a finding for each of them.
- * All get the same words, which name all those GPUs, so that a reader is shown the gap once.
+ * Writes the messages for the gaps that a check found. If several GPUs have the same gap, each GPU
+ * gets a finding. These findings share one message that names all the GPUs, so the gap is printed
+ * once.
  */
 #include "core/kernel/works.h"
 #include "core/verdict/advice.h"

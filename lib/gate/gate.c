@@ -1,4 +1,7 @@
-/* Which findings fail a check or diff: `allow`, `deny`, rules for whole files, and baselines. */
+/*
+ * Decides which findings fail a check or a diff. It applies `allow`, `deny`, the rules for whole
+ * files, and the baseline.
+ */
 #include "gate/gate.h"
 
 #include "core/kernel/allow.h"

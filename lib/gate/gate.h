@@ -1,4 +1,6 @@
-/* What a check and a diff share: their start and end, and the findings about the rules. */
+/*
+ * The code that a check and a diff share: how they start and finish, and the findings about rules.
+ */
 #pragma once
 
 #include "gate/baseline.h"

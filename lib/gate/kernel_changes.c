@@ -1,4 +1,4 @@
-/* The kernels in which two builds of a file differ. */
+/* Lists the kernels that differ between two builds of a file. */
 #include "core/image/name.h"
 #include "core/index/known_libraries.h"
 #include "core/kernel/catalog.h"

@@ -1,6 +1,7 @@
 /*
- * A kernel that went has moved if another file of its package gained it. Of the rest, a family has
- * lost as many as it has fewer, on some GPU that both builds serve or altogether. The others have
+ * Decides whether a kernel that disappeared has moved, was lost, or has changed. It has moved if
+ * another file of its package gained it. Otherwise, if its family now has N fewer kernels, N count
+ * as lost. That is counted on each GPU that both builds support, and in total. The rest have
  * changed.
  */
 #include "gate/diff.h"
@@ -139,7 +140,7 @@ static void mark_surplus(struct kernel_change *family, size_t count, struct meas
             continue;
         surplus--;
         if (change->fate == LOST && fate == GAINED)
-            continue; /* a loss on one GPU outweighs a gain on another */
+            continue; /* a loss on one GPU counts more than a gain on another */
         change->devices = (change->fate == fate ? change->devices : 0) | measure.device;
         change->fate = fate;
     }

@@ -1,4 +1,7 @@
-/* Source files that have the same name. A binary keeps no folders, so only their kernels differ. */
+/*
+ * Finds different source files that have the same name. A binary does not record the folders of its
+ * sources, so they can be told apart only by their kernels.
+ */
 #include "core/index/fatbin_kernels.h"
 #include "core/index/known_libraries.h"
 #include "gate/gate.h"
@@ -70,8 +73,8 @@ static bool report_rule(fatinspect_report *report, const struct excuse *first,
     const char *path = first->fatbin->file->path;
     const char *other = second->fatbin->file->path;
     return fatinspect_report_add(report, finding, error,
-                                 "%s: this rule excuses two sources that have this name but "
-                                 "different kernels, in %.400s%s%.400s.",
+                                 "%s: this rule allows gaps in two source files that have this "
+                                 "name but different kernels, in %.400s%s%.400s.",
                                  first->rule->place, path, equal(path, other) ? "" : " and ",
                                  equal(path, other) ? "" : other);
 }

@@ -1,6 +1,6 @@
 /*
- * A file's origin is the package that holds it, or else the folder that was scanned. Files of the
- * same name are told apart by it.
+ * Finds the origin of a file: the package that contains it, or else the folder that was scanned.
+ * The origin distinguishes files that have the same name.
  */
 #pragma once
 
@@ -17,7 +17,7 @@ bool fatinspect_origins_of(const fatinspect_scan *scan, struct arena *arena,
                            struct origins *origins, fatinspect_error **error);
 /* The index of a file's origin; their count if it is none of them. */
 size_t fatinspect_origin_index(const struct origins *origins, const fatinspect_file *file);
-/* The length of the folders that all origins lie in. */
+/* The length of the folder path that all origins share. */
 size_t fatinspect_origins_common_length(const struct origins *origins);
 /* Pairs each origin with the same one, or else with another version of it. */
 bool fatinspect_origins_pair(const struct origins sides[2], struct pairing *pairing,

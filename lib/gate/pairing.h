@@ -1,4 +1,4 @@
-/* Pairing the items of two lists one to one, by keys that are tried in turn. */
+/* Pairs the items of two lists one to one. Several keys are tried, one after another. */
 #pragma once
 
 #include "core/base/arena.h"

@@ -1,3 +1,4 @@
+/* `fatinspect check`: validates a policy, and runs each of its checks on a scan. */
 #include "gate/policy.h"
 
 #include "core/base/options.h"
@@ -19,18 +20,20 @@ static bool makes_sense(const fatinspect_policy *policy, const fatinspect_scan *
         return FAIL(error, FATINSPECT_INVALID_ARGUMENT, "the policy has flags that are not known");
     if ((policy->flags & FATINSPECT_QUICK) && (policy->flags & DEVICE_FLAGS))
         return FAIL(error, FATINSPECT_INVALID_ARGUMENT,
-                    "a quick check cannot rule out JIT or stubs");
+                    "a quick check cannot look for JIT or stubs");
     if (!are_devices_given(policy, error))
         return false;
-    const char *wants_gpu = policy->flags & DEVICE_FLAGS                 ? "ruling out JIT or stubs"
-                            : policy->used                               ? "a trace's evidence"
-                            : policy->rules && policy->rules->has_driver ? "the key driver"
+    const char *wants_gpu = policy->flags & DEVICE_FLAGS ? "looking for JIT or stubs"
+                            : policy->used               ? "using a trace"
+                            : policy->rules && policy->rules->has_driver ? "the key `driver`"
                                                                          : NULL;
     if (wants_gpu && !policy->device_count && fatinspect_scan_bundle(scan, 0))
-        return FAIL(error, FATINSPECT_INVALID_ARGUMENT, "%s takes a GPU to judge for", wants_gpu);
+        return FAIL(error, FATINSPECT_INVALID_ARGUMENT, "%s needs a GPU to check against",
+                    wants_gpu);
     if (((policy->flags & ARCHS_FLAGS) || policy->dialect) && !policy->archs)
-        return FAIL(error, FATINSPECT_INVALID_ARGUMENT,
-                    "dialect, no-surplus and together need archs, which is not given");
+        return FAIL(
+            error, FATINSPECT_INVALID_ARGUMENT,
+            "the keys dialect, no-surplus and together need the key archs, which is not given");
     return true;
 }
 
@@ -101,7 +104,7 @@ static bool check_file(struct check *check, const fatinspect_file *file, fatinsp
     return (!file->error || fatinspect_report_failure(check->report, file,
                                                       fatinspect_error_copy(file->error), error)) &&
            fatinspect_check_devices(check, file, error) &&
-           check_budget(check, over, "Its GPU code takes", error);
+           check_budget(check, over, "The size of its GPU code is", error);
 }
 
 static bool find_used_files(struct check *check, fatinspect_error **error)
@@ -121,7 +124,7 @@ static bool report_gpus_unjudged(struct check *check, fatinspect_error **error)
     FOR_EACH (rule, check->policy.rules->list)
         if (rule->runs_on)
             return fatinspect_report_add(check->report, finding, error,
-                                         "%s: no GPU is judged, so runs-on has no effect.",
+                                         "%s: no GPU is checked, so runs-on has no effect.",
                                          rule->place);
     return true;
 }
@@ -152,7 +155,7 @@ static bool check_scan(struct check *check, struct gate *gate, fatinspect_error 
         fatinspect_finding over = {"size-over-budget", .path = input->path,
                                    .expected_size = check->policy.max_size,
                                    .found_size = input->size};
-        if (!check_budget(check, over, "It takes", error))
+        if (!check_budget(check, over, "Its size is", error))
             return false;
     }
     if (!fatinspect_scan_has_code(check->scan))

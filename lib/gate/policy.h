@@ -1,4 +1,4 @@
-/* The parts of a check. */
+/* The types and functions that the source files of `fatinspect check` share. */
 #pragma once
 
 #include "core/target/arch_list.h"

@@ -1,4 +1,4 @@
-/* The part of a check that is about what each kernel uses: registers, stack and shared memory. */
+/* Checks the registers, stack and shared memory of each kernel against the policy's budgets. */
 #include "core/image/name.h"
 #include "core/kernel/allow.h"
 #include "core/kernel/catalog.h"
@@ -28,15 +28,17 @@ enum obstacle {
 static const struct {
     const char *message, *remedy;
 } obstacles[] = {
-    [IS_ONLY_PTX] = {"These kernels are only PTX here. The driver settles their resources, so no "
-                     "budget was held against them.",
+    [IS_ONLY_PTX] = {"These kernels exist only as PTX here. Their resources are not known until "
+                     "the driver compiles them, so the budgets were not checked.",
                      "Add this arch to the build, or allow not-measured."},
-    [IS_NOT_LINKED] = {"These kernels were built with -rdc and are not linked yet. What they call "
-                       "adds to their registers and stack, so they may yet exceed a budget.",
-                       "Check the linked result, or allow not-measured."},
-    [HAS_NO_SOURCE] = {"The source of these kernels is not known, as after stripping or a device "
-                       "link, so no budget of a rule by source was held against them.",
-                       "Check the file before it is stripped, or select them by kernel."},
+    [IS_NOT_LINKED] =
+        {"These kernels were built with -rdc and are not linked yet. The functions that they call "
+         "add registers and stack, so the kernels may exceed a budget after linking.",
+         "Check the linked result, or allow not-measured."},
+    [HAS_NO_SOURCE] =
+        {"The source file of these kernels is not known. Stripping or a device link can cause "
+         "that. So the budgets of rules that select by source were not checked.",
+         "Check the file before it is stripped, or select the kernels by name."},
 };
 
 /* The kernels that miss one budget on one device; or with no devices, in one target. */
@@ -233,11 +235,11 @@ static bool report_misses(struct check *check, const fatinspect_file *file,
                              ? fatinspect_words("The worst of these, %s,", shortened(name).s)
                              : shortened(name);
     if (misses->found < 0) {
-        finding.remedy = "Remove the recursion, alloca or pointer call. If it is meant, give the "
-                         "kernel a rule with `allow: [stack-over-budget]`.";
+        finding.remedy = "Remove the recursion, alloca or pointer call. If it is intended, give "
+                         "the kernel a rule with `allow: [stack-over-budget]`.";
         return fatinspect_report_add(report, finding, error,
-                                     "%s has a stack with no known bound, as after recursion, "
-                                     "alloca or a call through a pointer; the budget is %" PRIu64
+                                     "%s has a stack with no known limit. Recursion, alloca or a "
+                                     "call through a pointer can cause that. The budget is %" PRIu64
                                      " bytes.",
                                      worst.s, misses->limit);
     }
@@ -245,10 +247,10 @@ static bool report_misses(struct check *check, const fatinspect_file *file,
     finding.expected_size = misses->limit;
     finding.found_size = (uint64_t)misses->found;
     bool is_floor = finding.less_is_worse;
-    return fatinspect_report_add(report, finding, error,
-                                 "%s %s %" PRId64 " %s; the %s is %" PRIu64 ".", worst.s,
-                                 is_floor ? "has registers for only" : "uses", misses->found,
-                                 kind->what, is_floor ? "least allowed" : "budget", misses->limit);
+    return fatinspect_report_add(
+        report, finding, error, "%s %s %" PRId64 " %s; the %s is %" PRIu64 ".", worst.s,
+        is_floor ? "has registers for only" : "uses", misses->found, kind->what,
+        is_floor ? "required minimum" : "budget", misses->limit);
 }
 
 static bool has_budgets(const struct check *check)

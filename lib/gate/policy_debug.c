@@ -1,4 +1,4 @@
-/* The part of a check that finds an accidental -G or -lineinfo. */
+/* Finds code that was built with nvcc -G or -lineinfo by accident. */
 #include "core/index/known_libraries.h"
 #include "core/kernel/debug_info.h"
 #include "gate/policy.h"
@@ -6,10 +6,11 @@
 static const struct debug_kind {
     const char *code, *how, *cost;
 } kinds[] = {
-    [LINE_INFO] = {"line-info", "-lineinfo", "Its tables of lines take"},
-    [FULL_DEBUG_INFO] = {"debug-build",
-                         "-G, which turns optimisation off, so it can be many times slower",
-                         "Its debug information takes"},
+    [LINE_INFO] = {"line-info", "-lineinfo", "Its line tables use"},
+    [FULL_DEBUG_INFO] =
+        {"debug-build",
+         "-G. That option turns optimisation off, so the code can be many times slower",
+         "Its debug information uses"},
 };
 
 /* The fatbins of a file that were built in one way, and on which the rules agree. */

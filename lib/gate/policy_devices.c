@@ -1,4 +1,4 @@
-/* The part of a check that is about running: verdicts, kernels and the driver. */
+/* Checks that each file and each kernel runs on the policy's GPUs, and with the policy's driver. */
 #include "core/index/decode.h"
 #include "core/kernel/allow.h"
 #include "core/kernel/catalog.h"
@@ -75,12 +75,12 @@ static bool report_trouble(struct check *check, const fatinspect_answer *answer,
         [NEEDS_JIT] = {"These kernels have no finished machine code for this GPU, so the driver "
                        "must compile or link them.",
                        "Add this GPU's arch to the build, and to its device link if it has one."},
-        [IS_STUB] = {"These kernels look like stubs (a heuristic): here they write nothing, and "
-                     "either always trap or are real for another arch."},
+        [IS_STUB] = {"These kernels look like stubs (this is a heuristic). On this GPU they write "
+                     "no memory. They also always trap, or have real code for another arch."},
         [IS_UNLINKED] = {"These kernels are in a cubin that was built with -rdc and not linked. "
                          "The driver may refuse them, unless the program links the cubin first.",
-                         "If the program loads it as it is, build it without -rdc, or link it with "
-                         "`nvcc -dlink`."},
+                         "If the program loads the cubin without linking, build it without -rdc, "
+                         "or link it with `nvcc -dlink`."},
     };
     finding.file = answer->whole->file;
     if (trouble >= IS_MISSING) {
@@ -140,9 +140,9 @@ static bool report_slimmed(struct check *check, const fatinspect_answer *answer,
     return !file->slim_mark || !file->slim_mark->lacks_lists ||
            is_slimmed_for_others(file, answer->device->arch) ||
            fatinspect_report_add(check->report, finding, error,
-                                 "fatinspect 1.1 slimmed it, and did not list the kernels that it "
-                                 "removed. So missing kernels cannot be found, and each kernel "
-                                 "that does nothing counts as a stub.");
+                                 "fatinspect 1.1 slimmed this file, and did not list the kernels "
+                                 "that it removed. So missing kernels cannot be found, and each "
+                                 "kernel that does nothing counts as a stub.");
 }
 
 static bool check_kernels(struct check *check, const fatinspect_answer *answer,
@@ -157,11 +157,11 @@ static bool check_kernels(struct check *check, const fatinspect_answer *answer,
            report_troubles(check, answer, &troubles, error) &&
            report_slimmed(check, answer, error) &&
            (!troubles.uncompared || answer->damage ||
-            fatinspect_report_add(check->report, uncompared, error,
-                                  "In %s, an image is damaged or there are more than %d, so a "
-                                  "kernel that the chosen one lacks may have gone unseen.",
-                                  fatinspect_count_text(troubles.uncompared, "fatbin").s,
-                                  MOST_SIBLINGS));
+            fatinspect_report_add(
+                check->report, uncompared, error,
+                "In %s, an image is damaged, or there are more than %d images. So a kernel may be "
+                "missing from the chosen image without being reported.",
+                fatinspect_count_text(troubles.uncompared, "fatbin").s, MOST_SIBLINGS));
 }
 
 /* Names would add little to these, and take long to find in a large file. */
@@ -254,7 +254,7 @@ static bool check_driver(struct check *check, const fatinspect_file *file, fatin
     fatinspect_finding finding = {"needs-newer-driver", .subject = needed.s, .file = file};
     return floor <= check->max_driver.cuda ||
            fatinspect_report_add(
-               check->report, finding, error, "It needs %s, but the policy allows only %s.",
+               check->report, finding, error, "It needs %s, but the policy allows at most %s.",
                fatinspect_driver_text(floor).s, fatinspect_driver_text(check->max_driver.cuda).s);
 }
 

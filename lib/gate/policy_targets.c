@@ -1,4 +1,4 @@
-/* The part of a check that is about what the files were built for. */
+/* Checks the targets that the files were built for against the policy's arch list and floor. */
 #include "core/index/device_link.h"
 #include "gate/policy.h"
 
@@ -104,7 +104,8 @@ static bool report_floor(struct check *check, const fatinspect_file *file, unsig
                                   .file = file, .lacked_arch = check->floor};
     return fatinspect_report_add(
         check->report, finding, error, "%s %s, but the declared floor is sm_%u.",
-        file ? "Its code starts at" : "Every file has code from", found.s, check->floor);
+        file ? "Its oldest target is" : "Every file has code for targets as old as", found.s,
+        check->floor);
 }
 
 bool fatinspect_check_targets(struct check *check, fatinspect_error **error)

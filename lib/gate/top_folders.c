@@ -1,4 +1,4 @@
-/* A tarball's files lie in a folder with its version, which a baseline must outlive. */
+/* Keeps a baseline valid when the top folder of a tarball changes, as from foo-1.0/ to foo-1.1/. */
 #include "core/base/map.h"
 #include "gate/baseline.h"
 #include "package/scan.h"

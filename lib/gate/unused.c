@@ -1,4 +1,4 @@
-/* The rules and include patterns that select nothing, as after a typo or a rename. */
+/* Reports the rules and include patterns that select nothing. A typo or a rename can cause that. */
 #include "core/index/fatbin_kernels.h"
 #include "gate/gate.h"
 #include "package/scan.h"
@@ -80,19 +80,20 @@ static void search_fatbin(struct search *search, const fatinspect_fatbin *fatbin
 static bool report_rule(fatinspect_report *report, const struct rule *rule, const struct use *use,
                         size_t without_source, fatinspect_error **error)
 {
-    fatinspect_finding finding = {
-        "rule-unused", .subject = use->unused,
-        .remedy = "Correct or delete it. `fatinspect size --by file,source,template` lists the "
-                  "names that there are."};
+    fatinspect_finding finding = {"rule-unused", .subject = use->unused,
+                                  .remedy =
+                                      "Correct or delete it. `fatinspect size --by "
+                                      "file,source,template` lists the names that you can use."};
     const char *what = use->patterns.tree ? "this pattern of the rule" : "this rule";
     if (rule->sources.all && without_source) {
-        finding.remedy = "Compile each source with `-Xfatbin -ident=NAME`, which survives "
-                         "stripping; docs/wheels.md shows how. Or select the code by its kernels.";
-        return fatinspect_report_add(
-            report, finding, error,
-            "%s: %s selects nothing. The source of %s is not known, as after stripping or a "
-            "device link.",
-            rule->place, what, fatinspect_count_text(without_source, "fatbin").s);
+        finding.remedy =
+            "Compile each source with `-Xfatbin -ident=NAME`, which survives stripping. "
+            "docs/guides/gate-a-release.md shows how. Or select the code by its kernels.";
+        return fatinspect_report_add(report, finding, error,
+                                     "%s: %s selects nothing. The source of %s is not known. "
+                                     "Stripping or a device link can cause that.",
+                                     rule->place, what,
+                                     fatinspect_count_text(without_source, "fatbin").s);
     }
     return fatinspect_report_add(report, finding, error, "%s: %s selects nothing.", rule->place,
                                  what);

@@ -1,4 +1,4 @@
-/* What a kernel uses, and how that differs between two builds. */
+/* The resources that a kernel uses, such as registers, and how they differ between two builds. */
 #pragma once
 
 #include "core/image/code.h"

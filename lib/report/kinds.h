@@ -1,4 +1,4 @@
-/* The one table of the kinds of finding. The core's reasons and statuses serve as codes too. */
+/* The table of all kinds of finding. The core's reasons and statuses are finding codes too. */
 #pragma once
 
 #include "core/base/error.h"

@@ -115,7 +115,7 @@ bool fatinspect_describe_losses(const fatinspect_file *const *files, size_t file
         slowed |= (uint64_t)(verdict == FATINSPECT_VERDICT_JIT) << i;
     }
     add_gpus(text, "loses", lost);
-    add_gpus(text, "JIT on", slowed);
+    add_gpus(text, "needs JIT on", slowed);
     add_kernels(text, "makes stubs of", fallback->stubs);
     add_kernels(text, "loses", fallback->missing);
     if (!text->length)

@@ -1,4 +1,4 @@
-/* What dropping one target from some files would cost. */
+/* Works out which GPUs and kernels some files would lose if one target were removed. */
 #pragma once
 
 #include "core/index/target_set.h"

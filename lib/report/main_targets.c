@@ -1,4 +1,7 @@
-/* The targets that most of a file's kernels have, as opposed to those of what it links in. */
+/*
+ * Finds the main targets of a file: the targets that most of its kernels have. Libraries that are
+ * linked into the file may have other targets.
+ */
 #include "core/index/device_link.h"
 #include "core/index/known_libraries.h"
 #include "core/index/target_set.h"

@@ -1,4 +1,4 @@
-/* Whether packages and whole inputs work, from the answers for their files. */
+/* Decides whether a package or a whole input works, from the answers for its files. */
 #pragma once
 
 #include "core/kernel/works.h"

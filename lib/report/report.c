@@ -82,7 +82,7 @@ bool fatinspect_report_no_code(fatinspect_report *report, const fatinspect_scan 
 {
     fatinspect_finding none = {fatinspect_status_name(FATINSPECT_NO_GPU_CODE)};
     char words[FATINSPECT_TEXT_SIZE];
-    return fatinspect_report_add(report, none, error, "The inputs hold %s.",
+    return fatinspect_report_add(report, none, error, "The inputs contain %s.",
                                  fatinspect_scan_no_code_text(scan, words, sizeof words));
 }
 

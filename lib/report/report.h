@@ -1,4 +1,4 @@
-/* Findings, as policies, diffs and diagnoses make them. */
+/* A report is a list of findings. check, diff and doctor each make one. */
 #pragma once
 
 #include "core/kernel/kernel_list.h"

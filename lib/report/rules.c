@@ -214,7 +214,7 @@ static enum ruling ruling_on_gap(struct ruler *ruler, struct ruled_code code,
     return NO_RULING;
 }
 
-/* A fatbin fails as a whole, so one kernel that must run outweighs all that need not. */
+/* A fatbin fails as a whole, so one kernel that must run decides for the whole fatbin. */
 static enum ruling ruling_on_fatbin(struct ruler *ruler, const fatinspect_answer *file,
                                     const fatinspect_answer *part)
 {

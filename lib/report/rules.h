@@ -1,4 +1,4 @@
-/* What a policy says of particular files, sources and kernels. */
+/* The rules of a policy: settings that apply only to particular files, sources or kernels. */
 #pragma once
 
 #include "core/base/map.h"
@@ -69,7 +69,7 @@ enum ruling {
     RULING_COUNT
 };
 
-/* Looks rules up for one thread. Start with all but `rules` zero; that may be NULL. */
+/* Looks rules up for one thread. Set `rules`, which may be NULL, and leave the rest zero. */
 struct ruler {
     const fatinspect_rules *rules;
     const fatinspect_fatbin *fatbin; /* the latest, and its source */

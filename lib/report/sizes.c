@@ -1,4 +1,4 @@
-/* Where the bytes go. */
+/* `fatinspect size`: adds up the size of the GPU code by file, target, source and so on. */
 #include "core/base/options.h"
 #include "core/image/name.h"
 #include "core/index/fatbin_kernels.h"
@@ -110,8 +110,8 @@ static bool count_file(fatinspect_sizes *sizes, const fatinspect_file *file,
         return false;
     if (file->layout.linked_size >= LINK_LIMIT / 4 * 3 &&
         !(row->note = fatinspect_arena_printf(&sizes->arena, error,
-                                              "its sections take %s, %" PRIu64
-                                              "%% of the 2 GB that a link can span; past that, "
+                                              "its sections use %s, which is %" PRIu64
+                                              "%% of the linker's limit of 2 GB; above the limit, "
                                               "linking fails with \"relocation truncated to fit\"",
                                               fatinspect_size_text(file->layout.linked_size).s,
                                               file->layout.linked_size / (LINK_LIMIT / 100))))

@@ -1,4 +1,4 @@
-/* Names that stay the same from one build to the next. */
+/* Removes versions and hashes from names, so that a name stays the same in the next build. */
 #pragma once
 
 #include "core/index/file.h"

@@ -1,4 +1,4 @@
-/* A file's verdicts on all known GPUs, grouped by generation. */
+/* Summarises a file's verdicts on all known GPUs, grouped by GPU generation. */
 #include "core/base/options.h"
 #include "core/verdict/answer.h"
 

@@ -1,4 +1,6 @@
-/* The record of a run. lib/trace makes it; checks and diagnoses take it as evidence. */
+/*
+ * A trace is the record of one run of a program. lib/trace makes it, and check and doctor use it.
+ */
 #pragma once
 
 #include "report/report.h"

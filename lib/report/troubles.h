@@ -1,4 +1,4 @@
-/* What can be wrong with single kernels of the fatbins that load. */
+/* Finds problems of single kernels, such as stubs and missing kernels, in fatbins that load. */
 #pragma once
 
 #include "core/kernel/kernel_list.h"
@@ -31,7 +31,7 @@ struct troubles {
 
 /*
  * Searches the fatbins that count in a file's answer. `flags` are those of a policy, and say
- * whether JIT and stubs are sought. `rules` may be NULL. It fails with any damage that the answer
+ * whether to find JIT and stubs. `rules` may be NULL. It fails with any damage that the answer
  * does not have already.
  */
 bool fatinspect_find_troubles(const fatinspect_answer *answer, uint64_t flags,

@@ -107,7 +107,7 @@ bool fatinspect_tell_unweighed(const fatinspect_trace *trace, const struct used_
     char troubles[FATINSPECT_TEXT_SIZE];
     struct text text = text_in(troubles, sizeof troubles);
     size_t count = 0;
-    SENTENCE(&text, "The traced run had trouble that these files do not account for:");
+    SENTENCE(&text, "The traced run had problems that these files do not explain:");
     FOR_EACH (finding, trace->report->findings)
         if (!is_weighed(used, finding) && ++count <= TROUBLES_NAMED)
             fatinspect_text_add(&text, "%s %s%s%.100s", count > 1 ? "," : "", finding->code,
@@ -118,9 +118,8 @@ bool fatinspect_tell_unweighed(const fatinspect_trace *trace, const struct used_
     fatinspect_text_add(&text, ".");
     const fatinspect_finding other = {"used-other-trouble", .message = troubles};
     const fatinspect_finding elsewhere = {
-        "used-elsewhere",
-        .message =
-            "The traced run launched no kernel of these files, so it is no evidence on them."};
+        "used-elsewhere", .message = "The traced run launched no kernel of these files, so the "
+                                     "trace says nothing about them."};
     return (used->pairs.count || receive(elsewhere, data, error)) &&
            (!count || receive(other, data, error));
 }
@@ -139,7 +138,8 @@ enum fate {
     IS_FINE = FATE_COUNT
 };
 
-#define OTHER_CHOICE " Libraries may choose other kernels on this GPU; a trace there would show."
+#define OTHER_CHOICE                                                                               \
+    " Libraries may choose other kernels on this GPU. Trace a run on this GPU to find out."
 
 static const struct {
     const char *code;
@@ -153,7 +153,7 @@ static const struct {
     {"used-stub", FATINSPECT_SEVERITY_ERROR, "would do nothing, or trap, on", ""},
     {"used-stub", FATINSPECT_SEVERITY_WARNING, "would do nothing, or trap, on", OTHER_CHOICE},
     {"used-kernel-gone", FATINSPECT_SEVERITY_WARNING,
-     "could not be found in this build, to judge for", ""},
+     "could not be found in this build, and so could not be checked for", ""},
 };
 
 struct weighing {

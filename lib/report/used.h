@@ -1,4 +1,4 @@
-/* The record of a run as evidence on files: which of the kernels that it used would fail. */
+/* Uses a trace to check files: finds which of the kernels that the run used would fail on a GPU. */
 #pragma once
 
 #include "package/scan.h"

@@ -1,4 +1,4 @@
-/* A static archive with rewritten members. */
+/* Rewrites the members of a static archive (.a), and updates its symbol index. */
 #include "package/static_archive.h"
 #include "rewrite/item.h"
 
@@ -68,7 +68,7 @@ static bool take_member(const char *name, const struct source *contents, void *d
     job->next++;
     if (!item->file || item->file->source.size != contents->size)
         return !item->is_reported || !is_candidate(item->result) ||
-               REFUSE(error, "one of its members is packed in turn");
+               REFUSE(error, "one of its members is itself an archive or a compressed file");
     struct patchwork bytes = {0};
     bool ok = fatinspect_item_rewrite(job->shop, item, &bytes, error) &&
               (!bytes.size || replace_member(job, contents, &bytes, error));

@@ -1,4 +1,4 @@
-/* The new form of one binary. */
+/* Builds the new contents of one binary from the images that were selected. */
 #pragma once
 
 #include "core/index/known_libraries.h"

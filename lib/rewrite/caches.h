@@ -1,4 +1,7 @@
-/* Caches. An installer fills new environments from its cache, so slimming must not change one. */
+/*
+ * Recognises cache folders. An installer fills new environments from its cache, so files in a cache
+ * must not be changed.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -10,7 +13,7 @@ struct cache_kind {
     const char *entries[2]; /* what the folder has; the rest are NULL */
 };
 
-/* The cache that a folder is, or lies in; or NULL. `around` is the result for its parent. */
+/* The cache that a folder is, or is inside; or NULL. `around` is the result for its parent. */
 const struct cache_kind *fatinspect_cache_at(const char *folder, const struct cache_kind *around);
-/* The installer's cache that a resolved path is, or lies in; or NULL. */
+/* The installer's cache that a resolved path is, or is inside; or NULL. */
 const struct cache_kind *fatinspect_installers_cache_around(const char *path);

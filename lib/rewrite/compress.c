@@ -1,4 +1,4 @@
-/* Storing images with zstd. */
+/* Compresses the images of a fatbin with zstd. */
 #include "core/index/decode.h"
 #include "core/target/release.h"
 #include "rewrite/binary.h"

@@ -1,4 +1,4 @@
-/* The hash and size that conda has for each file: in conda-meta, or in a package's paths.json. */
+/* Updates the hash and size that conda records for a file, in conda-meta or in paths.json. */
 #include "rewrite/digests.h"
 #include "tree/jansson.h"
 

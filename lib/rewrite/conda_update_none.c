@@ -1,4 +1,4 @@
-/* Stands in for conda_update.c in a build without Jansson. */
+/* Replaces conda_update.c in a build without Jansson. */
 #include "package/conda_record.h"
 #include "rewrite/digests.h"
 

@@ -1,4 +1,4 @@
-/* Writing one file of the output, with the attributes of the one that it stands for. */
+/* Writes one file of the output, with the same attributes as the original file. */
 #pragma once
 
 #include "core/base/path.h"

@@ -1,4 +1,6 @@
-/* New hashes and sizes for the files that the records of pip and conda list. */
+/*
+ * Computes new hashes and sizes for changed files, and writes them into pip's and conda's records.
+ */
 #pragma once
 
 #include "rewrite/job.h"
@@ -14,7 +16,7 @@ bool fatinspect_digest_of(struct rewrite_job *job, const struct source *source,
 /* Gives the new digest of a file that a record lists under this path; or NULL to leave its line. */
 typedef const struct digest *(*digest_fn)(const char *path, void *data);
 
-/* Sets `updated` to a RECORD with the new digests. It then lies in the arena. */
+/* Sets `updated` to a RECORD with the new digests. It is allocated in the arena. */
 bool fatinspect_python_record_update(struct bytes record, digest_fn digest_of, void *data,
                                      struct arena *arena, struct bytes *updated,
                                      fatinspect_error **error);

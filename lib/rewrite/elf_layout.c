@@ -78,8 +78,8 @@ static bool check_hole(const struct elf_tables *elf, const struct headroom *room
     FOR_EACH_SECTION (section, elf)
         if (elf->header.e_type == ET_EXEC && section->sh_type == SHT_DYNAMIC &&
             room->evicted_size > room->growth + section->sh_size)
-            return REFUSE(error, "another program header would leave a hole in it, and patchelf "
-                                 "breaks programs that have one");
+            return REFUSE(error, "another program header would leave a hole in the file, and "
+                                 "patchelf breaks programs that have such a hole");
     return true;
 }
 
@@ -225,7 +225,8 @@ static bool house_evicted(const struct elf_tables *elf, struct elf_layout *layou
     const Elf64_Shdr *host = &elf->sections[cut->section];
     uint64_t start = round_up(host->sh_addr + cut->used, 8) - host->sh_addr;
     if (layout->room.evicted_count && !range_fits(start, layout->room.evicted_size, host->sh_size))
-        return REFUSE(error, "too little would be cut to make room for another program header");
+        return REFUSE(error, "the space that would be saved is too small for the extra program "
+                             "header that is needed");
     for (size_t i = 0; i < layout->room.evicted_count; i++) {
         Elf64_Shdr *section = &layout->tables.sections[layout->room.evicted[i]];
         section->sh_addr = host->sh_addr + start;
@@ -300,7 +301,7 @@ static bool split_segment(const struct elf_tables *old, struct elf_tables *elf,
     Elf64_Phdr *segment = fatinspect_elf_segment_of(elf, section->sh_offset, section->sh_size);
     if (!segment || is_in_other_segment(elf, section, segment) ||
         section->sh_offset - segment->p_offset != section->sh_addr - segment->p_vaddr)
-        return REFUSE(error, "its section %s is not simply a part of one segment",
+        return REFUSE(error, "its section %s is not an ordinary part of exactly one segment",
                       name_of_section(old, section));
     uint64_t rest = rest_of_segment(old, section, segment);
     if (rest) {

@@ -1,8 +1,8 @@
 /*
- * Where all goes in a rewritten ELF file. The fatbins are packed at the start of their section, and
- * the rest of it is cut from the file. Its segment is split there, so that no other address
- * changes. A section whose fatbins grow moves to the end of the file instead, into a new segment,
- * and its old place is cut in the same way.
+ * Plans the layout of a rewritten ELF file. The fatbins are packed at the start of their section,
+ * and the rest of the section is cut from the file. The segment is split there, so that no other
+ * address changes. If the fatbins grow, their section moves into a new segment at the end of the
+ * file, and its old place is cut in the same way.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* An ELF file with other fatbins. docs/slimming.md and docs/precompiling.md give the method. */
+/* Writes a copy of an ELF file with new fatbins. elf_layout.h describes the layout. */
 #include "core/index/fatbin_kernels.h"
 #include "rewrite/binary.h"
 #include "rewrite/elf_layout.h"
@@ -199,7 +199,9 @@ static bool find_body(const struct rewriting *job, uint64_t *body, fatinspect_er
         uint64_t *end = is_rewritten(job, section) ? &known : body;
         *end = MAX(*end, size_in_file(section) ? section->sh_offset + section->sh_size : 0);
         if (is_rewritten(job, section) && (section->sh_flags & SHF_ALLOC))
-            return REFUSE(error, "its section names are loaded with it");
+            return REFUSE(
+                error,
+                "its table of section names is loaded into memory, and so cannot be changed");
     }
     FOR_EACH_SEGMENT (segment, old)
         *body = MAX(*body, segment->p_filesz ? segment->p_offset + segment->p_filesz : 0);
@@ -217,7 +219,7 @@ static bool find_body(const struct rewriting *job, uint64_t *body, fatinspect_er
     return true;
 }
 
-/* Adds the mark, the section names and the section table to `tail`, which will lie at `start`. */
+/* Adds the mark, the section names and the section table to `tail`, which will be at `start`. */
 static void make_tail(struct rewriting *job, struct bytes mark, uint64_t start,
                       struct patchwork *tail)
 {

@@ -29,13 +29,14 @@ static bool check_ranges(const struct elf_tables *elf, fatinspect_error **error)
         total += MIN(size_in_file(section), elf->source->size);
         if (size_in_file(section) &&
             !range_fits(section->sh_offset, section->sh_size, elf->source->size))
-            return REFUSE(error, "a section lies outside the file");
+            return REFUSE(error, "a section extends past the end of the file");
     }
     FOR_EACH_SEGMENT (segment, elf)
         if ((segment->p_filesz &&
              !range_fits(segment->p_offset, segment->p_filesz, elf->source->size)) ||
             (segment->p_type == PT_LOAD && segment->p_memsz < segment->p_filesz))
-            return REFUSE(error, "a segment lies outside the file");
+            return REFUSE(error,
+                          "a segment extends past the end of the file, or has invalid sizes");
     return total <= elf->source->size || REFUSE(error, "its sections overlap");
 }
 

@@ -1,6 +1,6 @@
 /*
- * The headers of an ELF file that is to be rewritten. libelf would hold all of the file in memory
- * to write it, so the writer works on the structures themselves.
+ * Reads and checks the headers of an ELF file that will be rewritten. libelf is not used, because
+ * it would keep the whole file in memory to write it.
  */
 #pragma once
 

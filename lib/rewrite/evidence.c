@@ -1,6 +1,6 @@
 /*
- * Stubs and missing kernels are found by comparing the images of a fatbin. These functions keep
- * that evidence, so that slimming hides no fault.
+ * Keeps slimming from hiding a fault. Stubs and missing kernels are found by comparing the images
+ * of a fatbin, so these functions preserve what that comparison needs.
  */
 #include "core/index/removed.h"
 #include "core/index/source_names.h"

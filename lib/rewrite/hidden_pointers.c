@@ -1,4 +1,4 @@
-/* The addresses of fatbins that a linked file holds without a relocation, in its code or data. */
+/* Searches the code and data of a linked file for addresses of fatbins that have no relocation. */
 #include "rewrite/pointers.h"
 
 #include <stdlib.h>

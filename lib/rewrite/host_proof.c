@@ -1,4 +1,4 @@
-/* Showing that only the fatbins of an ELF file have changed. */
+/* Verifies that nothing except the fatbins has changed in a rewritten ELF file. */
 #include "rewrite/pointers.h"
 #include "rewrite/proof.h"
 
@@ -193,7 +193,7 @@ static bool compare_pointers(const struct comparison_of_hosts *hosts, fatinspect
         are_same &= !before || (after && selection->places[fatinspect_fatbin_index(before)] ==
                                              fatinspect_fatbin_index(after));
     }
-    return are_same || DISPROVED(error, "a pointer no longer leads to its fatbin");
+    return are_same || DISPROVED(error, "a pointer no longer points to its fatbin");
 }
 
 /* Where fatbins have moved, one that host code points to must still be at its old address too. */
@@ -216,7 +216,8 @@ static bool compare_old_copies(const struct comparison_of_hosts *hosts, fatinspe
                 source_part(&now->source, offset, fatbin->size), NULL, NULL, &are_same, error))
             return false;
     }
-    return are_same || DISPROVED(error, "a fatbin that host code points to has left its address");
+    return are_same ||
+           DISPROVED(error, "a fatbin that host code points to is no longer at its address");
 }
 
 static bool read_host(const fatinspect_file *file, struct host *host, struct arena *arena,

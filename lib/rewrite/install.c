@@ -39,7 +39,8 @@ static bool is_unchanged(const char *path, const struct stat *before, fatinspect
 {
     struct stat now;
     return (lstat(path, &now) == 0 && has_identity(&now, identity_of(before))) ||
-           FAIL(error, FATINSPECT_UNREADABLE, "%s: another program changed it meanwhile", path);
+           FAIL(error, FATINSPECT_UNREADABLE,
+                "%s: another program changed it while fatinspect was working", path);
 }
 
 /* NULL on failure. */
@@ -146,11 +147,11 @@ static void give_up_record(struct held_record *held, fatinspect_error *cause)
             if (mention->record == held->record && may_be_renamed(batch, *file))
                 give_up_file(batch, *file, fatinspect_error_copy(cause));
     if (held->digests_written)
-        fatinspect_error_pass(
-            &batch->cause, fatinspect_error_wrap(cause, NO_OFFSET,
-                                                 "%s has the new hash of a file that stayed old; "
-                                                 "run the command again to mend that",
-                                                 held->record->path));
+        fatinspect_error_pass(&batch->cause,
+                              fatinspect_error_wrap(cause, NO_OFFSET,
+                                                    "%s has the new hash of a file that was not "
+                                                    "replaced; run the command again to fix that",
+                                                    held->record->path));
     else
         fatinspect_error_free(cause);
     free(held->old.data);

@@ -1,10 +1,11 @@
 /*
- * Putting slimmed files in their places, together with the package records that list them.
+ * Moves rewritten files into place, and updates the package records that list them.
  *
- * Files wait as drafts until they are many times larger than their records, so that rewriting the
- * records stays a small share of the work. Then the records are replaced, and only then the files.
- * So a kill can leave a record that is ahead of its file, but the next run slims that file again,
- * and both are right. The folder of each record is locked meanwhile, so runs can work side by side.
+ * New files wait as drafts (temporary files) until they are many times larger than their records.
+ * That keeps the cost of rewriting the records small. The records are replaced first, and then the
+ * files. If the run is killed in between, a record has the new hash of an old file. The next run
+ * rewrites that file, and both are right again. The folder of each record is locked during the
+ * update, so several runs can work at the same time.
  */
 #pragma once
 

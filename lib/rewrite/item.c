@@ -55,8 +55,8 @@ static bool leave_image_whole(const struct rewrite_job *job, struct item_tree *t
     if (!is_candidate(image->result))
         return true;
     (void)REFUSE(&cause,
-                 "an image is not rewritten; %s in the step of the Dockerfile that "
-                 "installs the files",
+                 "container images are not rewritten; run `fatinspect %s` in the Dockerfile step "
+                 "that installs the files",
                  job->method->verb);
     return fatinspect_slimmed_stays(image->result, cause, error);
 }

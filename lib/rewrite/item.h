@@ -1,5 +1,4 @@
-/* The files of a scan as a tree: those on the disk, the members of wheels, and those of archives.
- */
+/* Arranges the files of a scan as a tree: files on the disk, and members of wheels and archives. */
 #pragma once
 
 #include "core/base/map.h"

@@ -1,4 +1,4 @@
-/* What all the steps of slimming and of precompiling share. */
+/* The types that all steps of slimming and precompiling share. */
 #pragma once
 
 #include "core/base/pool.h"
@@ -10,7 +10,7 @@
 #define REFUSE(error, ...) FAIL(error, FATINSPECT_UNSUPPORTED, __VA_ARGS__)
 
 #define DISPROVED(error, what)                                                                     \
-    FAIL(error, FATINSPECT_DAMAGED, "the new file failed its proof, and was dropped: %s", what)
+    FAIL(error, FATINSPECT_DAMAGED, "the new file failed verification, and was discarded: %s", what)
 
 struct item;
 struct rewrite_job;

@@ -1,6 +1,7 @@
 /*
- * Drafts that a killed run left behind. A run that is still at work holds a lock, which the kernel
- * ends with it: a read lock on a folder above its drafts, at the byte of its process number.
+ * Deletes the drafts (temporary files) that a killed run left behind. A live run holds a read lock
+ * on a folder above its drafts, at the byte whose offset is its process ID. The kernel releases
+ * that lock when the run ends.
  */
 #pragma once
 

@@ -111,13 +111,13 @@ static bool choose_file(const char *wanted, const char *name, const struct name_
     if (stat(path.s, &status) != 0)
         return true;
     if (equal(output->path.s, input->path))
-        return WRONG(error, "%s is the input itself; to replace it, work in place (--in-place)",
-                     path.s);
+        return WRONG(error, "%s is the input itself; to replace it, use --in-place", path.s);
     if (!S_ISREG(status.st_mode))
         return WRONG(error, "%s is not a regular file", path.s);
     const struct cache_kind *cache = fatinspect_installers_cache_around(output->path.s);
     output->has_inputs_name = equal(base_name(path.s), name);
-    return !cache || WRONG(error, "%s lies in %s, which is never changed", path.s, cache->what);
+    return !cache ||
+           WRONG(error, "%s is in %s, which fatinspect never changes", path.s, cache->what);
 }
 
 static bool choose_folder(const char *wanted, const struct name_on_disk *input,
@@ -127,7 +127,7 @@ static bool choose_folder(const char *wanted, const struct name_on_disk *input,
         return false;
     const char *path = output->path.s;
     if (equal(input->path, "/") || starts_with(path, fatinspect_path("%s/", input->path).s))
-        return WRONG(error, "%s lies within the input", wanted);
+        return WRONG(error, "%s is inside the input", wanted);
     struct folder folder = {0};
     if (!fatinspect_remove_leftovers(fatinspect_path_folder(path).s, error) ||
         !fatinspect_remove_leftovers(path, error) ||

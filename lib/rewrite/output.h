@@ -1,4 +1,7 @@
-/* Where the result goes. A folder is filled under a draft's name, and shown when it is whole. */
+/*
+ * Chooses and checks the output path. An output folder is filled under a temporary name, and gets
+ * its real name when it is complete.
+ */
 #pragma once
 
 #include "rewrite/copy.h"

@@ -28,7 +28,7 @@ void fatinspect_patchwork_add_bytes(struct patchwork *work, const void *bytes, s
     add_piece(work, (struct piece){.size = size, .bytes = (const uint8_t *)copy});
 }
 
-/* What lies in a range, of the first piece that reaches into it. Its size is 0 past the end. */
+/* The part of a range that the first piece in it covers. Its size is 0 past the end. */
 static struct piece piece_at(const struct patchwork *work, uint64_t offset, uint64_t size)
 {
     size_t low = 0;
@@ -107,7 +107,8 @@ bool fatinspect_splices_apply(struct splices *splices, const struct patchwork *b
     SORT(splices->list, compare_splices);
     FOR_EACH (splice, splices->list) {
         if (splice->offset < done || !range_fits(splice->offset, splice->size, size))
-            return FAIL(error, FATINSPECT_UNSUPPORTED, "parts of it that must change overlap");
+            return FAIL(error, FATINSPECT_UNSUPPORTED,
+                        "two parts of the file must change, but they overlap");
         fatinspect_patchwork_add_part(work, base, done, splice->offset - done);
         patchwork_add_all(work, &splice->with);
         done = splice->offset + splice->size;

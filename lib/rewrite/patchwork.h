@@ -1,4 +1,7 @@
-/* A file that is yet to be written: pieces of other sources, new bytes, and zeros. */
+/*
+ * Describes a file before it is written, as a list of pieces: parts of other files, new bytes, and
+ * zeros.
+ */
 #pragma once
 
 #include "core/base/arena.h"

@@ -228,13 +228,13 @@ static bool list_sections(struct pointers *pointers, fatinspect_error **error)
     FOR_EACH_SECTION (section, pointers->elf) {
         if (section->sh_type == SHT_REL || section->sh_type == ANDROID_REL ||
             section->sh_type == ANDROID_RELA || section->sh_type == COMPACT_REL)
-            return REFUSE(error, "its relocations are in a form that is not rewritten");
+            return REFUSE(error, "its relocations are in a format that fatinspect cannot rewrite");
         if (is_fatbin_section(pointers->elf, section) && !PUSH(pointers->sections, section, error))
             return false;
     }
     SORT(pointers->sections, compare_sections);
     return (pointers->sections.count && pointers->sections.count <= MOST_FATBIN_SECTIONS) ||
-           REFUSE(error, "its fatbins do not lie in the usual sections");
+           REFUSE(error, "its fatbins are not in the usual sections");
 }
 
 static bool read_tables(struct finder *finder, bool of_symbols, fatinspect_error **error)
@@ -256,7 +256,7 @@ static bool read_records(struct finder *finder, fatinspect_error **error)
         if (!is_record_section(finder->elf, section))
             continue;
         if (finder->records.count == MOST_FATBIN_SECTIONS)
-            return REFUSE(error, "its fatbins do not lie in the usual sections");
+            return REFUSE(error, "its fatbins are not in the usual sections");
         if (!PUSH(finder->records, (struct record_section){section}, error))
             return false;
         struct record_section *added = &finder->records.items[finder->records.count - 1];

@@ -1,4 +1,6 @@
-/* All that leads to the fatbins of an ELF file, and so decides which of them may move. */
+/*
+ * Finds everything that points to the fatbins of an ELF file. That decides which fatbins may move.
+ */
 #pragma once
 
 #include "rewrite/elf_tables.h"

@@ -183,7 +183,7 @@ bool fatinspect_prove(const struct rewrite_job *job, const fatinspect_file *old,
         .progress = &proof.progress,
     };
     bool ok = pair_images(&proof, selection, error) &&
-              (proof.origins || DISPROVED(error, "it does not hold the images that it should")) &&
+              (proof.origins || DISPROVED(error, "it does not contain the expected images")) &&
               job->method->keeps_promise(job, old, made, selection, error) &&
               fatinspect_pool_run(&images, error) &&
               (!old->machine || fatinspect_prove_host(old, made, selection, error));

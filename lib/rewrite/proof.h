@@ -1,4 +1,4 @@
-/* Comparing a new binary, as it was opened again, with the original. */
+/* Verifies a rewritten binary: opens it again, and compares it with the original. */
 #pragma once
 
 #include "rewrite/selection.h"

@@ -1,4 +1,4 @@
-/* The file RECORD of a Python package: lines of CSV with the hash and size of each file. */
+/* Updates the RECORD of a Python package, a CSV file with the hash and size of each file. */
 #include "package/python_record.h"
 #include "rewrite/digests.h"
 #include "tree/archive/hash.h"

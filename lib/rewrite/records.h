@@ -1,4 +1,4 @@
-/* Which records of pip and conda list the files that may change. */
+/* Finds the package records of pip and conda that list the files that may change. */
 #pragma once
 
 #include "rewrite/digests.h"

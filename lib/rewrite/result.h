@@ -1,4 +1,4 @@
-/* What became of each file. */
+/* The result of slimming or precompiling: what happened to each file. */
 #pragma once
 
 #include "core/base/arena.h"

@@ -25,7 +25,8 @@ bool fatinspect_run_check(const struct run *run, const fatinspect_slimming *requ
                    !!(request->flags & FATINSPECT_SLIM_DRY_RUN) ==
                1 ||
            FAIL(error, FATINSPECT_INVALID_ARGUMENT,
-                "%s takes just one of an output, in place, and a dry run", run->job.method->task);
+                "%s needs exactly one of these: an output path, in-place mode, or a dry run",
+                run->job.method->task);
 }
 
 static bool list_input(struct run *run, fatinspect_error **error)
@@ -66,12 +67,12 @@ static bool tell_of_cache(struct run *run, const struct name_on_disk *name,
 {
     struct results *all = run->items.top.result->all;
     const char *line = fatinspect_arena_printf(
-        &all->arena, error, "%s%s%s: left whole, since it is %s%s", run->path,
+        &all->arena, error, "%s%s%s: not changed, because it is %s%s", run->path,
         ends_with(run->path, "/") ? "" : "/",
         path_within(run->tree.names.items->path, name->cache_path), name->cache->what,
         name->cache->is_installers
             ? ", from which new environments are filled"
-            : fatinspect_words("; name it to %s it", run->job.method->verb).s);
+            : fatinspect_words("; to %s it, give its own path", run->job.method->verb).s);
     return line && PUSH(all->warnings, line, error);
 }
 
@@ -129,7 +130,8 @@ static bool match_items(struct run *run, fatinspect_error **error)
         if (slot && *slot)
             *slot = *item;
         else if (slot && is_candidate(result))
-            (void)REFUSE(&cause, "a link leads to it, and it lies outside the input or in a cache");
+            (void)REFUSE(&cause,
+                         "it was reached through a link, and is outside the input or in a cache");
         ok = slot && (!cause || fatinspect_slimmed_stays(result, cause, error));
     }
     FOR_EACH (name, run->tree.names) {
@@ -173,8 +175,10 @@ static bool make_new_form(struct workshop *shop, struct item *item, const struct
         return fatinspect_rewrite_archive(shop, item, source, bytes, error);
     if (!item->file && content == CONTENT_ZIP)
         return fatinspect_rewrite_wheel(shop, item, source, bytes, error);
-    return REFUSE(error, "of all packages only wheels are rewritten; unpack it, and %s the folder",
-                  shop->job->method->verb);
+    return REFUSE(
+        error,
+        "wheels are the only packages that are rewritten; unpack this package, and %s the folder",
+        shop->job->method->verb);
 }
 
 static bool rewrite_file(struct run *run, const struct name_on_disk *name, fatinspect_error **error)
@@ -302,7 +306,7 @@ static bool note_lack_of_code(const struct run *run, const fatinspect_scan *scan
     fatinspect_slimmed *top = run->items.top.result;
     return top->parts.count || top->note ||
            (top->note =
-                fatinspect_arena_printf(&top->all->arena, error, "it holds %s%s",
+                fatinspect_arena_printf(&top->all->arena, error, "it contains %s%s",
                                         fatinspect_scan_no_code_text(scan, words, sizeof words),
                                         run->cached.tree ? " outside its caches" : ""));
 }

@@ -1,4 +1,6 @@
-/* One run over a file or folder: it chooses for all files first, and then writes them one by one.
+/*
+ * Slims or precompiles one file or folder. It first selects the images for all files, and then
+ * writes the files one by one.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* Which images of a file stay, and which are added. */
+/* Selects which images of a file are kept, and which images are added. */
 #pragma once
 
 #include "rewrite/job.h"

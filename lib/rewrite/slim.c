@@ -1,4 +1,4 @@
-/* fatinspect_slim(): the smaller form of each binary, and what its result says. */
+/* fatinspect_slim(): makes each binary smaller, and writes the note that explains its result. */
 #include "core/base/options.h"
 #include "core/index/open.h"
 #include "core/verdict/choice.h"
@@ -68,15 +68,16 @@ static void explain_size(const struct item *item, const struct new_binary *made,
 {
     uint64_t least = is_changed(item->result) ? item->result->new_size / 20 : 0;
     if (made->held_back > MAX(least, 1024U))
-        fatinspect_text_join(text, "; ",
-                             "%s cannot be cut, since host code may hold the address of a fatbin",
-                             fatinspect_size_text(made->held_back).s);
+        fatinspect_text_join(
+            text, "; ", "%s cannot be removed, because host code may use the address of a fatbin",
+            fatinspect_size_text(made->held_back).s);
     else if (made->bytes.size && !is_changed(item->result))
-        fatinspect_text_join(text, "; ", "too little can go to make the file shorter");
+        fatinspect_text_join(text, "; ", "too little can be removed to make the file smaller");
     if (embedded_size(item->file) > least)
-        fatinspect_text_join(text, "; ",
-                             "%s of embedded code stays, since the host code chooses among it",
-                             fatinspect_size_text(embedded_size(item->file)).s);
+        fatinspect_text_join(
+            text, "; ",
+            "%s of embedded code is kept, because the host code chooses which part to load",
+            fatinspect_size_text(embedded_size(item->file)).s);
 }
 
 static bool note_result(const struct rewrite_job *job, struct item *item,
@@ -101,14 +102,14 @@ static bool note_result(const struct rewrite_job *job, struct item *item,
     explain_size(item, made, &text);
     if (item->selection.keeps_witnesses)
         fatinspect_text_join(&text, "; ",
-                             "some images for other GPUs stay, since only they show that kernels "
-                             "are stubs or are missing");
+                             "some images for other GPUs are kept, because only they show that "
+                             "kernels are stubs or are missing");
     if (item->selection.keeps_links)
         fatinspect_text_join(&text, "; ",
-                             "its separately compiled code (-rdc) stays, since its "
-                             "verdict rests on images for other GPUs");
+                             "its separately compiled code (-rdc) is kept, because its verdict "
+                             "depends on images for other GPUs");
     if (item->selection.faulty_gpus && !text.length && !is_shorter)
-        fatinspect_text_add(&text, "nothing can go");
+        fatinspect_text_add(&text, "nothing can be removed");
     if (item->selection.faulty_gpus)
         fatinspect_text_join(&text, "; ", "as before, it lacks code that runs on %s",
                              item->selection.faulty_gpus);
@@ -133,7 +134,7 @@ static bool keeps_verdicts(const struct rewrite_job *job, const fatinspect_file 
 {
     bool are_same;
     return fatinspect_compare_verdicts(job, old, now, selection, &are_same, error) &&
-           (are_same || DISPROVED(error, "a GPU gets another verdict"));
+           (are_same || DISPROVED(error, "the verdict for a GPU has changed"));
 }
 
 static bool check_request(const fatinspect_slimming *request, fatinspect_error **error)
@@ -148,7 +149,7 @@ static bool check_request(const fatinspect_slimming *request, fatinspect_error *
                 fatinspect_device_text(request->devices[i]).s, fatinspect_driver_text(driver).s);
     }
     return request->device_count || compresses ||
-           FAIL(error, FATINSPECT_INVALID_ARGUMENT, "slimming takes GPUs, compression, or both");
+           FAIL(error, FATINSPECT_INVALID_ARGUMENT, "slimming needs GPUs, compression, or both");
 }
 
 fatinspect_slimmed *fatinspect_slim(const fatinspect_slimming *slimming, fatinspect_error **error)

@@ -1,4 +1,4 @@
-/* The names on the disk that the input has. Links are not followed. */
+/* Lists all files, folders and links in the input. Links are not followed. */
 #pragma once
 
 #include "rewrite/caches.h"
@@ -8,7 +8,7 @@
 struct name_on_disk {
     const char *path; /* with no links in it */
     struct stat status;
-    const struct cache_kind *cache; /* below the root, that it is or lies in; or NULL */
+    const struct cache_kind *cache; /* below the root, that it is or is inside; or NULL */
     const char *cache_path;         /* the top folder of that cache */
     struct item *item;              /* NULL unless it is a file that may be slimmed */
     struct mention *mentions;       /* see records.h */

@@ -1,4 +1,4 @@
-/* A wheel with rewritten members, and a RECORD to match. */
+/* Rewrites the members of a wheel, and updates its RECORD. */
 #include "core/index/sniff.h"
 #include "rewrite/digests.h"
 #include "rewrite/item.h"
@@ -39,10 +39,10 @@ static bool find_record(struct rewriting *job, fatinspect_error **error)
         if (fnmatch("*.dist-info/RECORD", entry->name, FNM_PATHNAME) != 0)
             continue;
         if (job->record_entry || entry->size > LARGEST_RECORD)
-            return REFUSE(error, "it has several RECORDs, or a vast one");
+            return REFUSE(error, "it has several RECORD files, or its RECORD is too large");
         job->record_entry = entry;
     }
-    return job->record_entry || REFUSE(error, "it is a zip file, but no wheel");
+    return job->record_entry || REFUSE(error, "it is a zip file, but not a wheel");
 }
 
 static bool spool_stream(struct stream *stream, void *data, fatinspect_error **error)
@@ -82,7 +82,8 @@ static bool rewrite_member(struct rewriting *job, struct item *item, const struc
     enum content content;
     const struct source *source = is_candidate(item->result) ? unpack(job, entry, &cause) : NULL;
     if (source && fatinspect_sniff_source(source, &content, &cause) &&
-        (content == CONTENT_ARCHIVE || REFUSE(&cause, "it is packed in turn")))
+        (content == CONTENT_ARCHIVE ||
+         REFUSE(&cause, "it is itself an archive or a compressed file")))
         fatinspect_rewrite_archive(job->shop, item, source, bytes, &cause);
     return !cause || fatinspect_slimmed_stays(item->result, cause, error);
 }
@@ -102,7 +103,7 @@ static bool take_member(struct rewriting *job, struct item *item, fatinspect_err
 {
     const struct zip_entry *entry = fatinspect_map_find(&job->entries, item->member);
     if (!entry)
-        return REFUSE(error, "its directory lacks %.200s", item->member);
+        return REFUSE(error, "its zip directory does not list %.200s", item->member);
     struct workshop *shop = job->shop;
     struct patchwork bytes = {0};
     shop->guessed_bytes = 0;
@@ -160,7 +161,7 @@ static bool rewrite(struct rewriting *job, struct item *item, struct patchwork *
         return false;
     item->result->new_size = bytes->size;
     return job->shop->job->precompiling || bytes->size < job->wheel->size ||
-           REFUSE(error, "packed again, it would be no shorter");
+           REFUSE(error, "the new wheel would not be smaller");
 }
 
 bool fatinspect_rewrite_wheel(struct workshop *shop, struct item *item, const struct source *wheel,

@@ -1,4 +1,7 @@
-/* Deflating on all cores. Blocks have a fixed size, so the result is the same on any number. */
+/*
+ * Compresses a zip member on all cores. Blocks have a fixed size, so the result does not depend on
+ * the number of cores.
+ */
 #include "rewrite/zip_writer.h"
 #include "tree/archive/inflate.h"
 

@@ -1,4 +1,7 @@
-/* A zip file with new contents for some members. libarchive would compress all the others again. */
+/*
+ * Writes a copy of a zip file in which some members are replaced. libarchive is not used, because
+ * it would compress all the other members again.
+ */
 #pragma once
 
 #include "rewrite/job.h"

@@ -1,6 +1,7 @@
 /*
- * The driver gets the same calls whether the runtime is about to launch a kernel or only asks about
- * it, and before CUDA 13 it is not told which kernel. The stack of a failed call shows both.
+ * Reads the stack of a failed call, to find which kernel it was about and whether it was a launch.
+ * The driver cannot show that: it gets the same calls for a launch as for a query, and before CUDA
+ * 13 it is not told the kernel.
  */
 #include "core/host/elf.h"
 #include "core/host/elf_symbols.h"

@@ -1,4 +1,4 @@
-/* Findings about the calls that failed: what each was for, and whether it matters. */
+/* Reports the calls that failed in a traced run: what each call was for, and whether it matters. */
 #include "core/image/name.h"
 #include "core/index/known_libraries.h"
 #include "core/target/cuda_error.h"
@@ -170,11 +170,12 @@ static bool tell_what_happened(struct judging *judging, const struct kernel_grou
     const struct failure *failure = group->detail;
     const struct logged *kernel = group->named[0];
     if (failure->purpose == SOMETHING_RAN) {
-        fatinspect_text_add(text, "A kernel failed as it ran: ");
+        fatinspect_text_add(text, "A kernel failed while it was running: ");
         add_error(text, failure->entry->key.code);
-        SENTENCE(text, "%s", kernel ? "The last one launched before that was " : "");
+        SENTENCE(text, "%s", kernel ? "The last kernel launched before that was " : "");
         bool ok = !kernel || fatinspect_name_group(judging, group, text);
-        fatinspect_text_add(text, "%s", kernel ? ", which need not be the one." : "");
+        fatinspect_text_add(text, "%s",
+                            kernel ? ". The kernel that failed may be a different one." : "");
         return ok;
     }
     fatinspect_text_add(text, "%s", leads[stage_to_tell(judging, failure)]);
@@ -191,40 +192,42 @@ static void tell_purpose(const struct judging *judging, const struct failure *fa
     const struct insight *kernel = insight_of(judging, failure->entry->parent);
     bool is_expected = kernel->has_answer && is_intended(&kernel->answer);
     if (failure->purpose == TO_LAUNCH_OR_ASK && failure->severity != NOTE)
-        SENTENCE(text, "This runtime does not tell a launch from a mere question about the kernel, "
-                       "so it is taken as a launch.");
+        SENTENCE(text, "With this CUDA runtime, a launch looks the same as a query about the "
+                       "kernel. fatinspect assumes a launch.");
     else if (failure->purpose == TO_RUN_CUB)
         SENTENCE(text,
                  "Thrust and CUB ask about this kernel first, and run nothing if that fails.");
     else if (failure->purpose == TO_START || failure->purpose == TO_START_WATCHED)
-        SENTENCE(text, "The runtime loaded all code as it started, and no launch of it was seen.");
+        SENTENCE(text,
+                 "The runtime loaded all code as it started, and no launch of this code was seen.");
     else if (failure->purpose >= TO_USE && failure->purpose <= TO_CHOOSE && *failure->caller)
-        SENTENCE(text, "That was for %s().", failure->caller);
+        SENTENCE(text, "The call came from %s().", failure->caller);
     if (failure->purpose >= TO_USE && failure->purpose < IT_RAN && !is_expected &&
         origin_of(failure->entry) == ORIGIN_REGISTERED)
-        SENTENCE(text, "A later launch would fail unseen, since this static runtime then no longer "
-                       "asks the driver.");
+        SENTENCE(text, "A later launch would fail, but the trace would not show it. After this "
+                       "error, the static CUDA runtime no longer calls the driver for this code.");
 }
 
 static const char *advice_on_error(const struct failure *failure)
 {
     if (failure->purpose == SOMETHING_RAN)
-        return "Trace it again with CUDA_LAUNCH_BLOCKING=1, which names the kernel.";
+        return "Trace the program again with CUDA_LAUNCH_BLOCKING=1, to find out which kernel "
+               "fails.";
     if (failure->purpose == IT_RAN)
-        return "The code for this GPU is there, so look at the kernel and its arguments, for "
+        return "The file has code for this GPU, so look at the kernel and its arguments, for "
                "instance with compute-sanitizer.";
     switch (failure->entry->key.code) {
     case 2:
         return "Free some of the GPU's memory.";
     case CUDA_INSUFFICIENT_DRIVER:
-        return "`fatinspect doctor` tells which driver this runtime needs.";
+        return "`fatinspect doctor` shows which driver this runtime needs.";
     case 701:
         return "Launch it with fewer threads in a block, or build it to use fewer registers "
                "(__launch_bounds__).";
     case CUDA_NOT_FOUND:
-        return "Check the kernel's name; a C++ kernel goes by its mangled one.";
+        return "Check the kernel's name. For a C++ kernel, use the mangled name.";
     case CUDA_INVALID_PTX:
-        return "Run ptxas on that PTX for this GPU, which names the line at fault.";
+        return "Run ptxas on that PTX for this GPU. ptxas shows which line is wrong.";
     default:
         return failure->purpose == TO_LAUNCH && failure->entry->parent &&
                        !is_about_code(failure->entry->key.code)
@@ -247,20 +250,24 @@ static void explain(const struct judging *judging, const struct failure *failure
     if (!is_note || !is_intended(&answer))
         answer.intent = FATINSPECT_INTENT_NO_GAP;
     if (is_explained)
-        SENTENCE(why, "Its verdict there is `%s`. %s", fatinspect_verdict_name(answer.verdict),
+        SENTENCE(why, "Its verdict on that GPU is `%s`. %s",
+                 fatinspect_verdict_name(answer.verdict),
                  fatinspect_answer_why(&answer, words, sizeof words));
     else if (entry && file_of(judging, entry)->is_gone)
-        SENTENCE(why, "The file is gone or has changed since, so its code was not judged.");
+        SENTENCE(
+            why,
+            "The file was deleted or changed after it was loaded, so its code was not checked.");
     else if (entry && kernel->has_answer && !is_from_memory(entry->parent) &&
              is_about_code(failure->entry->key.code) && failure->entry->key.code != CUDA_NOT_FOUND)
-        SENTENCE(why, "Its headers promise that it loads; `fatinspect check --deep` looks closer.");
+        SENTENCE(why, "According to its headers, the code should load. Run `fatinspect check "
+                      "--deep` for a closer check.");
     else if (kernel->is_stub && failure->purpose >= IT_RAN)
-        SENTENCE(why, "It is a stub on this GPU, and a stub may trap.");
+        SENTENCE(why, "The kernel is a stub on this GPU, and a stub may trap.");
     if ((is_note && (!is_explained || is_intended(&answer))) ||
         (kernel->is_stub && failure->purpose >= IT_RAN))
         return;
     if (is_note)
-        SENTENCE(advice, "Nothing, unless the program needs this code.");
+        SENTENCE(advice, "Do nothing unless the program needs this code.");
     if (!is_explained)
         SENTENCE(advice, "%s", advice_on_error(failure));
     else
@@ -290,7 +297,7 @@ static bool report_group(struct judging *judging, const struct kernel_group *gro
                                  judging->error, "%s", message);
 }
 
-/* Failures go together if all but the names of their kernels would read the same. */
+/* Failures are grouped if their messages would differ only in the names of the kernels. */
 static bool add_to_group(struct judging *judging, struct kernel_groups *groups,
                          const struct failure *failure)
 {

@@ -1,4 +1,4 @@
-/* Stands in for json_reader.c in a build without Jansson. */
+/* Replaces json_reader.c in a build without Jansson. */
 #include "trace/record.h"
 
 bool fatinspect_trace_json_available(fatinspect_error **error)

@@ -1,4 +1,4 @@
-/* A trace from its JSON. Fields that a later version adds are passed over. */
+/* Reads a trace from JSON. Fields that a later version adds are ignored. */
 #include "trace/record.h"
 #include "tree/jansson.h"
 
@@ -165,7 +165,7 @@ static bool take_finding(struct reader *reader, json_t *item)
     for (size_t i = 0; ok && i < COUNT_OF(strings); i++)
         ok = take_string(reader, values[i], strings[i]);
     if (!ok || !finding.code || !finding.message || !finding.remedy)
-        return ok && refuse(reader, "a finding lacks its words");
+        return ok && refuse(reader, "a finding has no code, message or remedy");
     while (finding.severity < FATINSPECT_SEVERITY_ERROR &&
            !equal(severity, fatinspect_severity_name(finding.severity)))
         finding.severity++;
@@ -245,7 +245,7 @@ static bool take_record(struct reader *reader, json_t *record)
         return false;
     if (version != TRACE_VERSION)
         return FAIL(reader->error, FATINSPECT_UNSUPPORTED,
-                    "a trace record of version %d needs a later fatinspect", version);
+                    "a trace record of version %d needs a newer fatinspect", version);
     if (!UNPACK(reader, record, "{so so so so so so}", "command", &command, "exit_status",
                 &exit_status, "signal", &signal, "gpus", &gpus, "findings", &findings, "files",
                 &files) ||

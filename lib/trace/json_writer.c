@@ -1,4 +1,4 @@
-/* A trace as JSON; docs/schema.json describes it. */
+/* Writes a trace as JSON. docs/schema.json describes the format. */
 #include "core/text/json.h"
 #include "trace/record.h"
 

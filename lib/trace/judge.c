@@ -158,7 +158,7 @@ static bool report_unread(struct judging *judging, const struct query *query,
     fatinspect_finding finding = {"not-judged", FATINSPECT_SEVERITY_WARNING};
     bool ok = fatinspect_report_add(
         judging->trace->report, on_code(judging, query->kernel, finding), judging->error,
-        "Its code could not be judged: %s.", fatinspect_error_message(cause));
+        "Its code could not be checked: %s.", fatinspect_error_message(cause));
     fatinspect_error_free(cause);
     return ok;
 }

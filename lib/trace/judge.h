@@ -1,4 +1,4 @@
-/* Turning a log into a trace, by holding its entries against the files that they point into. */
+/* Turns a log into a trace. Each entry of the log is checked against the file that it refers to. */
 #pragma once
 
 #include "core/base/map.h"

@@ -1,4 +1,4 @@
-/* Kernels of a log that one finding speaks of. */
+/* Groups the kernels of a log, so that one finding can name several kernels. */
 #pragma once
 
 #include "trace/judge.h"

@@ -1,4 +1,6 @@
-/* What a log says of the loader and of the driver's start: the program, its libraries, its calls.
+/*
+ * Reads from a log the program, the libraries that it asked for, and the failed calls to the
+ * driver.
  */
 #include "trace/judge.h"
 

@@ -1,4 +1,4 @@
-/* Reading the audit module's log. The traced program could write to it, so nothing is trusted. */
+/* Reads the audit module's log. The traced program can write to the log, so nothing is trusted. */
 #pragma once
 
 #include "core/base/array.h"

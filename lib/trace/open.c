@@ -1,3 +1,4 @@
+/* Opens a stored trace, which is either a log or JSON. */
 #include "core/base/options.h"
 #include "core/io/spool.h"
 #include "core/io/text_file.h"
@@ -23,7 +24,8 @@ bool fatinspect_trace_read(const struct source *source, const fatinspect_options
     if (fatinspect_is_log(view))
         return fatinspect_trace_read_log(source, options, trace, error);
     if (source->size > LARGEST_RECORD)
-        return FAIL(error, FATINSPECT_OVER_LIMIT, "it is over 256 MiB, which no trace record is");
+        return FAIL(error, FATINSPECT_OVER_LIMIT,
+                    "it is over 256 MiB, which is too large for a trace record");
     struct buffer stored = {0};
     char *text = fatinspect_source_load(source, 0, source->size, &stored, &view, error)
                      ? fatinspect_text_of(view, error)

@@ -1,4 +1,4 @@
-/* The two forms in which a trace is stored: the log, and JSON. */
+/* Reads the two formats in which a trace is stored: the binary log, and JSON. */
 #pragma once
 
 #include "report/trace.h"

@@ -1,4 +1,4 @@
-/* The log of one run, and the variables that make a program write to it. */
+/* Creates the log for one run, and the environment variables that make a program write to it. */
 #include "core/base/options.h"
 #include "trace/audit/log_format.h"
 #include "trace/record.h"
@@ -115,11 +115,13 @@ static bool make_log(fatinspect_recorder *recorder, fatinspect_error **error)
 static bool check_module(const char *module, fatinspect_error **error)
 {
     if (!*module)
-        return FAIL(error, FATINSPECT_UNSUPPORTED,
-                    AUDIT_MODULE " is not where it was installed; FATINSPECT_AUDIT_MODULE can give "
-                                 "its path");
-    return !strchr(module, ':') || FAIL(error, FATINSPECT_UNSUPPORTED,
-                                        "LD_AUDIT cannot name %s, which has a colon", module);
+        return FAIL(
+            error, FATINSPECT_UNSUPPORTED,
+            AUDIT_MODULE
+            " was not found where it was installed; set FATINSPECT_AUDIT_MODULE to its path");
+    return !strchr(module, ':') ||
+           FAIL(error, FATINSPECT_UNSUPPORTED,
+                "LD_AUDIT cannot name %s, because the path contains a colon", module);
 }
 
 fatinspect_recorder *fatinspect_recorder_new(const char *const *command, fatinspect_error **error)
@@ -203,15 +205,15 @@ fatinspect_trace *fatinspect_recorder_finish(const fatinspect_recorder *recorder
     trace->status = status;
     bool is_early = any_process_still_runs(recorder->fd);
     fatinspect_finding early = {"not-seen",
-                                .remedy = "If they use the GPU, have the command wait for them."};
+                                .remedy = "If they use the GPU, make the command wait for them."};
     fatinspect_error *cause = NULL;
     struct source source;
     if (fatinspect_source_of_fd(&source, recorder->fd, &cause) &&
         fatinspect_trace_read_log(&source, &resolved, trace, &cause) &&
         keep_error_output(recorder, trace, &cause) &&
         (!is_early || fatinspect_report_add(trace->report, early, &cause,
-                                            "Processes that the command started are still "
-                                            "running. What they do from now on is not seen.")))
+                                            "Processes that the command started are still running. "
+                                            "What they do from now on is not recorded.")))
         return trace;
     fatinspect_trace_free(trace);
     fatinspect_error_pass(error, fatinspect_error_wrap(cause, NO_OFFSET, "%s", recorder->path.s));

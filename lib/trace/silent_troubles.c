@@ -1,4 +1,7 @@
-/* Findings about what no error shows: launched stubs, time spent compiling, and blind spots. */
+/*
+ * Reports problems that cause no error: stubs that were launched, time spent on JIT compilation,
+ * and work that the trace could not see.
+ */
 #include "core/index/known_libraries.h"
 #include "core/kernel/allow.h"
 #include "core/verdict/advice.h"
@@ -25,8 +28,8 @@ static bool report_stubs(struct judging *judging, const struct kernel_group *gro
     return fatinspect_name_group(judging, group, &text) &&
            fatinspect_report_add(
                judging->trace->report, on_code(judging, kernel, finding), judging->error,
-               "Launched %s, but only a stub on %s: %s. Its code there (%s) "
-               "writes no memory, so results are wrong if it was meant to do work.",
+               "A kernel was launched %s, but is only a stub on %s: %s. Its code for that GPU (%s) "
+               "writes no memory. If the kernel should do work, the results are wrong.",
                fatinspect_count_text(group->calls, "time").s, gpu_text(judging, kernel).s, names,
                image ? image->target_name : "linked");
 }
@@ -112,18 +115,19 @@ static bool report_unjudged(struct judging *judging, const struct kernel_group *
 {
     const struct logged *code = group->named[0]->parent;
     const struct insight *file = insight_of(judging, code->parent);
-    const char *why = "the file shows no code where the program took it from";
+    const char *why = "the file has no GPU code at the place that the program loaded";
     if (code->key.variety == ORIGIN_UNSEEN)
-        why = "this file launched them, but their load was not seen";
+        why = "this file launched them, but the trace did not see their code being loaded";
     else if (file->is_gone)
-        why = "the file is gone, or has changed since";
+        why = "the file was deleted or changed after it was loaded";
     else if (file->file && file->file->error)
         why = fatinspect_error_message(file->file->error);
     fatinspect_finding finding =
         on_code(judging, group->named[0], (fatinspect_finding){"not-judged"});
-    return fatinspect_report_add(judging->trace->report, finding, judging->error,
-                                 "Not judged for stubs or compiling: %s that ran, since %s.",
-                                 fatinspect_count_text(group->count, "kernel").s, why);
+    return fatinspect_report_add(
+        judging->trace->report, finding, judging->error,
+        "%s ran, but could not be checked for stubs or JIT compilation, because %s.",
+        fatinspect_count_text(group->count, "kernel").s, why);
 }
 
 /* Python starts these with an environment of their own, to find a library. ldd starts the loader.
@@ -154,21 +158,21 @@ static bool report_blind_spots(struct judging *judging, enum blind_spot kind)
     static const struct {
         const char *message, *remedy;
     } words[] = {
-        [BLIND_VARIABLES_DROPPED] =
-            {"These programs were started with an environment of their own, "
-             "and so were not followed: ",
-             "If they use the GPU, pass LD_AUDIT and " LOG_VARIABLE " on to them."},
-        [BLIND_PRIVILEGED] = {"These programs change the user, and so were not followed: ",
+        [BLIND_VARIABLES_DROPPED] = {"These programs were started with their own environment "
+                                     "variables, and so were not traced: ",
+                                     "If they use the GPU, pass LD_AUDIT and " LOG_VARIABLE
+                                     " on to them."},
+        [BLIND_PRIVILEGED] = {"These programs switch to another user, and so were not traced: ",
                               "If they start work on the GPU, run `fatinspect trace` inside them."},
-        [BLIND_DIRECT_BINDING] = {"Calls of these functions of the driver may have gone unseen, "
-                                  "since /proc/self/mem cannot be written: "},
+        [BLIND_DIRECT_BINDING] = {"The trace may have missed calls of these driver functions, "
+                                  "because /proc/self/mem cannot be written: "},
         [BLIND_GRAPH_PART] = {"Some launches in graphs were not counted: the driver does not list "
                               "the kernels of a conditional node, of a replaced child graph, or of "
                               "a capture for graphics"},
         [BLIND_UNLESS_IT_REPORTS] =
-            {"The work of these programs was not followed: ",
-             "If they use the GPU, run `fatinspect trace` inside them. A program is not followed "
-             "if it is linked statically, runs as another user, has a limit on its address space, "
+            {"The work of these programs was not traced: ",
+             "If they use the GPU, run `fatinspect trace` inside them. A program is not traced if "
+             "it is linked statically, runs as another user, has a limit on its address space, "
              "hands its work to a service, or is killed as it starts."},
     };
     char names[FATINSPECT_TEXT_SIZE];
@@ -188,14 +192,14 @@ static bool report_blind_spots(struct judging *judging, enum blind_spot kind)
 static const char *why_nothing_was_seen(const struct judging *judging)
 {
     if (!judging->log->processes)
-        return "The program could not be followed. It is linked statically, is set-user-ID, or "
-               "does not use glibc's loader.";
+        return "The program could not be traced. It is linked statically, is set-user-ID, or does "
+               "not use glibc's loader.";
     FOR_EACH_LOGGED (kernel, judging, LOGGED_KERNEL)
         return NULL;
     if (!judging->log->drivers)
-        return "No process that was followed loaded the CUDA driver. Work that is handed to "
-               "another service, as by docker, ssh or srun, is not followed. If the driver is "
-               "missing, `fatinspect doctor` says so.";
+        return "No traced process loaded the CUDA driver. Commands such as docker, ssh and srun "
+               "pass their work to another service, which is not traced. If the driver is missing, "
+               "`fatinspect doctor` says so.";
     FOR_EACH (call, judging->trace->calls)
         if (!asks_for_function(call))
             return NULL;
@@ -214,10 +218,11 @@ static bool report_what_is_missing(struct judging *judging)
     for (enum blind_spot kind = 0; kind <= LAST_BLIND_SPOT; kind++)
         ok = ok && report_blind_spots(judging, kind);
     finding.remedy = "Point TMPDIR to a disk with room.";
-    return ok && (!judging->log->lost ||
-                  fatinspect_report_add(report, finding, judging->error,
-                                        "The log or its disk was full, and %s went unrecorded.",
-                                        fatinspect_count_text(judging->log->lost, "event").s));
+    return ok &&
+           (!judging->log->lost ||
+            fatinspect_report_add(report, finding, judging->error,
+                                  "The log or its disk was full, so %s could not be recorded.",
+                                  fatinspect_count_text(judging->log->lost, "event").s));
 }
 
 static bool report_unawaited(struct judging *judging)
@@ -229,7 +234,7 @@ static bool report_unawaited(struct judging *judging)
     return !judging->log->unawaited ||
            fatinspect_report_add(judging->trace->report, finding, judging->error,
                                  "A process did not wait for its last kernels, so it is not known "
-                                 "whether they failed as they ran.");
+                                 "whether they failed while running.");
 }
 
 bool fatinspect_report_silent_troubles(struct judging *judging)

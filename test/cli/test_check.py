@@ -145,7 +145,9 @@ class Policies(CheckTest):
         self.assertEqual([code for code, _ in found], ["code-over-budget", "size-over-budget"])
 
     def test_rules_that_lack_their_subject(self):
-        self.assertIn("need archs", self.tool("check", "lib.so", "--no-surplus", status=2).stderr)
+        self.assertIn(
+            "need the key archs", self.tool("check", "lib.so", "--no-surplus", status=2).stderr
+        )
         self.tool("check", "lib.so", "--floor", "7.0", "--json", "--junit", "-", status=2)
 
     def test_junit_and_markdown(self):

@@ -98,7 +98,7 @@ class Packages(GapTest):
         (finding,) = report["findings"]
         self.assertEqual((finding["severity"], finding["sources"]), ("warning", ["layernorm.cu"]))
         self.assertIn("If the program calls these kernels", finding["remedy"])
-        self.assertNotIn("cover each GPU", report["conclusion"])
+        self.assertNotIn("support each GPU", report["conclusion"])
 
     def test_a_name_like_nvidias_gains_nothing(self):
         sources = {"wide": code("wide", 75, 80, 90), "narrow": code("narrow", 75, 80)}
@@ -138,7 +138,7 @@ class Packages(GapTest):
                 self.write(f"env/sm{arch}/{name}.fatbin", code(name, arch))
         self.tool("doctor", "env", "--gpu", "H100")
         (finding,) = self.json("doctor", "env", "--gpu", "A100", status=1)["findings"]
-        self.assertIn("3 more loose files", finding["message"])
+        self.assertIn("3 more standalone files", finding["message"])
 
     def test_a_table_shows_the_targets_of_most_kernels(self):
         self.own_and_vendored("d/libown.so")

@@ -72,7 +72,7 @@ class Size(ToolTest):
         self.assertEqual((rows["sm_80"]["count"], rows["sm_80"]["stored_size"]), (2, 2 * each))
         self.assertEqual(sum(row["stored_size"] for row in rows.values()), found["stored_size"])
         self.assertEqual(rows["sm_75"]["note"], "loses sm_75")
-        self.assertEqual(rows["sm_90"]["note"], "JIT on sm_90; loses 1 kernel on sm_90")
+        self.assertEqual(rows["sm_90"]["note"], "needs JIT on sm_90; loses 1 kernel on sm_90")
 
     def test_bars_are_proportional(self):
         lines = self.tool("size", "lib.so", "--by", "arch").stdout.splitlines()
@@ -89,7 +89,7 @@ class Size(ToolTest):
     def test_a_warning_near_the_link_limit(self):
         self.write("big.s", '.section .note.GNU-stack,"",%progbits\n.bss\n.zero 1800000000\n')
         library = self.library("big.so", fatbin(cubin(80)), flags=["-shared", "big.s"])
-        self.assertIn("83% of the 2 GB", self.tool("size", library).stderr)
+        self.assertIn("83% of the linker's limit of 2 GB", self.tool("size", library).stderr)
         self.assertEqual(self.tool("size", "lib.so").stderr, "")
 
 

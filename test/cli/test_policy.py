@@ -75,16 +75,22 @@ class Keys(PolicyTest):
 
     def test_errors_give_the_line(self):
         for text, message in (
-            ("gpu: T4\ngpus: A100\n", "line 3: 'gpus' is no key"),
+            ("gpu: T4\ngpus: A100\n", "line 3: 'gpus' is not a known key"),
             ("gpu:\n  - T4\n  - T5000000\n", "line 4: "),
             ("gpu: T4\ngpu: A100\n", "line 3: gpu was given on line 2"),
             ("no-jit: maybe\n", "line 2: no-jit takes true or false"),
             ("allow: [no-such-code]\n", "line 2: "),
             ("archs: 8.0 nonsense\n", "line 2: "),
-            ("rules:\n  - source: a.cu\n    runs_on: sm_90\n", "line 4: 'runs_on' is no key"),
-            ("rules:\n  - source: a.cu\n", "line 3: this rule says nothing"),
-            ("rules:\n  - source: []\n    allow: jit\n", "line 3: source names nothing"),
-            ("rules:\n  - source: src/*\n    allow: jit\n", "line 3: a binary keeps no folders"),
+            (
+                "rules:\n  - source: a.cu\n    runs_on: sm_90\n",
+                "line 4: 'runs_on' is not a key of a rule",
+            ),
+            ("rules:\n  - source: a.cu\n", "line 3: this rule has no setting"),
+            ("rules:\n  - source: []\n    allow: jit\n", "line 3: source is empty"),
+            (
+                "rules:\n  - source: src/*\n    allow: jit\n",
+                "line 3: a binary does not record the folders",
+            ),
             (
                 "rules:\n  - max-stack: 9\n  - kernel: k\n    max-stack: 0\n",
                 "line 4: an earlier rule sets max-stack for all code",
@@ -103,7 +109,7 @@ class Keys(PolicyTest):
         self.write(".fatinspect.yaml", "gpu: H100\n")
         self.assertIn('"version: 1"', self.tool("check", "out", status=2).stderr)
         self.write(".fatinspect.yaml", "colour: red\nversion: 2\n")
-        self.assertIn("takes a newer fatinspect", self.tool("check", "out", status=3).stderr)
+        self.assertIn("needs a newer fatinspect", self.tool("check", "out", status=3).stderr)
 
     def test_version_1_keeps_its_meaning(self):
         self.write(".fatinspect.yaml", (ROOT / "test/fuzz/seeds/config.version-1").read_bytes())
@@ -215,7 +221,7 @@ class FirstPolicy(PolicyTest):
     def test_it_passes_today_and_fails_once_an_arch_is_lost(self):
         self.tool("check", "out", "-g", "T4,A100@535,H100", "--write-config", ".fatinspect.yaml")
         text = (self.folder / ".fatinspect.yaml").read_text()
-        self.assertRegex(text, r'Is this meant.*\n  - source: "late.cu"\n    runs-on: sm_90\+')
+        self.assertRegex(text, r'Is this intended.*\n  - source: "late.cu"\n    runs-on: sm_90\+')
         self.assertIn('"A100@535"', text)
         self.assertEqual(self.findings("check", status=0), [])
         self.library("out/lib.so", source("common.cu", 80, "add"), source("src/late.cu", 90, "f"))

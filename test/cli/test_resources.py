@@ -80,7 +80,7 @@ class OpenStacks(ResourceTest):
                 check = "check", BUILT / name, "-g", gpu, "--max-stack=1GB"
                 (finding,) = self.json(*check, status=1)["findings"]
                 self.assertEqual(set(finding["kernels"]), self.OPEN)
-                self.assertIn("no known bound", finding["message"])
+                self.assertIn("no known limit", finding["message"])
 
     def test_the_listing_keeps_the_figure_of_the_cubin(self):
         text = self.tool(
@@ -133,7 +133,7 @@ class Budgets(ResourceTest):
         for options, status in ((["-gH100"], 0), (strict, 1)):
             found = self.findings("check", debug, *options, status=status)
             self.assertEqual(found, {("debug-build", "demo::*")})
-        self.assertRegex(self.tool("check", debug, "-gH100").stdout, r"takes about [\d.]+ kB of")
+        self.assertRegex(self.tool("check", debug, "-gH100").stdout, r"uses about [\d.]+ kB of")
 
 
 class Changes(ResourceTest):

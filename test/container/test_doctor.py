@@ -99,7 +99,7 @@ class Doctor(ImageTest):
             self.assertEqual(
                 self.found(members, Env=variables, status=1), ["error missing-library"]
             )
-            self.assertIn("Put /cuda/lib on", self.report["findings"][0]["remedy"])
+            self.assertIn("Add /cuda/lib to", self.report["findings"][0]["remedy"])
         self.assertEqual(self.found(members, Env=["LD_LIBRARY_PATH=/cuda/lib"]), [])
         self.assertEqual(self.found(members, Env=["LD_LIBRARY_PATH=lib"], WorkingDir="/cuda"), [])
 
@@ -133,7 +133,7 @@ class Doctor(ImageTest):
         error = "nvidia-container-cli: requirement error: unsatisfied condition: cuda>=12.4"
         self.found(members, "A100@535", "--error", error, Env=[NVIDIAS], status=1)
         self.assertEqual(self.report["cause_count"], 1)
-        self.assertIn("NVIDIA_DISABLE_REQUIRE=1` may serve", self.report["findings"][0]["remedy"])
+        self.assertIn("NVIDIA_DISABLE_REQUIRE=1` may work", self.report["findings"][0]["remedy"])
 
     def test_the_requirement_is_held_against_the_code(self):
         members = {"app/k.so": self.code(80)}
@@ -214,7 +214,7 @@ class Doctor(ImageTest):
             ("A100@570", on_path, "error", "803"),
             ("RTX 3090@535", on_path, "error", "804"),
             ("RTX 3090@535", [], "warning", "804"),
-            ("A100", on_path, "warning", "older driver"),
+            ("A100", on_path, "warning", "older real driver"),
         ]:
             found = self.found(members, gpu, Env=variables, status=int(expected == "error"))
             self.assertEqual(found, [f"{expected} compat-driver"])
@@ -280,7 +280,8 @@ class Doctor(ImageTest):
         )
         self.write("d/i.tar", image_of({"app/k.so": self.code(75)}))
         self.assertIn(
-            "left to `fatinspect check`", self.json("doctor", "d", "--gpu", "A100")["conclusion"]
+            "inside a folder, use `fatinspect check`",
+            self.json("doctor", "d", "--gpu", "A100")["conclusion"],
         )
 
 
@@ -353,7 +354,7 @@ class Startup(ImageTest):
     def test_a_python_can_be_chosen(self):
         self.assertEqual(self.examined("--python", "/opt/venv/bin/python3"), "venv")
         wrong = self.tool("doctor", "i.tar", "--gpu", "A100", "--python", "/no", status=2)
-        self.assertIn("i.tar holds no Python at '/no'", wrong.stderr)
+        self.assertIn("i.tar has no Python at '/no'", wrong.stderr)
 
     def test_a_python_can_be_chosen_without_an_image(self):
         self.write("env/pyvenv.cfg", "home = /usr/bin\n")

@@ -122,7 +122,9 @@ class Squashfs(FileSystemTest):
         self.write("d/k.AppImage", program[:8] + b"AI\2" + program[11:] + files)
         self.assertEqual(self.contents("d"), self.contents("root"))
         self.tool("doctor", "d/k.AppImage", "--gpu", "A100", status=1)
-        self.assertIn("archives and images within", self.tool("doctor", "d", "-gA100").stdout)
+        self.assertIn(
+            "archives and container images inside", self.tool("doctor", "d", "-gA100").stdout
+        )
         self.tool("slim", "d", "--gpu", "H100", "-o", "out")
         self.assertEqual(self.contents("out"), self.contents("root"))
         for data, words in (
@@ -176,7 +178,7 @@ class Squashfs(FileSystemTest):
             report = self.json("doctor", "k.sif", "--gpu", "A100", status=1)
             notes = [fact["note"] or "" for fact in report["facts"]]
             found = [it["severity"] for it in report["findings"] if it["code"] == "missing-library"]
-            return found, any("only running them" in note for note in notes)
+            return found, any("Only running the scripts" in note for note in notes)
 
         self.write("root/etc/ld.so.conf", "/cuda\n")  # which nothing reads, without ldconfig
         fails, works, may_work = (["error"], False), ([], False), (["warning"], True)

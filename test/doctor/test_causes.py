@@ -50,7 +50,7 @@ class Causes(DoctorTest):
     def test_an_extension_can_be_turned_off(self):
         self.wheel("fp8-1", self.shared(f"{SITE}/fp8.so", code(90), needs=["libtorch_cuda.so"]))
         (finding,) = self.doctor("env", "--gpu", "A100", status=1)["findings"]
-        self.assertIn("do without fp8, turn that part off", finding["remedy"])
+        self.assertIn("work without fp8, turn off the feature", finding["remedy"])
 
     def test_a_healthy_environment_has_no_headline(self):
         self.assertIsNone(self.doctor("env", "--gpu", "A100")["headline"])

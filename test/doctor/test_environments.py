@@ -54,7 +54,9 @@ class Finding(DoctorTest):
 
     def test_a_wrapper_that_cannot_be_followed(self):
         self.program("bin/python3", '#!/bin/sh\nexec "$(pick)" "$@"\n')
-        self.assertIn("name the environment", self.tool("doctor", *A100, status=3).stderr)
+        self.assertIn(
+            "Name the folder of the environment", self.tool("doctor", *A100, status=3).stderr
+        )
 
     def test_a_pyenv_shim(self):
         self.env["PATH"] = str(
@@ -125,7 +127,7 @@ class Finding(DoctorTest):
         for cut in (0, 30, len(record) - 3):
             self.write("conda/conda-meta/k-1.0-0.json", record[:cut])
             text = self.tool("doctor", "conda", *A100).stdout
-            self.assertIn("Which files conda-meta/k-1.0-0.json lists: it is no JSON", text)
+            self.assertIn("The list of files in conda-meta/k-1.0-0.json: it is no JSON", text)
 
 
 class Containers(DoctorTest):
@@ -171,7 +173,7 @@ class Containers(DoctorTest):
 class BadInput(DoctorTest):
     def test_wrong_usage(self):
         self.write("file", "")
-        self.assertIn("no folder", self.tool("doctor", "file", *A100, status=2).stderr)
+        self.assertIn("not a folder", self.tool("doctor", "file", *A100, status=2).stderr)
         self.assertIn("not both", self.tool("doctor", "env", "--pid", "1", status=2).stderr)
         self.assertIn("no python3", self.tool("doctor", *A100, status=2).stderr)
 
@@ -213,4 +215,4 @@ class BadInput(DoctorTest):
         self.write("env/lib/libfixture.so", "")
         report = self.doctor("env", *A100, "--error", NO_IMAGE)
         self.assertIn("it is empty", self.facts(report, "unchecked")[0]["note"])
-        self.assertIn("none is ruled out", report["conclusion"])
+        self.assertIn("there may still be one", report["conclusion"])

@@ -32,7 +32,7 @@ class Gaps(DoctorTest):
         self.torch(code(70, 80, 90), code(100, toolkit=128))
         report = self.doctor("env", "--gpu", "H100", "--error", NO_IMAGE)
         self.assert_codes(report, "note intended-gap")
-        self.assertIn("No clear fault", report["conclusion"])
+        self.assertIn("No definite cause", report["conclusion"])
 
     def test_a_gap_that_does_not_look_intended(self):
         self.torch(code(70, 80, 90), code(70, 80))
@@ -42,7 +42,7 @@ class Gaps(DoctorTest):
         self.torch(code(70, 80, 90), code(100, toolkit=128), fatbin(cubin(70), ptx(70)))
         report = self.doctor("env", "--gpu", "H100")
         self.assert_codes(report, "note jit")
-        self.assertIn("in part by JIT", report["conclusion"])
+        self.assertIn("some need JIT", report["conclusion"])
 
     def test_a_library_of_nvidias_with_no_code_for_the_gpu(self):
         self.shared("env/lib/libnccl.so.2", code(50, 70))
@@ -90,7 +90,7 @@ class Gaps(DoctorTest):
         for name in ("a", "b"):
             self.write(f"cubins/{name}.cubin", (IMAGES / "cubin_70_124.cubin").read_bytes())
         (finding,) = self.doctor("cubins", "--gpu", "A100", status=1)["findings"]
-        self.assertIn("1 more loose file", finding["message"])
+        self.assertIn("1 more standalone file", finding["message"])
         self.write("dlls/KERNELS.DLL", pe_with(code(70)))
         self.assert_codes(self.doctor("dlls", "--gpu", "A100", status=1), "error cannot-run")
 
@@ -148,7 +148,8 @@ class Stubs(DoctorTest):
         self.shared("env/lib/libcublas.so.12", stubbed(90, "gemm"))
         (skipped,) = self.facts(self.doctor("env", "--gpu", "H100"), "unchecked")
         self.assertEqual(
-            skipped["note"], "Stubs and missing kernels in NVIDIA's libraries: use --deep."
+            skipped["note"],
+            "Stubs and missing kernels in NVIDIA's libraries. To search for them, use --deep.",
         )
         self.assertEqual(self.stubs(), [])
         self.assertEqual(self.stubs("--deep"), [("note", "stubs", ["gemm"])])

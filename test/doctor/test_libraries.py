@@ -29,8 +29,8 @@ class Shadows(DoctorTest):
         finding = report["findings"][0]
         self.assertEqual(
             finding["message"],
-            f"Through LD_LIBRARY_PATH it gets NCCL 2.7.8 from {self.folder}/system/{NCCL}, "
-            f"and not the newer 2.18.1 in {self.bundled}.",
+            f"Through LD_LIBRARY_PATH it loads NCCL 2.7.8 from {self.folder}/system/{NCCL}, "
+            f"instead of the newer 2.18.1 in {self.bundled}.",
         )
         self.assertIn("Run `export LD_LIBRARY_PATH=/nowhere`", finding["remedy"])
         error = f"{NCCL}: undefined symbol: ncclCommSplit"
@@ -105,7 +105,9 @@ class Shadows(DoctorTest):
         self.assert_codes(report, "warning overwritten")
         finding = report["findings"][0]
         self.assertEqual(finding["package"], "nvidia-nccl-cu11 2.18.1")
-        self.assertRegex(finding["message"], "^nvidia-nccl-cu12 2.20.5, .* Its copy has replaced")
+        self.assertRegex(
+            finding["message"], "^nvidia-nccl-cu12 2.20.5, .* Its copy has overwritten"
+        )
         self.assertEqual(self.facts(report, "binary")[0]["package"], "nvidia-nccl-cu12 2.20.5")
         error = ("--error", "undefined symbol: ncclCommSplit")
         self.assert_codes(self.doctor("env", *A100, *error, status=1), "error overwritten")
@@ -154,7 +156,7 @@ class Missing(DoctorTest):
         self.env["LD_LIBRARY_PATH"] = str(copy.parent)
         report = self.doctor("env", *A100, *error)
         self.assert_codes(report)
-        self.assertIn("none is ruled out", report["conclusion"])
+        self.assertIn("there may still be one", report["conclusion"])
 
 
 class Drivers(DoctorTest):

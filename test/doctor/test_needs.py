@@ -158,7 +158,7 @@ class Errors(NeedsTest):
         (old.parent / "libcudnn.so.9").symlink_to(old.name)
         self.env["LD_LIBRARY_PATH"] = str(old.parent)
         self.first(error="Loaded runtime CuDNN library: 9.0.0 but source was compiled with: 9.1.1")
-        self.assertRegex(self.report["headline"], "^plugin 1 asks for cuDNN .* gets 9.0.0")
+        self.assertRegex(self.report["headline"], "^plugin 1 requires cuDNN .* loads 9.0.0")
 
     def test_all_the_wheels_that_a_package_requires(self):
         wheels = ["nvidia-cublas-cu11==11.10.3.66", "nvidia-cufft-cu11==10.9.0.58"]
@@ -214,7 +214,7 @@ class CpuBuilds(NeedsTest):
         source = self.write(f"{SITE}/torch/x.py", 'raise ValueError(f"the moon is too low: {n}")')
         self.wheel("torch-2.7.0", source, self.shared(f"{SITE}/torch/libtorch.so", code(80)))
         report = self.doctor("env", *A100, "--error", "ValueError: the moon is too low: 3")
-        self.assertIn(f"Its text comes from {source}.", report["conclusion"])
+        self.assertIn(f"The error's text comes from {source}.", report["conclusion"])
 
     def test_an_extension_for_gpus_on_a_framework_without_them(self):
         self.wheel("torch-2.7.0+cpu", self.shared(f"{SITE}/torch/lib/libc10.so"))

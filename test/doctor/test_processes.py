@@ -57,7 +57,7 @@ class Processes(DoctorTest):
         except OSError:
             report = self.doctor(*process, *A100)
             self.assert_codes(report, "warning replaced")
-            self.assertNotIn("cover each GPU judged", report["conclusion"])
+            self.assertNotIn("support each GPU that was checked", report["conclusion"])
         else:
             report = self.doctor(*process, *A100, status=1)
             self.assert_codes(report, "error cannot-run", "warning replaced")

@@ -17,7 +17,9 @@ class Reports(DoctorTest):
             (gap["package"], gap["path"], gap["subject"], gap["kernels"]),
             ("bagua-cuda111 0.9.0", str(core), "sm_86", ["probe"]),
         )
-        self.assertIn("named for CUDA 11.1, but CUDA 10.2 built", name["message"])
+        self.assertIn(
+            "named for CUDA 11.1, but this file was built with CUDA 10.2", name["message"]
+        )
 
     def test_b_the_process_loaded_another_build_whose_nccl_lacks_the_gpu(self):
         self.torch(code(35, toolkit=102), version="1.7.0a0")
@@ -63,7 +65,7 @@ class Reports(DoctorTest):
         self.assert_codes(report)
         self.assertEqual([gpu["gpu"] for gpu in report["gpus"]], ["sm_80", "sm_86"])
         self.assertEqual(self.facts(report, "compiler")[0]["toolkit"], "11.2")
-        self.assertIn("cover each GPU judged, natively", report["conclusion"])
+        self.assertIn("support each GPU that was checked, without JIT", report["conclusion"])
         self.assertIn('Nothing here can cause "invalid argument"', report["conclusion"])
 
     def test_e_a_container_whose_wheel_stops_at_turing(self):
@@ -142,13 +144,13 @@ class Errors(DoctorTest):
 
     def test_an_unknown_error_clears_nothing(self):
         report = self.doctor("env", "--gpu", "A100", "--error", "it broke", status=1)
-        self.assertIn("nothing is ruled out", report["conclusion"])
+        self.assertIn("any cause is possible", report["conclusion"])
 
     def test_nothing_is_cleared_without_a_gpu(self):
         self.driver(80, start=100)
         report = self.doctor("env", "--error", NO_IMAGE, status=5)
         self.assert_codes(report, "error no-device", "error missing-library")
-        self.assertIn("not all could be judged", report["conclusion"])
+        self.assertIn("some checks need a GPU", report["conclusion"])
 
     def test_text(self):
         text = self.tool("doctor", "env", "--gpu", "A100", "--error", NO_IMAGE, status=1).stdout

@@ -96,7 +96,7 @@ class Caches(DoctorTest):
         self.env["TRITON_CACHE_DIR"] = str(self.write("mine/add.cubin", VOLTA[:100]).parent)
         (finding,) = self.doctor("env", "--gpu", "A100", *INVALID_IMAGE)["findings"]
         self.assertIn("damaged", finding["message"])
-        self.assertIn(f"Clear this cache, {self.folder}/mine.", finding["remedy"])
+        self.assertIn(f"Clear the cache in {self.folder}/mine.", finding["remedy"])
 
     def test_an_extension_from_another_machine(self):
         self.shared("home/.cache/torch_extensions/py311_cu111/adam/adam.so", code(70))

@@ -42,7 +42,9 @@ class TooOld(DoctorTest):
         self.install("__nvJitLinkCreate_12_1")
         self.torch(code(80), requires=["nvidia-nvjitlink-cu12==12.9.86", "numpy>=1"])
         remedy = self.doctor("env", *A100, status=1)["findings"][0]["remedy"]
-        self.assertIn("`pip install nvidia-nvjitlink-cu12==12.9.86`, as torch 1.9.0 asks", remedy)
+        self.assertIn(
+            "`pip install nvidia-nvjitlink-cu12==12.9.86`, because torch 1.9.0 requires", remedy
+        )
 
     def test_an_older_copy_on_the_path_is_an_error_without_being_named(self):
         self.install("__nvJitLinkCreate_12_9")
@@ -89,7 +91,10 @@ class WithoutVersions(DoctorTest):
         self.wheel("attn-1", self.user(f"{SITE}/attn.so", c10, symbol))
         error = ("--error", f"ImportError: /x/attn.so: undefined symbol: {symbol}")
         report = self.doctor("env", *A100, *error, status=1)
-        self.assertIn("attn 1 was built for another torch than 2.7.0", report["headline"])
+        self.assertIn(
+            "attn 1 was built for a different version of torch. The installed version, 2.7.0",
+            report["headline"],
+        )
         self.provider(f"{SITE}/torch/lib/libc10.so", symbol)
         self.assert_codes(self.doctor("env", *A100, *error))
 
@@ -217,7 +222,7 @@ class Builds(DoctorTest):
         self.assert_codes(self.doctor("env", *A100), "warning no-matching-build")
         error = "Could not find the bitsandbytes CUDA binary at /x/libbnb_cuda128.so"
         report = self.doctor("env", *A100, "--error", error, status=1)
-        self.assertIn("none for 12.8", report["headline"])
+        self.assertIn("none for CUDA 12.8", report["headline"])
 
     def test_the_frameworks_library_serves_whatever_path_was_left_in(self):
         name = "libcusparse.so.12"

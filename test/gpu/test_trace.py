@@ -86,7 +86,9 @@ class RealTrace(unittest.TestCase):
             failure = self.about(findings, "libold.so")
             if failure["severity"] != "error":
                 self.assertIn("static", build)
-                self.assertIn("A later launch would fail unseen", failure["message"])
+                self.assertIn(
+                    "A later launch would fail, but the trace would not show it", failure["message"]
+                )
 
         self.each_trace(check, "ask_about_old", "launch_old")
 

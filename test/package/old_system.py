@@ -154,7 +154,7 @@ class OnOldSystem(tracing.TraceTest):
     def test_a_trace_of_a_program_without_cuda(self):
         record = self.trace_command("/usr/bin/getconf", "GNU_LIBC_VERSION")
         self.assertEqual(self.done.stdout, f"glibc {GLIBC}\n")
-        self.assertIn("No process that was followed loaded", record["findings"][0]["message"])
+        self.assertIn("No traced process loaded", record["findings"][0]["message"])
 
     def test_a_trace_counts_launches(self):
         run(

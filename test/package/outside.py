@@ -48,4 +48,4 @@ class OutsideTest(ToolTest):
         answers = json.loads(done.stdout)["files"][0]["verdicts"]
         self.assertEqual([answer["verdict"] for answer in answers], ["none", "partial", "jit"])
         record = json.loads(self.tool("trace", "--json", "true", program=tool).stdout)
-        self.assertIn("No process that was followed loaded", record["findings"][0]["message"])
+        self.assertIn("No traced process loaded", record["findings"][0]["message"])

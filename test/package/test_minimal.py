@@ -33,7 +33,9 @@ class Minimal(ToolTest):
     def test_doctor_says_that_it_cannot_name_conda_packages(self):
         self.library("env/lib/liba.so", fatbin(cubin(80)))
         self.write("env/conda-meta/a-1.0-0.json", '{"files": ["lib/liba.so"]}')
-        self.assertIn("that needs Jansson", self.tool("doctor", "env", "--gpu", "A100").stdout)
+        self.assertIn(
+            "That needs the Jansson library", self.tool("doctor", "env", "--gpu", "A100").stdout
+        )
 
     def test_names_stay_mangled(self):
         path = self.write("a.fatbin", fatbin(ptx(80, kernels=["_Z4axpyifPf"])))

@@ -57,7 +57,7 @@ class Cases:
 
     def test_the_module_finds_the_audit_module(self):
         script = "import fatinspect as f; print(f.trace(['true']).report)"
-        self.assertIn("No process that was followed loaded", self.python(script))
+        self.assertIn("No traced process loaded", self.python(script))
 
     def test_its_types_are_seen(self):
         self.write(

@@ -35,7 +35,7 @@ class Slimming(ToolTest):
         self.assertIn("cut.fatbin", str(result.error))
 
     def test_a_wrong_request_raises(self):
-        with self.assertRaisesRegex(fatinspect.Error, "just one of"):
+        with self.assertRaisesRegex(fatinspect.Error, "exactly one of"):
             fatinspect.slim(self.path, gpus="H100")
 
 

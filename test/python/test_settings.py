@@ -115,7 +115,7 @@ class EveryWay(ToolTest):
         self.assertFalse(fatinspect.check(path, config=config, allow=[]))
         with self.assertRaisesRegex(TypeError, "cannot change a scan"):
             fatinspect.check(fatinspect.scan(path), gpus="T4", exclude="ptx.so")
-        with self.assertRaisesRegex(fatinspect.Error, "'no_jitt' is no key"):
+        with self.assertRaisesRegex(fatinspect.Error, "'no_jitt' is not a known key"):
             fatinspect.check(path, no_jitt=True)
 
     def test_every_code_that_the_library_gives_has_a_row(self):

@@ -75,10 +75,10 @@ class Finding(PrecompileTest):
         self.ptxas = self.toolkit("13.0")
         self.library("k.so", fatbin(source(60)))
         note = self.precompile("k.so", gpu="V100@580", status=3)["input"]["note"]
-        self.assertIn("no longer knows that GPU", note)
+        self.assertIn("no longer supports that GPU", note)
 
     def test_a_named_one_that_is_none_is_wrong_usage(self):
-        for path, cause in (("missing", "No such file"), ("/bin/true", "as ptxas does")):
+        for path, cause in (("missing", "No such file"), ("/bin/true", "does not look like ptxas")):
             done = self.tool("precompile", "k.so", "--gpu", "A100", "-n", "--ptxas", path, status=2)
             self.assertRegex(done.stderr, f"{path}: .*{cause}")
 

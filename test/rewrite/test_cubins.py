@@ -74,7 +74,7 @@ class Adding(PrecompileTest):
         self.library("k.so", code, code, section=".rodata")
         report = self.precompile("k.so")
         self.assertEqual((report["works"], report["input"]["outcome"]), ("after-jit", "unchanged"))
-        self.assertIn("of PTX is left to compile on sm_90", report["input"]["note"])
+        self.assertIn("of PTX still needs JIT on sm_90", report["input"]["note"])
 
     def test_nvidias_closed_libraries_are_left_unless_asked(self):
         self.library("d/libcublas.so.12", fatbin(source(80)))
@@ -209,7 +209,7 @@ class Retargeting(PrecompileTest):
     def test_it_is_offered_but_not_done_unasked(self):
         self.library("k.so", fatbin(source("90a")))
         note = self.precompile("k.so", gpu="RTX 5090", status=1)["input"]["note"]
-        self.assertIn("--retarget can try", note)
+        self.assertIn("--retarget tries", note)
         self.assertEqual(self.calls(), [])
 
     def test_the_suffix_goes_and_the_number_stays(self):

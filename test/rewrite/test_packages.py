@@ -48,7 +48,7 @@ class Wheels(SlimTest):
 
     def test_what_is_no_plain_wheel_is_copied_with_the_reason(self):
         signed = {**self.members, RECORD: b"", RECORD + ".jws": b""}
-        for members, reason in ((self.members, "no wheel"), (signed, "signed")):
+        for members, reason in ((self.members, "not a wheel"), (signed, "signed")):
             self.wheel("k.whl", members)
             result = self.slim("k.whl", "-o", "out.whl")
             self.assertIn(reason, result["note"])

@@ -66,7 +66,8 @@ class Caches(ReachTest):
             top = f"top{len(signs)}"
             self.fill(top, cached, *signs)
             self.assertIn(
-                "name it to slim it", self.tool("slim", top, "-gH100", "--in-place").stderr
+                "to slim it, give its own path",
+                self.tool("slim", top, "-gH100", "--in-place").stderr,
             )
             self.assertEqual(self.read(f"{top}/{cached}"), self.old)
             self.slim(f"{top}/{cached.split('/')[0]}", "--in-place")

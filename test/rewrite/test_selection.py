@@ -27,7 +27,7 @@ class Selection(SlimTest):
 
     def test_room_that_cannot_be_cut_is_explained(self):
         self.library("libk.so", self.CODE, fatbin(cubin(90)))  # no record leads to these
-        self.assertRegex(self.slim("libk.so", "-n")["note"], r"^2\d\.\d kB cannot be cut")
+        self.assertRegex(self.slim("libk.so", "-n")["note"], r"^2\d\.\d kB cannot be removed")
 
     def test_the_newest_ptx_stays_on_request(self):
         code = fatbin(cubin(90), bulky(80), ptx(90, (8, 0)))

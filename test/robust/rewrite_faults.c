@@ -183,7 +183,7 @@ static const struct {
 } spoilings[] = {
     {"the host's code", "host code has changed"},
     {"the_kept_kernel", "an image has changed"},
-    {"\x50\xed\x55\xba", "failed its proof"},
+    {"\x50\xed\x55\xba", "failed verification"},
 };
 
 START_TEST(the_proof_finds_a_wrong_byte)

@@ -26,7 +26,7 @@ class Findings(TraceTest):
             (found["severity"], found["subject"], found["path"], found["package"]),
             ("error", "probe", f"{self.folder}/{site}/old/libold.so", "old 1.2"),
         )
-        self.assertRegex(found["message"], "error 209.*verdict there is `none`.*only sm_80")
+        self.assertRegex(found["message"], "error 209.*verdict on that GPU is `none`.*only sm_80")
         self.assertIn("sm_90", found["remedy"])
         self.assertFalse(record["passed"])
 
@@ -85,7 +85,7 @@ class Findings(TraceTest):
     def test_a_kernel_that_fails_as_it_runs(self):
         record = self.trace("launch(look_up('libgood.so', 'trap')); driver.cuCtxSynchronize()")
         self.assertEqual(self.findings(record), [("error", "kernel-failed", "libgood.so")])
-        self.assertRegex(record["findings"][0]["message"], "error 715.*last one launched.*trap")
+        self.assertRegex(record["findings"][0]["message"], "error 715.*last kernel launched.*trap")
 
     def test_a_refused_launch_is_not_counted(self):
         record = self.trace("k = look_up('libgood.so'); launch(k, 2); launch(k, threads=2000)")

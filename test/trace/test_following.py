@@ -129,7 +129,7 @@ driver.cuGraphLaunch(ready, None)""")
         self.compile("static", "int main(void) { return 3; }", "-static")
         for command, words, status in [
             (["./static"], "linked statically", 3),
-            (["env", "-i", "/bin/true"], "environment of their own.*true", 0),
+            (["env", "-i", "/bin/true"], "their own environment variables.*true", 0),
         ]:
             record = self.trace_command(*command, status=status)
             self.assertEqual(record["findings"][-1]["code"], "not-seen")

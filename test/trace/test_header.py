@@ -59,7 +59,7 @@ class Header(TraceTest):
                 (found,) = self.trace(script)["findings"]
                 self.assertEqual(found["code"], "kernel-failed")
                 self.assertRegex(found["message"], f"error {number}, \\w")
-                self.assertNotIn("headers promise", found["message"])
+                self.assertNotIn("According to its headers", found["message"])
 
     def test_our_errors_have_nvidias_names_and_texts(self):
         runtime = ctypes.CDLL(next((TOOLKIT.parents[1] / "lib").glob("libcudart.so.*")))

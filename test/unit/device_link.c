@@ -194,7 +194,7 @@ static const char *loss_of(const fatinspect_file *file, size_t target)
 START_TEST(dropping_a_target_costs_what_the_link_can_no_longer_give)
 {
     const fatinspect_file *file = linked_file("sm_90", "sm_90:rdc compute_90", NULL);
-    ck_assert_str_eq(loss_of(file, 0), "JIT on sm_90");
+    ck_assert_str_eq(loss_of(file, 0), "needs JIT on sm_90");
     ASSERT_CONTAINS(loss_of(file, 1), "loses sm_100");
 }
 END_TEST

@@ -75,7 +75,7 @@ START_TEST(says_what_dropping_a_target_would_cost)
         sizes_of(opened(fatbins("sm_60 sm_80 sm_86 sm_120 compute_120")), FATINSPECT_SIZE_LOSSES);
     ck_assert_str_eq(rows_of(sizes, FATINSPECT_BY_TARGET, true),
                      "sm_60*1 (loses sm_60, sm_61) sm_80*1 (loses sm_80) sm_86*1 (loses no GPU) "
-                     "sm_120*1 (JIT on sm_120, sm_121) compute_120*1 (may lose future GPUs)");
+                     "sm_120*1 (needs JIT on sm_120, sm_121) compute_120*1 (may lose future GPUs)");
 }
 END_TEST
 
@@ -89,7 +89,7 @@ START_TEST(warns_near_the_link_limit)
     set_integer(elf, header + offsetof(Elf64_Shdr, sh_type), SHT_NOBITS, 4);
     set_integer(elf, header + offsetof(Elf64_Shdr, sh_size), 1900000000, 8);
     ASSERT_CONTAINS(rows_of(sizes_of(opened(elf), 0), FATINSPECT_BY_FILE, true),
-                    "1.9 GB, 88% of the 2 GB");
+                    "1.9 GB, which is 88% of the linker's limit of 2 GB");
 }
 END_TEST
 

@@ -1,4 +1,4 @@
-/* The order of the findings: each cause once, worst first, with what shares it right behind. */
+/* Sorts the findings, worst first. Findings that have the same cause are grouped together. */
 #include "doctor/diagnosis.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* The facts about packages, and the outcome in words. */
+/* Writes the last part of a diagnosis: the facts about packages, the headline and the result. */
 #include "doctor/diagnosis.h"
 #include "report/outcome.h"
 
@@ -10,7 +10,7 @@ struct tally {
     fatinspect_works works;
     bool single_kernels_fail;
     bool has_open_gap; /* one that is undecided, or a verdict that is not settled */
-    bool has_fault;    /* that bears on a running program, as a mismatch with nvcc does not */
+    bool has_fault;    /* that affects a running program; a mismatch with nvcc does not */
 };
 
 static void count_findings(const struct diagnosis *diagnosis, struct tally *tally)
@@ -110,8 +110,8 @@ static bool note_binaries(struct diagnosis *diagnosis, struct tally *tally)
     }
     return !tally->excused || fatinspect_diagnosis_note(
                                   diagnosis, FATINSPECT_TOPIC_INTENDED, NULL,
-                                  "%zu of %s with GPU code %s intended gaps: code for other GPUs, "
-                                  "which does not count.",
+                                  "%zu of %s with GPU code %s intended gaps: code that is meant "
+                                  "only for other GPUs. That is not a fault.",
                                   tally->excused, fatinspect_count_text(tally->binaries, "file").s,
                                   tally->excused == 1 ? "has" : "have");
 }
@@ -132,19 +132,20 @@ static void describe_state(const struct diagnosis *diagnosis, const struct tally
     if (diagnosis->went_well)
         SENTENCE(text, "The program used the GPU, and none of its kernels failed.");
     else if (!tally->binaries)
-        SENTENCE(text, "It found %s%s.",
+        SENTENCE(text, "fatinspect found %s%s.",
                  fatinspect_scan_no_code_text(diagnosis->scan, counts, sizeof counts),
-                 diagnosis->request.pid || diagnosis->run ? " among what was loaded"
+                 diagnosis->request.pid || diagnosis->run ? " in the files that were loaded"
                  : diagnosis->request.prefix && !diagnosis->is_image
-                     ? ", but archives and images within a folder are left to `fatinspect check`"
+                     ? ". For archives and container images inside a folder, use `fatinspect check`"
                      : "");
     else if (!diagnosis->devices.count)
-        SENTENCE(text, "Without a GPU, the GPU code was not judged.");
+        SENTENCE(text, "The GPU code was not checked, because there is no GPU.");
     else if (tally->works >= FATINSPECT_WORKS_NOT_NEEDED && !diagnosis->unread &&
              !tally->single_kernels_fail && !tally->by_severity[FATINSPECT_SEVERITY_ERROR])
-        SENTENCE(text, "The kernels%s cover each GPU judged%s.",
+        SENTENCE(text, "The kernels%s support each GPU that was checked%s.",
                  diagnosis->unchecked == ALL_SYMPTOMS ? " that were read" : "",
-                 tally->works == FATINSPECT_WORKS_AFTER_JIT ? ", in part by JIT" : ", natively");
+                 tally->works == FATINSPECT_WORKS_AFTER_JIT ? ", but some need JIT compilation"
+                                                            : ", without JIT compilation");
 }
 
 static bool lacks_driver_version(const struct diagnosis *diagnosis)
@@ -164,27 +165,29 @@ static const char *obstacle_to_all_clear(const struct diagnosis *diagnosis,
     if (symptoms & SYMPTOM_MACHINE)
         return "files do not show the state of the GPU and its services";
     if (diagnosis->unread)
-        return "not all could be read";
+        return "some files could not be read";
     if (!diagnosis->devices.count)
-        return "not all could be judged without a GPU";
+        return "some checks need a GPU";
     if ((symptoms & SYMPTOM_NO_DRIVER) && diagnosis->request.device_count)
-        return "the driver itself was not tried: run this on that machine, without --gpu";
+        return "the driver itself was not tested. Run doctor on the machine that fails, without "
+               "--gpu";
     if ((symptoms & (SYMPTOM_PTX | SYMPTOM_BAD_IMAGE | SYMPTOM_OLD_DRIVER)) &&
         lacks_driver_version(diagnosis))
-        return "it depends on the driver, which --driver names";
+        return "the answer depends on the driver version. Name the version with --driver";
     if (symptoms ? symptoms & diagnosis->unchecked : diagnosis->unchecked == ALL_SYMPTOMS)
-        return "it may lie in what was skipped";
+        return "the cause may be in something that was skipped";
     if (tally->has_open_gap)
-        return "it is undecided whether all the GPU code runs";
+        return "it is not known whether all the GPU code runs";
     if (needs_code && !tally->binaries)
-        return "there was no GPU code to judge";
+        return "there was no GPU code to check";
     if (symptoms & LIBRARY_SYMPTOMS)
         return "only the libraries of CUDA and of frameworks are checked";
     if (symptoms & (SYMPTOM_NVCC_MAJOR | SYMPTOM_NVCC_MINOR | SYMPTOM_UNKNOWN_ARCH))
-        return "the build may use another compiler than those found here, or ask for another GPU";
+        return "the build may use a compiler that was not found here, or compile for a different "
+               "GPU";
     if (tally->has_fault)
-        return "it may follow from the other findings";
-    return symptoms ? "a program can make or fetch GPU code as it runs" : NULL;
+        return "the error may be a side effect of the other findings";
+    return symptoms ? "a program can compile or download GPU code while it runs" : NULL;
 }
 
 /* The error in a few words; NULL if none was given or seen. */
@@ -223,30 +226,29 @@ static void describe_error(const struct diagnosis *diagnosis, const struct tally
         SENTENCE(text, "%s can cause \"%s\".", fatinspect_count_text(tally->roots, "finding").s,
                  name);
     else if (tally->roots)
-        SENTENCE(text, "No clear fault causes \"%s\", but %s could.", name,
+        SENTENCE(text, "No definite cause of \"%s\" was found, but %s could explain it.", name,
                  fatinspect_count_text(tally->roots, "note").s);
     else if (is_silent && fatinspect_map_find(&diagnosis->missed, DRIVER_NAME))
-        SENTENCE(text, "The program used no GPU, since it found no driver on this machine. So the "
-                       "run does not show what would happen with one.");
+        SENTENCE(text, "The program used no GPU, because it found no driver on this machine. This "
+                       "run does not show what would happen with a driver.");
     else if (is_silent)
-        SENTENCE(text,
-                 "The program used no GPU, and nothing that it loaded or missed explains that. "
-                 "Check that it asks for one.");
+        SENTENCE(text, "The program used no GPU. The libraries that it loaded or failed to find do "
+                       "not explain why. Check that the program asks for a GPU.");
     else if (is_mute)
-        SENTENCE(text, "There is no error message, so nothing is ruled out.");
+        SENTENCE(text, "There is no error message, so any cause is possible.");
     else if (told->is_unknown || !told->name)
-        SENTENCE(text,
-                 "The error \"%s\" is not one that fatinspect knows, so nothing is ruled out.",
+        SENTENCE(text, "fatinspect does not know the error \"%s\", so any cause is possible.",
                  fatinspect_words("%.160s", told->line).s);
     else if (obstacle)
-        SENTENCE(text, "No cause of \"%s\" was found, but none is ruled out: %s.", name, obstacle);
+        SENTENCE(text, "No cause of \"%s\" was found, but there may still be one: %s.", name,
+                 obstacle);
     else
         SENTENCE(text,
-                 "Nothing here can cause \"%s\". It is no kernel image problem, so look at the "
+                 "Nothing here can cause \"%s\". This is not a kernel image problem. Look at the "
                  "program and its input.",
                  name);
     if (diagnosis->error_origin && !tally->clear_roots && !is_silent)
-        SENTENCE(text, "Its text comes from %s.", diagnosis->error_origin);
+        SENTENCE(text, "The error's text comes from %s.", diagnosis->error_origin);
     if (told->hint)
         SENTENCE(text, "%s", told->hint);
 }
@@ -286,8 +288,8 @@ const fatinspect_survey *fatinspect_conclude(struct diagnosis *diagnosis)
         describe_error(diagnosis, &tally, error, &text);
     if (!diagnosis->run && !diagnosis->request.pid && !tally.by_severity[FATINSPECT_SEVERITY_ERROR])
         SENTENCE(&text,
-                 "Files do not show which libraries a program opens, or what it compiles: "
-                 "`fatinspect doctor -- COMMAND` watches a run%s.",
+                 "Files do not show which libraries a program opens, or what it compiles. To see "
+                 "that, run `fatinspect doctor -- COMMAND`%s.",
                  diagnosis->is_image ? " inside the container" : "");
 
     struct arena *arena = &diagnosis->report->arena;

@@ -91,7 +91,7 @@ static const struct error_cause {
     {CUDA_JIT_DISABLED, SYMPTOM_PTX},
     {227, SYMPTOM_BAD_IMAGE | SYMPTOM_OLD_DRIVER}, /* the driver cannot read the fatbin */
     {221, SYMPTOM_PTX | SYMPTOM_MACHINE,           /* the driver lacks its JIT compiler */
-     "The driver's libnvidia-ptxjitcompiler.so.1 may be missing, as in a container."},
+     "The driver's libnvidia-ptxjitcompiler.so.1 may be missing. That can happen in a container."},
     {CUDA_INSUFFICIENT_DRIVER, SYMPTOM_OLD_DRIVER | SYMPTOM_NO_DRIVER},
     {36, SYMPTOM_OLD_DRIVER},                    /* the call needs a newer driver */
     {801, SYMPTOM_OLD_DRIVER | SYMPTOM_MACHINE}, /* not supported */
@@ -100,19 +100,19 @@ static const struct error_cause {
     {CUDA_DRIVER_MISMATCH, SYMPTOM_NO_DRIVER},
     {CUDA_COMPAT_NOT_SUPPORTED, SYMPTOM_NO_DRIVER},
     {3, SYMPTOM_NO_DRIVER | SYMPTOM_MACHINE, /* initialization error */
-     "A process that forks after it has used CUDA gets this in the child."},
+     "A child process gets this error if its parent used CUDA before it called fork()."},
     {46, SYMPTOM_NO_DRIVER | SYMPTOM_MACHINE, /* the devices are unavailable */
-     "Another process may hold the GPU in exclusive mode, or fill its memory: "
+     "Another process may be using the GPU in exclusive mode, or may have filled the GPU's memory. "
      "`nvidia-smi` shows both."},
     {802, SYMPTOM_NO_DRIVER | SYMPTOM_MACHINE, /* the system is not ready */
-     "On a machine with NVSwitch, the service nvidia-fabricmanager must run, in the "
-     "version of the driver."},
+     "On a machine with NVSwitch, the service nvidia-fabricmanager must be running. It must have "
+     "the same version as the driver."},
     {CUDA_UNKNOWN_ERROR, SYMPTOM_NO_DRIVER | SYMPTOM_MACHINE},
     {710, SYMPTOM_TRAP}, /* an assertion */
     {719, SYMPTOM_TRAP}, /* a trap */
 };
 
-/* The line that `at` lies in, as far as it is within `reach` bytes. */
+/* The line that contains `at`, as far as it is within `reach` bytes. */
 static struct words line_around(const char *text, const char *at, size_t reach)
 {
     const char *start = at;

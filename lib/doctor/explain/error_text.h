@@ -1,4 +1,4 @@
-/* Recognising the error in a message or a log. */
+/* Recognises known errors in a message or a log, such as "no kernel image is available". */
 #pragma once
 
 #include "core/base/text.h"

@@ -1,4 +1,4 @@
-/* Adding a finding, once it has been weighed against the error and the run. */
+/* Adds a finding to the diagnosis, after checking whether it can explain the user's error. */
 #include "doctor/explain/remedies.h"
 
 #include <stdarg.h>

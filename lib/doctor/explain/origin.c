@@ -1,4 +1,4 @@
-/* Which packages an error is about, and whether a finding can be its cause. */
+/* Finds which packages an error is about, and decides whether a finding can cause that error. */
 #include "doctor/needs/need.h"
 #include "package/python_record.h"
 

@@ -1,4 +1,4 @@
-/* Steps to another build of a framework, or of an extension for it. */
+/* Writes the advice to install a different build of a framework, or of an extension for it. */
 #include "doctor/explain/remedies.h"
 
 static bool toolkit_suits(const fatinspect_device *device, unsigned cuda)
@@ -85,7 +85,7 @@ struct words fatinspect_step_to_published_build(const struct diagnosis *diagnosi
     /* The build that is installed would change nothing. */
     if (!best || (!(best_rank >> 32) && best->cuda == toolkit_of(package)))
         return (struct words){""};
-    return fatinspect_words("Run %s. That build, for CUDA %s, suits this GPU%s.",
+    return fatinspect_words("Run %s. That build is for CUDA %s, and works with this GPU%s.",
                             command_for_build(diagnosis, package, best).s,
                             fatinspect_version_text(best->cuda).s,
                             diagnosis->devices.items->driver.cuda ? " and this driver" : "");
@@ -109,7 +109,7 @@ struct words fatinspect_step_to_match(const struct diagnosis *diagnosis,
     const struct package *framework = extension->framework;
     struct words step = {""};
     if (!extension->is_wheel || !framework->is_wheel)
-        return fatinspect_words("Install a build of %s for %s, with the installer that brought %s.",
+        return fatinspect_words("Install a build of %s for %s. Use the same installer as for %s.",
                                 extension->name, framework->label, framework->name);
     /* A version such as 2.7.0+cu118 is not PyPI's, and its companions must not be either. */
     if (fatinspect_starts_with_word(extension->name, framework->known->companions) &&
@@ -129,8 +129,8 @@ struct words fatinspect_step_to_match(const struct diagnosis *diagnosis,
     if (*step.s)
         return step;
     return fatinspect_words(
-        "Run %s, which builds it for this %s and needs a CUDA toolkit. Or install a wheel of %s "
-        "that is made for %s.",
+        "Run %s, which compiles the package for this %s. That needs a CUDA toolkit. Or install a "
+        "wheel of %s that is made for %s.",
         fatinspect_reinstall_command(
             diagnosis, extension,
             fatinspect_words("--no-cache-dir --no-build-isolation --no-binary %s ", extension->name)
@@ -155,7 +155,7 @@ struct words fatinspect_step_to_gpu_build(const struct diagnosis *diagnosis,
             fatinspect_install_command(diagnosis, package, "", known->gpu_wheel, "").s);
     if (package->is_wheel && known->gpu_variable)
         return fatinspect_words(
-            "Run `%s %s, which needs a CUDA toolkit.", known->gpu_variable,
+            "Run `%s %s. That needs a CUDA toolkit.", known->gpu_variable,
             fatinspect_reinstall_command(diagnosis, package, "--no-cache-dir ").s + 1);
     if (package->links_framework && package->framework->row_has_code)
         return fatinspect_step_to_match(diagnosis, package);

@@ -1,4 +1,4 @@
-/* Commands that change where the loader looks. */
+/* Writes the advice that changes where the loader looks for libraries, such as LD_LIBRARY_PATH. */
 #include "doctor/explain/remedies.h"
 
 struct words fatinspect_step_to_folders_like(const struct diagnosis *diagnosis,
@@ -8,7 +8,7 @@ struct words fatinspect_step_to_folders_like(const struct diagnosis *diagnosis,
     struct text list = text_in(folders.s, sizeof folders.s);
     fatinspect_text_add(&list, "%s", fatinspect_path_folder(need->off_path->path).s);
     if (fatinspect_is_windows_name(need->name))
-        return fatinspect_words("Put %s on PATH.", folders.s);
+        return fatinspect_words("Add %s to PATH.", folders.s);
     FOR_EACH_MISSING (other, need) {
         struct path folder = fatinspect_path_folder(other->off_path ? other->off_path->path : "");
         if (other->off_path && !strstr(folders.s, folder.s) &&
@@ -16,7 +16,7 @@ struct words fatinspect_step_to_folders_like(const struct diagnosis *diagnosis,
             fatinspect_text_add(&list, ":%s", folder.s);
     }
     if (diagnosis->knows_variables)
-        return fatinspect_words("Put %s on LD_LIBRARY_PATH, %s.", folders.s,
+        return fatinspect_words("Add %s to LD_LIBRARY_PATH, %s.", folders.s,
                                 is_sif(diagnosis) ? "in %environment"
                                                   : "with ENV in the Dockerfile");
     /* An empty entry would stand for the working folder. */
@@ -30,14 +30,14 @@ struct words fatinspect_step_off_variable(const struct diagnosis *diagnosis, con
 {
     const char *value = fatinspect_diagnosis_variable(diagnosis, variable);
     if (!value || diagnosis->is_image)
-        return fatinspect_words("Take %s off %s.", entry, variable);
+        return fatinspect_words("Remove %s from %s.", entry, variable);
     struct words rest;
     struct text list = text_in(rest.s, sizeof rest.s);
     for (struct path item; fatinspect_path_next(&value, ":", &item);)
         if (*item.s && !equal(item.s, entry))
             fatinspect_text_join(&list, ":", "%s", item.s);
     if (strstr(rest.s, entry) && strchr(rest.s, ' '))
-        return fatinspect_words("Take %s off %s.", entry, variable);
+        return fatinspect_words("Remove %s from %s.", entry, variable);
     return list.length ? fatinspect_words("Run `export %s=%s`, which leaves out %s.", variable,
                                           fatinspect_quoted(rest.s).s, entry)
                        : fatinspect_words("Run `unset %s`.", variable);
@@ -52,14 +52,15 @@ struct words fatinspect_step_past_copy(const struct diagnosis *diagnosis, const 
             .name = need->name, .package = need->package, .off_path = need->bundled};
         return fatinspect_step_to_folders_like(diagnosis, &moved);
     }
-    return fatinspect_words("Import %s before whatever loads the other copy.",
+    return fatinspect_words("Import %s before the module that loads the other copy.",
                             owner_name(need->user));
 }
 
 struct words fatinspect_step_to_link(const char *target, const char *name)
 {
     struct path folder = fatinspect_path_folder(target);
-    return fatinspect_words("Run `ln -s %s %s`, and see that this folder is on LD_LIBRARY_PATH.",
-                            fatinspect_quoted(target).s,
-                            fatinspect_quoted(fatinspect_path("%s/%s", folder.s, name).s).s);
+    return fatinspect_words(
+        "Run `ln -s %s %s`, and make sure that this folder is in LD_LIBRARY_PATH.",
+        fatinspect_quoted(target).s,
+        fatinspect_quoted(fatinspect_path("%s/%s", folder.s, name).s).s);
 }

@@ -1,4 +1,4 @@
-/* Commands for the installer that made the environment. */
+/* Writes commands for the installer that made the environment: pip, uv or conda. */
 #include "doctor/explain/remedies.h"
 
 enum {
@@ -135,7 +135,7 @@ struct words fatinspect_step_to_restore(const struct diagnosis *diagnosis,
     if (!pin || fatinspect_version_is_in(package->version, pin->wanted->range) != DOES_NOT_HOLD)
         return (struct words){""};
     return fatinspect_words(
-        "Run %s, as %s asks.",
+        "Run %s, because %s requires that version.",
         fatinspect_install_command(diagnosis, package, "", package->name, pin->wanted->range).s,
         pin->package->label);
 }

@@ -1,6 +1,7 @@
 /*
- * Commands to paste. Each stands in backticks, and no name can add to it. A step is a sentence.
- * Versions come only from installed records, file names, the driver and known_packages.c.
+ * Advice that the user can paste into a shell. A "command" is in backticks, and is quoted so that
+ * no package name can inject shell code. A "step" is a whole sentence. Versions come only from
+ * installed records, file names, the driver and known_packages.c.
  */
 #pragma once
 
@@ -39,7 +40,7 @@ struct words fatinspect_step_to_match(const struct diagnosis *diagnosis,
                                       const struct package *extension);
 struct words fatinspect_step_to_gpu_build(const struct diagnosis *diagnosis,
                                           const struct package *package);
-/* To the published build that suits all the GPUs and their drivers. Empty if we know of none. */
+/* To the published build that works with all the GPUs and drivers. Empty if we know of none. */
 struct words fatinspect_step_to_published_build(const struct diagnosis *diagnosis,
                                                 const struct package *package);
 

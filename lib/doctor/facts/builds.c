@@ -1,4 +1,7 @@
-/* Packages such as bitsandbytes carry a library for each CUDA version, and load just one. */
+/*
+ * Chooses the library that a package would load, if it has one for each CUDA version (as
+ * bitsandbytes does).
+ */
 #include "doctor/explain/remedies.h"
 
 /* The same for files that differ only from the CUDA version in their names on; else empty. */
@@ -41,7 +44,7 @@ static unsigned distance(const struct binary *binary, unsigned wanted)
     return version <= wanted ? wanted - version : version;
 }
 
-/* They go by the framework's very version, and releases differ on whether a near one will do. */
+/* Such packages want the framework's exact CUDA version. Only some releases accept a near one. */
 static bool check_match(struct diagnosis *diagnosis, const struct binary *nearest,
                         const struct binary *framework)
 {
@@ -69,11 +72,11 @@ static bool check_match(struct diagnosis *diagnosis, const struct binary *neares
                            wanted.s, framework->package->name, fatinspect_cuda_tag_text(tag).s),
         .symptoms = is_named ? ALL_SYMPTOMS : 0,
         .is_named = is_named};
-    return fatinspect_diagnosis_say_it(
-        diagnosis, details,
-        "has builds for several CUDA versions, but none for %s, which %s uses. The nearest is "
-        "for %s.",
-        wanted.s, framework->package->label, fatinspect_cuda_tag_text(tag).s);
+    return fatinspect_diagnosis_say_it(diagnosis, details,
+                                       "has builds for several CUDA versions, but none for CUDA "
+                                       "%s, which %s uses. The nearest build is for CUDA %s.",
+                                       wanted.s, framework->package->label,
+                                       fatinspect_cuda_tag_text(tag).s);
 }
 
 bool fatinspect_choose_builds(struct diagnosis *diagnosis)
@@ -109,6 +112,6 @@ bool fatinspect_choose_builds(struct diagnosis *diagnosis)
     return !*diagnosis->error &&
            (!dropped ||
             fatinspect_diagnosis_unchecked(diagnosis, CODE_SYMPTOMS,
-                                           "%s that packages carry for other CUDA versions.",
+                                           "%s that packages include for other CUDA versions.",
                                            fatinspect_count_text(dropped, "alternative build").s));
 }

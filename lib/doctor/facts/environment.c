@@ -1,4 +1,7 @@
-/* Which environment to examine: the named one, the active one, or that of PATH's Python. */
+/*
+ * Chooses the environment to examine: the one that the user named, the active one, or the one of
+ * the python3 on PATH.
+ */
 #include "doctor/facts/image.h"
 #include "doctor/facts/python.h"
 
@@ -23,9 +26,9 @@ static bool note_activation(struct diagnosis *diagnosis, const char *prefix)
                  .s;
     ok = ok &&
          (!folder.entries.count ||
-          fatinspect_diagnosis_unchecked(
-              diagnosis, LIBRARY_SYMPTOMS,
-              "What the scripts in etc/conda/activate.d set: activate the environment first."));
+          fatinspect_diagnosis_unchecked(diagnosis, LIBRARY_SYMPTOMS,
+                                         "The variables that the scripts in etc/conda/activate.d "
+                                         "set. To include them, activate the environment first."));
     fatinspect_folder_release(&folder);
     return ok;
 }
@@ -40,7 +43,7 @@ static bool gather_prefix(struct diagnosis *diagnosis, const char *path, const c
                           how);
     if (!S_ISDIR(status.st_mode))
         return FAIL(diagnosis->error, FATINSPECT_INVALID_ARGUMENT,
-                    "%s (%s) is no folder or container image; for one file or package, use "
+                    "%s (%s) is not a folder or a container image; for one file or package, use "
                     "`fatinspect check`",
                     path, how);
     if (!(diagnosis->prefix = fatinspect_diagnosis_copy(diagnosis, real.s)))
@@ -54,8 +57,9 @@ static bool gather_prefix(struct diagnosis *diagnosis, const char *path, const c
                fatinspect_gather_container(diagnosis);
     }
     if (diagnosis->request.prefix && diagnosis->request.python)
-        return FAIL(diagnosis->error, FATINSPECT_INVALID_ARGUMENT,
-                    "%s is no container image, so name either it or a Python", path);
+        return FAIL(
+            diagnosis->error, FATINSPECT_INVALID_ARGUMENT,
+            "%s is not a container image; name either this folder or a Python, but not both", path);
     return fatinspect_diagnosis_note(diagnosis, FATINSPECT_TOPIC_ENVIRONMENT, real.s, "%s", how) &&
            note_activation(diagnosis, real.s) &&
            (is_site(real.s) ? fatinspect_gather_site(diagnosis, real.s)
@@ -74,10 +78,11 @@ static bool gather_python(struct diagnosis *diagnosis, const char *start, const 
         return fatinspect_diagnosis_note(diagnosis, FATINSPECT_TOPIC_ENVIRONMENT, python.s, "%s",
                                          how.s) &&
                fatinspect_gather_interpreter(diagnosis, python.s);
-    return FAIL(diagnosis->error, FATINSPECT_UNSUPPORTED,
-                "%s: cannot tell which Python this leads to without running it; name the "
-                "environment, which `python3 -c 'import sys; print(sys.prefix)'` prints",
-                start);
+    return FAIL(
+        diagnosis->error, FATINSPECT_UNSUPPORTED,
+        "%s: cannot find out which Python this starts without running it. Name the folder of the "
+        "environment instead: `python3 -c 'import sys; print(sys.prefix)'` prints it",
+        start);
 }
 
 static bool gather_chosen_python(struct diagnosis *diagnosis, const char *chosen)
@@ -96,7 +101,7 @@ static bool gather_program(struct diagnosis *diagnosis, const char *program)
     return starts_with(base_name(program), "python") && fatinspect_follow_python(diagnosis, &python)
                ? gather_python(diagnosis, program, "the Python that ran")
                : fatinspect_diagnosis_note(diagnosis, FATINSPECT_TOPIC_ENVIRONMENT, program,
-                                           "with what it loaded");
+                                           "with the libraries that it loaded");
 }
 
 bool fatinspect_examine_environment(struct diagnosis *diagnosis)
@@ -114,7 +119,8 @@ bool fatinspect_examine_environment(struct diagnosis *diagnosis)
         return FAIL(diagnosis->error, FATINSPECT_INVALID_ARGUMENT, "the prefix is empty");
     if (named && equal(named, "-"))
         return FAIL(diagnosis->error, FATINSPECT_INVALID_ARGUMENT,
-                    "an image cannot come through a pipe here; save it to a file, and name that");
+                    "doctor cannot read a container image from a pipe; save it to a file, and name "
+                    "that file");
     if (named)
         return fatinspect_open_image(diagnosis, named) &&
                (diagnosis->container ? fatinspect_gather_container(diagnosis)

@@ -1,4 +1,4 @@
-/* The GPUs to judge for, as the examined program sees them. */
+/* Chooses the GPUs to check. By default they are the GPUs that the examined program can see. */
 #include "doctor/diagnosis.h"
 
 #include <stdlib.h>
@@ -57,8 +57,8 @@ static bool find_visible(struct diagnosis *diagnosis, const char **list)
         *list = theirs;
     return (*list && !getenv(VISIBLE)) ||
            fatinspect_diagnosis_unchecked(diagnosis, SYMPTOM_NO_DRIVER,
-                                          "Just which GPUs the process sees: its " VISIBLE
-                                          " is '%.200s'. Run this with the same setting.",
+                                          "Exactly which GPUs the process sees. Its " VISIBLE
+                                          " is '%.200s'. Run doctor with the same setting.",
                                           theirs ? theirs : "(unset)");
 }
 
@@ -70,8 +70,8 @@ static bool report_no_gpu(struct diagnosis *diagnosis, fatinspect_error *cause)
     struct finding_details details = {
         status == FATINSPECT_NO_DEVICE ? "no-device" : "no-driver",
         FATINSPECT_SEVERITY_ERROR,
-        .remedy = "To judge for a GPU that is not here, name it with --gpu. Reinstalling packages "
-                  "or the CUDA toolkit will not help.",
+        .remedy = "To check a GPU that is not in this machine, name it with --gpu. Reinstalling "
+                  "packages or the CUDA toolkit will not help.",
         .symptoms = SYMPTOM_NO_DRIVER | SYMPTOM_OLD_DRIVER,
         .cause = CAUSE_NO_DRIVER,
         .cause_subject = ""};
@@ -98,10 +98,11 @@ static bool add_local(struct diagnosis *diagnosis)
             return false;
     }
     if (visible && !cause && !diagnosis->devices.count)
-        fatinspect_error_set(&cause, FATINSPECT_NO_DEVICE, NO_OFFSET,
-                             "the process has " VISIBLE " set to '%.200s', which hides all %d; "
-                             "unset or correct it",
-                             visible, count);
+        fatinspect_error_set(
+            &cause, FATINSPECT_NO_DEVICE, NO_OFFSET,
+            "the process has " VISIBLE
+            " set to '%.200s', which hides every GPU (%d in all); unset or correct the variable",
+            visible, count);
     return !cause || report_no_gpu(diagnosis, cause);
 }
 
@@ -109,13 +110,14 @@ static bool add_local(struct diagnosis *diagnosis)
 static bool check_image_shows_gpus(struct diagnosis *diagnosis)
 {
     const char *list = fatinspect_diagnosis_lookup(VISIBLE, diagnosis);
-    struct finding_details details = {"no-device", .path = diagnosis->container->request.path,
-                                      .remedy = "Take it out of the image, or set it with `-e`.",
-                                      .symptoms = SYMPTOM_NO_DRIVER, .error_if_cause = true};
+    struct finding_details details = {
+        "no-device", .path = diagnosis->container->request.path,
+        .remedy = "Remove the variable from the container image, or override it with `-e`.",
+        .symptoms = SYMPTOM_NO_DRIVER, .error_if_cause = true};
     return !list || !is_numeric(list) || listed_at(list, 0) >= 0 ||
            fatinspect_diagnosis_add_finding(
-               diagnosis, details, "The image sets " VISIBLE " to '%.200s', which hides all GPUs.",
-               list);
+               diagnosis, details,
+               "The container image sets " VISIBLE " to '%.200s', which hides all GPUs.", list);
 }
 
 bool fatinspect_choose_gpus(struct diagnosis *diagnosis)

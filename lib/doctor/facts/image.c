@@ -26,7 +26,8 @@ static bool note_image(struct diagnosis *diagnosis, const struct container *cont
     const struct image_settings *settings = &container->settings;
     struct words how =
         container->kind == CONTAINER_IMAGE
-            ? fatinspect_words("the image %s for %s, of %s", settings->name, settings->platform,
+            ? fatinspect_words("the container image %s for %s, with %s", settings->name,
+                               settings->platform,
                                fatinspect_count_text(container->layers.count, "layer").s)
             : fatinspect_words("a %s image", container->kind == CONTAINER_SIF ? "SIF" : "SquashFS");
     bool ok = fatinspect_diagnosis_note(diagnosis, FATINSPECT_TOPIC_ENVIRONMENT,
@@ -77,17 +78,19 @@ static bool start_container(struct diagnosis *diagnosis, struct startup *startup
     const char *chosen = diagnosis->request.python;
     diagnosis->folder = "";
     diagnosis->knows_variables = container && container->kind != CONTAINER_SQUASHFS;
-    bool ok = diagnosis->knows_variables
-                  ? fatinspect_follow_startup(diagnosis, startup)
-                  : fatinspect_diagnosis_unchecked(diagnosis, LIBRARY_SYMPTOMS | SYMPTOM_NO_DRIVER,
-                                                   "The container's variables, such as "
-                                                   "LD_LIBRARY_PATH, which its files do not hold.");
+    bool ok =
+        diagnosis->knows_variables
+            ? fatinspect_follow_startup(diagnosis, startup)
+            : fatinspect_diagnosis_unchecked(diagnosis, LIBRARY_SYMPTOMS | SYMPTOM_NO_DRIVER,
+                                             "The container's environment variables, such as "
+                                             "LD_LIBRARY_PATH. They are not stored in its files.");
     if (!ok || !chosen)
         return ok;
     *startup = (struct startup){fatinspect_diagnosis_locate(diagnosis, chosen)};
     return is_regular_file(diagnosis, startup->python.s) ||
            FAIL(diagnosis->error, FATINSPECT_INVALID_ARGUMENT,
-                "%s holds no Python at '%.500s'; name the interpreter by its path in there",
+                "%s has no Python at '%.500s'; give the path that the interpreter has inside the "
+                "container",
                 diagnosis->request.prefix, chosen);
 }
 
@@ -123,7 +126,7 @@ static bool note_other_pythons(struct diagnosis *diagnosis)
     return !list.length ||
            fatinspect_diagnosis_unchecked(
                diagnosis, diagnosis->may_activate ? ALL_SYMPTOMS : 0,
-               "The packages of other Pythons, which --python chooses: %s.", folders);
+               "The packages of other Pythons: %s. Use --python to choose one.", folders);
 }
 
 bool fatinspect_gather_container(struct diagnosis *diagnosis)
@@ -144,6 +147,6 @@ bool fatinspect_gather_container(struct diagnosis *diagnosis)
             return false;
     return !has_code || !diagnosis->other_pythons.count ||
            fatinspect_diagnosis_unchecked(diagnosis, 0,
-                                          "Which Python it starts, so all were examined; --python "
-                                          "chooses one.");
+                                          "Which Python the container starts. All Pythons were "
+                                          "examined. Use --python to choose one.");
 }

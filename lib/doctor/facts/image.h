@@ -1,4 +1,7 @@
-/* A container that does not run: its files, its variables, and the Python that it starts. */
+/*
+ * Examines a container image without running it: its files, its environment variables, and the
+ * Python that it starts.
+ */
 #pragma once
 
 #include "doctor/diagnosis.h"

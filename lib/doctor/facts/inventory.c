@@ -1,4 +1,7 @@
-/* The libraries and programs of an installation, each once however it is linked. */
+/*
+ * Keeps the list of the libraries and programs in an installation. A file is listed once, even if
+ * several links point to it.
+ */
 #include "core/image/cubin_elf.h"
 #include "core/index/sniff.h"
 #include "doctor/diagnosis.h"

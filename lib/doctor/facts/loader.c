@@ -237,7 +237,7 @@ static bool try_rpath_of(struct search *search, const struct binary *holder)
     const struct linkage *linkage = linkage_of(holder);
     return !linkage->runpath &&
            try_built_in(search, holder, linkage->rpath,
-                        holder == search->user ? "RPATH" : "the RPATH of what loads it");
+                        holder == search->user ? "RPATH" : "the RPATH of the file that loads it");
 }
 
 /*

@@ -1,4 +1,4 @@
-/* Where glibc's dynamic loader would find a library. */
+/* Finds a library by the same rules as glibc's dynamic loader, without loading it. */
 #pragma once
 
 #include "doctor/diagnosis.h"

@@ -1,4 +1,4 @@
-/* Gives each binary its package, and finds wheels that have overwritten each other's files. */
+/* Finds the package that owns each binary, and the wheels that overwrote each other's files. */
 #include "doctor/explain/remedies.h"
 #include "package/conda_record.h"
 
@@ -52,9 +52,9 @@ static bool add_package(struct owner_search *search, struct installed_package *i
         }
     if (it->is_conda_record)
         return !it->damage || !fatinspect_can_read_conda_records(NULL) ||
-               fatinspect_diagnosis_unchecked(diagnosis, 0, "Which files conda-meta/%s lists: %s.",
-                                              base_name(it->record),
-                                              fatinspect_error_message(it->damage));
+               fatinspect_diagnosis_unchecked(
+                   diagnosis, 0, "The list of files in conda-meta/%s: %s.", base_name(it->record),
+                   fatinspect_error_message(it->damage));
     FOR_EACH (claim, it->claims) {
         struct wheel_file file = {DIAGNOSIS_TEXT(diagnosis, "%s/%s", it->base, claim->name),
                                   package, claim->size_matches};
@@ -105,8 +105,8 @@ static const char *advice_on_clash(struct diagnosis *diagnosis, const struct pac
         next = fatinspect_install_command(diagnosis, needed, "", needed->name,
                                           fatinspect_words("==%s", needed->version).s);
     return DIAGNOSIS_TEXT(diagnosis,
-                          "Remove both with %s, then %s. Removing just one deletes the other's "
-                          "files too.",
+                          "Remove both with %s, then %s. If you remove only one package, files of "
+                          "the other package are deleted too.",
                           fatinspect_uninstall_command(diagnosis, a, b).s, next.s);
 }
 
@@ -127,7 +127,7 @@ static bool report_clash(struct diagnosis *diagnosis, const struct wheel_file *a
         .subject = base_name(a->path),
         .remedy = advice_on_clash(diagnosis, a->package, b->package),
         .symptoms = LIBRARY_SYMPTOMS | SYMPTOM_OLD_DRIVER | SYMPTOM_NO_IMAGE | SYMPTOM_CPU_BUILD,
-        .headline = DIAGNOSIS_TEXT(diagnosis, "%s and %s are both installed, and share %s.",
+        .headline = DIAGNOSIS_TEXT(diagnosis, "%s and %s are both installed, and both contain %s.",
                                    a->package->label, b->package->label, base_name(a->path)),
         .cause = CAUSE_OVERWRITTEN,
         .culprit = winner->package,
@@ -137,7 +137,7 @@ static bool report_clash(struct diagnosis *diagnosis, const struct wheel_file *a
         diagnosis, details, "%s, which is for %s%s, installs the same file. %s",
         winner->package->label, is_for_cuda ? "CUDA " : "the CPU",
         is_for_cuda ? fatinspect_cuda_tag_text(winner->package->tag).s : "",
-        a->size_matches != b->size_matches ? "Its copy has replaced this package's."
+        a->size_matches != b->size_matches ? "Its copy has overwritten the copy of this package."
                                            : "Only one of the two copies is left.");
 }
 
@@ -190,5 +190,6 @@ bool fatinspect_find_owners(struct diagnosis *diagnosis)
     free(search.claims.items);
     return ok && (!has_conda || fatinspect_can_read_conda_records(NULL) ||
                   fatinspect_diagnosis_unchecked(
-                      diagnosis, 0, "Which conda package owns each file: that needs Jansson."));
+                      diagnosis, 0,
+                      "Which conda package owns each file. That needs the Jansson library."));
 }

@@ -1,4 +1,4 @@
-/* A running process, as /proc shows it. It is neither stopped nor traced. */
+/* Examines a running process by reading /proc. The process is not stopped or traced. */
 #include "doctor/diagnosis.h"
 
 #include <errno.h>
@@ -21,7 +21,7 @@ static bool read_proc(struct diagnosis *diagnosis, const char *name, struct cont
     errno = contents->failure;
     return contents->data ||
            FAIL_ERRNO(diagnosis->error, FATINSPECT_UNREADABLE,
-                      "process %llu: only its own user or root can examine it: cannot read %s", pid,
+                      "process %llu: only its owner or root can examine it: cannot read %s", pid,
                       proc_path(diagnosis, name).s);
 }
 
@@ -48,8 +48,8 @@ static bool report_unseen(struct diagnosis *diagnosis, const char *path)
     diagnosis->unread++;
     return fatinspect_diagnosis_add_finding(
         diagnosis, details,
-        "The process still runs a copy that has since been deleted or replaced. Only root can "
-        "read that copy, so it was not judged.");
+        "This file was deleted or replaced, but the process still uses the old copy. Only root can "
+        "read the old copy, so it was not checked.");
 }
 
 static bool report_if_replaced(struct diagnosis *diagnosis, const struct binary *binary)
@@ -60,10 +60,9 @@ static bool report_if_replaced(struct diagnosis *diagnosis, const struct binary 
     bool matters = has_gpu_code(binary) || is_nvidia_library(binary) ||
                    starts_with(base_name(binary->path), "libcuda.");
     return !binary->deleted || !matters ||
-           fatinspect_diagnosis_add_finding(
-               diagnosis, details,
-               "The process still runs a copy that has since been deleted or "
-               "replaced. It is that copy which was judged.");
+           fatinspect_diagnosis_add_finding(diagnosis, details,
+                                            "This file was deleted or replaced, but the process "
+                                            "still uses the old copy. The old copy was checked.");
 }
 
 bool fatinspect_report_replaced(struct diagnosis *diagnosis)
@@ -119,7 +118,7 @@ static bool add_mappings(struct diagnosis *diagnosis, char *maps, const char *ro
             return false;
     }
     return *previous || FAIL(diagnosis->error, FATINSPECT_UNREADABLE,
-                             "process %llu has ended, or maps no program",
+                             "process %llu has ended, or has no program in its memory",
                              (unsigned long long)diagnosis->request.pid);
 }
 

@@ -46,9 +46,11 @@ bool fatinspect_gather_interpreter(struct diagnosis *diagnosis, const char *pyth
 {
     struct path prefix = prefix_of(fatinspect_root_resolve(diagnosis->root, python).s);
     struct path version = version_folder(diagnosis, python);
-    return (*version.s || fatinspect_diagnosis_unchecked(
-                              diagnosis, ALL_SYMPTOMS,
-                              "The packages of %s, whose name gives no version.", python)) &&
+    return (*version.s ||
+            fatinspect_diagnosis_unchecked(
+                diagnosis, ALL_SYMPTOMS,
+                "The packages of %s, because its name does not show the Python version.",
+                python)) &&
            set_program(diagnosis, python) &&
            fatinspect_gather_python_path(diagnosis, (struct python){version.s, .base = prefix.s});
 }

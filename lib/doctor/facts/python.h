@@ -1,4 +1,4 @@
-/* The Python that a command leads to, found by reading what the shell and Python would run. */
+/* Finds the Python that a command would start. It reads scripts and settings, and runs nothing. */
 #pragma once
 
 #include "doctor/diagnosis.h"

@@ -1,4 +1,7 @@
-/* The folders that Python imports from, in its order, and what hides what among them. */
+/*
+ * Lists the folders that Python imports from, in Python's order. Also finds the packages that an
+ * earlier folder hides.
+ */
 #include "doctor/facts/python.h"
 
 #include <dirent.h>
@@ -87,9 +90,10 @@ static bool follow_code(struct import_path *path, const char *site, const char *
     ok = ok && add_quoted_paths(path, finder.data ? finder.data : changes_path ? line : "");
     free(finder.data);
     return ok && (!(is_editable ? path->redirected.count == earlier : changes_path) ||
-                  fatinspect_diagnosis_unchecked(
-                      diagnosis, ALL_SYMPTOMS,
-                      "What the code in %s adds to Python's path: name it, or use --pid.", name));
+                  fatinspect_diagnosis_unchecked(diagnosis, ALL_SYMPTOMS,
+                                                 "The folders that the code in %s adds to Python's "
+                                                 "path. Name such a folder, or use --pid.",
+                                                 name));
 }
 
 static bool read_pth(struct import_path *path, const char *site, const char *name)

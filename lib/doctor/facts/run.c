@@ -1,4 +1,7 @@
-/* A run that was watched: its program, its variables, and the libraries that it got or missed. */
+/*
+ * Takes facts from a traced run: its program, its environment variables, and the libraries that it
+ * loaded or failed to find.
+ */
 #include "doctor/needs/need.h"
 #include "package/grouping.h"
 
@@ -49,7 +52,7 @@ bool fatinspect_read_symptoms(struct diagnosis *diagnosis)
                                                        : NULL;
     if (request->run && (request->pid || request->used))
         return FAIL(diagnosis->error, FATINSPECT_INVALID_ARGUMENT,
-                    "a run that was watched goes with neither a process nor another record");
+                    "a watched run cannot be combined with a process or with another trace record");
     const char *text = request->error_text;
     diagnosis->has_failed = run && run->status && !was_stopped(run);
     if (run && run->error_output && !was_stopped(run) &&
@@ -98,7 +101,8 @@ bool fatinspect_gather_run(struct diagnosis *diagnosis)
     const fatinspect_trace *run = diagnosis->run;
     if (diagnosis->is_image)
         return FAIL(diagnosis->error, FATINSPECT_INVALID_ARGUMENT,
-                    "%s is a container, and the command ran outside it; run fatinspect inside",
+                    "%s is a container, and the command ran outside it; run fatinspect inside the "
+                    "container",
                     diagnosis->request.prefix);
     struct path program = fatinspect_root_resolve(OUR_ROOT, run->program ? run->program : "");
     bool ok = fatinspect_diagnosis_note(diagnosis, FATINSPECT_TOPIC_RUN, run->program, "%s",

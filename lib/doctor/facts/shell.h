@@ -1,4 +1,4 @@
-/* What a shell script does to its variables, found by reading it. Nothing is run. */
+/* Reads a shell script to find how it changes environment variables. Nothing is run. */
 #pragma once
 
 #include "doctor/facts/shell_words.h"

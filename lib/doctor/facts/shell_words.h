@@ -1,4 +1,4 @@
-/* Cuts the text of a shell script into commands and their words. It expands only variables. */
+/* Splits the text of a shell script into commands and words. Only variables are expanded. */
 #pragma once
 
 #include "core/base/text.h"

@@ -1,4 +1,7 @@
-/* How a container starts: the variables that it ends up with, and the Python that it runs. */
+/*
+ * Follows the start of a container, to find its final environment variables and the Python that it
+ * runs.
+ */
 #include "doctor/facts/image.h"
 #include "doctor/facts/shell.h"
 
@@ -272,10 +275,10 @@ static bool note_doubts(struct diagnosis *diagnosis, const struct shell *shell)
     diagnosis->may_set_library_path = shell_doubts(shell, "LD_LIBRARY_PATH");
     diagnosis->may_activate = list.length || shell->may_change_any;
     return !diagnosis->may_activate ||
-           fatinspect_diagnosis_unchecked(
-               diagnosis, LIBRARY_SYMPTOMS | SYMPTOM_NO_DRIVER,
-               "What the scripts that start it do to %s, which only running them would show.",
-               list.length ? names : "its variables");
+           fatinspect_diagnosis_unchecked(diagnosis, LIBRARY_SYMPTOMS | SYMPTOM_NO_DRIVER,
+                                          "How the container's start scripts change %s. Only "
+                                          "running the scripts would show that.",
+                                          list.length ? names : "its environment variables");
 }
 
 bool fatinspect_follow_startup(struct diagnosis *diagnosis, struct startup *startup)

@@ -25,7 +25,8 @@ bool fatinspect_set_variable(struct contents *variables, const char *assignment,
         count++;
     if (variables->size + size > MOST_BYTES || count == MOST_VARIABLES)
         return FAIL(error, FATINSPECT_OVER_LIMIT,
-                    "the image sets more than %d variables, or more than 1 MiB", MOST_VARIABLES);
+                    "the container image sets more than %d variables, or more than 1 MiB of them",
+                    MOST_VARIABLES);
     char *data = allocated(realloc(variables->data, variables->size + size), error);
     if (!data)
         return false;

@@ -1,4 +1,7 @@
-/* Sets of variables: "NAME=VALUE" strings, each with a NUL after it. The first of a name counts. */
+/*
+ * Sets of environment variables, stored as "NAME=VALUE" strings that each end with a NUL. If a name
+ * occurs twice, the first value is used.
+ */
 #pragma once
 
 #include "tree/root.h"

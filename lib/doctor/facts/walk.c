@@ -1,4 +1,4 @@
-/* Going through the folders of an installation for its libraries and programs. */
+/* Searches the folders of an installation for libraries and programs. */
 #include "doctor/diagnosis.h"
 #include "package/grouping.h"
 #include "tree/pattern.h"
@@ -16,7 +16,7 @@ struct walk {
     bool is_source_tree;
     size_t entries;
     ARRAY(const char *) folders;
-    ARRAY(const char *) links; /* they wait, so that a file goes by its own name */
+    ARRAY(const char *) links; /* added last, so that a file keeps its real name */
 };
 
 /* Python cannot import from a folder with such a name, nor is another environment a package. */
@@ -164,8 +164,9 @@ static bool gather(struct walk walk, const char *path)
            (!walk.is_source_tree || walk.entries < MOST_SOURCE_ENTRIES))
         ok = visit_folder(&walk, walk.folders.items[next++]);
     if (ok && next < walk.folders.count)
-        ok = fatinspect_diagnosis_unchecked(
-            diagnosis, ALL_SYMPTOMS, "The deeper folders of %s, which are too many.", real.s);
+        ok = fatinspect_diagnosis_unchecked(diagnosis, ALL_SYMPTOMS,
+                                            "The deeper folders of %s, because there are too many.",
+                                            real.s);
     FOR_EACH (link, walk.links)
         ok = ok && fatinspect_gather_installed(diagnosis, *link, NULL);
     free(walk.folders.items);

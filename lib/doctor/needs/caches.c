@@ -1,4 +1,4 @@
-/* The folders in which programs keep the kernels that they compiled on an earlier run. */
+/* Checks the caches in which Triton, CuPy and PyTorch keep kernels that they compiled earlier. */
 #include "doctor/diagnosis.h"
 
 #include <dirent.h>
@@ -12,7 +12,7 @@ enum {
 static const struct cache_kind {
     const char *owner;
     const char *variable;               /* that names the folder; or else */
-    const char *base_variable, *folder; /* the folder that it lies in, and its name there; */
+    const char *base_variable, *folder; /* its parent folder, and its name there; */
     const char *base;                   /* that is this, within HOME unless it is absolute */
     bool is_keyed;                      /* by GPU, so that entries for others are no fault */
 } kinds[] = {
@@ -58,7 +58,7 @@ static struct path folder_of(const struct diagnosis *diagnosis, const struct cac
         diagnosis->root, fatinspect_diagnosis_absolute(diagnosis, named ? named : path.s).s);
 }
 
-/* An entry of a keyed cache is out of place only if it suits none of the GPUs. */
+/* An entry of a keyed cache is stale only if it runs on none of the GPUs. */
 static bool is_stale(struct cache_walk *walk, const fatinspect_file *file, fatinspect_error **cause)
 {
     size_t failures = 0;
@@ -112,7 +112,7 @@ static bool judge_entry(struct cache_walk *walk, const char *path)
         return PASS_ON(diagnosis->error, cause);
     if (cause && !walk->stale) {
         struct text text = text_in(walk->why, sizeof walk->why);
-        SENTENCE(&text, "It is damaged (%s).", fatinspect_error_message(cause));
+        SENTENCE(&text, "That file is damaged (%s).", fatinspect_error_message(cause));
     }
     if ((stale || cause) && !walk->stale++)
         walk->example = fatinspect_path("%s", path);
@@ -146,7 +146,7 @@ static bool report(const struct cache_walk *walk, const char *folder, const char
     struct diagnosis *diagnosis = walk->diagnosis;
     bool is_cause = diagnosis->told.symptoms & CODE_SYMPTOMS;
     struct words remedy =
-        fatinspect_words("Clear this cache, %s. It is filled again as needed.", shown);
+        fatinspect_words("Clear the cache in %s. The program fills it again when needed.", shown);
     struct finding_details details = {
         "stale-cache",
         is_cause ? FATINSPECT_SEVERITY_WARNING : FATINSPECT_SEVERITY_NOTE,
@@ -154,9 +154,8 @@ static bool report(const struct cache_walk *walk, const char *folder, const char
         .subject = walk->kind->owner,
         .remedy = remedy.s,
         .symptoms = CODE_SYMPTOMS,
-        .headline = DIAGNOSIS_TEXT(diagnosis,
-                                   "The cache of %s may be handing out kernels that do not load.",
-                                   walk->kind->owner)};
+        .headline = DIAGNOSIS_TEXT(
+            diagnosis, "The cache of %s may contain kernels that do not load.", walk->kind->owner)};
     return fatinspect_diagnosis_add_finding(
         diagnosis, details, "Of %s in the cache of %s, %zu would not load, such as %s. %s",
         fatinspect_count_text(walk->binaries, "file").s, walk->kind->owner, walk->stale,
@@ -177,8 +176,8 @@ static bool judge_cache(struct diagnosis *diagnosis, const struct cache_kind *ki
                                      kind->owner) &&
            (walk.entries <= MOST_ENTRIES ||
             fatinspect_diagnosis_unchecked(diagnosis, CODE_SYMPTOMS,
-                                           "All but the first %d files of %s.", MOST_ENTRIES,
-                                           shown.s)) &&
+                                           "Everything after the first %d files of %s.",
+                                           MOST_ENTRIES, shown.s)) &&
            (!walk.stale || report(&walk, folder, shown.s));
 }
 
@@ -190,12 +189,13 @@ bool fatinspect_judge_caches(struct diagnosis *diagnosis)
     for (size_t i = 0;
          i < COUNT_OF(kinds) && diagnosis->devices.count && (reads_all || !diagnosis->run); i++) {
         struct path folder = folder_of(diagnosis, &kinds[i]);
-        bool ok = !*folder.s ||
-                  (reads_all || !kinds[i].is_keyed
-                       ? judge_cache(diagnosis, &kinds[i], folder.s)
-                       : fatinspect_diagnosis_unchecked(
-                             diagnosis, CODE_SYMPTOMS,
-                             "The kernel cache of %s: use --error or --deep.", kinds[i].owner));
+        bool ok =
+            !*folder.s || (reads_all || !kinds[i].is_keyed
+                               ? judge_cache(diagnosis, &kinds[i], folder.s)
+                               : fatinspect_diagnosis_unchecked(
+                                     diagnosis, CODE_SYMPTOMS,
+                                     "The kernel cache of %s. To check it, use --error or --deep.",
+                                     kinds[i].owner));
         if (!ok)
             return false;
     }

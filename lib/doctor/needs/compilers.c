@@ -1,4 +1,7 @@
-/* The compilers that programs run as they go, held against the GPU and the driver. */
+/*
+ * Checks the compilers that programs use at run time, such as NVRTC and ptxas, against the GPU and
+ * the driver.
+ */
 #include "doctor/explain/remedies.h"
 
 static const struct known_library ptxas = {"ptxas", .output = WRITES_CUBINS};
@@ -166,10 +169,10 @@ static struct words advice_for(const struct diagnosis *diagnosis, const struct n
         return fatinspect_step_off_variable(diagnosis, intrusion->through, intrusion->entry);
     if (ptxas_variable(need->provider))
         return fatinspect_words(
-            "Set %s to a ptxas of CUDA %s, or install a release of %s that has one.",
+            "Set %s to a ptxas of CUDA %s, or install a release of %s that includes such a ptxas.",
             ptxas_variable(need->provider), versions.s, package->name);
     if (package && package->framework)
-        return fatinspect_words("Install a build of %s for CUDA %s, which brings another %s.",
+        return fatinspect_words("Install a build of %s for CUDA %s, which installs a different %s.",
                                 package->framework->name, versions.s, need->name);
     if (package && major_of(bound) == major_of(need->cuda) && bound >= VERSION(12, 0) &&
         (!package->is_wheel || is_nvidias_wheel(package)))
@@ -193,7 +196,7 @@ bool fatinspect_check_compiler_knows_gpu(struct diagnosis *diagnosis,
     details.is_supplied = details.error_if_cause = true;
     return knows_gpu(version, device->facts) ||
            fatinspect_diagnosis_add_finding(
-               diagnosis, details, "%s %s cannot compile for %s, which takes CUDA %s.", name,
+               diagnosis, details, "%s %s cannot compile for %s, which needs CUDA %s.", name,
                fatinspect_version_text(version).s, fatinspect_device_text(device).s,
                fatinspect_toolkits_for(device->facts, version).s);
 }
@@ -269,7 +272,7 @@ static bool check_driver(struct diagnosis *diagnosis, const struct need *need,
     details.cause = CAUSE_OLD_DRIVER;
     details.only_if_cause &= !user;
     struct words use =
-        fatinspect_words(" %s asks it for nothing but PTX.", user ? owner_label(user) : "");
+        fatinspect_words(" %s uses this compiler only to make PTX.", user ? owner_label(user) : "");
     const char *message =
         DIAGNOSIS_TEXT(diagnosis, "%s %s writes %s that %s cannot load.%s", need->name,
                        fatinspect_version_text(need->cuda).s, cubins_fail ? "code" : "PTX",

@@ -1,4 +1,7 @@
-/* Findings about GPU code that does not run, or runs only by JIT, apart from what is intended. */
+/*
+ * Reports GPU code that does not run on a GPU, or that runs only after JIT compilation. Intended
+ * gaps are not reported as faults.
+ */
 #include "core/kernel/works.h"
 #include "core/verdict/advice.h"
 #include "core/verdict/evidence.h"
@@ -90,19 +93,23 @@ static void advise(const struct binary_on_gpu *pair, const fatinspect_answer *re
         return;
     }
     if (fails && strstr(binary->path, "/torch_extensions/")) {
-        SENTENCE(text, "Clear PyTorch's cache of extensions, so that it builds this one again.");
+        SENTENCE(
+            text,
+            "Clear PyTorch's cache of extensions, so that PyTorch builds this extension again.");
         return;
     }
     fatinspect_advise(reported, product_of(binary), text);
     if (!fails || !(reported->blockers & BLOCKER(NO_IMAGE)) || slimmed_for_others(reported))
         return;
     if (reported->blockers == BLOCKER(NO_IMAGE) && package && !is_nvidia_library(binary))
-        SENTENCE(text, "Nor will another CUDA base image: the package carries its own kernels.");
+        SENTENCE(text, "Another CUDA base image will not help either, because the package contains "
+                       "its own kernels.");
     if (package && package->framework && !predates_gpu(reported))
-        SENTENCE(text, "If the program can do without %s, turn that part off.", package->name);
+        SENTENCE(text, "If the program can work without %s, turn off the feature that uses it.",
+                 package->name);
     if (pair->diagnosis->request.pid || (binary->has_failed && !package))
-        SENTENCE(text, "This is the file that the process really loaded: if you built another, "
-                       "that one is not in use.");
+        SENTENCE(text, "This is the file that the process really loaded. If you built another "
+                       "copy, the process does not use it.");
 }
 
 /* Says what lies behind an answer that fails. */
@@ -241,18 +248,18 @@ static bool report(const struct binary_on_gpu *pair, const char *excuse, fatinsp
     details.is_seen = pair->binary->has_failed;
     SENTENCE(&text, "%s", why_not(&reported, why, sizeof why));
     if (!pair->binary->installed && pair->binary->users)
-        SENTENCE(&text, "It lies outside the environment, and %s loads it.",
+        SENTENCE(&text, "This file is outside the environment, and %s loads it.",
                  owner_label(pair->binary->users->user));
     size_t repeats = pair->binary->results[pair->device].repeats;
     if (repeats)
-        SENTENCE(&text, "So it is with %s of this package.",
-                 fatinspect_count_text(repeats, "more loose file").s);
+        SENTENCE(&text, "The same is true for %s of this package.",
+                 fatinspect_count_text(repeats, "more standalone file").s);
     advise(pair, &reported, &advice);
     find_cause(pair, &reported, &details);
     if (!name_kernels(pair, &text, &details.kernels))
         return false;
     if (reported.verdict == FATINSPECT_VERDICT_PARTIAL && reported.jit_size && !excuse)
-        SENTENCE(&text, "For the rest, the driver compiles %s of PTX.",
+        SENTENCE(&text, "For the other kernels, the driver compiles %s of PTX.",
                  fatinspect_size_text(reported.jit_size).s);
     return fatinspect_diagnosis_add_finding(pair->diagnosis, details, "%s", message);
 }

@@ -1,4 +1,7 @@
-/* The libcuda.so.1 that programs get, where it is a stub or a forward-compatibility driver. */
+/*
+ * Checks the libcuda.so.1 that programs would load. It may be the toolkit's stub or a
+ * forward-compatibility driver instead of the real driver.
+ */
 #include "doctor/explain/remedies.h"
 
 static struct path real_driver(const struct diagnosis *diagnosis)
@@ -61,7 +64,7 @@ static bool use_compat(struct diagnosis *diagnosis, fatinspect_device *device, s
     device->driver = compat;
     return fatinspect_diagnosis_note(
         diagnosis, FATINSPECT_TOPIC_REQUIREMENT, NULL,
-        "On %s, the forward-compatibility %s takes the place of the host's %s",
+        "On %s, the forward-compatibility %s is used instead of the host's %s",
         fatinspect_device_text(device).s, fatinspect_driver_text(compat.cuda).s,
         host ? fatinspect_driver_text(host).s : "driver");
 }
@@ -116,38 +119,39 @@ static bool report_spare_compat(struct diagnosis *diagnosis, size_t index)
     unsigned compat = driver_in_name(diagnosis->spare_compat).cuda;
     unsigned needed = fatinspect_driver_for_code(diagnosis, index, NULL);
     struct path shown = fatinspect_root_shown(diagnosis->root, diagnosis->spare_compat);
-    struct words to_use =
-        fatinspect_words("Put %s first on LD_LIBRARY_PATH for such hosts, or upgrade "
-                         "their driver.",
-                         fatinspect_path_folder(diagnosis->spare_compat).s);
+    struct words to_use = fatinspect_words("On hosts with the older driver, put %s first in "
+                                           "LD_LIBRARY_PATH. Or upgrade the host's driver.",
+                                           fatinspect_path_folder(diagnosis->spare_compat).s);
     struct finding_details details = {"compat-driver", .path = shown.s, .subject = "libcuda.so.1",
                                       .remedy = to_use.s};
     if (!host.cuda || compat <= host.cuda)
         return true;
     if (!supports_host(diagnosis, diagnosis->spare_compat, host))
         return needed <= host.cuda ||
-               fatinspect_diagnosis_note(
-                   diagnosis, FATINSPECT_TOPIC_REQUIREMENT, NULL,
-                   "The image's forward-compatibility driver does not support the host's %s",
-                   fatinspect_driver_text(host.cuda).s);
+               fatinspect_diagnosis_note(diagnosis, FATINSPECT_TOPIC_REQUIREMENT, NULL,
+                                         "The container image's forward-compatibility driver does "
+                                         "not support the host's %s",
+                                         fatinspect_driver_text(host.cuda).s);
     if (device->compat == COMPAT_SUPPORTED)
         return needed <= host.cuda || needed > compat ||
                fatinspect_diagnosis_add_finding(
                    diagnosis, details,
-                   "The GPU code needs %s, so on %s it runs only through this "
-                   "forward-compatibility driver, which %s.",
+                   "The GPU code needs %s. With %s, the code runs only through this "
+                   "forward-compatibility driver. %s.",
                    fatinspect_driver_text(needed).s, fatinspect_driver_text(host.cuda).s,
                    diagnosis->runtime_uses_compat
-                       ? "NVIDIA's container runtime puts first, but Apptainer does not"
-                       : "no path leads to");
-    details.remedy = "Remove the cuda-compat package from the image, or upgrade the host's driver.";
+                       ? "NVIDIA's container runtime puts this driver first in the search path, "
+                         "but Apptainer does not"
+                       : "This driver is not in the loader's search path");
+    details.remedy =
+        "Remove the cuda-compat package from the container image, or upgrade the host's driver.";
     details.symptoms = SYMPTOM_NO_DRIVER;
     details.error_if_cause = true;
     return !diagnosis->runtime_uses_compat ||
            fatinspect_diagnosis_add_finding(
                diagnosis, details,
-               "NVIDIA's container runtime can put this forward-compatibility driver before the "
-               "older %s. On %s that %s with error 804.",
+               "NVIDIA's container runtime can use this forward-compatibility driver instead of "
+               "the older %s. On %s that %s with error 804.",
                fatinspect_driver_text(host.cuda).s, fatinspect_device_text(device).s,
                device->compat == COMPAT_REFUSED ? "fails" : "may fail");
 }
@@ -172,8 +176,8 @@ static bool report_compat(struct diagnosis *diagnosis, struct finding_details de
                           struct driver compat)
 {
     const char *trouble = NULL;
-    const char *doubt = "works only on data-centre GPUs and a few others, over an older driver "
-                        "that it supports";
+    const char *doubt = "works only on data-centre GPUs and a few others. It also needs an older "
+                        "real driver that it supports";
     bool is_supported = diagnosis->devices.count > 0;
     FOR_EACH (device, diagnosis->devices) {
         /* An image also goes to hosts whose driver is newer. */
@@ -181,15 +185,16 @@ static bool report_compat(struct diagnosis *diagnosis, struct finding_details de
                         (!diagnosis->is_image ||
                          diagnosis->host_drivers[device - diagnosis->devices.items].cuda);
         if (compat.cuda && compat.cuda < device->driver.cuda)
-            trouble = "is older than the real one, and so fails with error 803";
+            trouble = "is older than the real driver, and so fails with error 803";
         else if (compat.cuda > device->driver.cuda && device->compat != COMPAT_REFUSED &&
                  !supports_host(diagnosis, real_driver(diagnosis).s, device->driver))
-            trouble = "does not support the branch of the real one, and so fails with error 803";
+            trouble = "does not support the branch of the real driver, and so fails with error 803";
         else if (device->compat == COMPAT_REFUSED)
             trouble = DIAGNOSIS_TEXT(diagnosis, "fails on %s with error 804",
                                      *device->name ? device->name : device->target.s);
         if (compat.cuda == device->driver.cuda && compat.number < device->driver.number) {
-            doubt = "is an earlier release of the real one's branch, and may fail with error 803";
+            doubt =
+                "is an earlier release of the real driver's branch, and may fail with error 803";
             is_supported = false;
         }
     }
@@ -198,13 +203,14 @@ static bool report_compat(struct diagnosis *diagnosis, struct finding_details de
     details.remedy = DIAGNOSIS_TEXT(
         diagnosis, "%s Upgrade the real driver if it is too old.",
         step_past_driver(
-            diagnosis, "Remove the cuda-compat package, or take its folder off the loader's path.")
+            diagnosis,
+            "Remove the cuda-compat package, or remove its folder from the loader's search path.")
             .s);
     details.severity = trouble || !diagnosis->devices.count ? FATINSPECT_SEVERITY_ERROR
                                                             : FATINSPECT_SEVERITY_WARNING;
     details.only_if_cause = !trouble && (is_supported || is_seen_to_work(diagnosis));
     return fatinspect_diagnosis_add_finding(
-        diagnosis, details, "Through %s, programs get a forward-compatibility driver, which %s.",
+        diagnosis, details, "Through %s, programs load a forward-compatibility driver, which %s.",
         diagnosis->driver_through, trouble ? trouble : doubt);
 }
 
@@ -241,7 +247,9 @@ bool fatinspect_judge_driver(struct diagnosis *diagnosis)
         .subject = "libcuda.so.1",
         .remedy = DIAGNOSIS_TEXT(
             diagnosis, "%s Reinstalling the driver will not help.",
-            step_past_driver(diagnosis, "Take its folder off that path, or delete the link to it.")
+            step_past_driver(
+                diagnosis,
+                "Remove the stub's folder from that search path, or delete the link to the stub.")
                 .s),
         .symptoms = SYMPTOM_NO_DRIVER | SYMPTOM_OLD_DRIVER,
         .cause = CAUSE_NO_DRIVER,
@@ -253,8 +261,8 @@ bool fatinspect_judge_driver(struct diagnosis *diagnosis)
     if (is_stub(diagnosis, real.s))
         return fatinspect_diagnosis_add_finding(
             diagnosis, details,
-            "Through %s, programs get the toolkit's stub, which is only "
-            "for linking, in place of the driver.",
+            "Through %s, programs load the toolkit's stub instead of the driver. The stub is only "
+            "for linking.",
             diagnosis->driver_through);
     return !is_compat(real.s) || report_compat(diagnosis, details, driver_in_name(real.s));
 }

@@ -1,4 +1,4 @@
-/* An extension, held against the framework that it was compiled for. */
+/* Checks that an extension matches the installed framework, such as torchvision and torch. */
 #include "doctor/explain/remedies.h"
 
 static bool is_frameworks_symbol(const struct package *framework, const char *symbol)
@@ -110,7 +110,7 @@ static bool check_cuda_major(struct diagnosis *diagnosis, const struct need *nee
     details.only_if_cause = true;
     details.error_if_cause = false;
     return fatinspect_diagnosis_say_it(
-        diagnosis, details, "was built with CUDA %s, but %s with CUDA %s.",
+        diagnosis, details, "was built with CUDA %s, but %s was built with CUDA %s.",
         fatinspect_version_text(own).s, need->from->label, fatinspect_version_text(theirs).s);
 }
 
@@ -130,12 +130,13 @@ bool fatinspect_judge_framework(struct diagnosis *diagnosis, const struct need *
         return fatinspect_report_cpu_framework(diagnosis, need, details);
     const char *abi = other_string_abi(diagnosis, need);
     if (abi)
-        return fatinspect_diagnosis_say_it(diagnosis, details,
-                                           "was built for the %s C++ string ABI "
-                                           "(_GLIBCXX_USE_CXX11_ABI=%d), but %s has the other, "
-                                           "and so lacks %.200s.",
-                                           abi, equal(abi, "new"), need->from->label, need->lacks);
-    return fatinspect_diagnosis_say_it(diagnosis, details,
-                                       "was built for another %s than %s, which lacks %.200s.",
-                                       need->name, need->from->version, need->lacks);
+        return fatinspect_diagnosis_say_it(
+            diagnosis, details,
+            "was built for the %s C++ string ABI (_GLIBCXX_USE_CXX11_ABI=%d), but %s uses the "
+            "other ABI, and so lacks %.200s.",
+            abi, equal(abi, "new"), need->from->label, need->lacks);
+    return fatinspect_diagnosis_say_it(
+        diagnosis, details,
+        "was built for a different version of %s. The installed version, %s, lacks %.200s.",
+        need->name, need->from->version, need->lacks);
 }

@@ -1,4 +1,4 @@
-/* Packages that are installed without their part for GPUs. */
+/* Reports packages that are installed without GPU support: a CPU build, or a missing extra. */
 #include "doctor/explain/remedies.h"
 
 bool fatinspect_add_gpu_build_needs(struct diagnosis *diagnosis)
@@ -135,8 +135,9 @@ bool fatinspect_judge_gpu_build(struct diagnosis *diagnosis, const struct need *
         return true;
     details.binary = package->raiser;
     details.error_if_cause = package->known->is_for_gpus || package->links_framework;
-    return fatinspect_diagnosis_say_it(diagnosis, details,
-                                       "is a build for the CPU: none of its files has code for "
-                                       "NVIDIA's GPUs.%s",
-                                       package->raiser ? " The error's text comes from it." : "");
+    return fatinspect_diagnosis_say_it(
+        diagnosis, details,
+        "is a build for the CPU: none of its files has code for "
+        "NVIDIA's GPUs.%s",
+        package->raiser ? " The error's text comes from this package." : "");
 }

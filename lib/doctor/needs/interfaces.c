@@ -1,4 +1,4 @@
-/* Whether the libraries that get loaded have the symbols and versions that their users need. */
+/* Checks that each loaded library has the symbols and symbol versions that other files need. */
 #include "doctor/needs/need.h"
 
 const struct interface *fatinspect_interface_of(struct diagnosis *diagnosis, struct binary *binary)
@@ -15,14 +15,14 @@ const struct interface *fatinspect_interface_of(struct diagnosis *diagnosis, str
     if (fatinspect_root_open(place.root, place.path, &opened, &cause))
         fatinspect_interface_read(&opened.source, interface, &cause);
     fatinspect_opened_file_close(&opened);
-    bool ok = cause
-                  ? fatinspect_diagnosis_failure(
-                        diagnosis, binary->shown, binary,
-                        fatinspect_error_wrap(cause, NO_OFFSET, "%s", binary->shown))
-                  : interface->is_known || fatinspect_diagnosis_unchecked(
-                                               diagnosis, SYMPTOM_WRONG_LIBRARY,
-                                               "The symbols of %s, which has no table of sections.",
-                                               base_name(binary->path));
+    bool ok =
+        cause ? fatinspect_diagnosis_failure(
+                    diagnosis, binary->shown, binary,
+                    fatinspect_error_wrap(cause, NO_OFFSET, "%s", binary->shown))
+              : interface->is_known || fatinspect_diagnosis_unchecked(
+                                           diagnosis, SYMPTOM_WRONG_LIBRARY,
+                                           "The symbols of %s, because it has no section table.",
+                                           base_name(binary->path));
     return ok ? interface : NULL;
 }
 

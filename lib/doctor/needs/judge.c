@@ -1,4 +1,4 @@
-/* The one loop that holds each need against its provider. */
+/* Goes through all needs (see need.h), and calls the check for the kind of each need. */
 #include "doctor/needs/need.h"
 
 static bool speaks_before(const struct need *a, const struct need *b)

@@ -1,9 +1,9 @@
-/* Findings about single kernels that fail, in fatbins that load. */
+/* Reports single kernels that cannot be launched, although their fatbin loads. */
 #include "core/verdict/advice.h"
 #include "doctor/diagnosis.h"
 #include "report/troubles.h"
 
-/* NVIDIA's libraries launch these only on GPUs that they suit, also where they are linked in. */
+/* NVIDIA's libraries launch these only on GPUs that support them, even when linked statically. */
 static bool are_picked_by_gpu(const fatinspect_gap *kernels)
 {
     for (size_t i = 0; i < kernels->kernel_count; i++)
@@ -29,10 +29,10 @@ static bool report(struct diagnosis *diagnosis, const struct binary *binary,
                                                  : FATINSPECT_SEVERITY_WARNING,
         binary,
         .subject = device->target.s,
-        .remedy = answer.driver_helps
-                      ? advice
-                      : "Nothing, unless the program calls them: then turn that feature off, or "
-                        "use a build that has them for this GPU. A newer driver will not help.",
+        .remedy = answer.driver_helps ? advice
+                                      : "Do nothing unless the program calls these kernels. If it "
+                                        "does, turn that feature off, or use a build that has them "
+                                        "for this GPU. A newer driver will not help.",
         .kernels = kernels,
         .symptoms = answer.driver_helps ? SYMPTOM_OLD_DRIVER : SYMPTOM_NO_IMAGE,
         .only_if_cause = trouble == IS_MISSING && are_picked_by_gpu(kernels),
@@ -92,7 +92,8 @@ bool fatinspect_judge_kernels(struct diagnosis *diagnosis)
                 return false;
         }
     }
-    return !any_passed_over || fatinspect_diagnosis_unchecked(
-                                   diagnosis, SYMPTOM_NO_IMAGE | SYMPTOM_TRAP,
-                                   "Stubs and missing kernels in NVIDIA's libraries: use --deep.");
+    return !any_passed_over ||
+           fatinspect_diagnosis_unchecked(
+               diagnosis, SYMPTOM_NO_IMAGE | SYMPTOM_TRAP,
+               "Stubs and missing kernels in NVIDIA's libraries. To search for them, use --deep.");
 }

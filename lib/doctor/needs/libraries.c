@@ -1,4 +1,4 @@
-/* A library that is needed: whether the copy that gets loaded is the right one. */
+/* Checks that the loader finds the right copy of each library that is needed. */
 #include "doctor/explain/remedies.h"
 
 /* A framework is imported first, and the loader reuses what that has brought in. */
@@ -38,14 +38,14 @@ static bool report_shadowed(struct diagnosis *diagnosis, const struct need *need
         (known ? order >= 0 : need->provider->status.st_size == need->bundled->status.st_size);
     bool is_harmless = serves || is_loaded_before(diagnosis, need);
     struct words lack =
-        fatinspect_words(" That copy lacks %.200s.", need->lacks ? need->lacks : "");
+        fatinspect_words(" The loaded copy lacks %.200s.", need->lacks ? need->lacks : "");
     struct finding_details details = wrong_copy(diagnosis, need, "shadowed");
     details.severity =
         need->lacks && !is_harmless ? FATINSPECT_SEVERITY_ERROR : FATINSPECT_SEVERITY_WARNING;
     details.remedy = DIAGNOSIS_TEXT(diagnosis, "%s Reinstalling the package will not help.",
                                     fatinspect_step_past_copy(diagnosis, need).s);
     details.headline =
-        DIAGNOSIS_TEXT(diagnosis, "%s gets %s%s through %s, and not its own copy.",
+        DIAGNOSIS_TEXT(diagnosis, "%s loads %s%s through %s, instead of its own copy.",
                        owner_label(need->user), title_of(need->name), found.text.s, need->through);
     details.cause_subject = need->entry ? need->entry : need->provider->path;
     details.only_if_cause |= is_harmless;
@@ -55,7 +55,7 @@ static bool report_shadowed(struct diagnosis *diagnosis, const struct need *need
     details.error_if_cause =
         !is_harmless && fatinspect_error_is_about(&diagnosis->told, need->name);
     return fatinspect_diagnosis_add_finding(
-        diagnosis, details, "Through %s it gets %s%s from %s, and not the %s%s%s in %s.%s",
+        diagnosis, details, "Through %s it loads %s%s from %s, instead of the %s%s%s in %s.%s",
         need->through, title_of(need->name), found.text.s, need->provider->shown,
         known && order < 0 ? "newer" : "bundled", *meant.text.s ? "" : " copy", meant.text.s,
         need->bundled->shown, need->lacks ? lack.s : "");
@@ -133,26 +133,26 @@ static bool report_other_release(struct diagnosis *diagnosis, const struct need 
     struct label own = fatinspect_release_of(diagnosis, need->user).text;
     struct label other = fatinspect_release_of(diagnosis, need->provider).text;
     const char *title = title_of(need->name);
-    struct words step =
-        fatinspect_words("Remove the %s%s in %s, or take it off the loader's path.", title, other.s,
-                         fatinspect_path_folder(need->provider->shown).s);
+    struct words step = fatinspect_words(
+        "Remove the %s%s in %s, or remove that folder from the loader's search path.", title,
+        other.s, fatinspect_path_folder(need->provider->shown).s);
     if (!need->bundled && need->package &&
         *fatinspect_text_after(diagnosis->root, need->user->indexed->owner->record,
                                stem_key(need->name).s)
              .s)
-        step = fatinspect_words("Run %s, since that package has lost its own copy.",
+        step = fatinspect_words("Run %s, because that package's own copy is missing.",
                                 fatinspect_reinstall_command(diagnosis, need->package, "").s);
     else if (need->entry)
         step = fatinspect_step_past_copy(diagnosis, need);
-    details.remedy =
-        DIAGNOSIS_TEXT(diagnosis, "%s All files of %s must be of one release.", step.s, title);
+    details.remedy = DIAGNOSIS_TEXT(
+        diagnosis, "%s All files of %s must come from the same release.", step.s, title);
     details.only_if_cause = false;
     details.severity = need->lacks ? FATINSPECT_SEVERITY_ERROR : FATINSPECT_SEVERITY_WARNING;
     details.cause_subject = need->entry ? need->entry : title;
     details.is_named |= fatinspect_error_is_about(&diagnosis->told, need->name);
     const char *message = DIAGNOSIS_TEXT(
-        diagnosis, "%s%s gets its part %s from %s%s, in %s, through %s.", title, own.s, need->name,
-        title, other.s, fatinspect_path_folder(need->provider->shown).s, need->through);
+        diagnosis, "%s%s loads its component %s from %s%s, in %s, through %s.", title, own.s,
+        need->name, title, other.s, fatinspect_path_folder(need->provider->shown).s, need->through);
     details.headline = message;
     return message && fatinspect_diagnosis_add_finding(diagnosis, details, "%s", message);
 }
@@ -178,7 +178,7 @@ static bool check_range(struct diagnosis *diagnosis, const struct need *need)
                            .s,
                        title_of(need->name), fatinspect_path_folder(need->provider->shown).s);
     return fatinspect_diagnosis_say_it(
-        diagnosis, details, "asks for %s %s, but gets%s through %s.", title_of(need->name),
+        diagnosis, details, "requires %s %s, but loads%s through %s.", title_of(need->name),
         need->wanted->range, *found.text.s ? found.text.s : " the system's copy", need->through);
 }
 

@@ -1,4 +1,7 @@
-/* The libraries that files link or open, that the error names and that a run asked for. */
+/*
+ * Lists the libraries that are needed, and finds each one. A library is needed if a file links or
+ * opens it, if the error names it, or if a traced run asked for it.
+ */
 #include "doctor/facts/loader.h"
 #include "doctor/needs/need.h"
 

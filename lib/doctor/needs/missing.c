@@ -1,4 +1,4 @@
-/* Findings about libraries that the loader cannot find. */
+/* Reports the libraries that the loader cannot find, and says how to get them. */
 #include "doctor/explain/remedies.h"
 #include "package/grouping.h"
 
@@ -41,9 +41,9 @@ static void describe_other_major(const struct diagnosis *diagnosis, const struct
     struct release release = fatinspect_release_of(diagnosis, other);
     struct words title = title_with_major(base_name(other->path));
     if (other->package)
-        SENTENCE(text, "What is installed is %s, from %s.", title.s, other->package->label);
+        SENTENCE(text, "The installed version is %s, from %s.", title.s, other->package->label);
     else
-        SENTENCE(text, "What is installed is %s%s, in %s.",
+        SENTENCE(text, "The installed version is %s%s, in %s.",
                  *release.text.s ? title_of(need->name) : title.s, release.text.s,
                  fatinspect_path_folder(other->shown).s);
 }
@@ -84,12 +84,12 @@ static bool advise_by_record(const struct diagnosis *diagnosis, const struct nee
         fatinspect_version_is_in(record->from->version, record->wanted->range) == HOLDS) {
         if (need->other_major && need->other_major->package == record->from)
             return false;
-        SENTENCE(text, "Run %s, since that package has lost files.",
+        SENTENCE(text, "Run %s, because files of that package are missing.",
                  fatinspect_reinstall_command(diagnosis, record->from, "").s);
     } else if (is_extra) {
         SENTENCE(text, "Run %s.", fatinspect_extra_command(diagnosis, package, wanted.s).s);
     } else {
-        SENTENCE(text, "Run `%s install %s`, as %s asks.",
+        SENTENCE(text, "Run `%s install %s`, because %s requires that.",
                  fatinspect_installer_of(diagnosis, package), wanted.s, package->label);
     }
     return true;
@@ -130,10 +130,11 @@ static void advise_on_missing(const struct diagnosis *diagnosis, const struct ne
     }
     if (*command.s)
         SENTENCE(text, "Run %s%s.", command.s,
-                 like && !like->is_wheel ? ""
-                                         : ", and then run doctor again for the folders to add");
+                 like && !like->is_wheel
+                     ? ""
+                     : ". Then run doctor again to see which folders to add to the search path");
     else
-        SENTENCE(text, "Install %s%s, and put its folder on %s.",
+        SENTENCE(text, "Install %s%s, and add its folder to %s.",
                  is_runtime ? "the libraries of " : "", title_with_major(need->name).s,
                  fatinspect_is_windows_name(need->name) ? "PATH" : "LD_LIBRARY_PATH");
     if (other && other->package && other->package->pin && strstr(command.s, other->package->name))
@@ -146,7 +147,8 @@ static void advise_on_missing(const struct diagnosis *diagnosis, const struct ne
         SENTENCE(text, "Or install a build of %s for the CUDA that is installed.",
                  package->product);
     if (!need->unfit_major)
-        SENTENCE(text, "A newer driver will not help, nor will a link to another major version.");
+        SENTENCE(text, "A newer driver will not help. A symbolic link to another major version "
+                       "will not help either.");
 }
 
 /* Python may have loaded it by its path, or a script may have put its folder on the loader's. */
@@ -164,14 +166,15 @@ static void describe_off_path(const struct diagnosis *diagnosis, const struct ne
                               struct text *text, struct text *advice)
 {
     struct path folder = fatinspect_path_folder(need->off_path->path);
-    SENTENCE(text, "It is installed in %s, but nothing looks there.", folder.s);
+    SENTENCE(text, "The library is installed in %s, but the loader does not search that folder.",
+             folder.s);
     if (need->loaded_by)
         SENTENCE(text, "So it is found only if %s is imported first.", need->loaded_by->name);
     else if (may_be_found(diagnosis, need))
         SENTENCE(text, "%s",
                  diagnosis->may_set_library_path
                      ? "A script that starts the program may add that folder."
-                     : "So it is found only by a Python that has loaded it already.");
+                     : "So it is found only if Python has already loaded it.");
     SENTENCE(advice, "%s Installing it again will not help.",
              fatinspect_step_to_folders_like(diagnosis, need).s);
 }
@@ -207,7 +210,7 @@ bool fatinspect_report_missing(struct diagnosis *diagnosis, const struct need *n
     struct text text = text_in(message, sizeof message);
     struct text advice = text_in(remedy, sizeof remedy);
     SENTENCE(&text, "%s %s",
-             !need->user    ? "The error asks for"
+             !need->user    ? "The error names"
              : is_anonymous ? "The program asked for"
                             : "needs",
              need->name);
@@ -226,7 +229,7 @@ bool fatinspect_report_missing(struct diagnosis *diagnosis, const struct need *n
     if (need->off_path) {
         describe_off_path(diagnosis, need, &text, &advice);
     } else if (need->other_major && !soname_major(need->name)) {
-        SENTENCE(&text, "It is installed only under a name with a version, as %s.",
+        SENTENCE(&text, "The library is installed only with a version in its name, as %s.",
                  need->other_major->shown);
         SENTENCE(&advice, "%s", fatinspect_step_to_link(need->other_major->path, need->name).s);
     } else {

@@ -1,6 +1,6 @@
 /*
- * What is asked for, and what is there to provide it. Each source of knowledge adds needs, and
- * judge.c holds all of them against their providers.
+ * A need is something that a file or package requires, such as a library or a driver. The steps of
+ * a diagnosis add needs, and judge.c checks each need against what is installed.
  */
 #pragma once
 

@@ -1,4 +1,7 @@
-/* The nvcc that a build would use, found without running it, against the packages and the GPU. */
+/*
+ * Finds the nvcc that a build would use, without running it. Checks its version against the
+ * packages and the GPU.
+ */
 #include "doctor/diagnosis.h"
 
 #include <stdlib.h>
@@ -100,12 +103,12 @@ static bool check_compiler(struct diagnosis *diagnosis, const struct package *pa
         severity,
         package->main,
         package,
-        .remedy = DIAGNOSIS_TEXT(
-            diagnosis,
-            "To compile extensions, install CUDA toolkit %s, and point CUDA_HOME and PATH at it; "
-            "or install a build of %s for CUDA %s. Code that is already built is not affected, and "
-            "a newer driver will not help.",
-            built.s, package->name, fatinspect_version_text(nvcc->version).s),
+        .remedy =
+            DIAGNOSIS_TEXT(diagnosis,
+                           "To compile extensions, install CUDA toolkit %s, and point CUDA_HOME "
+                           "and PATH at it. Or install a build of %s for CUDA %s. Code that is "
+                           "already built is not affected, and a newer driver will not help.",
+                           built.s, package->name, fatinspect_version_text(nvcc->version).s),
         .symptoms = is_minor ? SYMPTOM_NVCC_MINOR : SYMPTOM_NVCC_MAJOR,
         .only_if_cause = is_minor || !is_framework(package) || diagnosis->run,
         .error_if_cause = true};

@@ -1,5 +1,5 @@
 /*
- * Whether anything would load an installed copy of a library that the loader does not find. Python
+ * Decides whether a library gets loaded although it is not in the loader's search path. Python
  * packages load each other's libraries by path, and the loader then reuses them by name.
  */
 #include "doctor/explain/remedies.h"

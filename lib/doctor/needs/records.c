@@ -1,4 +1,6 @@
-/* The releases that wheels ask for of each other, against those that are installed. */
+/*
+ * Compares the versions that wheels require (Requires-Dist) with the versions that are installed.
+ */
 #include "doctor/explain/remedies.h"
 
 #include <stdlib.h>
@@ -195,6 +197,6 @@ bool fatinspect_judge_release(struct diagnosis *diagnosis, const struct need *ne
         details.remedy = DIAGNOSIS_TEXT(diagnosis, "Run %s.", command.s);
     }
     return fatinspect_diagnosis_say_it(diagnosis, details, "%s %s %s, but %s is installed.",
-                                       is_extension ? "was built for" : "asks for", from->name,
+                                       is_extension ? "was built for" : "requires", from->name,
                                        pin ? pin : need->wanted->range, from->version);
 }

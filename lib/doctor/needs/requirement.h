@@ -1,6 +1,6 @@
 /*
- * The conditions in NVIDIA_REQUIRE_CUDA, such as "cuda>=12.4 brand=tesla,driver>=470,driver<471".
- * A space means "or", and a comma "and".
+ * Evaluates the conditions in NVIDIA_REQUIRE_CUDA, such as "cuda>=12.4
+ * brand=tesla,driver>=470,driver<471". A space means "or", and a comma means "and".
  */
 #pragma once
 

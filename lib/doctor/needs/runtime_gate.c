@@ -1,4 +1,7 @@
-/* What an image asks of the host before NVIDIA's container runtime starts it, and what it needs. */
+/*
+ * Checks whether NVIDIA's container runtime would start a container image on a host. Also compares
+ * the driver that the container image asks for with the driver that its GPU code needs.
+ */
 #include "doctor/diagnosis.h"
 #include "doctor/facts/variables.h"
 #include "doctor/needs/requirement.h"
@@ -72,14 +75,14 @@ static bool report_refusal(struct diagnosis *diagnosis, struct gate_variable req
         SENTENCE(&text, "Upgrade to %s or later, or build on a base image for CUDA %s or earlier.",
                  fatinspect_driver_text(admitted).s, fatinspect_version_text(host.cuda).s);
     else
-        SENTENCE(&text, "Correct %s in the image.", requirement.name);
+        SENTENCE(&text, "Correct %s in the container image.", requirement.name);
     if (needed && needed <= host.cuda)
         SENTENCE(&text,
-                 "The GPU code that is in it needs only %s, so `-e NVIDIA_DISABLE_REQUIRE=1` may "
-                 "serve.",
+                 "The GPU code in the container needs only %s, so `-e NVIDIA_DISABLE_REQUIRE=1` "
+                 "may work.",
                  fatinspect_driver_text(needed).s);
     else if (needed)
-        SENTENCE(&text, "NVIDIA_DISABLE_REQUIRE would not help: its GPU code needs %s.",
+        SENTENCE(&text, "NVIDIA_DISABLE_REQUIRE would not help, because the GPU code needs %s.",
                  fatinspect_driver_text(needed).s);
     details.remedy = remedy;
     details.symptoms = SYMPTOM_OLD_DRIVER;
@@ -88,8 +91,8 @@ static bool report_refusal(struct diagnosis *diagnosis, struct gate_variable req
     int shown = (int)MIN(strcspn(requirement.text, " "), (size_t)100);
     return fatinspect_diagnosis_add_finding(
         diagnosis, details,
-        "In its legacy mode, NVIDIA's container runtime %s to start the image on %s with %s: it %s "
-        "%.*s%s. The CDI mode does not check this.",
+        "In its legacy mode, NVIDIA's container runtime %s to start the container on %s with %s. "
+        "The container image %s %.*s%s. The CDI mode does not check this.",
         truth == MAY_HOLD ? "may refuse" : "refuses", fatinspect_device_text(device).s,
         host.cuda ? fatinspect_driver_text(host.cuda).s : "any driver",
         truth == IS_MALFORMED ? "has the malformed condition" : "asks for", shown, requirement.text,
@@ -118,17 +121,18 @@ static bool compare_with_code(struct diagnosis *diagnosis, struct gate_variable 
                          fatinspect_driver_text(admitted).s, fatinspect_driver_text(needed).s);
     struct finding_details details = details_of(diagnosis, "requirement-too-low", requirement);
     details.remedy = DIAGNOSIS_TEXT(
-        diagnosis, "Set NVIDIA_REQUIRE_CUDA=\"cuda>=%s\", or build on a base image for that CUDA.",
+        diagnosis,
+        "Set NVIDIA_REQUIRE_CUDA=\"cuda>=%s\", or build on a base image for that CUDA version.",
         fatinspect_version_text(needed).s);
     return fatinspect_diagnosis_add_fact(diagnosis,
                                          (fatinspect_fact){FATINSPECT_TOPIC_REQUIREMENT,
                                                            .note = note.s, .toolkit = admitted}) &&
-           (!is_too_low ||
-            fatinspect_diagnosis_add_finding(
-                diagnosis, details,
-                "The image starts on %s, but %s needs %s, so it fails only once it runs.",
-                fatinspect_driver_text(admitted).s, owner_label(neediest),
-                fatinspect_driver_text(needed).s));
+           (!is_too_low || fatinspect_diagnosis_add_finding(
+                               diagnosis, details,
+                               "The container image accepts %s, but %s needs %s. With the older "
+                               "driver, the container starts, and the program then fails.",
+                               fatinspect_driver_text(admitted).s, owner_label(neediest),
+                               fatinspect_driver_text(needed).s));
 }
 
 static bool judge(struct diagnosis *diagnosis, struct gate_variable requirement)
@@ -164,15 +168,16 @@ static bool check_driver_is_mounted(struct diagnosis *diagnosis, const struct co
     struct finding_details details = details_of(
         diagnosis, "driver-not-mounted",
         (struct gate_variable){is_void ? "NVIDIA_VISIBLE_DEVICES" : "NVIDIA_DRIVER_CAPABILITIES"});
-    details.remedy = is_void
-                         ? "Start it with `--gpus all`, or with `-e NVIDIA_VISIBLE_DEVICES=all`."
-                         : "Start it with `-e NVIDIA_DRIVER_CAPABILITIES=compute,utility`.";
+    details.remedy =
+        is_void ? "Start the container with `--gpus all`, or with `-e NVIDIA_VISIBLE_DEVICES=all`."
+                : "Start the container with `-e NVIDIA_DRIVER_CAPABILITIES=compute,utility`.";
     details.symptoms = SYMPTOM_NO_DRIVER | SYMPTOM_OLD_DRIVER;
     details.error_if_cause = true;
-    return fatinspect_diagnosis_add_finding(
-        diagnosis, details,
-        "The image sets %s to '%.200s', so NVIDIA's container runtime mounts no libcuda%s.",
-        details.subject, is_void ? devices : abilities, is_void ? "" : " in its legacy mode");
+    return fatinspect_diagnosis_add_finding(diagnosis, details,
+                                            "The container image sets %s to '%.200s', so NVIDIA's "
+                                            "container runtime mounts no libcuda%s.",
+                                            details.subject, is_void ? devices : abilities,
+                                            is_void ? "" : " in its legacy mode");
 }
 
 static bool judge_all(struct diagnosis *diagnosis, const struct contents *all)
@@ -195,7 +200,7 @@ static bool judge_all(struct diagnosis *diagnosis, const struct contents *all)
         if (!judge(diagnosis, (struct gate_variable){name.s, text}))
             return false;
     }
-    /* For an image without the variable, the runtime goes by CUDA_VERSION. */
+    /* For an image without the variable, the runtime uses CUDA_VERSION. */
     const char *version = value_in(all, "CUDA_VERSION");
     unsigned parts[2] = {0};
     if (!version || value_in(all, REQUIRE "CUDA") || !fatinspect_read_dotted(&version, parts, 2))

@@ -1,4 +1,4 @@
-/* Findings about kernels that load, but were compiled to nothing for this GPU. */
+/* Reports stubs: kernels that load on a GPU, but were compiled to do nothing there, or to trap. */
 #include "core/kernel/catalog.h"
 #include "core/target/arch_names.h"
 #include "core/verdict/advice.h"
@@ -66,7 +66,7 @@ static bool report(struct stub_search *search, const struct binary *binary, enum
     char remedy[FATINSPECT_TEXT_SIZE];
     struct text advice = text_in(remedy, sizeof remedy);
     if (kind != MISBUILT)
-        SENTENCE(&advice, "Nothing, unless the program calls them.");
+        SENTENCE(&advice, "Do nothing unless the program calls these kernels.");
     fatinspect_advise_on_stub(&(fatinspect_answer){search->device},
                               binary->package ? binary->package->name : NULL, &advice);
     struct finding_details details = {
@@ -82,8 +82,9 @@ static bool report(struct stub_search *search, const struct binary *binary, enum
     };
     return details.kernels &&
            fatinspect_diagnosis_add_finding(
-               diagnosis, details, "On %s it has only stubs, which do nothing or trap, for %s: %s.",
-               gpu, fatinspect_count_text(details.kernels->kernel_count, "kernel").s,
+               diagnosis, details,
+               "On %s it has only stubs for %s: %s. A stub does nothing, or traps.", gpu,
+               fatinspect_count_text(details.kernels->kernel_count, "kernel").s,
                details.kernels->label);
 }
 

@@ -1,4 +1,7 @@
-/* The parts of a CUDA toolkit that programs look for as they run, and that are no libraries. */
+/*
+ * Reports missing files of the CUDA toolkit that programs use at run time, such as nvcc. Libraries
+ * are handled in missing.c.
+ */
 #include "doctor/explain/remedies.h"
 
 static const struct toolkit_part {
@@ -99,10 +102,12 @@ bool fatinspect_judge_toolkit_part(struct diagnosis *diagnosis, const struct nee
     details.symptoms = ALL_SYMPTOMS;
     details.is_named = true;
     const char *home = fatinspect_diagnosis_variable(diagnosis, "CUDA_HOME");
-    struct words where = *toolkit.s ? fatinspect_words("It is in %s.", toolkit.s)
-                                    : (struct words){"No copy for the packages' CUDA was found."};
-    struct words setting =
-        fatinspect_words(" CUDA_HOME is '%.300s', which is no such toolkit.", home ? home : "");
+    struct words where =
+        *toolkit.s
+            ? fatinspect_words("It is in %s.", toolkit.s)
+            : (struct words){"No copy was found for the CUDA version that the packages use."};
+    struct words setting = fatinspect_words(
+        " CUDA_HOME is '%.300s', which does not contain that file.", home ? home : "");
     return fatinspect_diagnosis_add_finding(
         diagnosis, details, "The program does not find the CUDA toolkit's %s. %s%s",
         details.subject, where.s,

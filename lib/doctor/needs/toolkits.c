@@ -1,4 +1,4 @@
-/* The CUDA runtime that each package needs, against the driver and against the package's name. */
+/* Checks the CUDA version of each package against the driver, and against the package's name. */
 #include "doctor/needs/need.h"
 
 static bool check_name(struct diagnosis *diagnosis, const struct package *package)
@@ -6,11 +6,13 @@ static bool check_name(struct diagnosis *diagnosis, const struct package *packag
     unsigned toolkit = toolkit_of(package);
     if (!toolkit || !package->tag.version || major_of(toolkit) == major_of(package->tag.version))
         return true;
-    struct finding_details details = {"misnamed", .binary = package->main,
-                                      .remedy = "Try another release, and tell its maintainers.",
-                                      .cause = CAUSE_MISNAMED};
+    struct finding_details details = {
+        "misnamed", .binary = package->main,
+        .remedy = "Try another release, and tell the package's maintainers.",
+        .cause = CAUSE_MISNAMED};
     return fatinspect_diagnosis_add_finding(
-        diagnosis, details, "The package is named for CUDA %s, but CUDA %s built this file.",
+        diagnosis, details,
+        "The package is named for CUDA %s, but this file was built with CUDA %s.",
         fatinspect_cuda_tag_text(package->tag).s, fatinspect_version_text(toolkit).s);
 }
 

@@ -1,4 +1,4 @@
-/* Findings from the record of a run. */
+/* Reports what failed in a traced run: kernels, and calls to the driver. */
 #include "report/used.h"
 
 #include "doctor/explain/remedies.h"
@@ -82,7 +82,7 @@ static bool report_call(struct diagnosis *diagnosis, const struct failed_call *c
             FATINSPECT_SEVERITY_NOTE; /* another process, or another try, got there */
     } else if (is_hidden) {
         details.remedy =
-            "Run `unset CUDA_VISIBLE_DEVICES`, and see that the program does not set it.";
+            "Run `unset CUDA_VISIBLE_DEVICES`, and make sure that the program does not set it.";
         details.cause = CAUSE_NO_DRIVER;
         details.cause_subject = "";
         details.is_named = true;

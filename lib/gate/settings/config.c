@@ -1,4 +1,4 @@
-/* Setting keys, and which of several values for a key counts. */
+/* Sets the keys of a configuration, and decides which value is used if a key has several. */
 #include "gate/settings/config.h"
 
 #include "core/kernel/allow.h"
@@ -82,7 +82,7 @@ static struct setting *setting_to_change(fatinspect_config *config, const char *
     if (!key || !(key->places & AT_TOP) || config->is_in_use) {
         (void)FAIL(error, FATINSPECT_INVALID_ARGUMENT,
                    config->is_in_use ? "set %.100s before the settings are used"
-                                     : "'%.100s' is no key",
+                                     : "'%.100s' is not a known key",
                    spelled);
         return NULL;
     }

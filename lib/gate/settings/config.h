@@ -1,4 +1,4 @@
-/* Settings: those of a policy file, and those that were set on top of them. */
+/* A configuration: the settings of a policy file, and the settings that override them. */
 #pragma once
 
 #include "gate/settings/keys.h"
@@ -22,7 +22,7 @@ struct derived {
 
 struct fatinspect_config {
     settings top, diff;            /* of the file */
-    settings set;                  /* these outweigh the others */
+    settings set;                  /* these override the others */
     device_list given;             /* one for each value "" of the key gpu in `set` */
     const fatinspect_trace *trace; /* in place of the file that the key used names; or NULL */
     fatinspect_rules rules;

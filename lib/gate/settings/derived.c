@@ -1,4 +1,4 @@
-/* The GPUs, the options and the policy that settings stand for. */
+/* Turns settings into the GPUs, options and policy that the library's functions need. */
 #include "core/cuda/local.h"
 #include "gate/policy.h"
 #include "gate/settings/config.h"
@@ -252,6 +252,7 @@ const fatinspect_policy *fatinspect_config_policy_for(fatinspect_config *config,
     if (cause)
         fatinspect_error_pass(
             error,
-            fatinspect_error_wrap(cause, NO_OFFSET, "no GPU is named (--gpu), and none is here"));
+            fatinspect_error_wrap(cause, NO_OFFSET,
+                                  "no GPU is named with --gpu, and no local GPU can be used"));
     return policy;
 }

@@ -1,4 +1,4 @@
-/* Writes a first policy file, with comments. */
+/* Writes a first policy file, with comments, from what a build does today. */
 #include "core/base/path.h"
 #include "core/kernel/allow.h"
 #include "core/target/driver_text.h"
@@ -74,9 +74,10 @@ static struct label driver_name(unsigned cuda)
 
 static void put_gpus(FILE *out, const struct build_survey *survey)
 {
-    fputs("\n# Every kernel must run on each of these, unless a rule below says otherwise. A name "
-          "works\n"
-          "# too, and so does a driver: H100@535.\ngpu:\n",
+    fputs("\n"
+          "# Every kernel must run on each of these GPUs, unless a rule below says otherwise.\n"
+          "# You can also give a product name and a driver: H100@535.\n"
+          "gpu:\n",
           out);
     for (size_t i = 0; i < survey->gpu_count; i++) {
         const fatinspect_device *gpu = survey->gpus[i];
@@ -89,7 +90,8 @@ static void put_gpus(FILE *out, const struct build_survey *survey)
     }
     for (size_t i = 0; i < MOST_SURVEYED_GPUS; i++)
         if (survey->left_out >> i & 1)
-            fprintf(out, "  # - \"%s\"  # it has code for this GPU too, but would not pass\n",
+            fprintf(out,
+                    "  # - \"%s\"  # the build has code for this GPU too, but would not pass\n",
                     survey->own_gpus[i].target.s);
 }
 
@@ -104,33 +106,34 @@ static void put_settings(FILE *out, const struct build_survey *survey, bool allo
     fputc('\n', out);
     if (survey->driver)
         put_line(out, true, fatinspect_words("max-driver: \"%s\"", driver_name(survey->driver).s).s,
-                 "what it needs today");
+                 "the driver that the build needs today");
     put_line(out, !survey->needs_jit, "no-jit: true",
              survey->needs_jit ? "today some GPUs must compile PTX"
-                               : "no GPU may have to compile PTX");
+                               : "fail if a GPU must compile PTX");
     put_line(out, true, "no-stubs: true",
-             "no kernel may be empty, or only trap, on one of the GPUs");
+             "fail if a kernel is empty, or only traps, on one of the GPUs");
     fputs("deny:\n", out);
-    put_line(out, true, "  - kernel-missing", "nor be left out for one of them");
+    put_line(out, true, "  - kernel-missing", "fail if a kernel is missing on one of the GPUs");
     put_line(out, !allows_intended, "  - " SPECIALISED,
-             allows_intended ? "too many gaps look intended to give each a rule"
+             allows_intended ? "the build has too many intended gaps to give each a rule"
                              : "a gap needs a rule below, even if it looks intended");
     put_line(out, true, "no-debug: true", "no nvcc -G");
     put_line(out, !survey->has_line_info, "no-lineinfo: true",
-             survey->has_line_info ? "today it has line information" : "no nvcc -lineinfo");
-    put_line(out, true, "max-stack: 0", "bytes for each thread, so that a new spill fails");
+             survey->has_line_info ? "today the build has line information" : "no nvcc -lineinfo");
+    put_line(out, true, "max-stack: 0", "bytes per thread, so that a new register spill fails");
     put_line(out, false, fatinspect_words("max-registers: %d", MAX(survey->registers, 1)).s,
-             "the most in a kernel today");
+             "the most that a kernel uses today");
     put_line(out, false, fatinspect_words("max-shared: %d", survey->shared).s,
-             "static bytes, likewise");
+             "the most static shared memory that a kernel uses today, in bytes");
     put_line(out, false, "min-block: 1024",
-             "threads that a kernel with no launch bound must have room for");
+             "a kernel without launch bounds must allow this many threads per block");
     if (survey->needs_jit)
         put_line(out, true, "allow: [not-measured]",
                  "PTX has no stack or registers until it is compiled");
     fputs("\n# For `fatinspect diff OLD NEW`.\ndiff:\n", out);
     put_line(out, true, "  max-growth: 10%", "of all GPU code");
-    put_line(out, true, "  deny: [block-limit-fell, debug-build]", "warnings that are to fail");
+    put_line(out, true, "  deny: [block-limit-fell, debug-build]",
+             "treat these warnings as errors");
 }
 
 /* Returns whether it did. */
@@ -152,12 +155,13 @@ static bool save(struct build_survey *survey, const char *path, fatinspect_error
     FILE *out = allocated(open_memstream(&text, &size), error);
     if (!out)
         return false;
-    fprintf(out,
-            "# The policy for the GPU code, which `fatinspect check` and `fatinspect diff` hold "
-            "each build to.\n"
-            "# Any of their long options can be a key here; on the command line it outweighs the "
-            "key.\nversion: %d\n\n",
-            CONFIG_VERSION);
+    fprintf(
+        out,
+        "# The policy for the GPU code. `fatinspect check` and `fatinspect diff` enforce it.\n"
+        "# Each of their long options can be a key here. The command line overrides this file.\n"
+        "version: %d\n"
+        "\n",
+        CONFIG_VERSION);
     put_paths(out, survey->scan, path);
     put_list(out, "include", survey->scan->options.include);
     put_list(out, "exclude", survey->scan->options.exclude);

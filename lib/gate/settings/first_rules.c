@@ -1,4 +1,6 @@
-/* The rules of a first policy file, which excuse what a build does today. */
+/*
+ * Writes the rules of a first policy file. They allow the gaps and stacks that a build has today.
+ */
 #include "core/base/path.h"
 #include "core/index/known_libraries.h"
 #include "gate/settings/survey.h"
@@ -136,7 +138,7 @@ static void put_rule(FILE *out, const struct build_survey *survey, struct group 
     bool is_by_code =
         !(first->causes & HAS_GAP) && first->lacks == UINT64_MAX >> (64 - survey->gpu_count);
     if (first->lacks && first->is_undecided)
-        fprintf(out, "  # Is this meant? On %s GPUs, today's build has %s here.\n",
+        fprintf(out, "  # Is this intended? On %s GPUs, today's build has %s here.\n",
                 is_by_code ? "some" : "the other", first->causes & HAS_STUB ? "a stub" : "no code");
     fprintf(out, "  - %s:", selectors[first->selector]);
     for (size_t i = 0; i < group.count; i++) {
@@ -156,7 +158,7 @@ static void put_rule(FILE *out, const struct build_survey *survey, struct group 
         fatinspect_text_join(&codes, ", ", "stack-over-budget");
     if (*allowed)
         fprintf(out, "    allow: [%s]%s\n", allowed,
-                first->stack == UINT32_MAX ? "  # its stack has no bound" : "");
+                first->stack == UINT32_MAX ? "  # its stack has no known limit" : "");
     if (first->lacks && !is_by_code)
         put_runs_on(out, survey, first);
     if (first->stack && first->stack != UINT32_MAX)
@@ -165,11 +167,16 @@ static void put_rule(FILE *out, const struct build_survey *survey, struct group 
 
 void fatinspect_write_first_rules(FILE *out, struct build_survey *survey)
 {
-    fputs("\n# Each rule selects by file, source or kernel. Of those that select some code, the "
-          "first with a\n"
-          "# setting decides. A gap that looks like a fault has been given no rule. For example:\n"
-          "#   - source: wgmma.cu\n#     runs-on: sm_90a\nrules:\n",
-          out);
+    fputs(
+        "\n"
+        "# Each rule selects code by file, source or kernel. If several rules select the same "
+        "code,\n"
+        "# the first rule that has a setting decides it. Gaps that look like faults got no rule.\n"
+        "# An example of a rule:\n"
+        "#   - source: wgmma.cu\n"
+        "#     runs-on: sm_90a\n"
+        "rules:\n",
+        out);
     put_nvidia_rule(out, survey->scan);
     SORT(survey->exceptions, compare_exceptions);
     if (!survey->exceptions.count)

@@ -1,4 +1,4 @@
-/* The one table of settings. The command line, a policy file and Python all set these keys. */
+/* The table of all settings. The command line, a policy file and Python use the same keys. */
 #pragma once
 
 #include "gate/settings/yaml_tree.h"

@@ -1,4 +1,4 @@
-/* Reading a policy file. */
+/* Reads a policy file, and checks its keys and rules. */
 #include "gate/settings/config.h"
 
 #include "core/io/text_file.h"
@@ -23,22 +23,22 @@ static bool refuse_key(const struct node *name, const struct key *key, unsigned 
 {
     if (place == IN_RULE)
         return WRONG_AT(error, name->line,
-                        "'%.100s' is no key of a rule; those are file, source, kernel, runs-on, "
-                        "allow, max-registers, "
-                        "max-stack, max-shared and min-block",
+                        "'%.100s' is not a key of a rule; a rule can have file, source, kernel, "
+                        "runs-on, allow, max-registers, max-stack, max-shared and min-block",
                         name->text);
     if (key)
         return WRONG_AT(error, name->line, "%s belongs %s", key->name,
                         key->places == IN_RULE ? "in a rule, under `rules`"
-                                               : "at the top, since only check takes it");
+                                               : "at the top level, because only `check` uses it");
     if (starts_with(name->text, "write-") || equal(name->text, "config") ||
         equal(name->text, "no-config"))
         return WRONG_AT(error, name->line, "%.100s can only be given on the command line",
                         name->text);
-    return WRONG_AT(error, name->line,
-                    "'%.100s' is no key; the keys are %sthe long options in `fatinspect %s --help`",
-                    name->text, place == IN_DIFF ? "" : "version, paths, rules, diff and ",
-                    place == IN_DIFF ? "diff" : "check");
+    return WRONG_AT(
+        error, name->line,
+        "'%.100s' is not a known key; the keys are %sthe long options in `fatinspect %s --help`",
+        name->text, place == IN_DIFF ? "" : "version, paths, rules, diff and ",
+        place == IN_DIFF ? "diff" : "check");
 }
 
 static bool is_section(const char *name)
@@ -88,12 +88,12 @@ static const char *const budget_keys[BUDGET_COUNT] = {"max-registers", "max-stac
 static bool check_patterns(const struct setting *setting, fatinspect_error **error)
 {
     if (setting->key->kind == PATTERNS && !*setting->values) /* it would select everything */
-        return WRONG_AT(error, setting->line, "%s names nothing", setting->key->name);
+        return WRONG_AT(error, setting->line, "%s is empty", setting->key->name);
     for (size_t i = 0; equal(setting->key->name, "source") && setting->values[i]; i++)
         if (strchr(setting->values[i], '/'))
             return WRONG_AT(error, setting->line,
-                            "a binary keeps no folders of its sources, so '%.200s' cannot match; "
-                            "give the names of the files alone",
+                            "a binary does not record the folders of its sources, so '%.200s' "
+                            "cannot match; give only the file name",
                             setting->values[i]);
     return true;
 }
@@ -114,8 +114,8 @@ static bool can_decide(const struct reader *reader, const struct rule *rule, siz
     FOR_EACH (earlier, reader->config->rules.list)
         if (outweighed_key(earlier, rule))
             return WRONG_AT(reader->error, line,
-                            "an earlier rule sets %s for all code, so this one would have no "
-                            "effect; put it first",
+                            "an earlier rule sets %s for all code, so this rule would have no "
+                            "effect; put this rule first",
                             outweighed_key(earlier, rule));
     return true;
 }
@@ -138,7 +138,7 @@ static bool make_rule(struct reader *reader, const settings *list, size_t line)
     }
     if (!says_anything)
         return WRONG_AT(reader->error, line, "%s",
-                        "this rule says nothing; give it runs-on, allow or a budget");
+                        "this rule has no setting; give it runs-on, allow or a budget");
     fatinspect_rules *rules = &reader->config->rules;
     if (!rule.place || (gpus && !read_gpus_of_rule(reader, gpus, &rule)) ||
         !can_decide(reader, &rule, line) || !PUSH(rules->list, rule, reader->error))
@@ -183,7 +183,7 @@ static bool check_version(const struct node *version, fatinspect_error **error)
         return WRONG_AT(error, line, "a policy needs the line \"version: %d\"", CONFIG_VERSION);
     return number <= CONFIG_VERSION ||
            FAIL(error, FATINSPECT_UNSUPPORTED,
-                "line %zu: version %u takes a newer fatinspect; this one reads version %d", line,
+                "line %zu: version %u needs a newer fatinspect; this one reads version %d", line,
                 number, CONFIG_VERSION);
 }
 

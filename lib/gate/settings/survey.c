@@ -189,7 +189,7 @@ static bool note_finding(struct build_survey *survey, const fatinspect_finding *
     return true;
 }
 
-/* The rule for a kernel outweighs that for its source, so it must know of that one's gaps too. */
+/* A kernel's rule overrides the rule for its source, so it must cover the source's gaps too. */
 static bool spread_to_kernels(struct build_survey *survey, const fatinspect_finding *finding,
                               fatinspect_error **error)
 {
@@ -249,8 +249,7 @@ static bool note_stack(struct measuring *measuring, const fatinspect_kernel *ker
                                                : family;
     if (!ruled)
         return false;
-    /* A rule for the family outweighs those for its sources, so it must know of all their stacks.
-     */
+    /* A family's rule overrides the rules for its sources, so it must cover all their stacks. */
     family->stack_anywhere = MAX(family->stack_anywhere, stack);
     ruled->stack = MAX(ruled->stack, stack);
     family->stack = family->stack ? family->stack_anywhere : 0;

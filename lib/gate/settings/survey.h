@@ -1,4 +1,6 @@
-/* What a build does today, as a first policy needs to know it. */
+/*
+ * Measures what a build does today: its GPUs, gaps and resources. A first policy is made from that.
+ */
 #pragma once
 
 #include "core/base/map.h"
@@ -54,7 +56,7 @@ struct build_survey {
     struct arena arena;
 };
 
-/* Of all but NVIDIA's libraries. Set `scan` and leave the rest zero; release it either way. */
+/* Leaves out NVIDIA's libraries. Set `scan` and leave the rest zero; release it either way. */
 bool fatinspect_build_survey(struct build_survey *survey, const fatinspect_device *const *devices,
                              size_t device_count, fatinspect_error **error);
 void fatinspect_build_survey_release(struct build_survey *survey);

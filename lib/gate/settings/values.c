@@ -1,4 +1,4 @@
-/* Reading and checking the values of keys, wherever they come from. */
+/* Parses and checks the value of a key. It may come from a file, the command line or Python. */
 #include "core/base/path.h"
 #include "core/target/driver_text.h"
 #include "gate/diff.h"
@@ -59,7 +59,7 @@ static bool is_sound(const struct reading *reading, const char *text, fatinspect
             return FAIL(error, FATINSPECT_INVALID_ARGUMENT,
                         "%s takes a whole number from 1 to %" PRIu64 ", not '%.200s'",
                         reading->source.name, key->most, text);
-        wanted = is_number(text, 1, 0) ? NULL : "a whole number from 1 on";
+        wanted = is_number(text, 1, 0) ? NULL : "a whole number of at least 1";
         break;
     case A_SIZE:
     case A_SIZE_OR_ZERO:
@@ -216,7 +216,9 @@ static bool keep_one_value(struct reading *reading, fatinspect_error **error)
         return FAIL(error, FATINSPECT_INVALID_ARGUMENT,
                     "%s takes one value, but has both '%.200s' and '%.200s'%s",
                     reading->source.name, values[0], values[1],
-                    equal(key->name, "driver") ? "; A100@535,H100@580 gives each GPU its own" : "");
+                    equal(key->name, "driver")
+                        ? "; to give each GPU its own driver, write A100@535,H100@580"
+                        : "");
     values[0] = values[--reading->values.count];
     return true;
 }

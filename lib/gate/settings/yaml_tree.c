@@ -33,7 +33,7 @@ static bool read_scalar(const yaml_event_t *event, struct node *node, struct are
 {
     const char *text = (const char *)event->data.scalar.value;
     if (strlen(text) != event->data.scalar.length)
-        return WRONG_AT(error, node->line, "%s", "a value holds a NUL");
+        return WRONG_AT(error, node->line, "%s", "a value contains a NUL character");
     if (event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
         (!*text || equal(text, "~") || equal(text, "null")))
         return true;
@@ -51,11 +51,12 @@ static bool add_node(struct builder *builder, const yaml_event_t *event, fatinsp
     *level->end = node;
     level->end = &node->next;
     if (level->node->count++ && !builder->depth)
-        return WRONG_AT(error, node->line, "%s", "a second document starts; a policy is one");
+        return WRONG_AT(error, node->line, "%s",
+                        "a second YAML document starts here; a policy must be one document");
     if (event->type == YAML_SCALAR_EVENT)
         return read_scalar(event, node, builder->arena, error);
     if (++builder->depth == DEEPEST)
-        return WRONG_AT(error, node->line, "%s", "this is nested more deeply than any policy");
+        return WRONG_AT(error, node->line, "%s", "this is nested too deeply for a policy");
     node->kind = event->type == YAML_MAPPING_START_EVENT ? NODE_MAP : NODE_LIST;
     builder->open[builder->depth] = (struct level){node, &node->first};
     return true;
@@ -65,8 +66,9 @@ static bool take_event(struct builder *builder, const yaml_event_t *event, fatin
 {
     switch (event->type) {
     case YAML_ALIAS_EVENT:
-        return WRONG_AT(error, event->start_mark.line + 1, "%s",
-                        "aliases are not read; put a pattern that starts with * in quotes");
+        return WRONG_AT(
+            error, event->start_mark.line + 1, "%s",
+            "YAML aliases are not supported; put a pattern that starts with * in quotes");
     case YAML_SCALAR_EVENT:
     case YAML_SEQUENCE_START_EVENT:
     case YAML_MAPPING_START_EVENT:
@@ -89,7 +91,7 @@ static bool parser_failed(const yaml_parser_t *parser, struct bytes text, fatins
          parser->error == YAML_READER_ERROR && i < MIN(parser->problem_offset, text.size); i++)
         line += text.data[i] == '\n';
     bool is_alias = parser->context && strstr(parser->context, "alias");
-    return WRONG_AT(error, line, "this is no YAML: %s%s", parser->problem,
+    return WRONG_AT(error, line, "this is not valid YAML: %s%s", parser->problem,
                     is_alias ? "; put a pattern that starts with * in quotes" : "");
 }
 
@@ -99,7 +101,7 @@ const struct node *fatinspect_yaml_parse(struct bytes text, struct arena *arena,
     static const struct node nothing = {NODE_NULL, 1, ""};
     yaml_parser_t parser;
     if (fatinspect_load_library(&libyaml)) {
-        (void)FAIL(error, FATINSPECT_UNSUPPORTED, "reading a policy file takes libyaml: %s",
+        (void)FAIL(error, FATINSPECT_UNSUPPORTED, "reading a policy file needs libyaml: %s",
                    libyaml.problem);
         return NULL;
     }

@@ -1,4 +1,4 @@
-/* The plain part of YAML, as a tree: mappings, lists and strings. */
+/* Parses simple YAML into a tree of mappings, lists and strings. */
 #pragma once
 
 #include "core/base/arena.h"

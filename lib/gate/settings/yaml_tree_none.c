@@ -1,4 +1,4 @@
-/* For builds without libyaml. */
+/* Replaces yaml_tree.c in a build without libyaml. */
 #include "gate/settings/yaml_tree.h"
 
 const struct node *fatinspect_yaml_parse(struct bytes text, struct arena *arena,
@@ -7,6 +7,6 @@ const struct node *fatinspect_yaml_parse(struct bytes text, struct arena *arena,
     (void)text;
     (void)arena;
     (void)FAIL(error, FATINSPECT_UNSUPPORTED,
-               "this build reads no policy files, since it lacks libyaml");
+               "this build cannot read policy files, because it was made without libyaml");
     return NULL;
 }

@@ -96,7 +96,7 @@ static void try_usual_places(struct search *search)
         try_below(search, folder.s, "");
         try_prefix(search, fatinspect_path("%s/..", folder.s).s);
     }
-    Dl_info self; /* from a wheel, this library lies beside the other packages */
+    Dl_info self; /* from a wheel, this library is next to the other packages */
     if (dladdr(prefixes, &self))
         try_below(search, fatinspect_path_folder(self.dli_fname).s, "/.." IN_PACKAGES);
     try_below(search, secure_getenv("HOME"), "/.local/lib/python3*/site-packages" IN_PACKAGES);
@@ -126,10 +126,12 @@ bool fatinspect_compilers_start(struct compilers *compilers, fatinspect_error **
     const char *named = compilers->named;
     if (named && access(named, X_OK) != 0)
         return FAIL_ERRNO(error, FATINSPECT_INVALID_ARGUMENT, "%s: cannot run", named);
-    return !named || (find(compilers, &compilers->ptxas, error) &&
-                      (compilers->ptxas.list.count ||
-                       FAIL(error, FATINSPECT_INVALID_ARGUMENT,
-                            "%s: with --version, it does not answer as ptxas does", named)));
+    return !named ||
+           (find(compilers, &compilers->ptxas, error) &&
+            (compilers->ptxas.list.count ||
+             FAIL(error, FATINSPECT_INVALID_ARGUMENT,
+                  "%s: this does not look like ptxas, because its --version output is different",
+                  named)));
 }
 
 void fatinspect_compilers_release(struct compilers *compilers)
@@ -180,8 +182,7 @@ static enum misfit misfit_of(const struct demand *demand, unsigned release, bool
                                                                      : FITS;
 }
 
-/* The oldest major suits most drivers. Within it, the file's own release is best, then the newest.
- */
+/* The oldest major fits most drivers. Within it, prefer the file's release, then the newest. */
 static bool is_better(const struct demand *demand, unsigned release, unsigned best)
 {
     if (release / 1000 != best / 1000)
@@ -216,9 +217,8 @@ static void advise_install(const struct compilers *compilers, const struct deman
                  fatinspect_version_text(packaged).s);
     else if (!compilers->named && pip_would_replace_one(compilers, major))
         SENTENCE(text,
-                 "So as to keep the ptxas that you have, run `pip install --no-deps --target "
-                 "~/cuda-%u 'nvidia-cuda-nvcc-cu%u>=%s'`, and add ~/cuda-%u/nvidia/cuda_nvcc/bin "
-                 "to PATH.",
+                 "To keep the ptxas that you have, run `pip install --no-deps --target ~/cuda-%u "
+                 "'nvidia-cuda-nvcc-cu%u>=%s'`, and add ~/cuda-%u/nvidia/cuda_nvcc/bin to PATH.",
                  major, major, fatinspect_version_text(packaged).s, major);
     else
         SENTENCE(text, "Run `pip install --no-deps 'nvidia-cuda-nvcc%s>=%s,<%u'`.",
@@ -262,11 +262,11 @@ static bool fail_for_compiler(const struct compilers *compilers, const struct de
     else if (nearest)
         fatinspect_text_add(&text, "%s.",
                             misfit == TOO_OLD     ? "is too old"
-                            : misfit == LACKS_GPU ? "no longer knows that GPU"
+                            : misfit == LACKS_GPU ? "no longer supports that GPU"
                                                   : "has no nvlink of the same release");
     advise_install(compilers, demand, &text);
     if (!compilers->named)
-        SENTENCE(&text, "If you have one in another place, give --ptxas.");
+        SENTENCE(&text, "If you have a suitable ptxas in another place, name it with --ptxas.");
     if (nearest && misfit == TOO_NEW_FOR_OLD_DRIVERS)
         advise_naming(demand, fatinspect_toolkit_floor(nearest->release), &text);
     return FAIL(error, FATINSPECT_NOT_COMPILED, "%s", message);

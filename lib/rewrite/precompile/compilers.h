@@ -1,4 +1,4 @@
-/* The copies of ptxas and nvlink that are installed, and which of them may make a given cubin. */
+/* Finds the installed copies of ptxas and nvlink, and chooses one that can make a given cubin. */
 #pragma once
 
 #include "core/base/arena.h"

@@ -1,4 +1,4 @@
-/* Whether a file will work once it is precompiled, without compiling it. */
+/* Predicts whether a file will work after it is precompiled. Nothing is compiled. */
 #include "core/kernel/works.h"
 #include "rewrite/precompile/plan.h"
 

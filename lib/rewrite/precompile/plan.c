@@ -1,7 +1,8 @@
 /*
- * A cubin beats PTX, and also suits the later GPUs of its major. So each cubin affects GPUs that
- * nobody named. Where those would compile the same PTX, their drivers must load the cubin. Where
- * they would compile other PTX, they get a cubin of their own from that.
+ * The driver prefers a cubin to PTX, and a cubin also runs on later GPUs of the same major version.
+ * So each new cubin affects GPUs that the user did not name. If such a GPU would compile the same
+ * PTX, its drivers must be able to load the cubin. If it would compile other PTX, it gets its own
+ * cubin from that PTX.
  */
 #include "rewrite/precompile/plan.h"
 
@@ -110,7 +111,8 @@ static bool add_ingredient(struct planning *planning, const fatinspect_fatbin *f
         if (ingredient.is_retargeted)
             ingredient.image = image_to_retarget(fatbin, device->arch);
         else
-            leave(planning, "some of its PTX is only for an earlier GPU, which --retarget can try");
+            leave(planning, "some of its PTX is only for an earlier GPU (--retarget tries to "
+                            "compile it anyway)");
     }
     return !ingredient.image || PUSH(planning->ingredients, ingredient, error);
 }
@@ -156,12 +158,12 @@ static bool can_be_made(struct planning *planning, const fatinspect_answer *modu
             image->target.kind == FATINSPECT_KIND_PTX ? image->options : NULL);
         if (*options.unknown.s)
             leave(planning,
-                  fatinspect_words("some PTX is left to compile, because it records the unknown "
-                                   "option %.*s",
-                                   (int)strcspn(options.unknown.s, "="), options.unknown.s)
+                  fatinspect_words(
+                      "some PTX was not precompiled, because it records the unknown option %.*s",
+                      (int)strcspn(options.unknown.s, "="), options.unknown.s)
                       .s);
         else if (options.is_for_linker && !module->links_again)
-            leave(planning, "some PTX is left to compile, because it is input for a linker");
+            leave(planning, "some PTX was not precompiled, because it is input for a linker");
         else
             continue;
         return false;
@@ -267,8 +269,8 @@ static bool protect(struct planning *planning, const fatinspect_answer *before, 
     keep_old_drivers(planning, before, &demand);
     if (can_be_made(planning, before) && fatinspect_precompiling_helps(before))
         return add_unit(planning, before, demand, error) != NULL;
-    leave(planning, "some PTX is left to compile, because a later GPU would take its cubin in "
-                    "place of other code");
+    leave(planning, "some PTX was not precompiled, because a later GPU would load the new cubin "
+                    "instead of the code that it uses now");
     *planning->first = NULL;
     planning->end = planning->first;
     return true;
@@ -343,7 +345,7 @@ static bool prove_module(const struct rewrite_job *job, const fatinspect_answer 
     return !runs(before->verdict) ||
            (after->verdict == FATINSPECT_VERDICT_NATIVE && after->oldest_driver <= allowed) ||
            (after->verdict == before->verdict && after->oldest_driver <= before->oldest_driver) ||
-           DISPROVED(error, "a GPU would need a newer driver, or would no longer run it");
+           DISPROVED(error, "a GPU would need a newer driver, or would no longer run the file");
 }
 
 bool fatinspect_prove_no_worse(const struct rewrite_job *job, const fatinspect_file *old,

@@ -1,4 +1,7 @@
-/* Which cubins a file gets, from which of its images, and which drivers must load them. */
+/*
+ * Plans the cubins to add to a file: which images they are made from, and which drivers must be
+ * able to load them.
+ */
 #pragma once
 
 #include "core/verdict/answer.h"

@@ -1,4 +1,4 @@
-/* fatinspect_precompile(): plans and rehearses for all files, compiles, and then writes them. */
+/* fatinspect_precompile(): plans all files and does a dry run, then compiles and writes them. */
 #include "core/base/options.h"
 #include "rewrite/binary.h"
 #include "rewrite/precompile/task.h"
@@ -26,8 +26,7 @@ static void tell_of_other_ptx(const fatinspect_answer *answer, struct text *left
     }
     if (embedded)
         fatinspect_text_join(
-            left, "; ",
-            "%s of PTX is left to compile on %s, because the program loads it by itself",
+            left, "; ", "%s of PTX still needs JIT on %s, because the program loads it by itself",
             fatinspect_size_text(embedded).s, answer->device->target.s);
     if (is_for_linker && !strstr(left->data, "-rdc"))
         fatinspect_text_join(left, "; ", "its -rdc code can be compiled only in the linked file");
@@ -54,7 +53,7 @@ static bool look_ahead(const fatinspect_file *file, struct plan *plan,
         fatinspect_text_join(left, "; ", "it %s on %s. %.*s",
                              fatinspect_answer_works(answer) == FATINSPECT_WORKS_NO
                                  ? "still does not work"
-                                 : "is still unsure",
+                                 : "may still not work",
                              device->target.s, (int)length - ends_with(why, "."), why);
     }
     fatinspect_answer_free(answer);
@@ -78,7 +77,7 @@ static bool select_images(struct rewrite_job *job, const fatinspect_file *file,
 
 /* ---- One binary ---- */
 
-/* The advice must name a compiler that also suits the file's other units for this GPU. */
+/* The advice must name a compiler that can also make the file's other units for this GPU. */
 static bool choose_compiler(struct precompiling *all, struct unit *unit, fatinspect_error **error)
 {
     fatinspect_error *cause = NULL;
@@ -400,7 +399,7 @@ static bool carry_out(struct run *run, uint64_t *seconds, fatinspect_error **err
     *seconds = ok && is_dry ? fatinspect_tasks_seconds(&tasks) : 0;
     if (fatinspect_store_close(&tasks.store, ok && !any_failed(run)) && ok) {
         const char *line = fatinspect_arena_printf(
-            &all->arena, error, "what was compiled is kept for the next run, in %s",
+            &all->arena, error, "the compiled cubins are kept for the next run, in %s",
             tasks.store.path.s);
         ok = line && PUSH(all->warnings, line, error);
     }
@@ -429,7 +428,7 @@ fatinspect_slimmed *fatinspect_precompile(const fatinspect_precompiling *precomp
     bool ok = given(request.run, error) &&
               fatinspect_run_check(&run, &common, FATINSPECT_PRECOMPILE_RETARGET, error) &&
               (request.device_count ||
-               FAIL(error, FATINSPECT_INVALID_ARGUMENT, "precompiling takes at least one GPU")) &&
+               FAIL(error, FATINSPECT_INVALID_ARGUMENT, "precompiling needs at least one GPU")) &&
               fatinspect_list_gpus(&all, &common, error) &&
               fatinspect_compilers_start(&all.compilers, error) &&
               fatinspect_run_start(&run, &common, error) && carry_out(&run, &seconds, error);

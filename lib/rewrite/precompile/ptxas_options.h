@@ -1,4 +1,7 @@
-/* The options for ptxas that an entry records. They come from the file, so only known ones pass. */
+/*
+ * Reads the ptxas options that a fatbin entry records. The file is not trusted, so only known
+ * options are passed to ptxas.
+ */
 #pragma once
 
 #include "core/base/text.h"

@@ -1,4 +1,4 @@
-/* Doing the tasks of a run on all cores: the longest first, and within the memory at hand. */
+/* Runs the compiler tasks on all cores. The longest start first, within the available memory. */
 #include "core/base/map.h"
 #include "core/base/quota.h"
 #include "rewrite/precompile/task.h"

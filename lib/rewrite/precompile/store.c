@@ -31,7 +31,7 @@ bool fatinspect_store_open(struct cubin_store *store, fatinspect_error **error)
             (store->lock = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)) < 0 ||
             fstat(store->lock, &status) != 0)
             return FAIL_ERRNO(error, FATINSPECT_UNWRITABLE,
-                              "cannot make the folder %s (TMPDIR names its place)", path);
+                              "cannot make the folder %s (set TMPDIR to use another place)", path);
         /* Whoever can write there could put any code into the result. */
         if (status.st_uid != geteuid() || (status.st_mode & (S_IWGRP | S_IWOTH))) {
             close(store->lock);

@@ -1,7 +1,7 @@
 /*
- * The folder that keeps each cubin until the files are written, so that a run which was stopped can
- * go on. There is one for each user and input. Runs may share it, and the last to succeed removes
- * it.
+ * A temporary folder that keeps each cubin until the files are written, so that a stopped run can
+ * continue. Each user has one folder for each input. Several runs may share the folder, and the
+ * last run that succeeds removes it.
  */
 #pragma once
 

@@ -161,7 +161,7 @@ static bool run_compiler(const struct tasks *tasks, struct task *task, const cha
                 task->ingredient ? "ptxas" : "nvlink", program_of(task)->version.s,
                 status < 0 ? "did not finish" : "failed", fatinspect_fatbin_index(fatbin),
                 task->unit->demand.arch, *output || status < 0 ? ": " : "",
-                *output || status > 0 ? output : "if memory ran out, a lower --jobs needs less");
+                *output || status > 0 ? output : "if memory ran out, try a lower --jobs");
 }
 
 static bool make_cubin(const struct tasks *tasks, struct task *task, const char *folder,

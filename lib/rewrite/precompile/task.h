@@ -1,4 +1,4 @@
-/* One run of ptxas or nvlink. Equal work has one task, whichever units need it. */
+/* A task is one run of ptxas or nvlink. Identical work is done by one shared task. */
 #pragma once
 
 #include "core/index/decode.h"

@@ -1,7 +1,7 @@
 /*
- * The module that the dynamic loader calls under LD_AUDIT; see rtld-audit(7). It lives in a
- * namespace of its own, with its own C library, so that it shares no symbol and no errno with the
- * program. It only records: lib/trace does the judging.
+ * The audit module, which the dynamic loader calls when LD_AUDIT names it; see rtld-audit(7). It
+ * has its own namespace and its own C library, so it shares no symbol and no errno with the
+ * program. It only records events. The code in lib/trace evaluates them.
  */
 #include "trace/audit/direct_binding.h"
 #include "trace/audit/driver.h"

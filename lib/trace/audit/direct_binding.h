@@ -1,7 +1,8 @@
 /*
- * The loader does not tell an audit module of every binding: not of those through the global offset
- * table (-fno-plt, Rust, a function pointer), and before glibc 2.35 of none that is made at once.
- * Where a library has such a binding to the driver, the driver's symbol is pointed at the thunk.
+ * Intercepts the driver calls that the loader does not report to an audit module. These are calls
+ * through the global offset table (-fno-plt, Rust, a function pointer), and before glibc 2.35 all
+ * symbols that are bound at load time. If a library binds to the driver in such a way, the driver's
+ * symbol is changed to point to the thunk.
  */
 #pragma once
 

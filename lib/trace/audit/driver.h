@@ -1,4 +1,4 @@
-/* The questions that the module itself asks the driver. None of them changes a result. */
+/* The driver calls that the audit module makes itself. They do not change the program's results. */
 #pragma once
 
 #include "trace/audit/log.h"

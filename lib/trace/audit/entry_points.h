@@ -1,4 +1,4 @@
-/* The ways in which a program gets the address of a driver's function, and a thunk in its place. */
+/* Intercepts each way to get the address of a driver function, and returns a thunk instead. */
 #pragma once
 
 #include "trace/audit/thunks.h"

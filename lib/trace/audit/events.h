@@ -1,4 +1,4 @@
-/* What the hooks share: the entries for kernels and for failures. */
+/* Helpers that all hooks use to write log entries for kernels and for failed calls. */
 #pragma once
 
 #include "trace/audit/handles.h"

@@ -1,4 +1,7 @@
-/* Graphs. A kernel that is captured or added has not run; it runs at each launch of the graph. */
+/*
+ * Hooks for CUDA graphs. A kernel in a graph counts at each launch of the graph, and not when it is
+ * captured or added.
+ */
 #include "trace/audit/driver.h"
 #include "trace/audit/events.h"
 

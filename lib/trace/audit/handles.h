@@ -1,4 +1,6 @@
-/* What each of the driver's handles stands for, in this process. There are no locks. */
+/*
+ * A lock-free table that maps the driver's handles in this process to modules, kernels and graphs.
+ */
 #pragma once
 
 #include <stdatomic.h>

@@ -1,4 +1,4 @@
-/* Launches of single kernels. */
+/* Hooks for the launch of a single kernel. */
 #include "trace/audit/events.h"
 
 /* The starts of CUlaunchConfig and CUDA_LAUNCH_PARAMS. */

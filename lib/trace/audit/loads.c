@@ -1,4 +1,4 @@
-/* Code that is handed to the driver, and the kernels that are looked up in it. */
+/* Hooks for the driver calls that load GPU code, and that look up kernels in it. */
 #include "trace/audit/driver.h"
 #include "trace/audit/events.h"
 

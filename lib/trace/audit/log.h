@@ -1,4 +1,6 @@
-/* Adding to the log. Any thread of any process may do so at any time: there are no locks. */
+/*
+ * Adds entries to the log. There are no locks, so any thread of any process may do so at any time.
+ */
 #pragma once
 
 #include "trace/audit/log_format.h"

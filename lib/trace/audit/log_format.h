@@ -1,8 +1,8 @@
 /*
- * The log that all processes of a traced program map and add to. It is a hash set of entries with
- * counters, so its size follows the number of distinct things, and not how often they happen. An
- * entry is complete before a bucket leads to it, so the log is sound whenever a process dies.
- * It is in the byte order of the machine.
+ * The format of the log that all processes of a traced program map and write to. The log is a hash
+ * set of entries with counters, so a repeated event does not make it larger. An entry is complete
+ * before a bucket points to it, so the log stays valid if a process dies. Numbers are in the byte
+ * order of the machine.
  */
 #pragma once
 

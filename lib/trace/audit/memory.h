@@ -1,4 +1,7 @@
-/* The memory of the traced process. malloc() is not used: it would not be safe across fork(). */
+/*
+ * Allocates and accesses memory in the traced process. malloc() is not used, because it would not
+ * be safe across fork().
+ */
 #pragma once
 
 #include <stdbool.h>

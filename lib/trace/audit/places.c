@@ -159,7 +159,7 @@ static bool has_offset(const uint64_t *list, size_t size, uint64_t offset)
     return false;
 }
 
-/* Where an address of the mapping around `place` lies in its file; else 0. */
+/* The file offset of an address in the mapping around `place`; else 0. */
 static uint64_t offset_near(struct place place, uintptr_t address)
 {
     return address >= place.start && address < place.end ? place.file_offset + address - place.start

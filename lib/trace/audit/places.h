@@ -1,6 +1,6 @@
 /*
- * Which library an address lies in. This asks /proc and not dladdr(), which would wait for a thread
- * in dlopen() that may in turn be waiting for the CUDA runtime.
+ * Finds the library that contains an address, by reading /proc. dladdr() could deadlock: it waits
+ * for any thread in dlopen(), and that thread may be waiting for the CUDA runtime.
  */
 #pragma once
 
@@ -13,7 +13,7 @@ struct frame {
 };
 
 struct place {
-    entry_id file; /* 0 if the address lies in no library or program */
+    entry_id file; /* 0 if the address is in no library or program */
     uint64_t offset;
     uintptr_t start, end; /* of the mapping around it, */
     uint64_t file_offset; /* and where that starts in the file */

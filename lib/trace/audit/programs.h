@@ -1,7 +1,7 @@
 /*
- * The programs that a followed one starts. Each start is counted under the program's name, and the
- * program takes that back when it has opened the log. What is left was not followed, whatever the
- * cause.
+ * Finds the child programs that were not traced. Each start adds one to a counter for the program's
+ * name. The child subtracts one when it has opened the log. A count that remains means that a child
+ * was not traced.
  */
 #pragma once
 

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 enum {
-    /* For choosing the program that matters, one of CUDA's libraries outweighs all common ones. */
+    /* In choosing the main program, one CUDA library counts more than all common libraries. */
     WEIGHT_OF_GPU_LIBRARY = 1000
 };
 

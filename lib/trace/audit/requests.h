@@ -1,4 +1,4 @@
-/* The libraries that a program asks the loader for, and the files that it gets. */
+/* Records the libraries that a program asks the loader for, and the files that the loader finds. */
 #pragma once
 
 #include <link.h>

@@ -1,6 +1,7 @@
 /*
- * The shared CUDA runtime. It remembers that a fatbin failed to load, and from then on refuses its
- * launches without asking the driver. Before CUDA 13 it does not tell the driver the kernel either.
+ * Hooks for the shared CUDA runtime (libcudart). After a fatbin fails to load, the runtime refuses
+ * its launches without calling the driver. Before CUDA 13, the runtime also does not tell the
+ * driver which kernel it wanted.
  */
 #include "trace/audit/events.h"
 

@@ -1,8 +1,8 @@
 /*
- * With any audit module, the loader sizes the threads' static storage before it has seen the
- * program's libraries. One that needs much of it, as jemalloc does, would then keep the program
- * from starting. So the program is started again, with that room asked for, before any of its code
- * runs.
+ * Restarts the program with more static thread-local storage (TLS), before any of its code runs.
+ * With an audit module, the loader sets the size of that storage before it has seen the program's
+ * libraries. A library that needs much of it, such as jemalloc, would then stop the program from
+ * starting.
  */
 #pragma once
 

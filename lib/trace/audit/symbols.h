@@ -1,4 +1,7 @@
-/* The symbols of a loaded library. dlsym() is not used, since it takes the loader's lock. */
+/*
+ * Looks up the symbols of a loaded library. dlsym() is not used, because it takes the loader's
+ * lock.
+ */
 #pragma once
 
 #include <link.h>

@@ -1,7 +1,7 @@
 /*
- * Functions that stand in for the driver's. All of those take integers and pointers only, so one
- * form of thunk serves for every version of every function: it hands on as many arguments as the
- * longest of them takes. Any that the caller did not pass are never used.
+ * A thunk is a small function that the program calls instead of a driver function. All driver
+ * functions take only integers and pointers, so one kind of thunk works for all of them. It passes
+ * on as many arguments as the longest function has. The extra arguments are never used.
  */
 #pragma once
 

@@ -1,4 +1,6 @@
-/* Whether a kernel has failed as it ran shows only when someone waits for it. */
+/*
+ * Hooks for the calls that wait for the GPU. Only such a call shows that a running kernel failed.
+ */
 #pragma once
 
 #include "trace/audit/log.h"
