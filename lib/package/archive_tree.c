@@ -196,12 +196,14 @@ static bool warn_of_what_was_skipped(const struct archive_tree *it)
         const struct member_note *note = &unpacked->notes.items[i];
         if (note->kind == NOTED_CMAKE_FILE && !met_cmake) {
             met_cmake = true;
-            ok = warn(it, note, "like all else in CMakeFiles, which holds CMake's own files");
+            ok =
+                warn(it, note, "like everything else in CMakeFiles, which holds CMake's own files");
         } else if (is_dead_link(it, note)) {
-            ok = warn(it, note,
-                      fatinspect_words("a link to %.4000s, which is missing, left out or no binary",
-                                       note->text)
-                          .s);
+            ok = warn(
+                it, note,
+                fatinspect_words("a link to %.4000s, which is missing, excluded or not a binary",
+                                 note->text)
+                    .s);
         }
     }
     return ok;

@@ -1,6 +1,7 @@
 /*
- * A tar or zip is read member by member, and a link or a record may come after its files. So these
- * are noted, and at the end they make a tree that is walked as a folder would be.
+ * Builds the tree of a tar or zip. Members are read in order, and a link or a package record may
+ * come after the files that it names. So links and records are saved, and the finished tree is
+ * walked like a folder.
  */
 #pragma once
 

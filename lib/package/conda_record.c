@@ -25,7 +25,7 @@ static bool take_mark(struct reader *reader, uint8_t mark)
 static bool expect_mark(struct reader *reader, uint8_t mark)
 {
     return take_mark(reader, mark) ||
-           DAMAGED(reader->error, NO_OFFSET, "it is no JSON: '%c' expected", mark);
+           DAMAGED(reader->error, NO_OFFSET, "it is not valid JSON: '%c' expected", mark);
 }
 
 /* The result has no other owner, so json_delete() releases it. NULL on failure. */

@@ -1,5 +1,7 @@
-/* The file in conda-meta that describes one package. Jansson reads it, and is loaded when first
- * needed. */
+/*
+ * Reads the file in conda-meta that describes one package. Jansson parses it, and is loaded when
+ * first needed.
+ */
 #pragma once
 
 #include "core/base/bytes.h"

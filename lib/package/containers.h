@@ -1,4 +1,4 @@
-/* Gathering the binaries in a container, which is walked as a folder is. */
+/* Collects the binaries in a container image, which is walked like a folder. */
 #pragma once
 
 #include "package/visit.h"

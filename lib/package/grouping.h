@@ -1,4 +1,6 @@
-/* Which files of a scan are one package: by the records of pip and conda, or else by their paths.
+/*
+ * Groups the files of a scan into packages. It uses the records of pip and conda, or else the
+ * paths.
  */
 #pragma once
 

@@ -1,4 +1,6 @@
-/* The package index: which installed package owns a file, by the records of pip and conda. */
+/*
+ * The package index says which installed package owns a file. It uses the records of pip and conda.
+ */
 #pragma once
 
 #include "core/base/map.h"

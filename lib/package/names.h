@@ -1,4 +1,4 @@
-/* What the names of files and packages tell. */
+/* Recognises kinds of files and packages by their names. */
 #pragma once
 
 #include "core/target/cuda_tag.h"

@@ -1,4 +1,5 @@
-/* The file RECORD of a Python package: a line of CSV with the hash and size of each of its files.
+/*
+ * Reads the RECORD file of a Python package. Each CSV line has the path, hash and size of one file.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* What one Python package asks for of another, as PEP 508 defines it. */
+/* Parses the requirements of Python packages, as PEP 508 defines them. */
 #pragma once
 
 #include "package/version.h"

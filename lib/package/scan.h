@@ -1,4 +1,4 @@
-/* Many inputs, read in parallel into one list of files. */
+/* A scan reads many inputs in parallel, and makes one list of their files. */
 #pragma once
 
 #include "package/grouping.h"

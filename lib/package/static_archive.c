@@ -1,7 +1,7 @@
 /*
- * The members' headers are read here. libelf needs a whole archive in a file or in memory, and
- * hides that a member is cut short. libarchive may be absent, and hands members over only as
- * streams.
+ * This file parses the headers of the members itself. libelf needs the whole archive in a file or
+ * in memory, and does not report a truncated member. libarchive may be missing, and gives members
+ * only as streams.
  */
 #include "package/static_archive.h"
 
@@ -86,7 +86,8 @@ static bool read_long_name(struct walk *walk, uint64_t header_offset, uint64_t a
 {
     const struct source *table = &walk->long_names;
     if (at >= table->size)
-        return DAMAGED(error, header_offset, "a member's name lies outside the archive's names");
+        return DAMAGED(error, header_offset,
+                       "a member's name is outside the archive's table of names");
     uint64_t rest = table->size - at;
     for (uint64_t size = USUAL_NAME_LENGTH;; size *= 2) {
         struct bytes view;

@@ -1,6 +1,6 @@
 /*
- * The static functions here fail with what is wrong with their own place. Whoever made that place
- * turns the error into a file, so one bad member hides no other.
+ * An error from a static function here describes only the member in hand. The caller stores that
+ * error in a file of the scan, so one bad member does not hide the others.
  */
 #include "package/unpack.h"
 
@@ -78,7 +78,8 @@ static bool skip_other(const struct visit *visit, enum content content, fatinspe
         return fatinspect_visit_warn(visit, "as a script; if it is an installer, unpack it", error);
     return content == CONTENT_BITCODE && expects_binary(visit->expected)
                ? fatinspect_visit_warn(
-                     visit, "LLVM bitcode or LTO-IR; inspect what is linked from it", error)
+                     visit, "LLVM bitcode or LTO-IR; inspect the binary that is linked from it",
+                     error)
                : skip(visit);
 }
 
@@ -357,9 +358,11 @@ static bool take_other_stream(const struct visit *visit, enum content content, s
     free(buffer.data);
     if (hides_zip)
         return FAIL(error, FATINSPECT_UNSUPPORTED,
-                    "a zip follows other data in it; unpack what holds it, and inspect that");
+                    "it has a zip after other data; unpack the archive that contains it, and "
+                    "inspect the unpacked file");
     if (ok && visit->place.named)
-        return FAIL(error, FATINSPECT_UNSUPPORTED, "what it expands to is no binary or package");
+        return FAIL(error, FATINSPECT_UNSUPPORTED,
+                    "its decompressed data is not a binary or a package");
     return ok && skip_other(visit, content, error);
 }
 
@@ -388,7 +391,7 @@ static bool take_stream(struct visit visit, struct stream *stream, fatinspect_er
     if (fatinspect_marks_image(base_name(visit.place.path + visit.place.inner_at), start))
         return FAIL(error, FATINSPECT_UNSUPPORTED,
                     "it belongs to a container image, whose layers are merged only in a folder or "
-                    "a tar of its own; unpack what holds it");
+                    "a tar of its own; unpack the archive that contains it");
     bool may_be_zip = content == CONTENT_OTHER && memmem(start.data, start.size, "PK\3\4", 4);
     if (content == CONTENT_ZIP)
         return take_zip_stream(visit, stream, error);

@@ -1,4 +1,4 @@
-/* Gathering the binaries in one input of a scan, however deeply they are packed. */
+/* Collects the binaries in one input of a scan, including those in nested archives. */
 #pragma once
 
 #include "package/visit.h"

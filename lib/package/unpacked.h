@@ -1,4 +1,4 @@
-/* The files that unpacking has gathered. */
+/* The list of files that were found by unpacking an input. */
 #pragma once
 
 #include "core/index/file.h"

@@ -1,4 +1,4 @@
-/* The bookkeeping of unpacking: where a file lies, and what becomes of its failure. */
+/* Tracks the path of a file while it is unpacked, and records the error if it fails. */
 #pragma once
 
 #include "core/io/spool.h"

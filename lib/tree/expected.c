@@ -96,9 +96,9 @@ static const char *what_is_there(enum expected expected, struct bytes start)
     if (!start.size)
         return "it is empty";
     if (fatinspect_is_all_zeros(start))
-        return "it starts with nothing but zeros";
+        return "it starts with only zeros";
     if (string_at(start, 0).size < start.size)
-        return expected == EXPECT_BINARY_OR_TEXT ? NULL : "its bytes are of no such format";
+        return expected == EXPECT_BINARY_OR_TEXT ? NULL : "its contents are not in that format";
     text = after_bom(text);
     text += strspn(text, " \t\r\n");
     if (starts_with(text, "version https://git-lfs.") ||
@@ -108,7 +108,7 @@ static const char *what_is_there(enum expected expected, struct bytes start)
         return "it is a web page or a server's error message";
     bool may_be_text =
         expected == EXPECT_BINARY_OR_TEXT || (expected == EXPECT_BINARY && is_ordinary_text(text));
-    return may_be_text ? NULL : "its bytes are of no such format";
+    return may_be_text ? NULL : "its contents are not in that format";
 }
 
 bool fatinspect_check_unknown_bytes(enum expected expected, struct bytes start,

@@ -1,4 +1,7 @@
-/* What a file's name says that it is, and whether bytes of no known format can be that. */
+/*
+ * Finds the format that a file's name suggests. If the contents are in no known format, it decides
+ * whether that is an error.
+ */
 #pragma once
 
 #include "core/base/bytes.h"

@@ -266,7 +266,8 @@ bool fatinspect_file_tree_apply(struct file_tree *tree, const struct tree_entry 
     if (cause)
         return PASS_ON(error, cause);
     if (!folder)
-        return FAIL_ERRNO(error, FATINSPECT_DAMAGED, "%.800s has no place", entry->path);
+        return FAIL_ERRNO(error, FATINSPECT_DAMAGED, "cannot add %.800s to its folder",
+                          entry->path);
     return fatinspect_file_tree_put(tree, folder, name, file, error) != NULL;
 }
 

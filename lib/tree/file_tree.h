@@ -1,4 +1,4 @@
-/* The folders, files and links of a container, in memory, as its layers build them up. */
+/* The folders, files and links of a container image, kept in memory as its layers are applied. */
 #pragma once
 
 #include "core/base/arena.h"

@@ -195,8 +195,8 @@ static bool visit(struct walk *walk, const char *path, bool follow, fatinspect_e
     if (!(follow ? fatinspect_root_stat : fatinspect_root_lstat)(listing->root, real, &status))
         return follow && (errno == ENOENT || errno == ELOOP || errno == ENOTDIR)
                    ? skip_oddity(walk, path,
-                                 walk->top.name ? "a link that leads nowhere within this container"
-                                                : "a link that leads nowhere",
+                                 walk->top.name ? "a broken link within this container"
+                                                : "a broken link",
                                  error)
                    : add_failure(walk, path, errno, error);
     if (S_ISLNK(status.st_mode)) /* none leads out of an image */

@@ -1,4 +1,4 @@
-/* Turning paths into a list of distinct files. */
+/* Expands paths into a list of files, without duplicates. */
 #pragma once
 
 #include "tree/inclusion.h"

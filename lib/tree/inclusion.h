@@ -1,4 +1,4 @@
-/* What the include patterns select, and which of them have selected nothing. */
+/* Applies the include patterns, and reports each pattern that selected nothing. */
 #pragma once
 
 #include "core/base/arena.h"

@@ -27,6 +27,6 @@ json_t *fatinspect_json_parse(struct bytes *text, size_t flags, fatinspect_error
     /* Where an allocation fails, Jansson often gives no text. */
     if (!*cause.text || json_error_code(&cause) == json_error_out_of_memory)
         return allocated(NULL, error);
-    (void)DAMAGED(error, NO_OFFSET, "it is no JSON: line %d: %s", cause.line, cause.text);
+    (void)DAMAGED(error, NO_OFFSET, "it is not valid JSON: line %d: %s", cause.line, cause.text);
     return NULL;
 }

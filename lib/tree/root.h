@@ -1,6 +1,6 @@
 /*
- * Files as a program under another root sees them, such as that of a container. Paths within a root
- * are absolute, and neither they nor any link lead out of it.
+ * Shows files as a program under another root folder sees them, as in a container. Paths within a
+ * root are absolute. No path or link leads out of the root.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* Many small allocations that are released together. All zero is an empty arena. */
+/* An arena: many small allocations that are released together. A zeroed arena is empty. */
 #pragma once
 
 #include "core/base/error.h"

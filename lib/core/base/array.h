@@ -1,4 +1,4 @@
-/* Fixed and growing arrays. */
+/* Macros for arrays of a fixed size, and for arrays that grow. */
 #pragma once
 
 #include "fatinspect.h"

@@ -1,4 +1,4 @@
-/* Pointers by name. All zero is an empty map. */
+/* A map from strings to pointers. A zeroed map is empty. */
 #pragma once
 
 #include "core/base/arena.h"

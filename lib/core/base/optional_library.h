@@ -1,4 +1,4 @@
-/* Libraries that are loaded when they are first needed, so that nothing else needs them. */
+/* Loads a shared library when it is first needed. Other features work without that library. */
 #pragma once
 
 #include <pthread.h>

@@ -1,4 +1,4 @@
-/* Structs that the caller fills in, and the defaults of the limits. */
+/* Checks the option structs that a caller fills in, and supplies the default limits. */
 #pragma once
 
 #include "fatinspect.h"

@@ -1,4 +1,4 @@
-/* Paths as values, and lists of them. */
+/* File paths that are passed by value, and lists of paths. */
 #pragma once
 
 #include "core/base/error.h"

@@ -1,4 +1,4 @@
-/* Work spread over threads, with results in order and a report of progress. */
+/* Runs tasks on several threads, delivers their results in order, and reports progress. */
 #pragma once
 
 #include "fatinspect.h"

@@ -1,4 +1,4 @@
-/* How much of the machine this process may use. */
+/* Finds how many processors and how much memory this process may use. */
 #pragma once
 
 #include "fatinspect.h"

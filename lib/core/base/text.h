@@ -1,4 +1,4 @@
-/* Prose built up in a fixed buffer, and small string helpers. */
+/* Builds text in a buffer of a fixed size. Also has small string helpers. */
 #pragma once
 
 #include "core/base/error.h"

@@ -55,7 +55,8 @@ static bool add_section(struct host_reader *host, const GElf_Shdr *section, cons
                     "split from",
                     name);
     if (for_fatbins && (section->sh_flags & SHF_COMPRESSED))
-        return FAIL(error, FATINSPECT_UNSUPPORTED, "its section %s is compressed as a whole", name);
+        return FAIL(error, FATINSPECT_UNSUPPORTED, "its section %s is a compressed ELF section",
+                    name);
     if (!for_fatbins && (section->sh_type == SHT_NOBITS || section->sh_type == SHT_NULL))
         return true;
     if (section->sh_size && !range_fits(section->sh_offset, section->sh_size, host->source->size))
@@ -108,7 +109,7 @@ static bool read_sections(struct host_reader *host, struct elf_handle *handle,
     /* libelf reports no sections, and no error, where the table runs past the end. */
     if (elf_getshdrnum(elf, &count) != 0 || count == 0)
         return DAMAGED(error, host->source->size,
-                       "the file is cut short: its section table lies past the end");
+                       "the file is cut short: its section table starts after the end of the file");
     if (elf_getshdrstrndx(elf, &names) != 0)
         return fatinspect_elf_failed("its section names are corrupt", error);
 
@@ -177,7 +178,7 @@ static bool check_end(const struct source *source, const GElf_Ehdr *header,
             fatinspect_source_peek(source, end, source->size, raw, sizeof raw, &next, error)) &&
            (!HAS_LITERAL(next, 0, "hsqs") ||
             FAIL(error, FATINSPECT_UNSUPPORTED,
-                 "a program with a SquashFS behind it, at offset %" PRIu64
+                 "a program that is followed by a SquashFS, at offset %" PRIu64
                  "; unpack that with `unsquashfs -offset`",
                  end));
 }

@@ -1,4 +1,7 @@
-/* Host ELF. libelf reads the tables, and the contents of sections are left to the index. */
+/*
+ * Reads the section and segment tables of a host ELF file with libelf. core/index/ reads the
+ * contents of the sections.
+ */
 #pragma once
 
 #include "core/host/layout.h"

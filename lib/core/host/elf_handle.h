@@ -1,6 +1,6 @@
 /*
- * libelf on any source. It can read a whole file through a descriptor, or else memory. For any
- * other source it gets memory of the same size, into which only the parts that it needs are copied.
+ * Lets libelf read from any source. libelf itself reads only a whole file or a block of memory. For
+ * other sources, libelf gets a block of the same size, which holds only the parts that it needs.
  */
 #pragma once
 

@@ -28,7 +28,7 @@ static bool load_section(struct interface_reader *reader, Elf_Scn *section, Elf_
         return fatinspect_elf_failed("its section table is corrupt", reader->error);
     if (header.sh_type == SHT_NOBITS ||
         !range_fits(header.sh_offset, header.sh_size, reader->handle.source->size))
-        return DAMAGED(reader->error, NO_OFFSET, "its dynamic symbols lie outside the file");
+        return DAMAGED(reader->error, NO_OFFSET, "its dynamic symbols are outside the file");
     if (header.sh_size > LARGEST_TABLE)
         return FAIL(reader->error, FATINSPECT_UNSUPPORTED,
                     "a table of its dynamic symbols is over 256 MiB");

@@ -1,4 +1,4 @@
-/* The symbols and versions that an ELF library takes from others, and those that it offers. */
+/* The symbols and symbol versions that an ELF library imports and exports. */
 #pragma once
 
 #include "core/base/arena.h"

@@ -1,5 +1,6 @@
 /*
- * What the symbols of a 64-bit ELF file say about its GPU code. The tables are read piece by piece.
+ * Finds the symbols of a 64-bit ELF file that describe its GPU code. The symbol tables are read in
+ * pieces.
  */
 #pragma once
 

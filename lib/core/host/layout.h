@@ -1,4 +1,6 @@
-/* What the tables of a host binary say: where GPU code may lie, and what points to it. */
+/*
+ * The layout of a host binary: where it can store GPU code, and which records point to that code.
+ */
 #pragma once
 
 #include "core/base/arena.h"

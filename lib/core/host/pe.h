@@ -1,4 +1,4 @@
-/* Windows DLL, PYD and EXE files, and COFF objects. */
+/* Reads Windows DLL, PYD and EXE files, and COFF objects. */
 #pragma once
 
 #include "core/host/layout.h"

@@ -1,4 +1,7 @@
-/* The records of .nvFatBinSegment: u32 magic, u32 version, a pointer to a fatbin, and another. */
+/*
+ * Reads the records in .nvFatBinSegment. A record has a u32 magic number, a u32 version, a pointer
+ * to a fatbin, and a second pointer.
+ */
 #pragma once
 
 #include "core/host/layout.h"

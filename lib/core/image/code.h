@@ -1,4 +1,4 @@
-/* What a decoded cubin or PTX image says of itself and its kernels. */
+/* The properties and the kernels of a decoded cubin or PTX image. */
 #pragma once
 
 #include "core/base/arena.h"

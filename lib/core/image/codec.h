@@ -1,4 +1,4 @@
-/* Expanding payloads. */
+/* Reads and decompresses the payload of an image, either completely or only its start. */
 #pragma once
 
 #include "core/image/entry.h"

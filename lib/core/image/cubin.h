@@ -1,4 +1,4 @@
-/* The kernels of a cubin. */
+/* Reads the kernels of a cubin. */
 #pragma once
 
 #include "core/image/code.h"

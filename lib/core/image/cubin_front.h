@@ -1,6 +1,7 @@
 /*
- * Reading a cubin from its start, without the section table at its end. docs/format.md has the
- * layout that this relies on. Each function is called again with a longer front until it is done.
+ * Reads a cubin from its first bytes (its front), so that the rest need not be decompressed.
+ * docs/format.md describes the layout that this relies on. Call each function again with a longer
+ * front until the function is done.
  */
 #pragma once
 

@@ -1,4 +1,7 @@
-/* The resources of all functions of a cubin, kernels or not. */
+/*
+ * Reads the registers and memory that each function of a cubin uses, including functions that are
+ * not kernels.
+ */
 #pragma once
 
 #include "core/image/cubin_elf.h"

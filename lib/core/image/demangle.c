@@ -1,4 +1,4 @@
-/* Demangling through libiberty, with its time, memory and stack bounded. */
+/* Demangles C++ names with libiberty, and limits the time, memory and stack that this takes. */
 #include "core/base/text.h"
 #include "core/image/name.h"
 #include "core/image/name_guard.h"

@@ -3,7 +3,7 @@
 #include "core/image/ptx_lexer.h"
 #include "core/image/sass.h"
 
-/* docs/format.md gives these encodings. */
+/* Opcodes that show that a source could not have been built for an older GPU. */
 enum {
     FULL_OPCODE_MASK = 0xfff,
     HMMA_VOLTA = 0x236,

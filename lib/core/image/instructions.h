@@ -1,4 +1,7 @@
-/* Which GPUs the source of a kernel could not have been built for, as its instructions show. */
+/*
+ * Finds the oldest GPU that a kernel's source could be built for, from the instructions that the
+ * kernel uses.
+ */
 #pragma once
 
 #include "core/image/code.h"

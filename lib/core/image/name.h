@@ -1,4 +1,7 @@
-/* C++ names. Each result is `name` itself where there is nothing to do, and NULL on failure. */
+/*
+ * Shortens and demangles C++ names. A function returns `name` itself if there is nothing to change,
+ * and NULL on failure.
+ */
 #pragma once
 
 #include "core/base/arena.h"

@@ -1,6 +1,7 @@
 /*
- * libiberty's demangler can be stopped only while it writes, and crafted names keep it busy
- * without writing. These functions take names that start with "_Z".
+ * Detects names that would stall libiberty's demangler. The demangler can be stopped only while it
+ * writes, and a crafted name can keep it busy without writing. Every name here must start with
+ * "_Z".
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* PTX text. Every `text` here must have a NUL after it. */
+/* Parses PTX text. Every `text` here must end with a NUL. */
 #pragma once
 
 #include "core/image/code.h"

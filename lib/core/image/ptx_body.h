@@ -1,4 +1,4 @@
-/* Whether the body of a kernel in PTX does anything. */
+/* Decides whether the body of a PTX kernel does any work. */
 #pragma once
 
 #include "core/image/code.h"

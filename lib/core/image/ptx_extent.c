@@ -1,4 +1,7 @@
-/* Where PTX ends, if other text follows it directly, as in the strings of a Rust program. */
+/*
+ * Finds the end of PTX text that is directly followed by other text, as in the strings of a Rust
+ * program.
+ */
 #include "core/image/ptx.h"
 #include "core/image/ptx_lexer.h"
 

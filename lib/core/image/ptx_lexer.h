@@ -1,4 +1,4 @@
-/* The tokens of PTX text, which must end in a NUL. */
+/* Splits PTX text into tokens. The text must end with a NUL. */
 #pragma once
 
 #include "core/base/bytes.h"

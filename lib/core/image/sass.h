@@ -1,4 +1,4 @@
-/* Just enough of the machine code's encoding to tell whether a kernel does anything. */
+/* Decodes just enough machine code (SASS) to decide whether a kernel does any work. */
 #pragma once
 
 #include "core/image/code.h"

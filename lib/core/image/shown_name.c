@@ -1,3 +1,4 @@
+/* Makes the form of a C++ name that is shown to people. */
 #include "core/base/options.h"
 #include "core/base/text.h"
 #include "core/image/name.h"

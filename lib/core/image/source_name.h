@@ -1,4 +1,7 @@
-/* The names that nvcc makes from that of a source file, turned back. Empty where that fails. */
+/*
+ * Recovers the name of a source file from the names that nvcc derives from it. The result is empty
+ * if that fails.
+ */
 #pragma once
 
 #include "core/base/text.h"

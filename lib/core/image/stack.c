@@ -12,7 +12,7 @@ enum {
     FIRST_NARROW_ARCH = 50, /* the compilers for Kepler state the stack in full */
 };
 
-/* What an instruction means for the stack. docs/format.md gives the encodings. */
+/* What an instruction means for the stack. */
 struct effect {
     enum {
         NOTHING,

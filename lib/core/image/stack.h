@@ -1,6 +1,6 @@
 /*
- * Whether machine code can use more stack than its cubin states. Newer compilers state only the
- * kernel's own frame if it recurses, calls through a pointer or uses alloca.
+ * Decides whether machine code can use more stack than its cubin states. If a kernel recurses,
+ * calls through a pointer or uses alloca, newer compilers state only the kernel's own frame.
  */
 #pragma once
 

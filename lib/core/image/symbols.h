@@ -1,4 +1,4 @@
-/* The symbols of a cubin or PTX image, and which of them use which: what a linker looks at. */
+/* The symbols of a cubin or PTX image, and the references between them, as a linker sees them. */
 #pragma once
 
 #include "core/base/arena.h"

@@ -1,4 +1,6 @@
-/* A zstd frame that lies among other data, with no header to give its sizes. */
+/*
+ * Decompresses a zstd frame that is stored among other data, with no header that gives its sizes.
+ */
 #pragma once
 
 #include "core/io/source.h"

@@ -1,4 +1,4 @@
-/* Adding what lies at one place of a file to its index. */
+/* Adds the fatbin, cubin or PTX at one offset of a file to the index of that file. */
 #pragma once
 
 #include "core/index/file.h"

@@ -1,4 +1,4 @@
-/* Decoding the images of an open file on demand, and the facts that only decoding gives. */
+/* Decodes the images of an open file on demand, and remembers what decoding showed. */
 #pragma once
 
 #include "core/image/code.h"

@@ -1,8 +1,8 @@
 /*
- * A program builds each link's list of inputs as it starts, so the file does not hold that list.
- * The module ids give the inputs of all links in one row, in the order of the links. Where they do
- * not show where one link ends, symbols do: one that only a single input and a single linked fatbin
- * define ties the two together.
+ * A file does not list the inputs of each device link, because the program builds that list when it
+ * starts. The module ids list the inputs of all links in one sequence, in the order of the links.
+ * If the ids do not show where a link ends, symbols are used. An input belongs to a linked fatbin
+ * if only those two define some symbol.
  */
 #include "core/index/device_link.h"
 

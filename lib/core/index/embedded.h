@@ -1,4 +1,4 @@
-/* Searching ordinary data for GPU code. */
+/* Searches ordinary data sections for GPU code. */
 #pragma once
 
 #include "core/index/file.h"

@@ -1,4 +1,6 @@
-/* Which kernels the images of a fatbin have, found from their fronts. */
+/*
+ * Lists and compares the kernels in the images of a fatbin. Only the front of each cubin is read.
+ */
 #pragma once
 
 #include "core/index/decode.h"

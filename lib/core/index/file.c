@@ -184,7 +184,7 @@ void fatinspect_file_release_index(fatinspect_file *file)
 struct words fatinspect_no_code_words(const char *other_code)
 {
     return other_code
-               ? fatinspect_words("no CUDA code, only %s code, which fatinspect does not judge",
+               ? fatinspect_words("no CUDA code, only %s code, which fatinspect does not check",
                                   other_code)
                : fatinspect_words("no GPU code");
 }

@@ -1,4 +1,7 @@
-/* The index of one binary. Once it is open, only the facts that are found on demand change. */
+/*
+ * The index of one binary: its fatbins and images. After the file is opened, only the facts that
+ * are found on demand change.
+ */
 #pragma once
 
 #include "core/host/layout.h"

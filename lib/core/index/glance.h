@@ -1,4 +1,7 @@
-/* What an image says at its front. Only where that does not tell is it decoded whole. */
+/*
+ * Reads the kernel names and the toolkit of an image from its front. The whole image is decoded
+ * only if the front is not enough.
+ */
 #pragma once
 
 #include "core/image/cubin_front.h"

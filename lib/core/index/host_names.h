@@ -1,6 +1,6 @@
 /*
- * The kernels that a file's host code registers with the CUDA runtime. It hands over each one's
- * mangled name, so the names are among the strings of its data, which `strip` keeps.
+ * Finds the kernels that a file's host code registers with the CUDA runtime. The host code passes
+ * the mangled name of each kernel, so the names are strings in its data, and `strip` keeps them.
  */
 #pragma once
 

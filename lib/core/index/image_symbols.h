@@ -1,4 +1,4 @@
-/* The symbols of a file's images, each read once and kept as long as the file. */
+/* The symbols of a file's images. They are read once, and kept until the file is closed. */
 #pragma once
 
 #include "core/image/symbols.h"

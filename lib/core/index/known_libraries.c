@@ -144,7 +144,7 @@ const struct known_library *fatinspect_nvidia_library(const fatinspect_file *fil
 {
     if (file->bundle)
         return file->library;
-    static const struct known_library unlisted = {"a library of NVIDIA's"};
+    static const struct known_library unlisted = {"an NVIDIA library"};
     const char *name = file->layout.linkage.soname;
     if (!name && is_object(file) && file->parent)
         name = file->parent->member ? file->parent->member : file->parent->path;

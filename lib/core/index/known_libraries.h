@@ -1,4 +1,7 @@
-/* What we know of particular libraries, by the names of their files and kernels. */
+/*
+ * The table of libraries that need special rules. They are recognised by the names of their files
+ * and kernels.
+ */
 #pragma once
 
 #include "core/base/bytes.h"

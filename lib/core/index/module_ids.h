@@ -1,7 +1,7 @@
 /*
- * The section __nv_module_id. Each separately compiled source puts its id there, and each device
- * link puts "def ID" for each of its sources. Both come in the order of the host link, as the
- * fatbins do, and survive `strip`.
+ * Reads the section __nv_module_id. Each separately compiled source puts its id there. Each device
+ * link adds "def ID" for each of its sources. Like the fatbins, both are in the order of the host
+ * link, and `strip` keeps them.
  */
 #pragma once
 

@@ -134,7 +134,7 @@ static bool read_slim_mark(fatinspect_file *file, fatinspect_error **error)
     for (size_t i = 0; ok && mark->lists && i < mark->fatbin_count; i++)
         total += mark->lists[i].size;
     ok = ok && (total <= file->options.max_image_size ||
-                OVER_LIMIT(error, "the mark of its slimming", "max-image-size",
+                OVER_LIMIT(error, "the mark that `slim` left in it", "max-image-size",
                            file->options.max_image_size));
     file->slim_mark = ok ? mark : NULL;
     return ok;

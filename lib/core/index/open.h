@@ -1,4 +1,4 @@
-/* Making the index of one binary from a source. */
+/* Opens one binary, and builds its index. */
 #pragma once
 
 #include "core/index/file.h"

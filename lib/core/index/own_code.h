@@ -1,4 +1,4 @@
-/* Which of the code that is embedded in a file's data is its own. */
+/* Decides which GPU code in a file's data sections is the file's own, and which is NVIDIA's. */
 #pragma once
 
 #include "core/index/decode.h"
@@ -8,7 +8,7 @@ bool fatinspect_find_borrowed_code(const fatinspect_file *file, struct decoder *
                                    fatinspect_error **error);
 
 /*
- * Whether it is embedded, and either part of a library of NVIDIA's, which picks its code by GPU, or
+ * Whether it is embedded, and either part of an NVIDIA library, which picks its code by GPU, or
  * only input for a linker.
  */
 static inline bool is_borrowed(const fatinspect_fatbin *fatbin)

@@ -1,4 +1,4 @@
-/* Handing decoded images to the caller. */
+/* The public functions that return decoded images to the caller. */
 #include "core/base/pool.h"
 #include "core/image/cubin_resources.h"
 #include "core/index/decode.h"

@@ -1,4 +1,4 @@
-/* Finding GPU code in a stretch of a file. */
+/* Finds the GPU code in one range of a file. */
 #pragma once
 
 #include "core/index/file.h"

@@ -38,7 +38,7 @@ bool fatinspect_match_records(fatinspect_file *file, fatinspect_error **error)
             (layout->has_fatbin_section || !layout->has_sections ||
              !(file->options.flags & FATINSPECT_SKIP_EMBEDDED)))
             return DAMAGED(error, record->offset,
-                           "a .nvFatBinSegment record does not reach a sound fatbin; a tool may "
+                           "a .nvFatBinSegment record does not point to a valid fatbin; a tool may "
                            "have moved or changed sections after the link");
         if (fatbin && fatbin->role == FATINSPECT_ROLE_EMBEDDED && !layout->has_fatbin_section &&
             !assign_role(file, fatbin, device_linked && !record->after_device_link, error))

@@ -19,7 +19,7 @@ static bool expand(const fatinspect_file *file, const struct removed_list *store
     if (!ok || ZSTD_getErrorCode(size) == ZSTD_error_memory_allocation)
         return ok && allocated(NULL, error);
     return (size == stored->size && size && !buffer->data[size - 1]) ||
-           DAMAGED(error, stored->offset, "the mark of its slimming is corrupt");
+           DAMAGED(error, stored->offset, "the mark that `slim` left in it is corrupt");
 }
 
 bool fatinspect_removed_read(const fatinspect_fatbin *fatbin, struct buffer *buffer,

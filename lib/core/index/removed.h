@@ -1,6 +1,6 @@
 /*
- * What only the images that slimming removed from a fatbin showed. The file's mark keeps it, so
- * that the fatbin's kernels are judged as they were before.
+ * Reads the kernels and stubs that were known only from images that `slim` removed. The mark of a
+ * slimmed file lists them, so the kernels get the same verdicts as before.
  */
 #pragma once
 

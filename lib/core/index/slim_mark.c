@@ -46,7 +46,8 @@ static bool read_lists(const struct source *section, uint64_t offset, struct sli
     for (size_t i = 0; i < mark->fatbin_count; at += mark->lists[i++].stored_size)
         mark->lists[i] = (struct removed_list){u32_at(table, LIST_SIZES * i),
                                                u32_at(table, LIST_SIZES * i + 4), offset + at};
-    return at <= section->size || DAMAGED(error, offset, "the mark of its slimming is cut short");
+    return at <= section->size ||
+           DAMAGED(error, offset, "the mark that `slim` left in it is cut short");
 }
 
 /* A linker joins the notes of its objects, of which only the first is read. */

@@ -1,4 +1,7 @@
-/* The note in which a slimmed file tells what it lost. docs/format.md gives its layout. */
+/*
+ * The mark of a slimmed file: a note that records what `slim` removed. docs/format.md describes its
+ * layout.
+ */
 #pragma once
 
 #include "core/image/entry.h"

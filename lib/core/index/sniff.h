@@ -1,4 +1,4 @@
-/* Recognising an input by its first bytes. */
+/* Recognises the format of an input by its first bytes. */
 #pragma once
 
 #include "core/image/cubin_elf.h"
@@ -24,7 +24,7 @@ enum content {
     CONTENT_ZIP,
     CONTENT_SQUASHFS,
     CONTENT_SIF,
-    CONTENT_APPIMAGE, /* a program with a SquashFS behind it */
+    CONTENT_APPIMAGE, /* a program that is followed by a SquashFS */
     CONTENT_TAR,
     CONTENT_CPIO,
     CONTENT_GZIP,

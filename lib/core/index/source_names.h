@@ -1,4 +1,4 @@
-/* The source file that a fatbin was compiled from, as far as the binary tells. */
+/* Finds the name of the source file that a fatbin was compiled from, if the binary records it. */
 #pragma once
 
 #include "core/index/file.h"

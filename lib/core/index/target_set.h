@@ -1,4 +1,4 @@
-/* The distinct targets of some images. */
+/* A set of targets, such as sm_80 and compute_90, that is collected from images. */
 #pragma once
 
 #include "core/index/file.h"

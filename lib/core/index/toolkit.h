@@ -1,4 +1,7 @@
-/* Which toolkit built each image. A header gives a lower bound, and a cubin's front the truth. */
+/*
+ * Finds the CUDA toolkit that built each image. The entry header gives a lower bound, and the front
+ * of a cubin gives the exact version.
+ */
 #pragma once
 
 #include "core/index/decode.h"

@@ -1,4 +1,4 @@
-/* Finding the cubins that `nvcc -fatbin -rdc` left unlinked, which no entry header shows. */
+/* Finds the cubins that `nvcc -fatbin -rdc` left unlinked. Their entry headers do not show this. */
 #pragma once
 
 #include "core/index/file.h"

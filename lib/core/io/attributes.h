@@ -1,4 +1,4 @@
-/* Who may use a file: its owner, group, mode and extended attributes, ACLs among them. */
+/* Copies a file's owner, group, mode and extended attributes, which include its ACLs. */
 #pragma once
 
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 /*
- * A file that is written beside its target, and takes that name only when it is whole. Where the
- * file system allows, it has no name until then, so that not even a kill leaves it behind.
- * The functions return 0, or the errno value of what failed.
+ * A draft is a new file that is written beside its target, and gets the target's name only when it
+ * is complete. If the file system allows it, the draft has no name until then, so a killed process
+ * leaves nothing behind. The functions return 0, or an errno value.
  */
 #pragma once
 

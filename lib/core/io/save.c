@@ -1,4 +1,4 @@
-/* Saving bytes under a name that may be a link, a device or a file that cannot be replaced. */
+/* Saves bytes to a path. The path may be a link, a device or a file that cannot be replaced. */
 #include "core/base/array.h"
 #include "core/base/options.h"
 #include "core/base/text.h"

@@ -30,7 +30,7 @@ struct source fatinspect_source_of_callback(fatinspect_read_fn read, void *data,
 bool fatinspect_callback_check(fatinspect_read_fn read, uint64_t size, fatinspect_error **error)
 {
     return given(read, error) && (size <= INT64_MAX || FAIL(error, FATINSPECT_INVALID_ARGUMENT,
-                                                            "no file has so large a size"));
+                                                            "the size is too large for a file"));
 }
 
 struct source fatinspect_source_cached(const struct source *source, struct read_cache *cache)

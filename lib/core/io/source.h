@@ -1,6 +1,6 @@
 /*
- * Where bytes come from: a range of memory, of a file, or of what the caller's function reads.
- * Files are read with pread() and not mapped, so one that shrinks gives an error and not SIGBUS.
+ * A source supplies bytes from memory, from a file or from the caller's read function. Files are
+ * read with pread() and are not mapped, so a file that shrinks gives an error and not SIGBUS.
  */
 #pragma once
 

@@ -1,6 +1,6 @@
 /*
- * A temporary file for bytes that arrive as a stream and must be read at random. It has no name,
- * so nothing stays behind however the process ends.
+ * A spool is a temporary file for bytes that arrive as a stream but must be read in any order. It
+ * has no name, so it disappears however the process ends.
  */
 #pragma once
 

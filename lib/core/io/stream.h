@@ -1,4 +1,4 @@
-/* Bytes that can be read only once, from front to back, as in a compressed package. */
+/* A stream supplies bytes that can be read only once and in order, as in a compressed package. */
 #pragma once
 
 #include "core/base/pool.h"

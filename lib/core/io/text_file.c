@@ -47,7 +47,7 @@ char *fatinspect_text_of(struct bytes bytes, fatinspect_error **error)
     if (!text || (text + strlen(text) == end && (!is_wide || !bytes.size)))
         return text;
     free(text);
-    (void)DAMAGED(error, NO_OFFSET, "it is no text: it has a NUL, or UTF-16 that cannot be read");
+    (void)DAMAGED(error, NO_OFFSET, "it is not text: it has a NUL byte, or invalid UTF-16");
     return NULL;
 }
 

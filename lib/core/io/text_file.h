@@ -1,4 +1,4 @@
-/* Text that people write and edit, such as a policy, a baseline or a fleet. */
+/* Reads a text file that people edit, such as a policy, a baseline or a fleet. */
 #pragma once
 
 #include "core/base/buffer.h"

@@ -1,4 +1,4 @@
-/* Which gaps the user's `allow` list accepts. */
+/* Decides which gaps the user's `allow` list accepts. */
 #pragma once
 
 #include "core/verdict/answer.h"

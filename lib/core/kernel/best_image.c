@@ -1,4 +1,6 @@
-/* fatinspect_choose_image(): the driver's ranking, among only those images that would run. */
+/*
+ * fatinspect_choose_image(): ranks images as the driver does, but only the images that would run.
+ */
 #include "core/index/image_symbols.h"
 #include "core/target/cuda_error.h"
 #include "core/verdict/answer.h"
@@ -38,7 +40,8 @@ static fatinspect_answer *judge(const fatinspect_file *file, const char *kernel,
                                 fatinspect_error **error)
 {
     if (file->machine || !file->fatbins.count) {
-        (void)FAIL(error, FATINSPECT_UNSUPPORTED, "%s is no cubin, PTX text or fatbin", file->path);
+        (void)FAIL(error, FATINSPECT_UNSUPPORTED, "%s is not a cubin, PTX text or fatbin",
+                   file->path);
         return NULL;
     }
     fatinspect_answer *answer =

@@ -1,4 +1,4 @@
-/* Which files of a scan are judged together, as one package. */
+/* A bundle is the files of a scan that are judged together, as one package. */
 #pragma once
 
 #include "core/index/file.h"

@@ -1,4 +1,6 @@
-/* Whether each file of a package works on a GPU, with no work done twice. */
+/*
+ * Decides whether each file of a package works on a GPU. The files share the work on the package.
+ */
 #pragma once
 
 #include "core/kernel/bundle.h"

@@ -1,4 +1,7 @@
-/* The kernels of one fatbin across its images: which are stubs, and which run on a device. */
+/*
+ * A catalog lists the kernels in all images of one fatbin. It says which kernels are stubs, and
+ * which run on a device.
+ */
 #pragma once
 
 #include "core/kernel/launch.h"

@@ -1,4 +1,4 @@
-/* What runs on one GPU among all the files of a bundle. */
+/* A census records which code runs on one GPU, in all the files of a bundle. */
 #pragma once
 
 #include "core/index/known_libraries.h"

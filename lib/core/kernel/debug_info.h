@@ -1,4 +1,4 @@
-/* Whether a fatbin was built with nvcc -G or -lineinfo, and what that costs. */
+/* Finds whether a fatbin was built with nvcc -G or -lineinfo, and how many bytes that adds. */
 #pragma once
 
 #include "core/index/decode.h"

@@ -1,4 +1,4 @@
-/* Names the fatbins that do not run by their kernels, and groups them. */
+/* Groups the fatbins that do not run into gaps, and names each gap by its kernels. */
 #include "core/base/pool.h"
 #include "core/index/fatbin_kernels.h"
 #include "core/index/target_set.h"

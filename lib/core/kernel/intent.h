@@ -1,4 +1,4 @@
-/* The one decision, for every command, on whether a gap matters: see docs/verdicts.md. */
+/* Decides whether a gap is intended. Every command uses this decision; see docs/verdicts.md. */
 #pragma once
 
 #include "core/verdict/answer.h"

@@ -1,4 +1,4 @@
-/* How one kernel of a catalog fares on a device. */
+/* The answer for one kernel of a catalog on one device. */
 #include "core/kernel/catalog.h"
 
 bool fatinspect_kernel_is_primary(const fatinspect_kernel *kernel, size_t device)

@@ -1,4 +1,4 @@
-/* Kernels gathered one by one, to be shown as one labelled group. */
+/* Collects kernels, so that they can be shown as one group with a label. */
 #pragma once
 
 #include "core/verdict/answer.h"

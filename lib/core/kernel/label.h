@@ -1,4 +1,4 @@
-/* Naming a set of kernels so that a person knows them at a glance. */
+/* Makes a short label for a set of kernels. */
 #pragma once
 
 #include "core/base/arena.h"

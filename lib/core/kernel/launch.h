@@ -1,4 +1,4 @@
-/* The blocks that a kernel can be launched with. */
+/* Finds the block and cluster sizes that a kernel can be launched with. */
 #pragma once
 
 #include "core/image/code.h"

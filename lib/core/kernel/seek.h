@@ -1,4 +1,4 @@
-/* Finding kernels in a file by name, with how each fares on a device. */
+/* Finds kernels in a file by name, and gives the answer for each kernel on a device. */
 #pragma once
 
 #include "core/verdict/answer.h"

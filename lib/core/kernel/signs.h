@@ -1,4 +1,4 @@
-/* The evidence that one fatbin gives, by itself, of being meant for other GPUs. */
+/* Finds evidence within one fatbin that its code is meant for other GPUs. */
 #pragma once
 
 #include "core/kernel/census.h"

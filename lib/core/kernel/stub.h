@@ -1,5 +1,7 @@
-/* The heuristic for stubs: kernels that always trap, or do nothing for one arch and work for
- * another. */
+/*
+ * The heuristic that finds stubs. A stub is a kernel that always traps, or that does nothing on one
+ * architecture but does work on another.
+ */
 #pragma once
 
 #include "core/image/code.h"

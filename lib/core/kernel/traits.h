@@ -1,4 +1,7 @@
-/* What the kernels of a fatbin say about its purpose. The file remembers it. */
+/*
+ * The traits of a fatbin are what the names of its kernels show about its purpose. The file
+ * remembers them.
+ */
 #pragma once
 
 #include "core/index/decode.h"

@@ -1,4 +1,6 @@
-/* Streams the catalogs of a file, which threads fill in a little ahead of the caller. */
+/*
+ * Passes the catalogs of a file to the caller in order. Threads read the next catalogs meanwhile.
+ */
 #include "core/base/options.h"
 #include "core/base/pool.h"
 #include "core/kernel/catalog.h"

@@ -1,4 +1,4 @@
-/* Expanding gzip. zlib does it, because libarchive does not verify its checksum. */
+/* Decompresses gzip. libarchive is not used for this, because it does not verify the checksum. */
 #pragma once
 
 #include "core/io/stream.h"

@@ -1,5 +1,7 @@
-/* Tar, cpio, RPM, compressors other than gzip, and the rarer methods of zip, through libarchive,
- * which is loaded when first needed. */
+/*
+ * Reads tar, cpio and RPM, all compression except gzip, and the rarer methods of zip. It uses
+ * libarchive, which is loaded when first needed.
+ */
 #pragma once
 
 #include "core/base/error.h"

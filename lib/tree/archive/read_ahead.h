@@ -1,4 +1,4 @@
-/* A stream that is read on a thread of its own, while its user works on what came before. */
+/* Reads a stream on its own thread, while the caller works on the earlier bytes. */
 #pragma once
 
 #include "core/io/stream.h"

@@ -1,4 +1,4 @@
-/* libarchive cannot hand out members side by side. */
+/* libarchive is not used here, because it cannot read several members in parallel. */
 #include "tree/archive/zip_directory.h"
 
 #include "core/base/text.h"
@@ -238,7 +238,8 @@ bool fatinspect_zip_entry_data(const struct source *zip, const struct zip_entry 
         return false;
     uint64_t start = entry->offset + LOCAL_SIZE + u16_at(header, 26) + u16_at(header, 28);
     if (!HAS_LITERAL(header, 0, LOCAL_MAGIC) || !range_fits(start, entry->stored_size, zip->size))
-        return DAMAGED(error, NO_OFFSET, "it is not where the package's directory says");
+        return DAMAGED(error, NO_OFFSET,
+                       "it is not at the offset that the package's directory gives");
     *data = source_part(zip, start, entry->stored_size);
     return true;
 }

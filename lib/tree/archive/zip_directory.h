@@ -1,4 +1,4 @@
-/* The central directory of a zip file, which says where each member lies. */
+/* Reads the central directory of a zip file, which gives the offset of each member. */
 #pragma once
 
 #include "core/base/arena.h"

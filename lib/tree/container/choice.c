@@ -1,4 +1,4 @@
-/* Which image to read, where there are several, or several platforms. */
+/* Chooses the container image to read, if an input has several images or platforms. */
 #include "tree/container/manifest.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* A container image, a SquashFS or a tar, opened as a root. Nothing in it is run. */
+/* Opens a container image, a SquashFS or a tar as a root file system. Nothing in it is run. */
 #pragma once
 
 #include "core/index/sniff.h"

@@ -1,6 +1,7 @@
 /*
- * The files of an uncompressed layer are read where they lie. Of a compressed one, those that will
- * be opened are copied to a spool as they pass.
+ * The files of an uncompressed layer are read in place. A compressed layer is read once, and the
+ * files that will be opened are copied to a spool. If any other file is opened later, the layer
+ * must be read again.
  */
 #include "tree/container/layer.h"
 
@@ -153,10 +154,10 @@ static bool walk_expanded(struct stream *tar, void *data, fatinspect_error **err
     struct hashing_stream hashed =
         fatinspect_hashing_stream(&ahead.stream, fatinspect_hash_start_like(self->plan->diff_id));
     /* The older format of `docker save` has no digest of the stored bytes. */
-    bool ok = self->plan->digest
-                  ? walk_tar(&ahead.stream, pass, error)
-                  : walk_tar(&hashed.stream, pass, error) &&
-                        verify(&hashed.hash, self->plan->diff_id, "what it expands to has", error);
+    bool ok = self->plan->digest ? walk_tar(&ahead.stream, pass, error)
+                                 : walk_tar(&hashed.stream, pass, error) &&
+                                       verify(&hashed.hash, self->plan->diff_id,
+                                              "its decompressed data has", error);
     fatinspect_read_ahead_release(&ahead);
     return ok;
 }

@@ -1,4 +1,4 @@
-/* Reading the layers of an image side by side, and applying them in order. */
+/* Reads the layers of a container image in parallel, and applies them in order. */
 #pragma once
 
 #include "tree/container/manifest.h"

@@ -67,7 +67,7 @@ static bool parse(struct bytes text, const char *digest, struct document *docume
     fatinspect_hash_add(&hash, text);
     document->digest = fatinspect_hash_text(&hash);
     if (digest && !equal(digest, document->digest.s))
-        return DAMAGED(error, NO_OFFSET, "its bytes do not have the digest that names it");
+        return DAMAGED(error, NO_OFFSET, "its contents do not match its digest");
     document->json = fatinspect_json_parse(&text, 0, error);
     return document->json != NULL;
 }
@@ -320,7 +320,7 @@ static bool read_manifest(struct reading *reading, const json_t *manifest, const
         return true;
     if (reading->json->object_get(manifest, "fsLayers"))
         return FAIL(reading->error, FATINSPECT_UNSUPPORTED,
-                    "it has Docker's first kind of manifest; convert it with skopeo");
+                    "it has an old Docker manifest (schema 1); convert it with skopeo");
     if (!load_blob(reading, reading->json->object_get(manifest, "config"), &config))
         return false;
     struct image_plan *plan = add_plan(reading, name, &config, layers);

@@ -1,4 +1,7 @@
-/* The JSON that describes container images: OCI's index and manifests, and docker save's. */
+/*
+ * Reads the JSON that describes a container image: the index and manifests of OCI, and the manifest
+ * of `docker save`.
+ */
 #pragma once
 
 #include "tree/container/container.h"

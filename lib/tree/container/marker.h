@@ -1,4 +1,4 @@
-/* Telling a container image from other folders and tars. */
+/* Recognises a container image among other folders and tars. */
 #pragma once
 
 #include "tree/root.h"

@@ -47,7 +47,8 @@ static bool open_tar(const struct opening *opening, const struct source *source,
          !fatinspect_is_image_folder(&tar->root, folder.s);) {
         if (!(node = node->children) || node->next)
             return FAIL(error, FATINSPECT_UNSUPPORTED,
-                        "it holds a container image among other files; unpack it, and name that");
+                        "it holds a container image among other files; unpack it, and give the "
+                        "path of the image");
         folder = fatinspect_tree_node_path(node);
     }
     return open_image(opening, &tar->root, folder.s, error);

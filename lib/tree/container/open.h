@@ -1,4 +1,4 @@
-/* Opening the one container that a path names, whatever form it has. */
+/* Opens the container image that a path names, in any supported format. */
 #pragma once
 
 #include "tree/container/container.h"

@@ -1,6 +1,6 @@
 /*
- * The folders and files of a SquashFS. libsquashfs would allocate whatever size an inode claims,
- * so inodes are taken from its stream of metadata field by field, under our limits.
+ * Lists the folders and files of a SquashFS. libsquashfs would allocate any size that an inode
+ * claims, so this file reads each field of an inode itself, and applies our limits.
  */
 #include "core/base/map.h"
 #include "tree/container/container.h"
@@ -157,7 +157,8 @@ static bool add_entry(struct reading *reading, struct tree_node *parent, uint32_
     const char *name = (const char *)entry->name;
     if (strlen(name) != entry->size + 1U || entry->size > NAME_MAX || strchr(name, '/') ||
         equal(name, ".") || equal(name, ".."))
-        return DAMAGED(reading->error, NO_OFFSET, "'%.200s' is no name for a file in it", name);
+        return DAMAGED(reading->error, NO_OFFSET, "'%.200s' is not a valid name for a file in it",
+                       name);
     char key[sizeof "ffffffff ffff"];
     snprintf(key, sizeof key, "%x %x", block, entry->offset);
     void **seen = fatinspect_map_slot(&reading->seen, key, reading->error);

@@ -95,8 +95,7 @@ static bool read_appimage(struct container *container, const struct source *sour
     if (!fatinspect_source_read(source, 0, raw, sizeof raw, error))
         return false;
     if (raw[EI_CLASS] != ELFCLASS64)
-        return FAIL(error, FATINSPECT_UNSUPPORTED,
-                    "an AppImage for 32 bits is not read; unpack it");
+        return FAIL(error, FATINSPECT_UNSUPPORTED, "a 32-bit AppImage is not supported; unpack it");
     uint64_t table = u64_at(header, offsetof(Elf64_Ehdr, e_shoff));
     uint64_t size = u16_at(header, offsetof(Elf64_Ehdr, e_shnum)) * sizeof(Elf64_Shdr);
     if (!range_fits(table, size + 1, source->size))
