@@ -3,7 +3,7 @@
     answer = fatinspect.ask("libfoo.so", "RTX 3090")
     print(answer.works, answer.why)
 
-Every fact comes from libfatinspect. An object keeps alive whatever it was made from, and is
+libfatinspect does all the work. Each object keeps the objects that it needs alive, and is
 released with its last reference, so there is nothing to close.
 """
 

@@ -53,12 +53,12 @@ class Answer(Handle):
 
     @property
     def evidence(self) -> str | None:
-        """What the intent of a gap rests on, such as "specific-targets"."""
+        """The evidence for the intent of a gap, such as "specific-targets"."""
         return text(lib.evidence_name(lib.answer_evidence(self))) if self.intent else None
 
     @property
     def blockers(self) -> list[str]:
-        """Every reason that stands in the way, or that leaves the verdict open."""
+        """Every reason why the code does not run, or why the verdict is unknown."""
         reasons = enumerate(each(lib.reason_name))
         return [text(name) for reason, name in reasons if lib.answer_has_blocker(self, reason)]
 
@@ -76,7 +76,7 @@ class Answer(Handle):
 
     @property
     def advice(self) -> str:
-        """What would help and what would not; empty for native."""
+        """What would help and what would not. Empty if the verdict is native."""
         return _written(lib.answer_advice, self)
 
     def __bool__(self) -> bool:
@@ -90,7 +90,7 @@ class Answer(Handle):
 
 
 class FileAnswer(Answer):
-    """Whether a whole file runs on one device. It is true only if all of it does; see `works`."""
+    """Whether a whole file runs on one device. True only if all its code runs; see `works`."""
 
     _naming = threading.Lock()  # naming gaps is the one call that changes an answer
     _named = False
@@ -101,12 +101,12 @@ class FileAnswer(Answer):
         return [Answer._borrowed(pointer, self) for pointer in each(lib.answer_fatbin, self)]
 
     def counts(self, fatbin: Fatbin) -> bool:
-        """Whether a fatbin of the file has a say in this answer."""
+        """Whether a fatbin of the file counts towards this answer."""
         return bool(lib.answer_counts_fatbin(self, fatbin.index))
 
     @property
     def gaps(self) -> list[Gap]:
-        """What does not run, by name. The first use decodes an image of each such fatbin."""
+        """The kernels that do not run. The first use decodes one image of each failing fatbin."""
         with self._naming:
             self._named = self._named or call(lib.answer_name_gaps, self)
         return [Gap._borrowed(pointer, self) for pointer in each(lib.answer_gap, self)]
@@ -131,7 +131,7 @@ class Gap(Handle):
 
     @property
     def kernels(self) -> list[str]:
-        """Their mangled names."""
+        """The mangled names of its kernels."""
         return [text(name) for name in each(lib.gap_kernel, self)]
 
     @property

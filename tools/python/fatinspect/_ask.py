@@ -1,4 +1,4 @@
-"""The short ways to ask."""
+"""One-call functions that say whether code runs on a GPU."""
 
 from __future__ import annotations
 
@@ -17,7 +17,8 @@ Buffer = Union[bytes, bytearray, memoryview]
 
 
 class Choice(NamedTuple):
-    """The position of the chosen image, or None. The answer is for it, or for the closest one."""
+    """`position` is the index of the chosen image. If no image runs, `position` is None, and
+    `answer` is for the image that came closest."""
 
     position: int | None
     answer: Answer

@@ -87,14 +87,14 @@ Gpus = Union[Gpu, Iterable[Gpu]]
 
 
 def local_devices() -> list[Device]:
-    """All GPUs of this machine. With none, raises an Error that says what to do."""
+    """All GPUs of this machine. If there is none, raises an Error that says what to do."""
     return [Device.local(number) for number in range(call(lib.device_local_count))]
 
 
 def open_fleet(path: StrPath) -> list[Device]:
-    """The GPUs in what `nvidia-smi --query-gpu=name,driver_version --format=csv` printed.
+    """Reads a file with the output of `nvidia-smi --query-gpu=name,driver_version --format=csv`.
 
-    Equal ones are folded, and `fleet_count` says how many each stands for.
+    Equal GPUs become one Device, and its `fleet_count` says how many there are.
     """
     fleet = Handle._owned(call(lib.fleet_open, c_string(path)), lib.fleet_free)
     return [Device._borrowed(pointer, fleet) for pointer in each(lib.fleet_device, fleet)]

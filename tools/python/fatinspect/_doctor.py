@@ -1,4 +1,4 @@
-"""Finding the installed package that keeps CUDA programs from running."""
+"""Finds out why a program fails on the GPU, as `fatinspect doctor` does."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ from ._trace import Trace, as_trace, trace
 
 
 class Fact(Handle):
-    """Something that a diagnosis saw, and that is no fault."""
+    """Something that doctor() saw and that is not a fault, such as an installed package."""
 
     topic = Getter(lib.fact_topic, named(lib.topic_name, str))
     path = Getter(lib.fact_path, text_or_none)
@@ -64,7 +64,7 @@ class Diagnosis(Report):
 
     @property
     def error(self) -> str | None:
-        """The error that it tried to explain, in a few words."""
+        """The error that doctor() tried to explain, in a few words."""
         return text_or_none(lib.survey_error(self._survey))
 
     @property
@@ -107,9 +107,10 @@ def doctor(
     python: StrPath | None = None,
     run: Trace | Sequence[StrPath] | None = None,
 ) -> Diagnosis:
-    """Examines an environment, folder, container image or process; by default, this Python's.
+    """Examines an environment, a folder, a container image or a process.
 
-    `run` is a command to run and watch, or what trace() returned for one.
+    The default is the environment of this Python. `run` is a command to run and watch, or a Trace
+    from trace().
     """
     if run is not None and not isinstance(run, Trace):
         run = trace(run, options=options, watch_stderr=True)

@@ -1,4 +1,4 @@
-"""The closed sets of names. Each member equals its name as a string, as in the JSON output."""
+"""The enums. Each member is equal to the string that the JSON output uses for it."""
 
 from enum import Enum
 

@@ -106,11 +106,11 @@ class Image(Handle):
             _native.free(data)
 
     def resources(self) -> list[Resources]:
-        """For a cubin: what it has in common, and then what each function uses."""
+        """For a cubin: the resources of the whole cubin, and then those of each function."""
         return resources_of(self)
 
     def answer(self, gpu: Gpu, *, deep: bool = False) -> Answer:
-        """Judges the image as if its fatbin held no other."""
+        """Judges the image as if it were the only image of its fatbin."""
         return Answer._owned(_judge(lib.image_answer, self, gpu, deep), lib.answer_free, self)
 
     def __repr__(self) -> str:
@@ -118,8 +118,12 @@ class Image(Handle):
 
 
 class Comparison(NamedTuple):
-    """It is not complete if an image is damaged or there are more than 64. `unread_ptx` counts the
-    large PTX images in whose place the cubins that were compiled from them were compared."""
+    """How completely the images of a fatbin were compared.
+
+    `is_complete` is false if an image is damaged, or if there are more than 64 images.
+    `unread_ptx` counts the large PTX images that were skipped. The cubins that were compiled from
+    them were compared instead.
+    """
 
     is_complete: bool
     unread_ptx: int
@@ -143,7 +147,7 @@ class Fatbin(Handle):
         return [Image._borrowed(pointer, self) for pointer in each(lib.fatbin_image, self)]
 
     def source(self, *, quick: bool = False) -> str | None:
-        """The source file, if the binary tells. `quick` leaves the names of kernels unread."""
+        """The source file, if the binary names it. `quick` does not read kernel names for this."""
         name = ctypes.c_char_p()
         call(lib.fatbin_source, self, c_flags((_native.QUICK, quick)), ctypes.byref(name))
         return text_or_none(name.value)
@@ -155,7 +159,7 @@ class Fatbin(Handle):
         return Fatbin._borrowed(linked.value, self) if linked.value else None
 
     def answer(self, gpu: Gpu, *, deep: bool = False) -> Answer:
-        """Makes the driver's choice of an image."""
+        """Predicts which image the driver chooses for the GPU, and whether that image runs."""
         return Answer._owned(_judge(lib.fatbin_answer, self, gpu, deep), lib.answer_free, self)
 
     def _catalog(self, gpu: Gpu | None, flags: int) -> Handle:
@@ -166,10 +170,10 @@ class Fatbin(Handle):
     def kernels(
         self, gpu: Gpu | None = None, *, deep: bool = False, failing: bool = False
     ) -> list[Kernel]:
-        """Every kernel of every image or, for a GPU, each kernel once, with its answer.
+        """Every kernel of every image. With a GPU, each kernel once, with its answer.
 
-        With `failing`, only those that do not run on the GPU, which is much quicker. Raises an
-        Error if an image is damaged.
+        `failing` returns only the kernels that do not run on the GPU, which is much quicker.
+        Raises an Error if an image is damaged.
         """
         if failing and gpu is None:
             raise ValueError("failing kernels can be listed only for a GPU")
@@ -190,7 +194,7 @@ class Fatbin(Handle):
         return [kernel for kernel in found if not (failing and kernel.answer)]
 
     def comparison(self, gpu: Gpu, *, deep: bool = False) -> Comparison:
-        """How far kernels() compares the other images with the one that the GPU chooses."""
+        """How completely kernels() compares the chosen image with the other images."""
         catalog = self._catalog(gpu, c_flags((_native.ONLY_FAILING, True), (_native.DEEP, deep)))
         return Comparison(lib.catalog_is_complete(catalog), lib.catalog_unread_ptx(catalog))
 
@@ -260,30 +264,33 @@ class File(Handle):
 
     @property
     def bundle(self) -> Bundle | None:
-        """The files that it is judged with. None outside a scan, and without GPU code."""
+        """The files that it is judged with. None outside a scan, or if it has no GPU code."""
         pointer = lib.file_bundle(self)
         return Bundle._borrowed(pointer, self) if pointer else None
 
     def main_targets(self) -> list[str]:
-        """The targets that most of its kernels have or, if none is so common, all of them."""
+        """The targets that most of its kernels have. If there is no such target, all targets."""
         buffer = ctypes.create_string_buffer(_native.TEXT_SIZE)
         call(lib.file_main_targets, self, buffer, len(buffer))
         return text(buffer.value).split()
 
     def toolkit(self) -> tuple[int, int] | None:
-        """The newest CUDA toolkit that built code in it, from the fronts of its cubins."""
+        """The newest CUDA toolkit that built code in the file. Reads the start of each cubin."""
         version = ctypes.c_uint()
         call(lib.file_toolkit, self, ctypes.byref(version))
         return version_or_none(version.value)
 
     def quick_toolkit(self) -> tuple[tuple[int, int] | None, bool]:
-        """The same from few cubins, and whether it is exact: if not, an unread one may be newer."""
+        """Like toolkit(), but reads only a few cubins. Also returns whether the result is exact.
+
+        If it is not exact, an unread cubin may be newer.
+        """
         version, is_exact = ctypes.c_uint(), ctypes.c_bool()
         call(lib.file_quick_toolkit, self, ctypes.byref(version), ctypes.byref(is_exact))
         return version_or_none(version.value), is_exact.value
 
     def verify(self) -> None:
-        """Decodes and parses every image, and raises an Error at the first that is not sound."""
+        """Decodes and parses every image, and raises an Error at the first damaged image."""
         call(lib.file_verify, self)
 
     def answer(self, gpu: Gpu, *, deep: bool = False, quick: bool = False) -> FileAnswer:
@@ -313,7 +320,7 @@ class File(Handle):
     def kernels(
         self, gpu: Gpu | None = None, *, deep: bool = False, failing: bool = False
     ) -> Iterator[Kernel]:
-        """As Fatbin.kernels(), a fatbin at a time. For a GPU, a device link gives each once."""
+        """Like Fatbin.kernels(), for each fatbin. With a GPU, -rdc kernels are not repeated."""
         for fatbin in self.fatbins:
             for kernel in fatbin.kernels(gpu, deep=deep, failing=failing):
                 if gpu is None or lib.kernel_counts(kernel, 0):
@@ -335,7 +342,7 @@ class Scan(Handle):
 
     @property
     def hidden_files(self) -> list[File]:
-        """With Options(read_hidden=True): GPU code that later layers of an image hide."""
+        """With Options(read_hidden=True): GPU code that later container layers hide."""
         return [File._borrowed(pointer, self) for pointer in each(lib.scan_hidden_file, self)]
 
     @property
@@ -363,14 +370,14 @@ def open(path: StrPath, options: Options | None = None) -> File:
 def open_bytes(
     data: bytes | bytearray | memoryview, name: str = "(bytes)", options: Options | None = None
 ) -> File:
-    """As open(), for memory. `name` stands for the path in results."""
+    """Like open(), for bytes in memory. Results show `name` as the path."""
     kept = data if isinstance(data, bytes) else memoryview(data).tobytes()
     pointer = call(lib.file_open_memory, kept, len(kept), c_string(name), c_options(options))
     return File._owned(pointer, lib.file_close, kept)
 
 
 def open_stream(stream: BinaryIO, name: str | None = None, options: Options | None = None) -> File:
-    """As open(), for a seekable file object, which must stay open. Only what is needed is read."""
+    """Like open(), for a seekable file object, which must stay open. Reads only what it needs."""
     reader = StreamReader(stream)
     arguments = (reader.function, None, reader.size, c_string(name or reader.name))
     pointer = call(lib.file_open_callback, *arguments, c_options(options))

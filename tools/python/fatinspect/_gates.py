@@ -1,4 +1,4 @@
-"""Checks and diffs, under keywords and under a policy file."""
+"""check() and diff(). Their policy comes from keyword arguments, a policy file, or both."""
 
 from __future__ import annotations
 
@@ -26,9 +26,9 @@ def _items(given: object) -> list[object]:
 
 
 def _settings(path: StrPath | None, gpus: Gpus, keys: dict[str, object]) -> Handle:
-    """Those of a policy file, if there is one, with each key that has a value set on top."""
+    """The settings of the policy file, if there is one. Each key with a value overrides them."""
     for key in keys.keys() & {"json", "junit", "markdown", "html", "top"}:
-        raise TypeError(f"{key} is only for the tool, which writes the reports")
+        raise TypeError(f"{key} is only for the command-line tool, which writes the reports")
     pointer = call(lib.config_new) if path is None else call(lib.config_open, c_string(path))
     config = Handle._owned(pointer, lib.config_free)
     for key, given in [*(("gpu", gpu) for gpu in _items(gpus)), *keys.items()]:
@@ -63,9 +63,10 @@ def check(
     gpus: Gpus = (),
     **keys: object,
 ) -> Report:
-    """Holds paths or a scan against a policy, as `fatinspect check` does.
+    """Checks paths or a scan against a policy, as `fatinspect check` does.
 
-    `keys` are its options, with "_" for "-". They replace those of the policy file `config`.
+    `keys` are the options of that command, with "_" for "-". They override the policy file
+    `config`.
     """
     settings = _settings(config, gpus, keys)
     files = _scan(settings, _native.GATE_CHECK, source, keys)
@@ -90,7 +91,7 @@ def diff(
 
 
 def write_config(source: Scan | StrPath, path: StrPath, *, gpus: Gpus = ()) -> None:
-    """Writes a first policy file, which holds later builds to what this one does today."""
+    """Writes a first policy file, which requires later builds to support what this build does."""
     devices = as_devices(gpus)
     files = source if isinstance(source, Scan) else scan(source)
     call(lib.config_write_first, files, c_handles(devices), len(devices), c_string(path))

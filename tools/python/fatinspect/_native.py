@@ -1,4 +1,4 @@
-"""The part of fatinspect.h that the module uses. The tests hold all of it against the header."""
+"""The ctypes declarations for fatinspect.h. The tests compare them with the header."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""How files are opened."""
+"""The options and limits for opening files."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ._handle import c_flags, c_string_or_null, c_strings, c_unsigned
 
 @dataclass(frozen=True)
 class Options:
-    """As fatinspect_options in fatinspect.h. None selects the library's default."""
+    """The fields of fatinspect_options in fatinspect.h. None selects the library's default."""
 
     jobs: int | None = None
     include: Sequence[str] = ()

@@ -1,4 +1,4 @@
-"""Findings, and the kernels that changed."""
+"""The results of check() and diff(): reports, their findings, and the kernels that changed."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ class Finding(Handle):
 
     @property
     def evidence(self) -> str | None:
-        """For a gap: what its intent rests on."""
+        """For a gap: the evidence for its intent."""
         return text(lib.evidence_name(lib.finding_evidence(self))) if self.intent else None
 
     @property
@@ -57,12 +57,12 @@ class Finding(Handle):
 
     @property
     def kernels(self) -> Gap | None:
-        """The kernels concerned."""
+        """The kernels that the finding is about."""
         pointer = lib.finding_kernels(self)
         return Gap._borrowed(pointer, self) if pointer else None
 
     def is_on_gpu(self, index: int) -> bool:
-        """In a check or diff: whether it is about this one of the GPUs that were given."""
+        """In a check or diff: whether the finding is about the GPU with this index."""
         return bool(lib.finding_is_on_device(self, c_unsigned("index", index, least=0)))
 
     def __str__(self) -> str:

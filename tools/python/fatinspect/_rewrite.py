@@ -38,7 +38,7 @@ S = TypeVar("S", bound="Slimmed")
 
 
 class Slimmed(Handle):
-    """What became of the input, or of a file in it. It is true only if no file failed."""
+    """What slim() did to the input, or to a file in it. It is true only if no file failed."""
 
     path = Getter(lib.slimmed_path, text)
     outcome = Getter(lib.slimmed_outcome, named(lib.slim_outcome_name, SlimOutcome))
@@ -71,7 +71,7 @@ def _amount(which: int) -> Getter[int]:
 
 
 class Precompiled(Slimmed):
-    """What precompiling did. It is true only if no file failed, and all works on each GPU."""
+    """What precompile() did. True only if no file failed, and the result works on each GPU."""
 
     cubins = _amount(_native.AMOUNT_CUBINS)
     ptx_size = _amount(_native.AMOUNT_PTX_SIZE)

@@ -1,4 +1,4 @@
-"""Where files, packages and whole inputs work."""
+"""Which GPUs a file, a package or a whole input works on."""
 
 from __future__ import annotations
 

@@ -53,7 +53,7 @@ class TracedKernel(Handle):
 
 
 class TracedFile(Handle):
-    """A file whose GPU code the run used; or all the code that one library loaded from memory."""
+    """A file whose GPU code the run used, or all the code that one library loaded from memory."""
 
     path = Getter(lib.traced_file_path, text_or_none)
     package = Getter(lib.traced_file_package, text_or_none)
@@ -82,7 +82,7 @@ class TracedLibrary(Handle):
 
 
 class Trace(Handle):
-    """The judged record of one run. It is true only if no finding is an error."""
+    """The record of one run, with its findings. It is true only if no finding is an error."""
 
     # What trace() was asked to capture, as in `subprocess`.
     stdout: Any = None
@@ -96,7 +96,7 @@ class Trace(Handle):
 
     @property
     def returncode(self) -> int | None:
-        """As in `subprocess`; None for a log that was left behind."""
+        """As in `subprocess`. None if the trace was read from the log of an unfinished run."""
         status = ctypes.c_int()
         return status.value if lib.trace_status(self, ctypes.byref(status)) else None
 
@@ -165,9 +165,9 @@ def trace(
 ) -> Trace:
     """Runs a program with subprocess.run(), which gets `env` and the other keywords.
 
-    A program that is killed for its `timeout` gives a trace too, with that signal as its status.
-    The trace has the end of the error output if you capture that, or with `watch_stderr`, which
-    also passes it on to ours.
+    If `timeout` kills the program, you still get a trace, with that signal as its status.
+    The trace has the end of the error output if you capture stderr, or if you set `watch_stderr`.
+    `watch_stderr` also copies the error output to this process's stderr.
     """
     if not command or (
         isinstance(command, str) and " " in command and not run_options.get("shell")
