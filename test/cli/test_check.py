@@ -51,7 +51,7 @@ class Policies(CheckTest):
 
     def test_the_advice_on_a_stub_goes_by_its_own_image(self):
         real = fatbin(ptx(86, kernels=["real"]))
-        for arch, advice in (80, "Build it for sm_86 itself"), (86, "__CUDA_ARCH__"):
+        for arch, advice in (80, "Build the code for exactly sm_86"), (86, "__CUDA_ARCH__"):
             self.library("k.so", real, fatbin(ptx(arch, body="trap;"), ptx(90)))
             (finding,) = self.json("check", "k.so", "-gA10", "--no-stubs", status=1)["findings"]
             self.assertIn(advice, finding["remedy"])

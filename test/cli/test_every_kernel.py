@@ -100,7 +100,7 @@ class MissingKernels(ToolTest):
             )
             self.assertEqual(self.json(*command)["unread_ptx"], unread)
             text = self.tool(*command).stdout
-            self.assertEqual(("extra" not in text, "In place of 1 PTX" in text), (unread, unread))
+            self.assertEqual(("extra" not in text, "Not read: 1 PTX" in text), (unread, unread))
 
     def test_more_than_64_images_are_not_all_compared(self):
         for count, expected in ((64, "kernel-missing"), (65, "not-compared")):

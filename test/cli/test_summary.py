@@ -112,7 +112,7 @@ class Summary(ToolTest):
             ([path, "--gpu", ""], "names no GPU"),
             ([path, "--gpu", "RTX 6000"], "ambiguous"),
             ([path, "--gpu", "Voodoo 2"], "unknown GPU"),
-            ([path, "--driver", "new"], "neither a driver version"),
+            ([path, "--driver", "new"], "not a driver version"),
             ([path, "--jobs", "0"], "whole number"),
             ([path, "--max-image-size", "1 parsec"], "takes a size"),
             (["diff", path], "usage:"),

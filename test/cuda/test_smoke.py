@@ -77,8 +77,8 @@ class Smoke(ToolTest):
             ("miscompute probe", "wrong result"),
             ("refuse probe-ptx", "JIT compiler is broken"),
             ("crash probe", "crashed on our own probe"),
-            ("refuse context", "cannot make a context"),
-            ("crash context", "crashed as it started"),
+            ("refuse context", "cannot create a context"),
+            ("crash context", "crashed at startup"),
         ]:
             with self.subTest(fault):
                 self.fake_driver(fault=fault)
@@ -177,7 +177,7 @@ class Smoke(ToolTest):
         library = self.linked_library("lib.so", image("cubin_80.fatbin"), image("ptx_75.fatbin"))
         (fatbin,) = self.fatbins(library, status=1)
         self.assertEqual((fatbin["outcome"], fatbin["disagrees"]), ("unverified", False))
-        self.assertIn("only from driver 525 on", self.tool("smoke", library, status=1).stdout)
+        self.assertIn("needs driver 525 or later", self.tool("smoke", library, status=1).stdout)
         self.assertEqual(self.outcomes(library, "--allow", "relinked"), ["allowed-gap"])
 
     def test_embedded_code_and_linker_input(self):
@@ -193,10 +193,10 @@ class Smoke(ToolTest):
             ([*LAUNCH[:-1], "i32:1"], "takes 8 bytes, but the value given has 4"),
             ([*LAUNCH[:-1], "f32:1.5"], "has 4"),
             ([*LAUNCH[:-1], "hex:00ff"], "has 2"),
-            ([*LAUNCH[:-1], "i8:128"], "a value that fits"),
-            ([*LAUNCH[:-1], "u64:-1"], "a value that fits"),
+            ([*LAUNCH[:-1], "i8:128"], "VALUE must fit"),
+            ([*LAUNCH[:-1], "u64:-1"], "VALUE must fit"),
             (LAUNCH[:2], "needs --grid"),
-            (LAUNCH[2:], "goes with --launch"),
+            (LAUNCH[2:], "needs --launch"),
             (["--launch", "absent", *LAUNCH[2:]], "no kernel is named"),
         ]:
             with self.subTest(wrong):

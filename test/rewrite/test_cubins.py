@@ -277,7 +277,7 @@ class Advice(PrecompileTest):
         self.precompile("k.so", gpu="H100@580")
         answer = self.answer("k.so", "H100@535")
         self.assertIn("precompiled with CUDA 13.0", answer["why"])
-        self.assertIn("again as it came", answer["advice"])
+        self.assertIn("reinstall the original", answer["advice"])
         self.assertIsNone(answer["cuda_error"])
 
     def test_it_is_not_offered_where_it_would_not_serve(self):

@@ -88,7 +88,7 @@ static const char *const refusals[][2] = {
     {"RTX 3090 4090", "unknown GPU"},
     {"|   0  NVIDIA A10...  On |", "unknown GPU"},
     {"GPU 0: Tesla T4 (UUID: GPU-1) GPU 1: NVIDIA L4 (UUID: GPU-2)", "unknown GPU"},
-    {"H100@latest", "is neither a driver version"},
+    {"H100@latest", "is not a driver version"},
 };
 
 START_TEST(refuses_to_guess)
@@ -194,10 +194,14 @@ static const struct {
     int major, minor, driver;
     const char *message;
 } bad_numbers[] = {
-    {0, 0, 0, "0.0 is no compute capability"},     {-9, 0, 0, "-9.0 is no compute capability"},
-    {100, 0, 0, "100.0 is no compute capability"}, {9, -1, 0, "9.-1 is no compute capability"},
-    {8, 10, 0, "8.10 is no compute capability"},   {9, 0, 580, "580 is no CUDA version"},
-    {9, 0, -1, "-1 is no CUDA version"},           {9, 0, 100000, "100000 is no CUDA version"},
+    {0, 0, 0, "0.0 is not a compute capability"},
+    {-9, 0, 0, "-9.0 is not a compute capability"},
+    {100, 0, 0, "100.0 is not a compute capability"},
+    {9, -1, 0, "9.-1 is not a compute capability"},
+    {8, 10, 0, "8.10 is not a compute capability"},
+    {9, 0, 580, "580 is not the CUDA version"},
+    {9, 0, -1, "-1 is not the CUDA version"},
+    {9, 0, 100000, "100000 is not the CUDA version"},
 };
 
 START_TEST(refuses_bad_numbers)

@@ -9,7 +9,7 @@ static const struct row {
 } rows[] = {
     {"native cubin-fits 0", "sm_80", "sm_80:rdc compute_70", .why = "machine code"},
     {"jit relinked 0", "sm_70", "sm_70:rdc compute_70", .why = "compiles 104 B of PTX"},
-    {"jit relinked 0", "sm_70", "sm_70:rdc sm_80:rdc", .why = "as it is loaded."},
+    {"jit relinked 0", "sm_70", "sm_70:rdc sm_80:rdc", .why = "at load time."},
     {"none no-image 500", "sm_70", "sm_70:rdc", .why = "only sm_70. That code was compiled sep"},
     {"none no-image 500", "sm_70", "lto_70", .why = "only sm_70."},
     {"partial no-image 500", "sm_70:k=a,b", "compute_70:k=a | sm_70:rdc:k=b", .why = "Some of"},
@@ -28,7 +28,7 @@ static const struct row {
     {"partial kernel-missing 500", "sm_80:k=a", "sm_80:rdc:k=a | sm_70:rdc:k=b", .why = "left out"},
     {"none kernel-missing 500", "sm_70 sm_80:k=", "sm_70:rdc", .why = "left out"},
     {"native cubin-fits 0", "sm_80:k=a", "sm_80:rdc:k=a | sm_70:rdc:k=", .why = "machine code"},
-    {"unknown link-unsettled -1", "sm_80:k=a", "sm_80:rdc:k=a | lto_90", .why = "does not tell"},
+    {"unknown link-unsettled -1", "sm_80:k=a", "sm_80:rdc:k=a | lto_90", .why = "does not show"},
 
     /* The switches. */
     {"jit jit-forced 0", "sm_80", "sm_80:rdc compute_70", NULL, "FORCE", FATINSPECT_JIT_FORCED},
@@ -44,14 +44,15 @@ static const struct row {
     {"partial ptx-too-new 222", "sm_70:k=a | sm_70:k=b", "compute_70:k=a | compute_70:v8.5:k=b",
      .why = "8.5"},
     {"unknown link-unsettled -1", "sm_70:k=a | sm_70:k=b",
-     "compute_70:k=a | compute_70:v8.5:k= | compute_70:k=b", "x,y,z,def x,def y,def z", "tell"},
+     "compute_70:k=a | compute_70:v8.5:k= | compute_70:k=b", "x,y,z,def x,def y,def z",
+     "does not show"},
     {"jit relinked 0", "sm_70:k=a | sm_70:k=b", "compute_70:k=a | compute_70:k= | compute_70:k=b",
      "x,y,z,def x,def y,def z", "again"},
     {"unknown link-unsettled -1", "sm_70:k=a | sm_70:k=b", "compute_70:k=b | compute_70:k=a",
-     "x,y,def x,def y", "tell"},
+     "x,y,def x,def y", "does not show"},
 
     /* An input in another file, and the device runtime, whose kernels are not the program's. */
-    {"unknown link-unsettled -1", "sm_70", "compute_70", "x,def x,def elsewhere", "tell"},
+    {"unknown link-unsettled -1", "sm_70", "compute_70", "x,def x,def elsewhere", "does not show"},
     {"native cubin-fits 0", "sm_80", "compute_70", "x,def x,def elsewhere", "machine code"},
     {"none no-image 500", "sm_70:k=a,memset",
      "sm_70:rdc:k=a | sm_70:rdc:k=memset sm_80:rdc:k=memset",

@@ -55,7 +55,7 @@ START_TEST(reads_a_version)
     fatinspect_device *device = gpu("A100", NULL);
     fatinspect_error *error = NULL;
     if (!fatinspect_device_set_driver(device, versions[_i].text, &error))
-        take_error(&error, FATINSPECT_INVALID_ARGUMENT, "is neither a driver version");
+        take_error(&error, FATINSPECT_INVALID_ARGUMENT, "is not a driver version");
     ck_assert_uint_eq(fatinspect_device_driver(device), versions[_i].cuda);
 }
 END_TEST
@@ -83,7 +83,7 @@ static const struct row {
      "CUDA 11.8 or later. A newer driver or system CUDA toolkit will not help."},
     {"sm_80:v12.9", "V100", NULL, "none no-image 209", 0, false, "only sm_80",
      "CUDA 12.9 or earlier"},
-    {"compute_90a", "B200", NULL, "none no-image 209", 0, false, "that very capability", "sm_100"},
+    {"compute_90a", "B200", NULL, "none no-image 209", 0, false, "exactly that compute", "sm_100"},
     {"compute_100f", "sm_120", NULL, "none no-image 209", 0, false, "its own family", "sm_120"},
     {"sm_100f", "Rubin", NULL, "native cubin-fits 0", 13040, false, "sm_107", ""},
     {"lto_80", "A100", NULL, "none lto-only 209", 0, false, "only LTO-IR", "nvcc -dlto"},
@@ -111,7 +111,7 @@ static const struct row {
 
     /* The GPU itself. */
     {"compute_70", "RTX 5090", "550", "none driver-predates-gpu 100", 12080, true,
-     "unknown to driver 550", "Upgrade to driver 570"},
+     "GPU is too new for driver 550", "Upgrade to driver 570"},
     {"sm_70", "RTX 5090", "550", "none driver-predates-gpu 100", 0, false, "no code for sm_120",
      "The GPU itself needs driver 570"},
     {"sm_70", "V100", "590", "none driver-dropped-gpu 100", 9000, false, "no longer supported",
@@ -120,10 +120,10 @@ static const struct row {
      "A newer driver will not help: driver 470 (CUDA 11.4) is the last"},
 
     /* What the facts leave open. */
-    {"sm_80", "sm_87", NULL, "unknown rule-unsettled -1", 0, false, "Sources differ", "smoke"},
-    {"sm_80", "sm_87", "12.6", "unknown rule-unsettled -1", 0, false, "Sources differ", "smoke"},
+    {"sm_80", "sm_87", NULL, "unknown rule-unsettled -1", 0, false, "closely related", "smoke"},
+    {"sm_80", "sm_87", "12.6", "unknown rule-unsettled -1", 0, false, "closely related", "smoke"},
     {"sm_87", "sm_89", "580", "none no-image 209", 0, false, "only sm_87", "sm_89"},
-    {"sm_87", "sm_89", "595", "unknown rule-unsettled -1", 0, false, "Sources differ", "smoke"},
+    {"sm_87", "sm_89", "595", "unknown rule-unsettled -1", 0, false, "closely related", "smoke"},
     {"compute_80:v8.3", "sm_87", "540.4.0", "jit ptx-fits 0", 12030, false, "compute_80", "sm_87"},
     {"compute_80:v8.5", "sm_87", "540.4.0", "unknown driver-unsettled -1", 12050, false,
      "not known", "smoke"},
@@ -132,8 +132,9 @@ static const struct row {
     {"compute_80:v8.5", "sm_87", "JetPack 6", "unknown driver-unsettled -1", 12050, false,
      "not known", "smoke"},
     {"sm_80 compute_80", "sm_87", NULL, "jit ptx-fits 0", 11040, false, "compute_80", "sm_87"},
-    {"sm_100f", "sm_109", NULL, "unknown rule-unsettled -1", 0, false, "Sources differ", "smoke"},
-    {"compute_103", "sm_101", NULL, "unknown rule-unsettled -1", 0, false, "Sources", "smoke"},
+    {"sm_100f", "sm_109", NULL, "unknown rule-unsettled -1", 0, false, "closely related", "smoke"},
+    {"compute_103", "sm_101", NULL, "unknown rule-unsettled -1", 0, false, "closely related",
+     "smoke"},
     {"compute_90:v9.9", "H100", "700", "unknown driver-unsettled -1", 13060, false, "not known",
      "smoke"},
     {"unknown_90", "H100", NULL, "unknown undecoded-entry -1", 0, false, "cannot judge", "smoke"},

@@ -29,7 +29,7 @@ static const struct row {
     {"partial no-image 209", "sm_80 | sm_70:k= sm_75", .why = "Some of its fatbins"},
 
     /* Linker input that is in no device link counts only in an object: see device_link.c. */
-    {"unknown needs-linking -1", NULL, "sm_80:rdc", .why = "linker input"},
+    {"unknown needs-linking -1", NULL, "sm_80:rdc", .why = "not linked yet"},
     {"native cubin-fits 0", NULL, "sm_80:rdc", .is_object = true, "once it is linked"},
     {"unknown needs-linking -1", NULL, "lto_80", .is_object = true, "depends on the link"},
     {"none no-image 209", NULL, "lto_90", .is_object = true, "only lto_90"},

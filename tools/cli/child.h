@@ -1,4 +1,4 @@
-/* Running the program that `trace` or `doctor` watches. */
+/* Runs the program that `trace` or `doctor` watches, and passes signals on to it. */
 #pragma once
 
 #include "common/program.h"

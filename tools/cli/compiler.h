@@ -1,4 +1,4 @@
-/* Running ptxas and nvlink for `precompile`. */
+/* Runs ptxas and nvlink for `precompile`. */
 #pragma once
 
 #include <fatinspect.h>

@@ -31,18 +31,18 @@ struct dump_request {
 
 static const char help[] =
     "Usage: fatinspect cuobjdump [OPTION]... FILE\n"
-    "Stand in for cuobjdump's listing modes, with its output, file names and exit status.\n\n"
-    "A link named cuobjdump that points to fatinspect does the same. With no option, each\n"
-    "entry's header is shown. For JSON, use `fatinspect list --json`.\n\n"
+    "Replace cuobjdump's listing modes, with the same output, file names and exit status.\n\n"
+    "A link named cuobjdump that points to fatinspect does the same. With no option, the\n"
+    "header of each image is shown. For JSON, use `fatinspect list --json`.\n\n"
     "Options:\n"
     "  -lelf, --list-elf                 list the cubins\n"
     "  -lptx, --list-ptx                 list the PTX files\n"
     "  -xelf, --extract-elf NAMES        save the cubins whose names contain one of NAMES, or all\n"
-    "  -xptx, --extract-ptx NAMES        the same for PTX\n"
+    "  -xptx, --extract-ptx NAMES        save PTX files in the same way\n"
     "  -ptx, --dump-ptx                  show the PTX text too\n"
     "  -res-usage, --dump-resource-usage show the registers and memory of each function too\n"
     "  -arch, --gpu-architecture ARCH    only this arch, such as sm_90\n"
-    "  -all, --all-fatbin                also the relocatable fatbins of a linked file\n"
+    "  -all, --all-fatbin                also read the relocatable fatbins of a linked file\n"
     "  -h, --help                        show this help\n"
     "  -V, --version                     show the version\n";
 

@@ -1,4 +1,4 @@
-/* `fatinspect devices` */
+/* `fatinspect devices`: lists the local GPUs and their driver. */
 #include "render/devices.h"
 #include "cli/commands.h"
 
@@ -19,6 +19,6 @@ const struct command devices_command = {
     .name = "devices",
     .operands = "",
     .summary = "List the local GPUs and their driver",
-    .details = "GPUs are numbered as CUDA programs see them, under CUDA_VISIBLE_DEVICES.\n",
+    .details = "GPUs are numbered as CUDA programs see them, so CUDA_VISIBLE_DEVICES applies.\n",
     .run = run,
 };

@@ -1,4 +1,4 @@
-/* `fatinspect doctor` */
+/* `fatinspect doctor`: finds out why a program fails on the GPU, or does not use it. */
 #include "cli/child.h"
 #include "cli/commands.h"
 #include "common/report_file.h"
@@ -18,10 +18,10 @@ enum {
 };
 
 static const struct option_spec doctor_options[] = {
-    {"pid", "N", "examine what running process N has loaded", 'p'},
-    {"python", "FILE", "examine the packages of this interpreter, in the image if one is named"},
+    {"pid", "N", "examine the files that the running process N has loaded", 'p'},
+    {"python", "FILE", "examine the packages of this Python (in the container image, if given)"},
     {"error", "TEXT", "explain this error message; - reads a log from standard input", 'e'},
-    {"used", "FILE", "take the record of `fatinspect trace` in FILE as evidence"},
+    {"used", "FILE", "use this record from `fatinspect trace` as evidence"},
     {"markdown", "FILE", "also write a text for a bug report; - is standard output"},
     {"all", NULL, "print every finding in full", 'a'},
     GPU_OPTIONS,
@@ -39,7 +39,7 @@ static bool log_is_waiting(void)
         return false;
     if (poll(&input, 1, PIPE_WAIT_MS) > 0)
         return true;
-    note("nothing has come on standard input; to wait for a log there, use --error -");
+    note("standard input has no data yet; to wait for a log there, use --error -");
     return false;
 }
 
@@ -50,7 +50,8 @@ static char *read_log(void)
     if (ferror(stdin))
         die(EXIT_BAD_INPUT, "cannot read standard input: %s", strerror(errno));
     if (size == LONGEST_LOG)
-        die(EXIT_BAD_INPUT, "the log on standard input is over 64 MiB; pass its end (tail)");
+        die(EXIT_BAD_INPUT,
+            "the log on standard input is over 64 MiB; pass only its end, for example with tail");
     for (size_t i = 0; i < size; i++)
         log[i] = log[i] ? log[i] : ' ';
     return log;
@@ -69,11 +70,13 @@ static fatinspect_trace *watch(const struct args *args, const fatinspect_options
     fatinspect_error *error = NULL;
     int status;
     if (args->pid || args->used)
-        die(EXIT_USAGE, "a command goes with neither --pid nor --used");
+        die(EXIT_USAGE, "--pid and --used cannot be used with a command to run");
     /* A run can take hours, so what would stop its diagnosis is found before it starts. */
     struct stat prefix;
     if (args->operand_count && (stat(*args->operands, &prefix) != 0 || !S_ISDIR(prefix.st_mode)))
-        die(EXIT_USAGE, "%s is no folder; a command can be watched only in an environment",
+        die(EXIT_USAGE,
+            "%s is not a folder; with a command to run, PREFIX must be the folder of an "
+            "environment",
             *args->operands);
     check_writable(args->markdown);
     fatinspect_recorder *recorder = fatinspect_recorder_new(args->to_run, &error);
@@ -94,7 +97,7 @@ static int run(const struct args *args, struct page *page)
     const char *text = args->error;
     bool needs_stdout = check_report_files(args);
     if (args->to_run && same_text(text, "-"))
-        die(EXIT_USAGE, "standard input is the command's, so --error cannot read it");
+        die(EXIT_USAGE, "the command uses standard input, so --error cannot read it");
     if (args->device && *args->device)
         fatinspect_start_cuda(NULL); /* so that a driver which does not start shows */
     struct gpus gpus = gpus_from(args, NO_GPUS);
@@ -149,11 +152,13 @@ const struct command doctor_command = {
     .operands = "[PREFIX] [-- COMMAND...]",
     .summary = "Find out why a program fails on the GPU, or does not use it",
     .details =
-        "With a command, runs it, watches what it loads and what fails, and names the cause:\n\n"
+        "With a COMMAND, doctor runs it, watches what loads and what fails, and names the "
+        "cause:\n\n"
         "  fatinspect doctor -- python train.py\n\n"
-        "Without one, reads the files of PREFIX (an environment, a folder or a container image),\n"
-        "else of the active virtualenv or conda environment, else of the python3 on PATH.\n"
-        "Exits with 1 if something cannot work, and with 5 if no GPU was named or found.\n",
+        "Without a COMMAND, doctor reads the files of PREFIX, which is an environment, a folder\n"
+        "or a container image. The default is the active virtualenv or conda environment. If none\n"
+        "is active, doctor reads the packages of the python3 on PATH.\n\n"
+        "Exit status: 1 if something cannot work, 5 if no GPU was named or found.\n",
     .takes_command = true,
     .most_operands = 1,
     .options = doctor_options,

@@ -1,4 +1,4 @@
-/* `fatinspect extract` */
+/* `fatinspect extract`: selects images, and writes them to files or to standard output. */
 #include "cli/commands.h"
 #include "common/file_result.h"
 #include "render/extraction.h"
@@ -142,10 +142,9 @@ static void select_images(struct extracted_file *file, const struct image_filter
             if (!image_is_wanted(filter, result, image))
                 continue;
             if (!fatinspect_image_is_extractable(image)) {
-                note(
-                    "%s: image %zu.%zu (%s) is skipped: its payload is obfuscated or in an unknown "
-                    "compression",
-                    fatinspect_file_path(result->file), i, j, fatinspect_image_target(image));
+                note("%s: image %zu.%zu (%s) is skipped: its data is obfuscated, or compressed in "
+                     "an unknown format",
+                     fatinspect_file_path(result->file), i, j, fatinspect_image_target(image));
                 continue;
             }
             file->images = grow(file->images, file->image_count, sizeof(fatinspect_image *));
@@ -263,7 +262,7 @@ static int run(const struct args *args, struct page *page)
     if (total)
         extract_all(&extraction, files, count);
     else
-        note("no image matches; `fatinspect list` shows what there is");
+        note("no image matches; `fatinspect list` shows all images");
     if (args->json)
         write_extraction_json(stdout, scan, files, extraction.folder);
     else if (total && extraction.folder)
@@ -283,7 +282,7 @@ static const struct option_spec options[] = {
     {"output", "FOLDER", "where to write (default: the current folder)", 'o'},
     {"stdout", NULL, "write the images to standard output, one after another"},
     {"force", NULL, "replace files that exist", 'f'},
-    {"arch", "LIST", "only these targets, such as sm_90a,compute_80; 80 is both kinds"},
+    {"arch", "LIST", "only these targets, such as sm_90a,compute_80; 80 selects both kinds"},
     {"kind", "LIST", "only these kinds: cubin, ptx, tile-ir"},
     {"fatbin", "LIST", "only these fatbins, numbered as in `list`"},
     {"image", "LIST", "only these images, numbered as in `list`: 3.0,3.1"},
@@ -295,10 +294,11 @@ static const struct option_spec options[] = {
 const struct command extract_command = {
     .name = "extract",
     .operands = "PATH...",
-    .summary = "Write decoded images to files",
-    .details = "Files are named INPUT.FATBIN.IMAGE.TARGET.KIND. With --gpu or --device, only\n"
-               "the images that the driver chooses are written. Exits with 1 if none matches.\n\n"
-               "  fatinspect extract libfoo.so --gpu H100 -o cubins\n",
+    .summary = "Write cubins, PTX and other images to files",
+    .details =
+        "Files are named INPUT.FATBIN.IMAGE.TARGET.KIND. With --gpu or --device, only\n"
+        "the images that the driver chooses are written. Exits with 1 if no image matches.\n\n"
+        "  fatinspect extract libfoo.so --gpu H100 -o cubins\n",
     .least_operands = 1,
     .most_operands = SIZE_MAX,
     .options = options,

@@ -16,10 +16,10 @@
 
 /* clang-format off */
 #define GATE_OPTIONS                                                                               \
-    {"config", "FILE", "the policy file (default: " USUAL_CONFIG ", if it is here)"},              \
+    {"config", "FILE", "the policy file (default: " USUAL_CONFIG ", if it exists)"},               \
     {"no-config", NULL, "read no policy file", .section = HELP_RARE},                              \
     {.group = "gate"},                                                                             \
-    {"write-baseline", "FILE", "accept today's findings, and list them in FILE or -"},             \
+    {"write-baseline", "FILE", "accept the current findings, and write them to FILE or -"},        \
     {"all", NULL, "also list intended gaps and accepted findings", 'a'},                           \
     {.group = "html"}
 /* clang-format on */
@@ -42,7 +42,7 @@ static bool is_within_working_folder(const char *path)
     return strcasecmp(basename(path), ".git") != 0;
 }
 
-/* A policy that merely lay in the folder may be a stranger's, so it can only write its reports. */
+/* A policy that was found in the folder may not be trusted, so it can only write its reports. */
 static void refuse_to_do_harm(const char *option, const char *path)
 {
     struct stat status;
@@ -51,8 +51,8 @@ static void refuse_to_do_harm(const char *option, const char *path)
     bool exists = lstat(path, &status) == 0;
     if (!is_within_working_folder(path) || (exists && !S_ISREG(status.st_mode)))
         die(EXIT_USAGE,
-            USUAL_CONFIG ": %s names %s, which is outside this folder, in .git, or no plain file; "
-                         "to write there, give --config " USUAL_CONFIG,
+            USUAL_CONFIG ": %s names %s, which is outside this folder, is in .git, or is not a "
+                         "regular file; to write there, give --config " USUAL_CONFIG,
             option, path);
     if (exists && !is_our_report(path))
         die(EXIT_USAGE,
@@ -79,7 +79,7 @@ static bool has_usual_policy(void)
         return false;
     }
     if (stat(USUAL_CONFIG, &status) == 0 && !S_ISREG(status.st_mode))
-        die(EXIT_BAD_INPUT, USUAL_CONFIG " is no plain file");
+        die(EXIT_BAD_INPUT, USUAL_CONFIG " is not a regular file");
     note("using the policy in " USUAL_CONFIG);
     return true;
 }
@@ -191,7 +191,7 @@ static int run_gate(const struct args *args, struct page *page, fatinspect_scan 
 static const struct option_spec check_options[] = {
     GPU_OPTIONS,
     GATE_OPTIONS,
-    {"write-config", "FILE", "write a first policy file from this build, and check by it"},
+    {"write-config", "FILE", "write a first policy file from this build, then check with it"},
     {.group = "used"},
     {.group = "check", .section = HELP_RULES},
     {.group = "deep"},
@@ -205,8 +205,8 @@ static void refuse_options_that_would_be_lost(const struct args *args)
                                        "include",      "exclude", "jobs",   "all",   NULL};
     for (const char **name = args->typed; *name; name++)
         if (!is_among(*name, kept))
-            die(EXIT_USAGE, "--%s cannot go with --write-config; add it to the file afterwards",
-                *name);
+            die(EXIT_USAGE,
+                "--%s cannot be used with --write-config; add it to the file afterwards", *name);
 }
 
 static int write_first_policy(const struct args *args, struct page *page)
@@ -248,13 +248,14 @@ const struct command check_command = {
     .operands = "PATH...",
     .summary = "Gate a build: exit with 0 only if it works on the GPUs and meets a policy",
     .details =
-        "A pass means that on each GPU all the code loads, as machine code or after JIT, except\n"
-        "for gaps that look intended; --deny specialised fails those too. With no --driver, it\n"
-        "holds from the driver that it names. Single kernels that a GPU lacks are a warning.\n"
-        "No code is run, and code that a program compiles as it runs is not seen.\n\n"
-        "A policy file can hold the paths and options, and rules for single sources and\n"
-        "kernels. With no GPU and no other rule given, the local GPUs are judged. LIST is\n"
-        "written as for TORCH_CUDA_ARCH_LIST, CMAKE_CUDA_ARCHITECTURES or nvcc.\n\n"
+        "The check passes if all the code loads on each GPU, as machine code or after JIT. Code\n"
+        "that does not load is a gap. A gap that looks intended passes, unless you give\n"
+        "--deny specialised. A single kernel that is missing for a GPU is a warning. Without\n"
+        "--driver, the result names the oldest driver that works. No code is run, so code that a\n"
+        "program compiles at run time is not checked.\n\n"
+        "A policy file can hold the paths, the options, and rules for single sources and kernels.\n"
+        "If you give no GPU and no other rule, the local GPUs are used. Write the LIST of --archs\n"
+        "as for TORCH_CUDA_ARCH_LIST, CMAKE_CUDA_ARCHITECTURES or nvcc.\n\n"
         "  fatinspect check build/ --write-config .fatinspect.yaml\n"
         "  fatinspect check dist/*.whl --gpu T4,A100,H100 --driver 535 --no-jit\n"
         "  fatinspect check build/ --archs '8.0;9.0+PTX' --no-surplus\n\n"
@@ -279,10 +280,11 @@ const struct command diff_command = {
     .name = "diff",
     .operands = "OLD NEW",
     .summary = "Show what a release lost, gained or changed",
-    .details = "Compares two files, folders or packages, on every known GPU or on those given.\n"
-               "It shows the GPUs and kernels that were lost or gained, the GPUs that must now\n"
-               "compile PTX, the kernels whose code or resources changed, and changes in size and\n"
-               "in the driver needed. Exits with 1 if support shrank, or the policy is not met.\n",
+    .details = "Compares two files, folders or packages, on the GPUs that you give or on every\n"
+               "known GPU. The report shows the GPUs and kernels that were lost or gained, and\n"
+               "the GPUs that must now compile PTX. It also shows changes in kernels, in size,\n"
+               "and in the driver that is needed.\n\n"
+               "Exits with 1 if NEW supports less than OLD, or if the policy is not met.\n",
     .least_operands = 2,
     .most_operands = 2,
     .options = diff_options,

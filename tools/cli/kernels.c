@@ -1,4 +1,4 @@
-/* `fatinspect kernels` */
+/* `fatinspect kernels`: lists kernels, their resources, and whether each one runs. */
 #include "render/kernels.h"
 #include "cli/commands.h"
 
@@ -84,11 +84,11 @@ static const struct option_spec options[] = {
     GPU_OPTIONS,
     {"match", "PATTERN", "only names that contain PATTERN; repeatable", 'm'},
     {"failing", NULL, "only kernels that do not run on the GPU"},
-    {"stubs", NULL, "only kernels that look like stubs"},
-    {"smaller-blocks", NULL, "only kernels whose largest block is larger on another GPU"},
+    {"stubs", NULL, "only kernels that look like stubs, which do no real work"},
+    {"smaller-blocks", NULL, "only kernels that allow a larger block on another of the given GPUs"},
     {"mangled", NULL, "show mangled names"},
     {"wide", NULL, "do not shorten names to the terminal's width"},
-    {"deep", NULL, "decode every image whole, not only its table of names"},
+    {"deep", NULL, "decode every image completely, not only its table of names"},
     INPUT_OPTIONS,
     {0},
 };

@@ -1,4 +1,4 @@
-/* `fatinspect list` */
+/* `fatinspect list`: lists every fatbin and its images. */
 #include "cli/commands.h"
 #include "render/file_json.h"
 #include "render/image_list.h"
@@ -21,7 +21,7 @@ static void list_as_text(struct page *page, const fatinspect_scan *scan, const s
                          unsigned depth)
 {
     if (!fatinspect_scan_file_count(scan))
-        note("no binaries were found, among %s",
+        note("no binaries were found among %s",
              count_text(fatinspect_scan_other_count(scan), "file").s);
     const fatinspect_file *file;
     for (size_t i = 0; (file = fatinspect_scan_file(scan, i)); i++) {

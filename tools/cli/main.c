@@ -1,4 +1,4 @@
-/* Picks the command, and runs it. */
+/* The entry point of the fatinspect tool: finds the command, and runs it. */
 #include "cli/commands.h"
 
 #include <errno.h>
@@ -35,7 +35,7 @@ static const struct {
     int (*main)(int argc, char **argv);
 } programs[] = {
     {"smoke", "Verify every kernel on a real GPU", smoke_main},
-    {"cuobjdump", "Stand in for cuobjdump's listing modes", cuobjdump_main},
+    {"cuobjdump", "Replace cuobjdump's listing modes", cuobjdump_main},
 };
 
 static void list_commands(void)

@@ -1,4 +1,4 @@
-/* --html, which several commands take. */
+/* Writes the HTML page for the commands that have the option --html. */
 #include "cli/commands.h"
 #include "common/report_file.h"
 #include "render/html.h"

@@ -1,6 +1,6 @@
 /*
- * Passes a program's error output on to ours, and keeps its end. A process of its own does that, so
- * that whatever the program leaves running can still write after we have ended.
+ * Copies a program's error output to ours, and keeps the last part of it. A separate process does
+ * the copying, so that the program's children can still write after fatinspect has exited.
  */
 #pragma once
 

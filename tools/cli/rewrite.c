@@ -1,4 +1,4 @@
-/* `fatinspect slim` and `fatinspect precompile` */
+/* `fatinspect slim` and `fatinspect precompile`, the two commands that rewrite binaries. */
 #include "render/rewrite.h"
 #include "cli/commands.h"
 #include "cli/compiler.h"
@@ -71,7 +71,8 @@ static void take_result(const struct args *args, const fatinspect_slimmed *resul
     progress_clear();
     if (interruption && error) {
         note("interrupted; %s%s",
-             args->in_place ? "each file is either old or new" : "nothing was written",
+             args->in_place ? "each file is either unchanged or fully rewritten"
+                            : "nothing was written",
              if_interrupted);
         raise(interruption);
     }
@@ -89,9 +90,10 @@ static int finish(fatinspect_slimmed *result, int status)
 
 /* clang-format off */
 #define PLACE_OPTIONS                                                                              \
-    {"output", "OUT", "write the result to this file or folder; a file goes into OUT/", 'o'},      \
-    {"in-place", NULL, "replace each file, and update the package records that list it"}
-#define NVIDIA_OPTION {"nvidia", NULL, "also change NVIDIA's closed libraries, whose terms forbid that"}
+    {"output", "OUT", "write the result to this file, or into this folder (OUT/)", 'o'},           \
+    {"in-place", NULL, "replace each file, and update the records of pip and conda"}
+#define NVIDIA_OPTION                                                                              \
+    {"nvidia", NULL, "also change NVIDIA's closed libraries (their terms forbid it)"}
 /* clang-format on */
 
 /* ---- slim ---- */
@@ -115,7 +117,7 @@ static int run_slim(const struct args *args, struct page *page)
         die(EXIT_USAGE, "give the GPUs to keep code for (--gpu or --device), --compress, or both");
     unsigned driver = request.device_count ? 0 : fatinspect_device_driver(*known_gpus(args).items);
     if (driver && driver < FATINSPECT_SLIM_COMPRESS_DRIVER)
-        die(EXIT_USAGE, "compressed code needs %s, and not %s",
+        die(EXIT_USAGE, "compressed code needs %s or later, but you gave %s",
             driver_text(FATINSPECT_SLIM_COMPRESS_DRIVER).s, driver_text(driver).s);
     request.flags |= (args->compress ? FATINSPECT_SLIM_COMPRESS : 0U) |
                      (args->keep_ptx ? FATINSPECT_SLIM_KEEP_PTX : 0U);
@@ -134,8 +136,8 @@ const struct command slim_command = {
     .operands = "PATH",
     .summary = "Keep only the code that your GPUs load",
     .details =
-        "PATH is a library, program, object, static archive, fatbin, wheel or folder. Each new\n"
-        "file is proved to give these GPUs the same code before it is kept.\n\n"
+        "PATH is a library, program, object, static archive, fatbin, wheel or folder. Before a\n"
+        "new file is kept, slim verifies that these GPUs load the same code from it as before.\n\n"
         "  fatinspect slim .venv --gpu H100,A100 --dry-run\n"
         "  fatinspect slim .venv --gpu H100 --in-place\n"
         "  fatinspect slim dist/foo.whl --compress -o smaller/\n",
@@ -150,9 +152,9 @@ const struct command slim_command = {
 static const struct option_spec precompile_options[] = {
     GPU_OPTIONS,
     PLACE_OPTIONS,
-    {"dry-run", NULL, "show what would be compiled, with which ptxas, and for how long", 'n'},
+    {"dry-run", NULL, "show what would be compiled, with which ptxas, and how long it takes", 'n'},
     {"ptxas", "FILE", "use this ptxas, and do not search for one"},
-    {"retarget", NULL, "also try PTX that is only for an earlier GPU, such as compute_90a"},
+    {"retarget", NULL, "also try PTX that is meant only for an older GPU, such as compute_90a"},
     NVIDIA_OPTION,
     INPUT_OPTIONS,
     {0},
@@ -188,7 +190,7 @@ static int run_precompile(const struct args *args, struct page *page)
     fatinspect_error *error = NULL;
     signal(SIGCHLD, SIG_DFL); /* if our parent ignored it, we could not wait for a compiler */
     fatinspect_slimmed *result = fatinspect_precompile(&request, &error);
-    take_result(args, result, error, ", and the same command will go on from here");
+    take_result(args, result, error, ". Run the same command again to continue");
     if (args->json)
         write_rewritten_json(stdout, &common, result, true);
     else
@@ -201,11 +203,12 @@ const struct command precompile_command = {
     .operands = "PATH",
     .summary = "Add machine code for your GPUs, from the file's own PTX",
     .details =
-        "The driver then has nothing to compile at the first start, and PTX that is too new for\n"
-        "it no longer matters. PATH is as for slim. This needs NVIDIA's ptxas, but no GPU.\n\n"
+        "The driver then has nothing to compile at the first start. This also fixes PTX that is\n"
+        "too new for the driver. PATH is a library, program, object, static archive, fatbin,\n"
+        "wheel or folder. precompile needs NVIDIA's ptxas, but no GPU.\n\n"
         "  fatinspect precompile .venv --gpu H100 --dry-run\n"
         "  fatinspect precompile .venv --gpu H100@550 --in-place\n"
-        "  fatinspect precompile dist/foo.whl --gpu B200 -o mended/\n",
+        "  fatinspect precompile dist/foo.whl --gpu B200 -o fixed/\n",
     .least_operands = 1,
     .most_operands = 1,
     .options = precompile_options,

@@ -1,4 +1,4 @@
-/* `fatinspect size` */
+/* `fatinspect size`: shows how many bytes each arch, source file and kernel uses. */
 #include "cli/commands.h"
 #include "common/report_file.h"
 #include "render/sizes.h"
@@ -77,7 +77,7 @@ const struct command size_command = {
     .operands = "PATH...",
     .summary = "Show where the bytes go: by arch, kind, source and kernel",
     .details =
-        "The tables by kind, file, fatbin and source are quick; the others decode every image.\n\n"
+        "The tables by kind, file, fatbin and source are quick. The others decode every image.\n\n"
         "  fatinspect size libtorch_cuda.so --by arch,template\n",
     .least_operands = 1,
     .most_operands = SIZE_MAX,

@@ -1,4 +1,4 @@
-/* `fatinspect PATH...` */
+/* `fatinspect PATH...`, with no command: shows which GPUs and drivers the inputs work on. */
 #include "render/summary.h"
 #include "cli/commands.h"
 #include "common/report_file.h"
@@ -97,8 +97,8 @@ static void print_answers(struct page *page, const struct request *request, bool
         any_jit |= fatinspect_outcome_works(fatinspect_report_outcome(report, gpu)) ==
                    FATINSPECT_WORKS_AFTER_JIT;
     if (any_jit)
-        print(page,
-              "\nJIT makes the first start slow. `fatinspect precompile` does it ahead of time.\n");
+        print(page, "\nJIT makes the first start slow. `fatinspect precompile` compiles the code "
+                    "in advance.\n");
     if (known.row_count > 1 && is_fleet(&request->gpus))
         print_matrix(page, &named);
     else if (known.row_count > 1)
@@ -147,13 +147,13 @@ static void summarise_as_text(struct page *page, const struct request *request)
     if (!is_exact)
         print_wrapped(
             page, "",
-            "Not every cubin was read, so some may need a newer driver; --deep reads them all.");
+            "Not every cubin was read, so some may need a newer driver. --deep reads them all.");
     if (count)
         print_wrapped(
             page, "",
             request->gpus.count
-                ? "Single kernels were not compared; `fatinspect check` finds those that a GPU "
-                  "lacks."
+                ? "Single kernels were not compared. `fatinspect check` finds kernels that are "
+                  "missing for a GPU."
                 : "For the reasons and advice, name a GPU: --gpu \"RTX 3090\" or --gpu sm_86");
 }
 
@@ -180,7 +180,7 @@ static int run(const struct args *args, struct page *page)
 }
 
 static const struct option_spec options[] = {
-    GPU_OPTIONS,       {"all", NULL, "give every file a row", 'a'},
+    GPU_OPTIONS,       {"all", NULL, "show a row for every file", 'a'},
     {.group = "html"}, {.group = "deep"},
     INPUT_OPTIONS,     {0},
 };
@@ -191,7 +191,7 @@ const struct command summary_command = {
     .summary = "Show which GPUs and drivers a CUDA binary works on, and what it holds",
     .details = "A PATH is a library, program, object, fatbin, cubin or PTX file, a folder, a\n"
                "package (wheel, .conda, tarball, static archive), or - for standard input.\n"
-               "Without --gpu or --device, the local GPUs are judged.\n\n"
+               "Without --gpu or --device, the answer is for the local GPUs.\n\n"
                "  fatinspect libtorch_cuda.so --gpu \"RTX 3090\" --driver 535\n\n"
                "Exit status: 0 done or passed, 1 the answer is no, 2 wrong usage, 3 bad input,\n"
                "4 no GPU code to check, 5 no GPU or driver.\n",

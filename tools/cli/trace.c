@@ -1,4 +1,4 @@
-/* `fatinspect trace` */
+/* `fatinspect trace`: runs a program, records its GPU calls, and reports what failed. */
 #include "render/trace.h"
 #include "cli/child.h"
 #include "cli/commands.h"
@@ -11,7 +11,7 @@
 static const struct option_spec options[] = {
     {"output", "FILE", "also write the record as JSON, for --used and --show", 'o'},
     {"all", NULL, "list every file and kernel that was used", 'a'},
-    {"show", "FILE", "run nothing, and print the report of a record"},
+    {"show", "FILE", "run nothing, and print the report for a saved record"},
     {0},
 };
 
@@ -79,12 +79,13 @@ static int record(const struct args *args, const fatinspect_options *limits)
                                args->output || args->json ? KEEP_ERROR_OUTPUT : 0, &status);
     if (has_run && recorder && !report(args, recorder, status, limits, &error)) {
         note("%s", fatinspect_error_message(error));
-        note("the log stays, for `fatinspect trace --show %s`", fatinspect_recorder_path(recorder));
+        note("the log was kept; read it with `fatinspect trace --show %s`",
+             fatinspect_recorder_path(recorder));
         _exit(program_finish(end_like(status ? status : EXIT_BAD_INPUT)));
     }
     bool record_is_lost = !(recorder && has_run) && (args->output || args->json);
     if (record_is_lost && args->output)
-        note("no record was written; %s is as it was", args->output);
+        note("no record was written; %s is unchanged", args->output);
     fatinspect_recorder_free(recorder);
     fatinspect_error_free(error);
     return end_like(!status && record_is_lost ? EXIT_BAD_INPUT : status);
@@ -105,11 +106,12 @@ static int run(const struct args *args, struct page *page)
 const struct command trace_command = {
     .name = "trace",
     .operands = "[--] COMMAND...",
-    .summary = "Run a program, and tell which kernel of which library failed",
+    .summary = "Run a program, and show which kernel of which library failed",
     .details =
-        "The program runs unchanged, with its child processes. Afterwards a report on standard\n"
-        "error names failures, launched stubs, time spent compiling PTX, and what was used.\n"
-        "The exit status is the program's.\n\n"
+        "The program runs unchanged, with its child processes. Afterwards, trace prints a report\n"
+        "on standard error. It shows the failures, the launched kernels that do no real work\n"
+        "(stubs), the time spent compiling PTX, and the files that were used. trace exits with\n"
+        "the exit status of the program.\n\n"
         "  fatinspect trace -o run.json -- python train.py\n"
         "  fatinspect doctor --used run.json --gpu B200\n",
     .most_operands = SIZE_MAX,

@@ -58,7 +58,7 @@ static void print_section(const struct parser *parser, enum help_section section
         [HELP_USUAL] = "Options",
         [HELP_RULES] = "Further rules",
         [HELP_RARE] = "Other options",
-        [HELP_LIMITS] = "Limits, against hostile input (and their defaults)",
+        [HELP_LIMITS] = "Limits that protect against malicious input (defaults in parentheses)",
     };
     bool has_title = false;
     for (size_t i = 0; i < parser->count; i++) {
@@ -113,7 +113,7 @@ static const struct option_spec *next_option(const struct parser *parser, int ar
     struct label option = optopt && optopt < FIRST_LONG_OPTION ? label_of("-%c", optopt)
                                                                : label_of("%s", argv[optind - 1]);
     die(EXIT_USAGE, "%s %s; see '%s --help'", option.s,
-        found == ':' ? "needs a value" : "is not an option here", parser->title.s);
+        found == ':' ? "needs a value" : "is not an option of this command", parser->title.s);
 }
 
 static struct label title_of(const char *program, const struct command *command)
@@ -164,8 +164,8 @@ static void store(struct args *args, const struct field *field, const char *valu
     if (field->is_list)
         append(place, value);
     else if (*text && !same_text(*text, value))
-        die(EXIT_USAGE, "--%s takes one value, but has both '%s' and '%s'", option_of(field).s,
-            *text, value);
+        die(EXIT_USAGE, "--%s takes one value, but was given both '%s' and '%s'",
+            option_of(field).s, *text, value);
     else
         *text = value;
 }
@@ -283,7 +283,7 @@ uint64_t parse_number(const char *name, const char *text, uint64_t least, uint64
     uint64_t number = strtoull(text, &end, 10);
     if (!isdigit((unsigned char)*text) || *end || errno || number < least || number > most)
         die(EXIT_USAGE, "--%s takes a whole number from %" PRIu64 "%s, not '%s'", name, least,
-            most >= INT32_MAX ? " on" : label_of(" to %" PRIu64, most).s, text);
+            most >= INT32_MAX ? " upwards" : label_of(" to %" PRIu64, most).s, text);
     return number;
 }
 

@@ -1,4 +1,4 @@
-/* The command line. It is parsed once: settings go to the library, and the rest into fields. */
+/* Parses the command line. Policy keys go to the library, and other options into `struct args`. */
 #pragma once
 
 #include "common/program.h"
@@ -27,7 +27,7 @@ struct option_spec {
 #define INPUT_OPTIONS                                                                              \
     {.group = "inputs", .section = HELP_RARE}, {.group = "limits", .section = HELP_LIMITS}
 
-/* The options that the tools heed themselves, by their names with "_" for "-". */
+/* The options that the tools read themselves, by their names with "_" for "-". */
 #define TEXT_OPTIONS(X)                                                                            \
     X(all) X(baseline) X(compress) X(config) X(deep) X(disable_jit) X(driver) X(dry_run)           \
     X(embedded) X(error) X(failing) X(force) X(force_jit) X(group) X(help) X(html) X(in_place)     \

@@ -1,4 +1,4 @@
-/* All that is shown of one file, gathered before any of it is rendered. */
+/* Collects everything that a report shows about one file, before anything is printed. */
 #pragma once
 
 #include "common/inputs.h"

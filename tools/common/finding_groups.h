@@ -1,4 +1,4 @@
-/* A report's findings, grouped by what they say or by their files. */
+/* Groups the findings of a report by their message, or by their file. */
 #pragma once
 
 #include "common/label.h"

@@ -1,4 +1,4 @@
-/* The answer that every command and report leads with: on which GPUs the inputs work. */
+/* Builds the first lines of every report: on which GPUs the inputs work. */
 #pragma once
 
 #include "common/matrix.h"

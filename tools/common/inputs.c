@@ -49,7 +49,7 @@ void print_warnings(const char *(*warning_at)(const void *owner, size_t index), 
         if (count < MOST_SHOWN)
             note("%s", warning);
     if (count > MOST_SHOWN)
-        note("%zu more were skipped, which --json lists under warnings", count - MOST_SHOWN);
+        note("%zu more were skipped; --json lists them under warnings", count - MOST_SHOWN);
 }
 
 static const char *warning_of_scan(const void *scan, size_t index)
@@ -141,19 +141,19 @@ struct gpus gpus_from(const struct args *args, enum gpu_default fallback)
     struct gpus gpus = gpus_of(args, FATINSPECT_GPUS_NAMED, &error);
     die_on(error);
     if (!gpus.count && args->used && fallback == NO_GPUS)
-        note("%s: the traced run used no GPU; --gpu names one to judge for", args->used);
+        note("%s: the traced run used no GPU; name a GPU with --gpu", args->used);
     if (!gpus.count && fallback != NO_GPUS)
         gpus = gpus_of(
             args, fallback == LOCAL_GPUS ? FATINSPECT_GPUS_LOCAL : FATINSPECT_GPUS_LOCAL_IF_ANY,
             &error);
     if (error && fallback == LOCAL_GPUS_IF_ANY)
-        note("no local GPU to judge for: %s", fatinspect_error_message(error));
+        note("no local GPU to check against: %s", fatinspect_error_message(error));
     else
         die_on(error);
     fatinspect_error_free(error);
     for (size_t i = 0; i < gpus.count; i++)
         if (!fatinspect_device_generation(gpus.items[i]))
-            note("%s is no capability that this version knows; the general rules are applied",
+            note("this version of fatinspect does not know %s, and applies the general rules",
                  fatinspect_device_target(gpus.items[i]));
     return gpus;
 }

@@ -1,4 +1,4 @@
-/* The files and GPUs that a command line names. */
+/* Opens the files and finds the GPUs that a command line names. */
 #pragma once
 
 #include "common/args.h"
@@ -13,7 +13,7 @@ fatinspect_scan *scan_paths(const struct args *args, const char *const *paths, s
 fatinspect_scan *scan_operands(const struct args *args);
 /* Reports the trouble with inputs that scan_paths() has not: what showed only in decoding. */
 void report_late_errors(const fatinspect_report *report);
-/* Tells on standard error the first few things that were skipped. */
+/* Prints the first few things that were skipped on standard error. */
 void print_warnings(const char *(*warning_at)(const void *owner, size_t index), const void *owner);
 /* The files that hold GPU code. Free the array. */
 const fatinspect_file **files_with_code(const fatinspect_scan *scan, size_t *count);

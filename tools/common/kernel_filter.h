@@ -1,4 +1,4 @@
-/* Which kernels a command line asks for. */
+/* Selects kernels by options such as --match, --failing and --stubs. */
 #pragma once
 
 #include <fatinspect.h>

@@ -1,4 +1,4 @@
-/* Short texts: numbers, versions and GPUs in words, and names that are safe to show. */
+/* Formats sizes, versions and GPUs as short texts, and escapes names so they are safe to print. */
 #pragma once
 
 #include <fatinspect.h>

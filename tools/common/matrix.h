@@ -1,4 +1,4 @@
-/* Whether the inputs work on each GPU: as a whole, and package by package. */
+/* The table of packages against GPUs. Each cell says whether that package works on that GPU. */
 #pragma once
 
 #include "common/inputs.h"
@@ -25,7 +25,7 @@ struct matrix {
     struct matrix_row *rows;
     size_t row_count;
     size_t common_folder; /* the length of what the names of several rows all start with, or 0 */
-    /* GPUs that fare alike share a column. */
+    /* GPUs with the same results share a column. */
     size_t *first_gpus; /* by column */
     size_t *columns;    /* by GPU */
     size_t column_count;

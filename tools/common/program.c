@@ -58,7 +58,7 @@ int program_finish(int code)
 
 void die_without_memory(void)
 {
-    fprintf(stderr, "%s: out of memory; a lower --jobs needs less\n", program.name);
+    fprintf(stderr, "%s: out of memory; try a lower value for --jobs\n", program.name);
     _exit(EXIT_BAD_INPUT);
 }
 

@@ -1,4 +1,4 @@
-/* What belongs to the whole process: messages and progress on stderr, exit status and memory. */
+/* Helpers for the whole process: messages and progress on stderr, exit status, and allocation. */
 #pragma once
 
 #include "common/label.h"
@@ -25,7 +25,7 @@ int program_finish(int code);
 PRINTF_LIKE(1, 2) void note(const char *format, ...);
 PRINTF_LIKE(2, 3) _Noreturn void die(enum exit_code code, const char *format, ...);
 _Noreturn void die_without_memory(void);
-/* Exits with the code that suits `error`, if there is one. */
+/* Exits with the code that matches `error`, if there is one. */
 void die_on(const fatinspect_error *error);
 /* Reports trouble with one input; the run goes on, and ends with EXIT_BAD_INPUT. */
 void report_input(const fatinspect_error *error);

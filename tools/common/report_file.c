@@ -71,7 +71,8 @@ static void refuse_to_replace_binary(const char *option, const char *path)
         (old.size > strlen(".version ") && !memcmp(old.text, ".version ", strlen(".version ")));
     if (is_ptx || (!is_utf16 && *old.text && memchr(old.text, 0, old.size)))
         die(EXIT_USAGE,
-            "--%s would replace %s, which is a binary or PTX; is the report's name missing?",
+            "--%s would replace %s, which is a binary or PTX; did you forget the file name of the "
+            "report?",
             option, path);
 }
 

@@ -1,4 +1,4 @@
-/* The reports that options such as --junit send to a file, or to standard output. */
+/* Writes the reports of options such as --junit, and keeps them from overwriting an input. */
 #pragma once
 
 #include "common/args.h"

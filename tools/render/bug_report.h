@@ -1,4 +1,4 @@
-/* A diagnosis as Markdown for a bug report, with no user name or home folder in it. */
+/* Writes a diagnosis as Markdown for a bug report, without user names and home folders. */
 #pragma once
 
 #include "common/program.h"

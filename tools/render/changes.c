@@ -85,7 +85,7 @@ struct label change_text(const fatinspect_change *change)
                             figure_text(fatinspect_change_old(change, figure)).s,
                             figure_text(fatinspect_change_new(change, figure)).s);
     }
-    return *text.s ? text : label_of("other instructions, with the same resources");
+    return *text.s ? text : label_of("different instructions, with the same resources");
 }
 
 struct label total_size_text(const fatinspect_report *report)

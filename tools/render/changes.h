@@ -1,10 +1,10 @@
-/* The kernels that a diff found changed. */
+/* Ranks and prints the kernels whose machine code differs between the two sides of a `diff`. */
 #pragma once
 
 #include "core/text/json.h"
 #include "render/page.h"
 
-/* A change for each kernel, that which matters most, and those kernels first. Free `items`. */
+/* The most important change of each kernel, with the most important first. Free `items`. */
 struct ranked_changes {
     struct ranked_change {
         const fatinspect_change *change;

@@ -1,4 +1,4 @@
-/* An image in the words of cuobjdump 13.2. */
+/* Prints an image in the format of cuobjdump 13.2. */
 #pragma once
 
 #include "render/page.h"

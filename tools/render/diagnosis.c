@@ -172,7 +172,7 @@ static size_t end_of_cause(const struct view *view, size_t index)
     return end;
 }
 
-/* What tells a finding from the one whose cause it shares. */
+/* What distinguishes a finding from the first finding with the same cause. */
 static const char *distinction(const fatinspect_finding *root, const fatinspect_finding *finding)
 {
     const char *package = fatinspect_finding_package(finding);

@@ -1,4 +1,4 @@
-/* The JSON shape that the summary, `list`, `kernels` and `check` share. */
+/* Writes files, fatbins and kernels as JSON, for the summary, `list`, `kernels` and `check`. */
 #pragma once
 
 #include "common/file_result.h"

@@ -1,4 +1,4 @@
-/* What the summary says of a single file. */
+/* Prints the part of the summary that describes a single file: its format, toolkit and targets. */
 #include "render/answer_text.h"
 #include "render/summary.h"
 

@@ -1,4 +1,4 @@
-/* The summary's table of many files. */
+/* Prints the summary's table of files, for an input that has several. */
 #include "render/answer_text.h"
 #include "render/summary.h"
 
@@ -194,7 +194,9 @@ bool print_file_table(struct page *page, const fatinspect_file *const *files, si
           label_of("Total, %s", count_text(count, "file").s).s, "", total.fatbin_count,
           size_text(total.stored).s, style(page, STYLE_PLAIN));
     if (table.any_rare_target)
-        print_line(page, "  ... Only the targets that most of its kernels have are shown.");
+        print_line(
+            page,
+            "  ... The file has more targets. Only the targets of most of its kernels are shown.");
     free(rows);
     return is_exact;
 }
@@ -233,9 +235,8 @@ void print_other_files(struct page *page, const fatinspect_scan *scan, size_t wi
         print(page, "%s: %s.\n", with_code || unread ? "Also" : label_of("No %s", code).s,
               *list.s ? list.s : "there are no files");
     if (without && !with_code && !unread)
-        print_line(
-            page,
-            "Code that a program compiles as it runs, or packs in a way of its own, is not seen.");
+        print_line(page, "fatinspect cannot see code that a program compiles at run time, or "
+                         "stores in its own format.");
     if (maker)
         print(page, "%s code, which fatinspect does not judge, is in %s.\n", maker,
               count_text(for_other_gpus, "file").s);

@@ -13,7 +13,7 @@ enum detail {
 
 /* Prints the findings, file by file, and counts those that it leaves out. */
 void print_findings(struct page *page, const fatinspect_report *report, enum detail detail);
-/* Writes the members "passed" and "findings". `gpu_count` is 0 but for a check or diff. */
+/* Writes the members "passed" and "findings". `gpu_count` is 0 except in a check or diff. */
 void json_findings(struct json *json, const fatinspect_report *report, size_t gpu_count);
 /* Each file of `scan` with no error is a passed test. `command` is such as "check". */
 void write_findings_junit(FILE *out, const char *command, const fatinspect_report *report,

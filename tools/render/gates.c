@@ -53,7 +53,7 @@ static void print_files_not_needed(struct page *page, const struct matrix *matri
     }
     if (count && matrix->row_count > 1)
         print_wrapped(
-            page, "Not needed on some GPU, where none of it runs: ",
+            page, "Files that do not run on some GPU, and are not needed there: ",
             label_of("%s%s", names.s,
                      count > MOST_NAMED ? label_of(" and %zu more", count - MOST_NAMED).s : "")
                 .s);
@@ -104,7 +104,7 @@ void print_diff(struct page *page, const fatinspect_report *report, bool is_comp
         print_styled(page, STYLE_BAD,
                      has_loss(report, false) ? "Support shrank." : "The policy is not met.", 0);
     else if (has_loss(report, true))
-        print_styled(page, STYLE_GOOD, "All that was lost is accepted.", 0);
+        print_styled(page, STYLE_GOOD, "All losses are accepted.", 0);
     else
         print_styled(page, STYLE_GOOD, differs ? "Nothing was lost." : "No difference.", 0);
     print(page, "\n");

@@ -1,4 +1,4 @@
-/* The output of `check` and `diff` around their findings. */
+/* Prints the results of `check` and `diff`. findings.h prints the findings inside them. */
 #pragma once
 
 #include "common/inputs.h"

@@ -1,4 +1,4 @@
-/* One page that needs no other file: the template in page/, and the data that its script shows. */
+/* Writes the self-contained HTML report: the template in page/, plus the data as JSON. */
 #pragma once
 
 #include "common/matrix.h"

@@ -161,32 +161,31 @@ void print_kernel_totals(struct page *page, const struct kernel_table *table,
         stubs += counts->stubs;
     }
     if (gpus->count && table->latest_file)
-        print_wrapped(
-            page, "",
-            "From sm_90 on, Shared includes 1 KiB that the system reserves. Threads is the launch "
-            "bound, Block the largest block on that GPU, and Fit how "
-            "many of those fit on a multiprocessor. The block size and the dynamic shared "
-            "memory that the host code chooses are not seen.");
+        print_wrapped(page, "",
+                      "From sm_90 on, Shared includes 1 KiB that the system reserves. Threads is "
+                      "the launch bound. Block is the largest block on that GPU. Fit is how many "
+                      "such blocks fit on a multiprocessor. fatinspect cannot see the block size "
+                      "and the dynamic shared memory that the host code chooses.");
     if (stubs)
         print_wrapped(page, "",
-                      "[stub] is a heuristic: the body writes nothing, and either always traps or "
-                      "is real for another arch.");
+                      "[stub] marks a kernel that seems to do no work. It writes nothing, and it "
+                      "either always traps or does write on another arch. This is a heuristic.");
     if (table->left_out)
         print_wrapped(page, "",
-                      label_of("Left out: %s of embedded code, or of a device link's other "
-                               "copy of these kernels. --json includes them.",
+                      label_of("Left out: %s with embedded code, or with a second copy of these "
+                               "kernels from a device link. --json includes them.",
                                count_text(table->left_out, "fatbin").s)
                           .s);
     if (unread.fatbins)
         print_wrapped(page, "",
-                      label_of("In %s, not all images could be compared: one is damaged, or there "
-                               "are more than 64.",
+                      label_of("In %s, not all images could be compared: an image is damaged, or "
+                               "there are more than 64.",
                                count_text(unread.fatbins, "fatbin").s)
                           .s);
     if (unread.ptx)
         print_wrapped(page, "",
-                      label_of("In place of %s, the cubins that were compiled from them were "
-                               "compared; --deep reads the PTX too.",
+                      label_of("Not read: %s. The cubins that were compiled from that PTX were "
+                               "compared instead. --deep reads the PTX too.",
                                count_text(unread.ptx, "PTX image").s)
                           .s);
 }

@@ -1,4 +1,4 @@
-/* The output of `kernels`, one fatbin's catalog at a time. */
+/* Prints the table of `kernels`, one fatbin at a time. */
 #pragma once
 
 #include "render/file_json.h"

@@ -80,7 +80,7 @@ static void put_code(FILE *out, const char *before, const char *name)
     put_name(out, "<code>", name, "</code>");
 }
 
-/* The folder that all rows lie in need not be repeated with each. */
+/* The folder that all rows share is not repeated in each row. */
 static const char *without_common_folder(const struct matrix *matrix, const char *path)
 {
     size_t length = matrix->common_folder;
@@ -296,8 +296,9 @@ static void put_changes(FILE *out, const fatinspect_report *report)
     if (!ranked.count)
         return;
     fprintf(out,
-            "\n<details><summary>%s with other machine code</summary>\n\n| Kernel | Source | "
-            "Target | Change |\n|---|---|---|---|\n",
+            "\n<details><summary>%s with changed machine code</summary>\n\n"
+            "| Kernel | Source | Target | Change |\n"
+            "|---|---|---|---|\n",
             count_text(ranked.count, "kernel").s);
     size_t shown = 0;
     for (; shown < ranked.count && has_room(out, CHANGES_MARK); shown++) {

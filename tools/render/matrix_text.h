@@ -1,4 +1,4 @@
-/* Where the inputs work, as text. */
+/* Prints which GPUs the inputs work on, as text. common/matrix.h has the data. */
 #pragma once
 
 #include "common/headlines.h"

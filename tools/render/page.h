@@ -1,4 +1,4 @@
-/* Text for people, on any stream. A terminal gets colour, and lines that fit its width. */
+/* Prints text for people to any stream. On a terminal, it adds colour and wraps the lines. */
 #pragma once
 
 #include "common/program.h"

@@ -45,13 +45,13 @@ static void print_row(struct page *page, const fatinspect_slimmed *outer,
         print(page, "%10s", new_size_text(slimmed, fatinspect_slimmed_new_size(slimmed)).s);
     else
         print(page, "%s%10s%s", style(page, outcome == OUTCOME(FAILED) ? STYLE_BAD : STYLE_DIM),
-              outcome == OUTCOME(FAILED) ? "failed" : "left whole", style(page, STYLE_PLAIN));
+              outcome == OUTCOME(FAILED) ? "failed" : "unchanged", style(page, STYLE_PLAIN));
     print(page, "  %*s%s", indent, "", plain(page, inner_name(outer, slimmed)));
     if (outcome == OUTCOME(CLOSED) && !fatinspect_slimmed_closed_saving(slimmed))
-        print(page, " (%sNVIDIA's)",
-              fatinspect_slimmed_part(slimmed, 0) ? "holds libraries of " : "");
+        print(page, " (%sNVIDIA)",
+              fatinspect_slimmed_part(slimmed, 0) ? "contains libraries of " : "a library of ");
     else if (outcome == OUTCOME(CLOSED))
-        print(page, " (NVIDIA's; %s could go%s)",
+        print(page, " (NVIDIA's; %s could be removed%s)",
               size_text(fatinspect_slimmed_closed_saving(slimmed)).s,
               fatinspect_slimmed_part(slimmed, 0) ? " from its members" : "");
     print(page, "\n");
@@ -161,15 +161,16 @@ void print_slimmed(struct page *page, const fatinspect_slimming *request,
         print(page, "The compressed code needs %s or later.\n",
               driver_text(fatinspect_slimmed_needed_driver(slimmed)).s);
     if (fatinspect_slimmed_closed_saving(slimmed))
-        print_wrapped(page, "",
-                      label_of("NVIDIA's closed libraries are left alone, since their terms forbid "
-                               "changing them. --nvidia would save %s%s there, once installed.",
-                               request->flags & FATINSPECT_SLIM_COMPRESS ? "about " : "",
-                               size_text(fatinspect_slimmed_closed_saving(slimmed)).s)
-                          .s);
+        print_wrapped(
+            page, "",
+            label_of("NVIDIA's closed libraries are skipped, because NVIDIA's terms forbid "
+                     "changing them. --nvidia would save %s%s of their installed size.",
+                     request->flags & FATINSPECT_SLIM_COMPRESS ? "about " : "",
+                     size_text(fatinspect_slimmed_closed_saving(slimmed)).s)
+                .s);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): parts lie at most three deep */
+/* NOLINTNEXTLINE(misc-no-recursion): parts nest at most three deep */
 static bool has_closed_part(const fatinspect_slimmed *result)
 {
     bool has = fatinspect_slimmed_outcome(result) == OUTCOME(CLOSED);
@@ -216,8 +217,8 @@ void print_precompiled(struct page *page, const fatinspect_slimming *request,
         print_nothing_done(page, request, result, "compiled");
     if (has_closed_part(result))
         print_wrapped(page, "",
-                      "NVIDIA's closed libraries are left alone, since their terms forbid changing "
-                      "them. --nvidia would compile their PTX too.");
+                      "NVIDIA's closed libraries are skipped, because NVIDIA's terms forbid "
+                      "changing them. --nvidia would compile their PTX too.");
     for (size_t i = 0; (outcome = fatinspect_slimmed_works(result, i)); i++) {
         print(page, "%s%sOn %s%s:%s ", i ? "" : "\n", style(page, STYLE_BOLD),
               plain(page, device_text(request->devices[i]).s),
@@ -229,10 +230,10 @@ void print_precompiled(struct page *page, const fatinspect_slimming *request,
         any_fails |= fatinspect_outcome_works(outcome) < FATINSPECT_WORKS_NOT_NEEDED;
     }
     if (any_fails && AMOUNT(result, CUBINS) && !(request->flags & FATINSPECT_SLIM_DRY_RUN))
-        print(page, "`fatinspect check` on the result tells what is still missing.\n");
+        print(page, "`fatinspect check` on the result shows what is still missing.\n");
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): parts lie at most three deep */
+/* NOLINTNEXTLINE(misc-no-recursion): parts nest at most three deep */
 static void add_fields(struct json *json, const fatinspect_slimmed *slimmed, bool is_precompiled)
 {
     const fatinspect_slimmed *part;

@@ -1,4 +1,4 @@
-/* Long kernel names, shortened around what tells each from the others beside it. */
+/* Shortens long kernel names, and keeps the parts in which they differ from each other. */
 #pragma once
 
 #include "render/page.h"

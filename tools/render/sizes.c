@@ -18,7 +18,7 @@ static const struct view {
     fatinspect_table table;
 } views[] = {
     {"file", "by_file", "By file", "Images", FATINSPECT_BY_FILE},
-    {"arch", "by_arch", "By arch, with what dropping it would save and cost", "Images",
+    {"arch", "by_arch", "By arch, with what dropping each arch would save and cost", "Images",
      FATINSPECT_BY_TARGET},
     {"kind", "by_kind", "By kind", "Images", FATINSPECT_BY_KIND},
     {"fatbin", "by_fatbin", "By fatbin", "Images", FATINSPECT_BY_FATBIN},
@@ -173,8 +173,8 @@ static void print_hidden_code(struct page *page, const fatinspect_scan *scan, si
     if (count > top && top)
         print(page, "%12sand %zu more\n", "", count - top);
     if (count)
-        print_line(page, "To save that, remove a file in the step that adds it, or copy what stays "
-                         "from a build stage.");
+        print_line(page, "To save that space, remove a file in the same step that adds it. Or copy "
+                         "only the files that you need from a build stage.");
     free(all);
 }
 
@@ -212,8 +212,8 @@ void print_sizes(struct page *page, const fatinspect_scan *scan, const fatinspec
             print_view(page, sizes, view, totals.stored, most_rows(view, top));
     print_hidden_code(page, scan, top);
     if (totals.stored)
-        print(page,
-              "\n`fatinspect slim PATH --gpu LIST --dry-run` shows what can go for your GPUs.\n");
+        print(page, "\n`fatinspect slim PATH --gpu LIST --dry-run` shows how much code your GPUs "
+                    "do not need.\n");
 }
 
 static void json_view(struct json *json, const fatinspect_sizes *sizes, const struct view *view,

@@ -12,10 +12,9 @@ enum {
 };
 
 static const char what_a_pass_means[] =
-    "A pass shows that the driver loads each kernel and accepts a "
-    "launch of it. It does not show that "
-    "results are right, that a stub does its job, or that the host "
-    "code picks these kernels and launches them well.";
+    "A pass shows that the driver loads each kernel and accepts a launch of it. It does not show "
+    "that results are right, that a stub does any work, or that the host code chooses these "
+    "kernels and launches them correctly.";
 
 /* Such as "none (no-image)". */
 static struct label prediction_text(struct prediction predicted)
@@ -42,7 +41,7 @@ static struct label fatbin_text(const struct fatbin_result *result)
 {
     const char *when = result->loaded ? "after it was loaded" : "while it was being loaded";
     if (result->ending == OUTCOME_TIMED_OUT)
-        return label_of("timed out %s: no end within %g s (--timeout)", when,
+        return label_of("timed out %s: not finished after %g s (--timeout)", when,
                         result->plan->timeout);
     if (result->ending)
         return label_of("the worker crashed %s (%s)", when,
@@ -50,7 +49,7 @@ static struct label fatbin_text(const struct fatbin_result *result)
     if (!result->loaded)
         return label_of("it could not be read");
     if (result->module.lacks_link)
-        return label_of("not shown: only from driver 525 on can we have code linked again, as the "
+        return label_of("not verified: smoke needs driver 525 or later to link code again, as the "
                         "CUDA runtime does");
     return result->module.cuda_error ? cuda_error_text(result->module.cuda_error)
                                      : label_of("loaded");
@@ -226,8 +225,7 @@ static void print_run(struct page *page, const struct run *run)
         print_file(page, run, i);
     print(page, "\n");
     if (run->apart)
-        print(page,
-              "Not tried: %s of embedded code, which --embedded includes, or in no device link.\n",
+        print(page, "Not tried: %s, either embedded (see --embedded) or not in any device link.\n",
               count_text(run->apart, "fatbin").s);
 }
 

@@ -1,4 +1,4 @@
-/* The results of the smoke launcher's runs as text, JSON and JUnit XML. */
+/* Prints the results of `smoke` as text, JSON and JUnit XML. */
 #pragma once
 
 #include "render/page.h"

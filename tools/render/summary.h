@@ -1,4 +1,4 @@
-/* What the summary says of the files themselves, after where they work. */
+/* Prints the last part of the summary, which describes the files themselves. */
 #pragma once
 
 #include "common/file_result.h"

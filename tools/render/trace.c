@@ -29,7 +29,7 @@ static struct label ending_text(const fatinspect_trace *trace)
 {
     int status;
     if (!fatinspect_trace_status(trace, &status))
-        return label_of("was not seen to end");
+        return label_of("has no recorded exit status");
     return status < 0 ? label_of("was ended by signal %d (%s)", -status, strsignal(-status))
                       : label_of("exited with status %d", status);
 }
@@ -49,7 +49,7 @@ static void print_headline(struct page *page, const fatinspect_trace *trace)
         print(page, "No kernel was seen.");
     else if (count_findings(trace, "unseen", FATINSPECT_SEVERITY_NOTE) ||
              count_findings(trace, "failure", FATINSPECT_SEVERITY_NOTE))
-        print(page, "No launch was seen to fail.");
+        print(page, "No failed launch was seen.");
     else
         print_styled(page, STYLE_GOOD, "No kernel failed.", 0);
     print(page, "\n");

@@ -1,4 +1,4 @@
-/* Whether the inputs and their packages work, as JSON. */
+/* Writes the JSON that says whether the inputs and their packages work on each GPU. */
 #pragma once
 
 #include "common/matrix.h"

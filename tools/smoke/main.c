@@ -1,4 +1,4 @@
-/* fatinspect-smoke: verifies each kernel of a file on a real GPU, beside the prediction. */
+/* fatinspect-smoke: verifies each kernel on a real GPU, and compares that with the prediction. */
 #include "common/report_file.h"
 #include "render/smoke.h"
 
@@ -46,7 +46,7 @@ static int conclude(const struct plan *plan, const struct runs *runs)
             die(EXIT_USAGE, "no kernel matches; `fatinspect kernels` lists them");
         if (!tally.fatbins)
             die(input_was_bad() ? EXIT_BAD_INPUT : EXIT_NO_GPU_CODE,
-                "there is only linker input, which no driver loads; link it first");
+                "the code is not linked yet, so the driver cannot load it; link it first");
         code = tally_passed(&tally) ? code : EXIT_NO;
     }
     return code;
@@ -101,17 +101,17 @@ static const struct option_spec options[] = {
     {"device", "N", "local GPU number N, or all (default: 0)"},
     {"match", "PATTERN", "only kernels whose names contain PATTERN; repeatable", 'm'},
     {"allow", "CODES", "accept these gaps, as `check` does: undecided, no-image, ..."},
-    {"deny", "CODE", "with `specialised`, fail on intended gaps too"},
+    {"deny", "CODE", "`--deny specialised` fails on intended gaps too"},
     {"embedded", NULL, "also try NVIDIA's embedded fatbins; their gaps are accepted"},
     {"deep", NULL, "also look for kernels that the chosen images lack"},
     {"timeout", "SECONDS", "time limit for one fatbin (default: 600)", .section = HELP_RARE},
     {"verbose", NULL, "show every kernel", 'v'},
     {"junit", "FILE", "also write JUnit XML; - for standard output"},
-    {"launch", "KERNEL", "really run this kernel, and verify no other"},
-    {"grid", "X[,Y[,Z]]", "its grid"},
-    {"block", "X[,Y[,Z]]", "its block"},
-    {"shared", "SIZE", "its dynamic shared memory"},
-    {"arg", "TYPE:VALUE", "its next argument: i32:-1, f32:0.5, hex:00ff, buffer:4kB (zeroed)"},
+    {"launch", "KERNEL", "really run this kernel, and skip all others"},
+    {"grid", "X[,Y[,Z]]", "with --launch: the grid size"},
+    {"block", "X[,Y[,Z]]", "with --launch: the block size"},
+    {"shared", "SIZE", "with --launch: the dynamic shared memory"},
+    {"arg", "TYPE:VALUE", "the next argument: i32:-1, f32:0.5, hex:00ff, buffer:4kB (zeroed)"},
     INPUT_OPTIONS,
     {0},
 };
@@ -119,14 +119,15 @@ static const struct option_spec options[] = {
 static const struct command command = {
     .name = "",
     .operands = "PATH...",
-    .summary = "Verify every kernel on a real GPU, beside the prediction",
-    .details = "Each kernel is loaded, and its launch is rehearsed without running any code. Only\n"
-               "--launch runs a kernel. The host code of a file is never run.\n\n"
-               "  fatinspect smoke libfoo.so\n"
-               "  fatinspect smoke k.cubin --launch fill --grid 4 --block 256 --arg buffer:4kB "
-               "--arg i32:7\n\n"
-               "Exit status: 0 passed, 1 failed, 2 wrong usage, 3 bad input, 4 no GPU code,\n"
-               "5 no working GPU or driver.\n",
+    .summary = "Verify every kernel on a real GPU, and compare the result with the prediction",
+    .details =
+        "The driver loads each kernel, and validates a launch of it without running any code. The\n"
+        "report calls that \"rehearsed\". Only --launch runs a kernel. Host code is never run.\n\n"
+        "  fatinspect smoke libfoo.so\n"
+        "  fatinspect smoke k.cubin --launch fill --grid 4 --block 256 --arg buffer:4kB "
+        "--arg i32:7\n\n"
+        "Exit status: 0 passed, 1 failed, 2 wrong usage, 3 bad input, 4 no GPU code,\n"
+        "5 no working GPU or driver.\n",
     .least_operands = 1,
     .most_operands = SIZE_MAX,
     .options = options,

@@ -1,4 +1,4 @@
-/* What passes between the launcher and its workers, which are forks of one program. */
+/* The messages between fatinspect-smoke and its worker processes, which are forks of it. */
 #pragma once
 
 #include "common/program.h"
@@ -22,7 +22,7 @@ struct prediction {
     fatinspect_verdict verdict;
     fatinspect_reason reason;
     int cuda_error;
-    size_t fatbin; /* that it was made for: a kernel may lie in an input of a device link */
+    size_t fatbin; /* that it was made for: a kernel may be in an input of a device link */
 };
 
 struct message {

@@ -8,7 +8,7 @@ static void read_shape(const char *const *texts, const char *name, uint32_t shap
 {
     char **sides = split_words(texts);
     if (!*sides)
-        die(EXIT_USAGE, "--launch needs --%s, since nothing about a launch is guessed", name);
+        die(EXIT_USAGE, "--launch needs --%s, which has no default", name);
     for (size_t i = 0; sides[i]; i++) {
         if (i == 3)
             die(EXIT_USAGE, "--%s takes at most three numbers", name);
@@ -71,8 +71,8 @@ static fatinspect_argument read_argument(const char *text)
     }
     if (!ok)
         die(EXIT_USAGE,
-            "--arg '%s' is none of i8 to i64, u8 to u64, f32, f64, hex and buffer, with a value "
-            "that fits, as in i32:-1",
+            "--arg '%s' is not valid; write TYPE:VALUE, as in i32:-1. TYPE is i8 to i64, u8 to "
+            "u64, f32, f64, hex or buffer, and VALUE must fit in it",
             text);
     return (fatinspect_argument){bytes, size};
 }
@@ -82,7 +82,7 @@ void plan_read_launch(struct plan *plan)
     const struct args *args = plan->args;
     plan->kernel = args->launch;
     if (!plan->kernel && (*args->grid || *args->block || args->shared || *args->arg))
-        die(EXIT_USAGE, "--%s goes with --launch",
+        die(EXIT_USAGE, "--%s needs --launch",
             *args->grid    ? "grid"
             : *args->block ? "block"
             : args->shared ? "shared"

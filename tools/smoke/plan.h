@@ -1,4 +1,4 @@
-/* What the command line asks of the launcher. Workers inherit it. */
+/* What the command line asks fatinspect-smoke to do. The worker processes inherit this plan. */
 #pragma once
 
 #include "common/inputs.h"

@@ -1,4 +1,4 @@
-/* Chooses what to try on a GPU. */
+/* Chooses the fatbins to load on a GPU, or finds the kernel that --launch names. */
 #include "smoke/results.h"
 
 #include <stdlib.h>

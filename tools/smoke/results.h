@@ -1,4 +1,4 @@
-/* What one GPU did with the files, and what that amounts to. */
+/* Holds what the driver did with each fatbin and kernel, and decides whether the run passed. */
 #pragma once
 
 #include "smoke/message.h"

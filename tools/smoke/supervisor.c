@@ -1,4 +1,4 @@
-/* Starting, feeding and watching the workers. */
+/* Starts the worker processes, gives them tasks, and replaces a worker that crashes or hangs. */
 #include "smoke/results.h"
 #include "smoke/worker.h"
 
@@ -168,7 +168,7 @@ static void handle_lost_worker(struct supervisor *supervisor, struct worker *wor
         die(EXIT_NO_GPU, "the driver %s on our own probe kernel, so the files were not judged",
             what);
     if (worker->state == STARTING) {
-        failed_to_start(supervisor, worker, label_of("the driver %s as it started", what).s);
+        failed_to_start(supervisor, worker, label_of("the driver %s at startup", what).s);
         return;
     }
     int signal = stop_worker(supervisor, worker);

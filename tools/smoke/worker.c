@@ -284,7 +284,7 @@ static struct label probe_cubin(fatinspect_session *session, const fatinspect_de
                                  &error);
     fatinspect_answer *answer = fatinspect_fatbin_answer(
         file ? fatinspect_file_fatbin(file, 0) : NULL, plain_device, 0, &error);
-    struct label outcome = label_of("skipped: we have no cubin for this GPU and driver");
+    struct label outcome = label_of("skipped: the probe has no cubin for this GPU and driver");
     if (!answer || fatinspect_answer_runs(answer)) {
         size_t size = 0;
         void *cubin =

@@ -1,4 +1,4 @@
-/* A worker process: the only place where the launcher touches the driver. */
+/* A worker process, which loads and launches kernels. Only workers call the driver. */
 #pragma once
 
 #include "smoke/plan.h"

@@ -1,4 +1,4 @@
-/* The short ways to ask: one call that opens, judges and keeps what the answer needs. */
+/* The one-call API, such as fatinspect_ask(): opens a file and judges it for a local GPU. */
 #include "core/base/path.h"
 #include "core/verdict/answer.h"
 

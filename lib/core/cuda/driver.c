@@ -38,11 +38,11 @@ static void explain_no_device(struct text *text)
     if (visible)
         SENTENCE(text,
                  "the driver shows no GPU, with CUDA_VISIBLE_DEVICES set to '%.200s'; unset or "
-                 "correct it",
+                 "correct that variable",
                  visible);
     else
-        SENTENCE(text, "the driver is installed but finds no GPU; check nvidia-smi and, in a "
-                       "container, that a GPU is passed in (docker run --gpus all)");
+        SENTENCE(text, "the driver is installed but finds no GPU; check nvidia-smi. In a "
+                       "container, check that the GPU is passed in (docker run --gpus all)");
 }
 
 static void explain_start(CUresult result, struct text *text)
@@ -58,7 +58,7 @@ static void explain_start(CUresult result, struct text *text)
     case CUDA_STUB_LIBRARY:
         SENTENCE(text,
                  "%.500s is the toolkit's stub library, which is only for linking (error 34); "
-                 "take its folder off LD_LIBRARY_PATH",
+                 "remove its folder from LD_LIBRARY_PATH",
                  where.dli_fname);
         break;
     case CUDA_DRIVER_MISMATCH:
@@ -69,8 +69,8 @@ static void explain_start(CUresult result, struct text *text)
         break;
     case CUDA_COMPAT_NOT_SUPPORTED:
         SENTENCE(text,
-                 "%.500s is a forward-compatibility (cuda-compat) driver, which this GPU does "
-                 "not support (error 804); remove it, and upgrade the real driver if need be",
+                 "%.500s is a forward-compatibility (cuda-compat) driver, which this GPU does not "
+                 "support (error 804); remove it, and upgrade the real driver if necessary",
                  where.dli_fname);
         break;
     default:
@@ -88,10 +88,9 @@ static void start_driver(void)
     const char *problem = fatinspect_load_library(&libcuda);
     if (problem) {
         SENTENCE(&text,
-                 libcuda.was_opened
-                     ? "libcuda.so.1 is too old or no real driver (%.500s)"
-                     : "no NVIDIA driver was found (%.500s); install one or, in a container, pass "
-                       "the GPU in (docker run --gpus all)",
+                 libcuda.was_opened ? "libcuda.so.1 is too old, or is not a real driver (%.500s)"
+                                    : "no NVIDIA driver was found (%.500s); install a driver. In a "
+                                      "container, pass the GPU in (docker run --gpus all)",
                  problem);
         return;
     }

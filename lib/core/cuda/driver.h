@@ -1,4 +1,4 @@
-/* Loading and starting libcuda.so.1. */
+/* Loads and starts libcuda.so.1, and explains why if that fails. */
 #pragma once
 
 #include "core/base/path.h"
@@ -8,7 +8,7 @@
 /* The started driver. The first call decides for the whole process, as cuInit() does. */
 const struct driver_api *fatinspect_driver_api(fatinspect_error **error);
 
-/* What libcuda tells before CUDA is started. */
+/* What libcuda can report before CUDA is started. */
 struct idle_driver {
     unsigned cuda;
     struct path path; /* with no links in it */

@@ -1,7 +1,7 @@
 /*
  * The part of the CUDA Driver API that we use, so that no toolkit is needed to build. Each symbol
  * is named with its version, because cuda.h renames calls by macro. test/cuda/driver_api_check.c
- * holds these declarations against cuda.h.
+ * compares these declarations with cuda.h.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* Really launching a kernel, with arguments that the caller gave. */
+/* Launches a kernel on the GPU, after checking the arguments that the caller gave. */
 #include "core/base/options.h"
 #include "core/cuda/session.h"
 #include "core/image/code.h"

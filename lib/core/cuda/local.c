@@ -1,4 +1,7 @@
-/* docs/c-api.md lists just when the driver itself must be asked. */
+/*
+ * Lists the local GPUs through NVML, or through the driver if NVML is not enough. docs/c-api.md
+ * lists those cases.
+ */
 #include "core/cuda/local.h"
 
 #include "core/base/path.h"

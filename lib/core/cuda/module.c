@@ -1,4 +1,4 @@
-/* Handing a fatbin to the driver, in the way that the CUDA runtime does. */
+/* Loads a fatbin into the driver, in the same way as the CUDA runtime does. */
 #include "core/cuda/session.h"
 #include "core/host/records.h"
 #include "core/index/device_link.h"
@@ -10,7 +10,7 @@ enum {
     PADDING = 64
 };
 
-/* A bare image may lie in a zstd frame, which the driver does not take. */
+/* A bare image may be stored in a zstd frame, which the driver does not accept. */
 static void *read_bare(fatinspect_module *module, const fatinspect_image *image,
                        fatinspect_error **error)
 {
@@ -132,7 +132,7 @@ fatinspect_module *fatinspect_module_load(fatinspect_session *session,
     module->session = session;
     module->result = CUDA_UNKNOWN_ERROR;
     module->kernel_count = -1;
-    /* The runtime registers what lies in a host file's own sections; programs load all else. */
+    /* The runtime registers the fatbins in a host file's own sections. Programs load the rest. */
     bool as_library = fatinspect_session_can_link(session) && fatbin->file->machine &&
                       fatbin->role != FATINSPECT_ROLE_EMBEDDED;
     if (read_record(module, fatbin, error) && load(module, as_library, error))

@@ -1,4 +1,6 @@
-/* The GPUs as NVML lists them. Unlike cuInit(), asking NVML leaves a forked child able to use CUDA.
+/*
+ * Lists the GPUs through NVML, NVIDIA's management library. Unlike cuInit(), NVML leaves a forked
+ * child able to use CUDA.
  */
 #pragma once
 
@@ -22,5 +24,5 @@ struct nvml_list {
     char driver[NVML_TEXT_SIZE]; /* the version of the kernel module, such as "580.95.05" */
 };
 
-/* It is read once, and kept. NULL if NVML is absent, or cannot tell all of it. */
+/* It is read once, and kept. NULL if NVML is absent, or cannot give the complete list. */
 const struct nvml_list *fatinspect_nvml_list(void);

@@ -27,7 +27,7 @@ fatinspect_session *fatinspect_session_open(int number, fatinspect_error **error
     for (size_t i = 0; i < COUNT_OF(session->parameters); i++)
         session->parameters[i] = session->zeros;
     if (!fatinspect_driver_check(session->api->cuCtxCreate_v2(&session->context, 0, device),
-                                 "make a context on the GPU", error)) {
+                                 "create a context on the GPU", error)) {
         free(session);
         return NULL;
     }

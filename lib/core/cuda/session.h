@@ -1,4 +1,4 @@
-/* A context of our own, the modules in it, and trials of their kernels. */
+/* A session is a CUDA context that fatinspect creates to load modules and to try their kernels. */
 #pragma once
 
 #include "core/base/arena.h"

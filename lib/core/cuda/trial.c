@@ -1,6 +1,6 @@
 /*
- * Loading a kernel and rehearsing its launch. To instantiate a graph, the driver validates each
- * launch in it but runs nothing, so this is safe whatever the kernel's arguments mean.
+ * Loads a kernel, and has the driver validate a launch of it without running it. The driver does
+ * that when it instantiates a CUDA graph, so this is safe for any kernel.
  */
 #include "core/base/array.h"
 #include "core/cuda/session.h"

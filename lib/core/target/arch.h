@@ -1,4 +1,4 @@
-/* Compute capabilities: what is known of each, and which code suits which. */
+/* The table of compute capabilities, and the rules for which code runs on which GPU. */
 #pragma once
 
 #include "core/base/text.h"
@@ -18,7 +18,7 @@ enum generation {
     FUTURE
 };
 
-/* How a part takes the cubins of lower minors of its major. */
+/* Whether a GPU accepts cubins for a lower minor version of the same major version. */
 enum cubin_rule {
     CUBINS_ORDINARY,
     CUBINS_OWN_ONLY, /* and its own run nowhere else */
@@ -60,7 +60,7 @@ const struct arch_facts *fatinspect_arch_of_product(size_t index);
 bool fatinspect_arch_is_arm_only(unsigned arch);
 const char *fatinspect_generation_name(enum generation generation);
 
-/* Most questions end here: only plain PTX crosses majors, but for a part that was renumbered. */
+/* Most questions end here: only plain PTX crosses major versions, except on a renumbered GPU. */
 static inline bool target_cannot_fit(struct target target, unsigned gpu)
 {
     enum {
@@ -72,7 +72,7 @@ static inline bool target_cannot_fit(struct target target, unsigned gpu)
            (target.arch < FIRST_RENUMBERED || gpu < FIRST_RENUMBERED);
 }
 
-/* Whether code for `target` suits a GPU. `driver` is a CUDA version, or 0. */
+/* Whether code for `target` is compatible with a GPU. `driver` is a CUDA version, or 0. */
 enum fit fatinspect_target_fit(struct target target, unsigned gpu, unsigned driver);
 
 /* Such as "sm_90a" or "compute_80". */

@@ -108,7 +108,7 @@ static bool add(struct parser *parser, fatinspect_kind kind, struct target targe
             return true;
     if (list->count == COUNT_OF(list->targets))
         return FAIL(parser->error, FATINSPECT_INVALID_ARGUMENT,
-                    "the arch list has over %zu targets", list->count);
+                    "the arch list has more than %zu targets", list->count);
     list->targets[list->count++] = target;
     return true;
 }
@@ -125,11 +125,11 @@ static bool not_understood(const struct parser *parser)
         if (equal(parser->word.s, open_ended[i]))
             return FAIL(parser->error, FATINSPECT_INVALID_ARGUMENT,
                         "'%s' in the arch list depends on the toolkit or machine that built the "
-                        "code; name the archs",
+                        "code; list the archs explicitly",
                         parser->word.s);
     return FAIL(parser->error, FATINSPECT_INVALID_ARGUMENT,
-                "'%s' in the arch list is no target; write them like 8.0;9.0+PTX, or 80-real;90a, "
-                "or sm_80,compute_90",
+                "'%s' in the arch list is not a target; write the list like '8.0;9.0+PTX', "
+                "'80-real;90a' or 'sm_80,compute_90'",
                 parser->word.s);
 }
 
@@ -243,8 +243,8 @@ static bool add_number(struct parser *parser)
     if (dotted ? mixed_tensorflow
                : parser->dialect == CMAKE || (parser->dialect == AUTO && !parser->marks_ptx)) {
         if (parser->dialect == AUTO && !parser->marks_real)
-            parser->list->doubt = "It is read as CMake does, where 80 means a cubin and PTX; with "
-                                  "the dialect nvcc it means only the cubin.";
+            parser->list->doubt = "fatinspect reads it as CMake does: 80 means a cubin and PTX. "
+                                  "With the dialect nvcc, 80 means only the cubin.";
         return add_both(parser, target);
     }
     return add(parser, FATINSPECT_KIND_CUBIN, target);
@@ -268,8 +268,8 @@ static bool add_torch_name(struct parser *parser)
             return true;
         if (parser->dialect == AUTO)
             parser->list->doubt =
-                "It is read as PyTorch extensions do, where a name such as Ampere "
-                "brings PTX; with the dialect torch-build it does not.";
+                "fatinspect reads it as PyTorch extensions do: a name such as Ampere includes PTX. "
+                "With the dialect torch-build, a name includes no PTX.";
         return add(parser, FATINSPECT_KIND_PTX, parser->last);
     }
     return not_understood(parser);
@@ -315,8 +315,8 @@ static void doubt_tensorflow(const struct parser *parser, const char *text)
     if (parser->dialect != AUTO || parser->saw_flag || strchr(text, ';'))
         return;
     if (parser->saw_dotted && strchr(text, ',') && !parser->marks_ptx)
-        list->doubt = "It is read as PyTorch does, as cubins only; with the dialect tensorflow it "
-                      "also means PTX.";
+        list->doubt = "fatinspect reads it as PyTorch does: the list means only cubins. With the "
+                      "dialect tensorflow, the list also means PTX.";
     for (size_t i = 0; parser->mixed && i < list->count; i++) {
         struct target cubin = {FATINSPECT_KIND_CUBIN, list->targets[i].arch,
                                list->targets[i].suffix};
@@ -324,8 +324,8 @@ static void doubt_tensorflow(const struct parser *parser, const char *text)
         for (size_t j = 0; j < list->count; j++)
             has_cubin |= fatinspect_target_order(list->targets[j], cubin) == 0;
         if (list->targets[i].kind == FATINSPECT_KIND_PTX && !has_cubin)
-            list->doubt = "It is read as nvcc does, where compute_90 means only PTX; with the "
-                          "dialect tensorflow it also means a cubin.";
+            list->doubt = "fatinspect reads it as nvcc does: compute_90 means only PTX. With the "
+                          "dialect tensorflow, compute_90 also means a cubin.";
     }
 }
 
@@ -346,7 +346,7 @@ bool fatinspect_arch_list_parse(const char *text, const char *dialect, struct ar
         if (++parser.dialect == DIALECT_COUNT)
             return FAIL(
                 error, FATINSPECT_INVALID_ARGUMENT,
-                "the dialect '%s' is none of torch, torch-build, cmake, nvcc and tensorflow",
+                "the dialect '%s' is unknown; use torch, torch-build, cmake, nvcc or tensorflow",
                 dialect);
     while (next_word(&parser))
         if (!read_word(&parser))

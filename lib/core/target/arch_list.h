@@ -1,4 +1,4 @@
-/* Lists of targets, as build systems spell them. */
+/* Parses lists of targets as PyTorch, CMake, nvcc and TensorFlow write them: "8.0;9.0+PTX". */
 #pragma once
 
 #include "core/target/arch.h"

@@ -1,6 +1,4 @@
-/*
- * The GPUs that the name of a kernel or file mentions: "gemm_sm90", "arch::Sm80", "ampere_sgemm".
- */
+/* Finds the GPUs that a kernel or file name mentions: "gemm_sm90", "arch::Sm80", "ampere_sgemm". */
 #pragma once
 
 #include "core/target/arch.h"

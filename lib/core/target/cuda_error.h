@@ -1,4 +1,4 @@
-/* The CUDA error codes that verdicts predict and that the launcher meets. */
+/* The CUDA error codes that verdicts predict and that `smoke` can get, with their texts. */
 #pragma once
 
 #include "fatinspect.h"

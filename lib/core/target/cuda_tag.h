@@ -1,4 +1,4 @@
-/* A CUDA version in a name, as in "bagua-cuda111", "2.1.0+cu118", "cupy-cuda12x" or "CUDA-12.4". */
+/* Finds a CUDA version in a name: "bagua-cuda111", "2.1.0+cu118", "cupy-cuda12x", "CUDA-12.4". */
 #pragma once
 
 #include "core/base/text.h"
@@ -9,7 +9,7 @@ struct cuda_tag {
     size_t start, end; /* of its digits; both are 0 if there is no tag */
 };
 
-/* The tag that starts at `at`, which lies in `name`. */
+/* The tag that starts at `at`, which points into `name`. */
 struct cuda_tag fatinspect_cuda_tag_at(const char *name, const char *at);
 /* The first in a name that has a version. */
 struct cuda_tag fatinspect_cuda_tag(const char *name);

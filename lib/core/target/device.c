@@ -121,13 +121,13 @@ fatinspect_device *fatinspect_device_from_numbers(int major, int minor, int driv
                                                   fatinspect_error **error)
 {
     if (major < 2 || major > 29 || minor < 0 || minor > 9) {
-        (void)FAIL(error, FATINSPECT_INVALID_ARGUMENT, "%d.%d is no compute capability", major,
+        (void)FAIL(error, FATINSPECT_INVALID_ARGUMENT, "%d.%d is not a compute capability", major,
                    minor);
         return NULL;
     }
     if (driver && (driver < (int)VERSION(8, 0) || driver >= (int)VERSION(100, 0))) {
         (void)FAIL(error, FATINSPECT_INVALID_ARGUMENT,
-                   "%d is no CUDA version of a driver, such as 12040 for CUDA 12.4", driver);
+                   "%d is not the CUDA version of a driver, such as 12040 for CUDA 12.4", driver);
         return NULL;
     }
     fatinspect_device device = fatinspect_device_of_arch((unsigned)(major * 10 + minor), NULL);

@@ -1,4 +1,4 @@
-/* The description of a device that every verdict is a function of. */
+/* A device: a GPU with its driver and JIT switches. Every verdict is given for one device. */
 #pragma once
 
 #include "core/target/arch.h"
@@ -11,7 +11,7 @@ struct fatinspect_device {
     const struct arch_facts *facts; /* NULL for a capability that is not in the table */
     struct driver driver;
     unsigned jit;
-    bool has_arm_host; /* as far as its name tells */
+    bool has_arm_host; /* as far as its name shows */
     enum compat_support compat;
     int number;
     size_t fleet_count;

@@ -219,9 +219,9 @@ bool fatinspect_driver_parse(const char *text, struct driver *driver, fatinspect
         found = read_banner(text);
     if (!found.cuda)
         return FAIL(error, FATINSPECT_INVALID_ARGUMENT,
-                    "'%.200s' is neither a driver version (such as 535.104.05 or 570, from 361 on) "
-                    "nor a CUDA version (such as 12.4, from 8.0 on), a JetPack or L4T release, or "
-                    "the heading of nvidia-smi on one machine",
+                    "'%.200s' is not a driver version; give a version such as 535.104.05 or 570 "
+                    "(361 or later), a CUDA version such as 12.4 (8.0 or later), a JetPack or L4T "
+                    "release, or the header that nvidia-smi prints on one machine",
                     text);
     *driver = found;
     return true;

@@ -1,4 +1,4 @@
-/* Drivers, as people type or paste them. */
+/* Parses a driver version as people type or paste it: "535.104.05", "12.4", "JetPack 6.2". */
 #pragma once
 
 #include "core/target/release.h"

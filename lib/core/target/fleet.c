@@ -101,11 +101,11 @@ static bool find_or_add(fatinspect_fleet *fleet, fatinspect_device *device, size
         if (equal(all[*index].name, device->name) &&
             fatinspect_devices_are_alike(&all[*index], device))
             break;
-    bool ok = device &&
-              (*index < fleet->devices.count ||
-               ((*index < MOST_KINDS || FAIL(error, FATINSPECT_OVER_LIMIT,
-                                             "a fleet may have %d kinds of machine", MOST_KINDS)) &&
-                PUSH(fleet->devices, *device, error)));
+    bool ok = device && (*index < fleet->devices.count ||
+                         ((*index < MOST_KINDS ||
+                           FAIL(error, FATINSPECT_OVER_LIMIT,
+                                "a fleet may have at most %d kinds of machine", MOST_KINDS)) &&
+                          PUSH(fleet->devices, *device, error)));
     fatinspect_device_free(device);
     return ok;
 }
@@ -144,11 +144,11 @@ static bool read_line(struct parser *parser, char *line, fatinspect_error **erro
         return true;
     if (parser->name_column >= count || parser->driver_column >= count ||
         !strpbrk(fields[parser->driver_column], "0123456789"))
-        return FAIL(error, FATINSPECT_INVALID_ARGUMENT,
-                    "'%.100s' is no GPU with a driver, as `nvidia-smi "
-                    "--query-gpu=name,driver_version --format=csv` prints them, and no heading "
-                    "with name and driver_version",
-                    fields[0]);
+        return FAIL(
+            error, FATINSPECT_INVALID_ARGUMENT,
+            "'%.100s' is not a GPU with a driver, and not a header with name and driver_version; "
+            "use the output of `nvidia-smi --query-gpu=name,driver_version --format=csv`",
+            fields[0]);
     const char *name = fields[parser->name_column];
     const char *driver = fields[parser->driver_column];
     char *capability =
@@ -175,7 +175,8 @@ bool fatinspect_fleet_parse(char *text, fatinspect_fleet *fleet, fatinspect_erro
     fatinspect_map_release(&parser.known);
     if (cause)
         return PASS_ON(error, cause);
-    return fleet->devices.count || FAIL(error, FATINSPECT_INVALID_ARGUMENT, "it lists no GPU");
+    return fleet->devices.count ||
+           FAIL(error, FATINSPECT_INVALID_ARGUMENT, "the file lists no GPU");
 }
 
 fatinspect_fleet *fatinspect_fleet_open(const char *path, fatinspect_error **error)

@@ -1,4 +1,4 @@
-/* The CSV that nvidia-smi prints. */
+/* Reads a fleet, the GPUs and drivers of many machines, from the CSV that nvidia-smi prints. */
 #pragma once
 
 #include "core/base/array.h"

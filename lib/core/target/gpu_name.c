@@ -313,10 +313,11 @@ bool fatinspect_gpu_name_lookup(const char *text, struct named_gpu *gpu, fatinsp
     if (count > 1)
         return FAIL(error, FATINSPECT_INVALID_ARGUMENT, "'%s' is ambiguous: it may be %s", text,
                     buffer);
-    return count || FAIL(error, FATINSPECT_INVALID_ARGUMENT,
-                         "unknown GPU '%s'; give one NVIDIA GPU's name, or its capability, such as "
-                         "sm_86 or 8.6 (nvidia-smi --query-gpu=compute_cap --format=csv prints it)",
-                         text);
+    return count ||
+           FAIL(error, FATINSPECT_INVALID_ARGUMENT,
+                "unknown GPU '%s'; give the name of one NVIDIA GPU, or its compute capability, "
+                "such as sm_86 or 8.6 (nvidia-smi --query-gpu=compute_cap --format=csv prints it)",
+                text);
 }
 
 bool fatinspect_names_arm_system(const char *name)

@@ -1,4 +1,4 @@
-/* From the name of a product, as people type or paste it, to its compute capability. */
+/* Finds the compute capability of a GPU from its product name, as people type or paste it. */
 #pragma once
 
 #include "core/target/products.h"

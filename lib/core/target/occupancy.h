@@ -1,4 +1,7 @@
-/* What a multiprocessor can hold: the arithmetic of the driver's occupancy calculator. */
+/*
+ * Computes a kernel's largest block, and how many such blocks fit on a multiprocessor. The
+ * arithmetic is that of the driver's occupancy calculator.
+ */
 #pragma once
 
 #include "fatinspect.h"

@@ -1,4 +1,4 @@
-/* The capabilities are those of NVIDIA's lists of CUDA GPUs, or of a product's chip in pci.ids. */
+/* The capabilities come from NVIDIA's lists of CUDA GPUs, or from a product's chip in pci.ids. */
 #include "core/target/products.h"
 
 #include "core/base/array.h"

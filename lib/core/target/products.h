@@ -1,4 +1,4 @@
-/* The table of NVIDIA's products. */
+/* The table of NVIDIA's product names and their compute capabilities. */
 #pragma once
 
 #include <stddef.h>

@@ -10,7 +10,7 @@
 static const struct release {
     unsigned cuda, ptx;
     unsigned branch; /* of the driver that came with it */
-    unsigned first;  /* the lowest driver of that CUDA version, where it lies below the branch */
+    unsigned first;  /* the lowest driver of that CUDA version, if it is lower than the branch */
 } releases[] = {
     /* clang-format off */
     {8000,  5000, 367, 361}, {9000,  6000, 384, 0}, {9010,  6010, 390, 387}, {9020,  6020, 396, 0},

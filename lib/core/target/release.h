@@ -1,4 +1,4 @@
-/* CUDA releases: toolkits, their PTX versions and their drivers. */
+/* The table of CUDA releases: the PTX version and the driver that belong to each toolkit. */
 #pragma once
 
 #include "core/base/text.h"

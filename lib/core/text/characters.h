@@ -1,4 +1,7 @@
-/* Which characters are safe to show. The tools include this too, so it needs nothing of ours. */
+/*
+ * Decides which characters are safe to print. The tools include this header too, so it uses nothing
+ * else from the library.
+ */
 #pragma once
 
 #include <stdbool.h>

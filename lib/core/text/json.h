@@ -1,6 +1,6 @@
 /*
- * A streaming JSON writer. Each `key` is NULL within an array. The tools include this too, so it
- * needs nothing else of the library.
+ * A streaming JSON writer. Inside an array, each `key` is NULL. The tools include this header too,
+ * so it uses nothing from the library outside this folder.
  */
 #pragma once
 

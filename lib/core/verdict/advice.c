@@ -27,23 +27,23 @@ static const struct {
     {BLOCKER(CUBINS_IGNORED), "Unset CUDA_FORCE_PTX_JIT and CUDA_FORCE_JIT."},
     {BLOCKER(BLOCK_TOO_LARGE), "Require a smaller block, or let the kernel use fewer registers.",
      true},
-    {BLOCKER(CLUSTER_TOO_LARGE), "Require a cluster of at most 8 blocks, which all such GPUs give.",
-     true},
-    {BLOCKER(PTX_HAS_BOM), "Save it as UTF-8 without a byte order mark."},
-    {BLOCKER(PTX_HAS_CR), "Save it with LF or CRLF line ends."},
+    {BLOCKER(CLUSTER_TOO_LARGE),
+     "Require a cluster of at most 8 blocks, which every GPU with clusters supports.", true},
+    {BLOCKER(PTX_HAS_BOM), "Save the file as UTF-8 without a byte order mark."},
+    {BLOCKER(PTX_HAS_CR), "Save the file with LF or CRLF line endings."},
     {BLOCKER(IMAGE_DAMAGED), "Download or build the file again."},
     {BLOCKER(HEADER_MISMATCH),
      "Build the file again, and check any tool that changes it afterwards.", true},
     {BLOCKER(KERNEL_MISSING),
-     "Compile the kernel for this GPU too; look for a __CUDA_ARCH__ test around it.", true},
+     "Compile the kernel for this GPU too. Look for a __CUDA_ARCH__ test around the kernel.", true},
     {BLOCKER(UNRESOLVED_SYMBOL),
-     "Link the device code (nvcc -dlink) with whatever defines the symbol.", true},
-    {BLOCKER(NEEDS_LINKING), "Inspect the linked result. If a program loads this as it is, link it "
-                             "with nvcc -dlink, or build it without -rdc."},
-    {BLOCKER(LINK_UNSETTLED), "Inspect the finished program or library if this is only a part of "
-                              "it, or run it on that GPU."},
+     "Link the device code (nvcc -dlink) with the code that defines the symbol.", true},
+    {BLOCKER(NEEDS_LINKING), "Inspect the linked result. If a program loads this code directly, "
+                             "link the code with nvcc -dlink, or build it without -rdc."},
+    {BLOCKER(LINK_UNSETTLED), "If this file is only a part of a program or library, inspect the "
+                              "finished program or library. Otherwise, test the file on that GPU."},
     {BLOCKER(NO_KERNELS),
-     "Nothing, unless the host code uses device variables; then use a build for this GPU."},
+     "Nothing, unless the host code uses device variables. If it does, use a build for this GPU."},
 };
 
 /* Ends a sentence about a build for this GPU: with the flags for it, and the toolkits that can. */
@@ -74,13 +74,13 @@ static void describe_build(const struct advice *advice)
         fatinspect_text_add(advice->text, ", or TORCH_CUDA_ARCH_LIST=%s%s%s)", quote, list.s,
                             quote);
     if (first_toolkit)
-        fatinspect_text_add(advice->text, ", which takes CUDA %s or later%s",
+        fatinspect_text_add(advice->text, ", which needs CUDA %s or later%s",
                             fatinspect_version_text(first_toolkit).s,
-                            last_toolkit ? " for the newest of them" : "");
+                            last_toolkit ? " for the newest GPU" : "");
     if (last_toolkit)
         fatinspect_text_add(
-            advice->text, ", %s CUDA %s or earlier%s", first_toolkit ? "and" : "which takes",
-            fatinspect_version_text(last_toolkit).s, first_toolkit ? " for the oldest" : "");
+            advice->text, ", %s CUDA %s or earlier%s", first_toolkit ? "and" : "which needs",
+            fatinspect_version_text(last_toolkit).s, first_toolkit ? " for the oldest GPU" : "");
     fatinspect_text_add(advice->text, ".");
 }
 
@@ -190,7 +190,7 @@ static void advise_older_toolkit(const struct advice *advice, const char *lead)
                  major, GPU_OF(advice->answer), may_lack_zstd ? ", and no zstd compression" : "");
 }
 
-/* Another way past each thing that the driver in hand cannot cope with. */
+/* For each thing that the given driver cannot handle: a fix that needs no newer driver. */
 static void advise_instead_of_driver(const struct advice *advice)
 {
     const fatinspect_answer *answer = advice->answer;
@@ -201,8 +201,9 @@ static void advise_instead_of_driver(const struct advice *advice)
     fatinspect_text_add(&words, "%s%s %s", answer->driver_helps ? "Or " : "",
                         answer->driver_helps ? advice->verb_within : advice->verb, advice->build);
     if (fatinspect_is_precompiled_too_new(answer))
-        SENTENCE(text, "Or install %s again as it came, and name this driver if you precompile it.",
-                 advice->product ? advice->product : "it");
+        SENTENCE(text,
+                 "Or reinstall the original %s. If you precompile it again, name this driver.",
+                 advice->product ? advice->product : "file");
     else if (has(answer, BLOCKER(TOOLKIT_TOO_NEW)))
         advise_older_toolkit(advice, lead);
     else if (advice->product && has(answer, DRIVER_BLOCKERS & ~BLOCKER(PARAMETERS_TOO_LARGE)))
@@ -227,8 +228,8 @@ static void advise_compat(const fatinspect_answer *answer, struct text *text)
         answer->oldest_driver <= device->driver.cuda || has(answer, BLOCKER(DRIVER_PREDATES_GPU)))
         return;
     SENTENCE(text,
-             "On Linux, NVIDIA's cuda-compat package for CUDA %s or later can stand in for "
-             "the upgrade, if it supports the installed driver.",
+             "On Linux, NVIDIA's cuda-compat package for CUDA %s or later can replace the upgrade, "
+             "if the package supports the installed driver.",
              fatinspect_version_text(answer->oldest_driver).s);
 }
 
@@ -239,12 +240,13 @@ static void advise_driver(const struct advice *advice)
     const struct arch_facts *facts = answer->device->facts;
     bool past_last = facts && facts->last_driver && answer->oldest_driver > facts->last_driver;
     if (facts && has(answer, BLOCKER(DRIVER_DROPPED_GPU)))
-        SENTENCE(text, "Go back to %s, the last for this GPU.",
+        SENTENCE(text, "Go back to %s, the last driver that supports this GPU.",
                  fatinspect_driver_text(facts->last_driver).s);
     if (answer->driver_helps) {
         bool early_release = answer->oldest_driver <= answer->device->driver.cuda;
         if (facts && facts->jetson)
-            SENTENCE(text, "Upgrade to a JetPack with CUDA %s or later, if this module has one.",
+            SENTENCE(text,
+                     "Upgrade to a JetPack with CUDA %s or later, if there is one for this Jetson.",
                      fatinspect_version_text(answer->oldest_driver).s);
         else
             SENTENCE(text, "Upgrade to %s%s or later.", early_release ? "the last release of " : "",
@@ -253,7 +255,7 @@ static void advise_driver(const struct advice *advice)
         SENTENCE(text, "The GPU itself needs %s or later.",
                  fatinspect_driver_text(facts->first_driver).s);
     } else if (past_last && has(answer, DRIVER_BLOCKERS)) {
-        SENTENCE(text, "A newer driver will not help: %s is the last for this GPU.",
+        SENTENCE(text, "A newer driver will not help: %s is the last one that supports this GPU.",
                  fatinspect_driver_text(facts->last_driver).s);
     }
     struct words command = answer->driver_helps ? precompile_command(answer) : (struct words){""};
@@ -277,7 +279,8 @@ static void add_phrases(const struct advice *advice)
             SENTENCE(advice->text, "%s", phrases[i].advice);
     }
     if (is_misbuilt)
-        SENTENCE(advice->text, "Install another release of %s, and tell its maintainers.",
+        SENTENCE(advice->text,
+                 "Install another release of %s, and report the problem to its maintainers.",
                  advice->product);
 }
 
@@ -293,16 +296,17 @@ static void advise(const struct advice *advice)
         SENTENCE(text, "Unset CUDA_FORCE_PTX_JIT and CUDA_FORCE_JIT to use the machine code.");
     } else if (answer->verdict == FATINSPECT_VERDICT_JIT) {
         struct words command = precompile_command(answer);
-        SENTENCE(text, "The first start is slow; later ones use the driver's cache if the code "
-                       "fits (CUDA_CACHE_MAXSIZE).");
-        SENTENCE(text, "To avoid it, %s%s%s%s %s for %s", *command.s ? "run " : "", command.s,
-                 *command.s ? ". Or " : "", advice->verb_within, advice->build, GPU_OF(answer));
+        SENTENCE(text, "The first start is slow. Later starts use the driver's cache, if the code "
+                       "fits in it (CUDA_CACHE_MAXSIZE).");
+        SENTENCE(text, "To avoid the delay, %s%s%s%s %s for %s", *command.s ? "run " : "",
+                 command.s, *command.s ? ". Or " : "", advice->verb_within, advice->build,
+                 GPU_OF(answer));
         describe_build(advice);
     } else if (slimmed_for_others(answer)) {
         SENTENCE(text,
-                 "Install %s again as it came, and if you slim it, add %s to --gpu. A newer driver "
+                 "Reinstall the original %s. If you slim it again, add %s to --gpu. A newer driver "
                  "will not help.",
-                 advice->product ? advice->product : "it", GPU_OF(answer));
+                 advice->product ? advice->product : "file", GPU_OF(answer));
     } else if (lacks_build) {
         advise_missing_code(advice);
     }
@@ -311,10 +315,12 @@ static void advise(const struct advice *advice)
     if (answer->blockers == BLOCKER(JIT_DISABLED) && *precompile_command(answer).s)
         SENTENCE(text, "%s adds that code.", precompile_command(answer).s);
     if (has(answer, DOUBTS & ~(BLOCKER(NEEDS_LINKING) | BLOCKER(LINK_UNSETTLED))))
-        SENTENCE(text, "`fatinspect smoke` on that GPU settles it; so does a plain cubin for %s.",
-                 GPU_OF(answer));
+        SENTENCE(
+            text,
+            "To find out, run `fatinspect smoke` on that GPU. Or add an ordinary cubin for %s.",
+            GPU_OF(answer));
     if (answer->reason == FATINSPECT_REASON_STARTUP_FAILS)
-        SENTENCE(text, "Mend what keeps the fatbin with the managed variables from loading.");
+        SENTENCE(text, "Fix the fatbin that has the managed variables, so that it loads.");
     else if (answer->verdict == FATINSPECT_VERDICT_NONE && !lacks_build &&
              !has(answer, DRIVER_BLOCKERS | BLOCKER(DRIVER_DROPPED_GPU)))
         SENTENCE(text, "A newer driver will not help.");
@@ -362,10 +368,10 @@ void fatinspect_advise_on_stub(const fatinspect_answer *answer, const char *prod
                  "feature that calls them.",
                  product, gpu->target.s);
     else if (is_for_gpu)
-        SENTENCE(text, "It is built for this GPU already, so look at what `#if __CUDA_ARCH__` "
-                       "leaves out of its source.");
+        SENTENCE(text, "The code is already built for this GPU. Check what `#if __CUDA_ARCH__` "
+                       "removes from its source.");
     else
-        SENTENCE(text, "Build it for %s itself.", gpu->target.s);
+        SENTENCE(text, "Build the code for exactly %s.", gpu->target.s);
     if (!product && may_need_suffix)
         SENTENCE(text, "Some kernels need the target %sa.", gpu->target.s);
     SENTENCE(text, "A newer driver will not help.");

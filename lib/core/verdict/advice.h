@@ -1,4 +1,4 @@
-/* Answers in words: what would help. */
+/* Writes the advice for an answer: what the user can do, and what will not help. */
 #pragma once
 
 #include "core/verdict/answer.h"

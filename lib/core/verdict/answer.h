@@ -1,4 +1,4 @@
-/* Answers that the caller owns, and a file's verdict from those of its fatbins. */
+/* Answers that the caller owns, and how the verdicts of fatbins add up to the verdict of a file. */
 #pragma once
 
 #include "core/index/own_code.h"
@@ -73,7 +73,7 @@ static inline unsigned own_roles(const fatinspect_file *file)
                                                               : 0);
 }
 
-/* fatinspect_file_answer(), but with no intent decided. */
+/* Like fatinspect_file_answer(), but does not decide whether the gaps are intended. */
 fatinspect_answer *fatinspect_file_verdict(const fatinspect_file *file,
                                            const fatinspect_device *device, unsigned flags,
                                            fatinspect_error **error);
@@ -91,7 +91,7 @@ bool fatinspect_driver_needed_on(const fatinspect_file *file, unsigned arch, uns
 /* A copy for the caller to own, which takes over `answer.damage`, also on failure. */
 fatinspect_answer *fatinspect_answer_own(fatinspect_answer answer, fatinspect_error **error);
 
-/* Has such an answer take over its file. If `answer` is NULL, the file is closed. */
+/* Makes such an answer the owner of its file. If `answer` is NULL, the file is closed. */
 fatinspect_answer *fatinspect_answer_with_file(fatinspect_answer *answer, fatinspect_file *file);
 
 /* Corrects an answer by what decoding its chosen image showed, and notes any damage in it. */

@@ -52,7 +52,7 @@ struct pick {
     const fatinspect_image *image;
     reason_set doubts;    /* things that the driver might take instead */
     reason_set obstacles; /* why it takes nothing, where that is more than a missing arch */
-    const fatinspect_image *first_cubin; /* tells which toolkit made the fatbin */
+    const fatinspect_image *first_cubin; /* shows which toolkit made the fatbin */
     unsigned toolkit;
     bool any_zstd;
 };
@@ -293,8 +293,7 @@ static reason_set with_doubts(reason_set blockers, struct pick pick)
     return (blockers & ~lifted) | pick.doubts;
 }
 
-/* An answer goes by the toolkit of the chosen cubin, or else, and until that is read, by its
- * fatbin's. */
+/* Uses the chosen cubin's toolkit. If there is none, or it is unread, uses the fatbin's toolkit. */
 static void note_toolkit(fatinspect_answer *answer, struct pick pick)
 {
     bool is_cubin = pick.image && pick.image->target.kind == FATINSPECT_KIND_CUBIN;

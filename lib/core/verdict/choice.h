@@ -1,4 +1,7 @@
-/* The driver's choice of an image from a fatbin: a pure function of headers and a device. */
+/*
+ * Predicts which image of a fatbin the driver chooses, and whether that image loads. The result
+ * depends only on the headers of the images and on the device.
+ */
 #pragma once
 
 #include "core/image/code.h"
@@ -38,7 +41,7 @@ enum {
     (BLOCKER(UNDECODED_ENTRY) | BLOCKER(RULE_UNSETTLED) | BLOCKER(DRIVER_UNSETTLED) |              \
      BLOCKER(NEEDS_LINKING) | BLOCKER(LINK_UNSETTLED))
 
-/* The code of a device link lies in its output and in its inputs. Only one copy counts. */
+/* The code of a device link is stored in its output and in its inputs. Only one copy counts. */
 enum link_part {
     NOT_IN_LINK,
     LINK_COUNTS,
@@ -55,7 +58,7 @@ struct fatinspect_answer {
     int cuda_error;
     unsigned oldest_driver;
     unsigned ptx_version, toolkit; /* what the driver has to cope with */
-    /* The cubin that `toolkit` goes by, if only its header has been seen. */
+    /* The cubin that `toolkit` comes from, if only its header has been seen. */
     const fatinspect_image *unread_cubin;
     bool driver_helps;
     fatinspect_intent intent; /* these two are set by kernel/intent.c */
@@ -88,7 +91,7 @@ struct question {
 };
 
 fatinspect_answer fatinspect_choose(struct question question);
-/* Whether a later entry displaces the best so far. Both suit the GPU. */
+/* Whether a later entry displaces the best so far. Both are compatible with the GPU. */
 bool fatinspect_target_beats(struct target later, struct target best, unsigned gpu);
 
 /* What decoding a chosen image showed. */

@@ -11,7 +11,7 @@ static const struct {
 } kinds[] = {
     ROW(NONE, UNDECIDED, "none",
         "Nothing shows whether the host code needs that code on this GPU."),
-    ROW(NO_KERNELS, INTENDED, "no-kernels", "That code has no kernel that does anything."),
+    ROW(NO_KERNELS, INTENDED, "no-kernels", "That code has no kernels, or only empty ones."),
     ROW(SPECIFIC_TARGETS, INTENDED, "specific-targets",
         "That looks intended: the code has only `a` or `f` targets, which are made for particular "
         "GPUs."),
@@ -20,29 +20,31 @@ static const struct {
     ROW(NEWER_INSTRUCTIONS, INTENDED, "newer-instructions",
         "That looks intended: the kernels use instructions that this GPU does not have."),
     ROW(SAME_KERNELS, INTENDED, "same-kernels",
-        "That looks intended: the same kernels are there for this GPU, in another fatbin."),
+        "That looks intended: another fatbin has the same kernels for this GPU."),
     ROW(SAME_COMPONENT, INTENDED, "same-component",
-        "That looks intended: the code shares its namespace and targets with code for other GPUs."),
+        "That looks intended: the code has the same namespace and targets as code that is meant "
+        "for other GPUs."),
     ROW(ALTERNATIVE_BUILD, INTENDED, "alternative-build",
-        "That looks intended: the package has another build of this file, which runs."),
+        "That looks intended: the package has another build of this file, and that build runs."),
     ROW(OPTIONAL_PART, INTENDED, "optional-part",
         "That looks intended: this is an optional part for other GPUs, and the main code runs."),
     ROW(NVIDIA_LIBRARY, INTENDED, "nvidia-library",
-        "That looks intended: the code is of an NVIDIA library that serves this GPU, and picks its "
-        "kernels by GPU."),
+        "That looks intended: the code belongs to an NVIDIA library that supports this GPU, and "
+        "chooses different kernels for each GPU."),
     ROW(MOST_KERNELS, FAULT, "most-kernels",
         "That is a fault: most of the package's own kernels do not run on this GPU."),
     ROW(HOLE, FAULT, "hole", "That is a fault: the code is built for both older and newer GPUs."),
     ROW(CEILING, FAULT, "ceiling",
-        "That is a fault: the code stops before this GPU, and has no PTX that reaches it."),
+        "That is a fault: the code is built only for older GPUs, and has no PTX that this GPU can "
+        "use."),
     ROW(ESSENTIAL_KERNELS, FAULT, "essential-kernels",
-        "That is a fault: every use of their library needs these kernels."),
+        "That is a fault: the library cannot be used without these kernels."),
     ROW(BLOCKED, FAULT, "blocked", NULL),
     ROW(REACHED, FAULT, "reached", "That is a fault: a traced run called that code on this GPU."),
     ROW(SLIMMED, FAULT, "slimmed", NULL),
-    ROW(RULE_EXCUSES, INTENDED, "rule-excuses", "That is intended, by a rule of the policy."),
+    ROW(RULE_EXCUSES, INTENDED, "rule-excuses", "That is intended: a rule of the policy says so."),
     ROW(RULE_DEMANDS, FAULT, "rule-demands",
-        "That is a fault: by a rule of the policy, the code must run on this GPU."),
+        "That is a fault: a rule of the policy says that the code must run on this GPU."),
 };
 
 fatinspect_intent fatinspect_intent_of(fatinspect_evidence evidence)

@@ -1,4 +1,7 @@
-/* What each kind of evidence means. kernel/intent.c finds it. */
+/*
+ * The kinds of evidence that show whether a gap (code that does not run) is intended or a fault.
+ * kernel/intent.c finds the evidence.
+ */
 #pragma once
 
 #include "fatinspect.h"

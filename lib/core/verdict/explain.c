@@ -1,4 +1,4 @@
-/* Answers in words: why. */
+/* Writes the sentences that explain an answer: why the code runs or does not run. */
 #include "core/index/target_set.h"
 #include "core/target/cuda_error.h"
 #include "core/verdict/evidence.h"
@@ -18,7 +18,8 @@ static void explain_near_miss(const fatinspect_answer *answer, const struct targ
         struct target plain = {set->items[i].kind, set->items[i].arch, '\0'};
         if (set->items[i].suffix && fatinspect_target_fit(plain, gpu, 0) == FIT_YES) {
             SENTENCE(text, "%s code runs only on %s.", fatinspect_target_text(set->items[i]).s,
-                     set->items[i].suffix == 'a' ? "that very capability" : "its own family");
+                     set->items[i].suffix == 'a' ? "exactly that compute capability"
+                                                 : "GPUs of its own family");
             return;
         }
     }
@@ -70,12 +71,11 @@ static void explain_no_image(const fatinspect_answer *answer, const fatinspect_g
         name_sources(answer, gap, text);
         static const char *const what_is_left[2][2] = {
             {"there is no code", "there is only "},
-            {"slimming removed what it had for other GPUs", "slimming has left only "}};
+            {"slimming removed the code for other GPUs", "slimming has left only "}};
         fatinspect_text_add(text, ": %s", what_is_left[was_slimmed][set.count != 0]);
     } else if (!set.count && was_slimmed &&
                !is_slimmed_for_others(answer->fatbin->file, answer->device->arch)) {
-        SENTENCE(text,
-                 "This part had no code for %s, and slimming removed what it had for other GPUs",
+        SENTENCE(text, "This part had no code for %s, and slimming removed the code for other GPUs",
                  GPU_OF(answer));
     } else {
         SENTENCE(text, "It has no code for %s%s", GPU_OF(answer),
@@ -90,7 +90,7 @@ static void explain_driver(const fatinspect_answer *answer, struct text *text)
 {
     const fatinspect_device *device = answer->device;
     if (has(answer, BLOCKER(DRIVER_PREDATES_GPU)))
-        SENTENCE(text, "This GPU is unknown to %s.", driver_of(answer).s);
+        SENTENCE(text, "This GPU is too new for %s.", driver_of(answer).s);
     if (has(answer, BLOCKER(DRIVER_DROPPED_GPU)))
         SENTENCE(text, "This GPU is no longer supported by %s.", driver_of(answer).s);
     if (has(answer, BLOCKER(TOOLKIT_TOO_NEW)))
@@ -107,8 +107,8 @@ static void explain_driver(const fatinspect_answer *answer, struct text *text)
                  fatinspect_version_text(fatinspect_ptx_of_cuda(judged_driver(device).cuda)).s);
     if (has(answer, BLOCKER(LINK_TOO_NEW)))
         SENTENCE(text,
-                 "The driver has to link machine code from CUDA %s, but %s links none that is "
-                 "newer than itself.",
+                 "The driver has to link machine code from CUDA %s, but %s cannot link code from a "
+                 "newer CUDA version.",
                  fatinspect_version_text(answer->toolkit).s, driver_of(answer).s);
     if (has(answer, BLOCKER(PARAMETERS_TOO_LARGE)))
         SENTENCE(text,
@@ -118,7 +118,7 @@ static void explain_driver(const fatinspect_answer *answer, struct text *text)
         SENTENCE(text, "Its code is compressed with zstd, which %s cannot read.",
                  driver_of(answer).s);
     if (has(answer, BLOCKER(ENTRY_TOO_NEW)) || answer->reason == FATINSPECT_REASON_ENTRY_TOO_NEW)
-        SENTENCE(text, "It has concatenated or Tile IR entries, which %s passes over.",
+        SENTENCE(text, "It has concatenated or Tile IR entries, which %s ignores.",
                  driver_of(answer).s);
 }
 
@@ -126,13 +126,13 @@ static void explain_link(const fatinspect_answer *answer, struct text *text)
 {
     if (has(answer, BLOCKER(LINK_INCOMPLETE)))
         SENTENCE(text,
-                 "The driver has to link the code again for %s, and that fails: nothing that "
-                 "suits this GPU defines %.200s.",
+                 "The driver has to link the code again for %s, and that fails: no code for this "
+                 "GPU defines %.200s.",
                  GPU_OF(answer),
                  answer->undefined_symbol ? answer->undefined_symbol : "a symbol that it needs");
     else if (answer->links_again && answer->cuda_error == CUDA_NOT_FOUND)
         SENTENCE(text, "That code was compiled separately (-rdc), so the driver leaves it out "
-                       "without an error, and its kernels are then not found.");
+                       "without an error. The program then cannot find its kernels.");
 }
 
 static void explain_success(const fatinspect_answer *answer, struct text *text)
@@ -141,7 +141,7 @@ static void explain_success(const fatinspect_answer *answer, struct text *text)
     if (answer->reason == FATINSPECT_REASON_RELINKED) {
         SENTENCE(text,
                  "%s separately compiled code (-rdc) was not linked for %s, so the driver links it "
-                 "again as it is loaded",
+                 "again at load time",
                  answer->whole ? "Its" : "This", GPU_OF(answer));
         if (answer->jit_size)
             fatinspect_text_add(text, ", and compiles %s of PTX%s",
@@ -154,16 +154,16 @@ static void explain_success(const fatinspect_answer *answer, struct text *text)
     else if (answer->verdict == FATINSPECT_VERDICT_NATIVE)
         SENTENCE(text, "Its %s machine code runs on %s.", target, GPU_OF(answer));
     else if (answer->reason == FATINSPECT_REASON_JIT_FORCED)
-        SENTENCE(text, "CUDA_FORCE_PTX_JIT makes the driver compile %s of PTX as it is loaded.",
+        SENTENCE(text, "CUDA_FORCE_PTX_JIT makes the driver compile %s of PTX at load time.",
                  fatinspect_size_text(answer->jit_size).s);
     else
-        SENTENCE(text,
-                 "For lack of machine code for %s, the driver compiles %s of PTX (%s%s) as it "
-                 "is loaded.",
-                 GPU_OF(answer), fatinspect_size_text(answer->jit_size).s,
-                 answer->whole && answer->whole->file->fatbins.count > 1 ? "such as " : "", target);
+        SENTENCE(
+            text,
+            "Machine code for %s is missing, so the driver compiles %s of PTX (%s%s) at load time.",
+            GPU_OF(answer), fatinspect_size_text(answer->jit_size).s,
+            answer->whole && answer->whole->file->fatbins.count > 1 ? "such as " : "", target);
     if (answer->links_again && answer->reason != FATINSPECT_REASON_RELINKED)
-        SENTENCE(text, "It also links the separately compiled code (-rdc) again.");
+        SENTENCE(text, "The driver also links the separately compiled code (-rdc) again.");
 }
 
 /* The blockers whose words need no figures. */
@@ -177,41 +177,36 @@ static const struct {
     {BLOCKER(LTO_ONLY), "For this GPU it has only LTO-IR, which the driver does not load."},
     {BLOCKER(JIT_DISABLED),
      "The driver chooses PTX, but CUDA_DISABLE_PTX_JIT forbids compiling it."},
-    {BLOCKER(CUBINS_IGNORED),
-     "CUDA_FORCE_PTX_JIT makes the driver ignore the machine code, and no PTX suits this GPU."},
-    {BLOCKER(BLOCK_TOO_LARGE),
-     "The kernel requires a block of more threads than this GPU can give it, with the registers "
-     "that each takes."},
+    {BLOCKER(CUBINS_IGNORED), "CUDA_FORCE_PTX_JIT makes the driver ignore the machine code, and no "
+                              "PTX is compatible with this GPU."},
+    {BLOCKER(BLOCK_TOO_LARGE), "The kernel requires more threads in a block than this GPU allows, "
+                               "given the registers that each thread uses."},
     {BLOCKER(CLUSTER_TOO_LARGE),
-     "The kernel requires a cluster of more than 16 blocks, which this GPU cannot give."},
+     "The kernel requires a cluster of more than 16 blocks, which this GPU does not support."},
     {BLOCKER(PTX_HAS_BOM), "The text starts with a byte order mark, which the driver refuses."},
     {BLOCKER(PTX_HAS_CR),
-     "Its lines end in CR alone, so the driver takes all that follows a // for a comment."},
+     "Its lines end in CR alone, so the driver reads everything after the first // as a comment."},
     {BLOCKER(IMAGE_DAMAGED),
-     "The image that the driver chooses is damaged, and it tries no other."},
+     "The image that the driver chooses is damaged. The driver tries no other image."},
     {BLOCKER(HEADER_MISMATCH),
      "The image that the driver chooses is not for the GPU that its header names."},
-    {BLOCKER(KERNEL_MISSING),
-     "The kernel is in other images, but not in the one that the driver chooses, and the driver "
-     "tries no other."},
+    {BLOCKER(KERNEL_MISSING), "The kernel is in other images, but not in the one that the driver "
+                              "chooses. The driver tries no other image."},
     {BLOCKER(UNRESOLVED_SYMBOL), "The kernel needs a symbol that its image does not define."},
     {BLOCKER(UNDECODED_ENTRY),
-     "The driver might choose an entry that fatinspect cannot judge, such as Tile IR."},
+     "The driver might choose an image that fatinspect cannot judge, such as Tile IR."},
     {BLOCKER(RULE_UNSETTLED),
-     "Sources differ on whether this GPU accepts the code of its nearest relatives."},
+     "It is not known whether this GPU accepts code for closely related GPUs."},
     {BLOCKER(DRIVER_UNSETTLED), "It is not known whether this driver can read the code."},
-    {BLOCKER(NEEDS_LINKING), "It is linker input, so what runs depends on the link."},
-    {BLOCKER(LINK_UNSETTLED),
-     "It has separately compiled code (-rdc), and this file does not tell all that a link of it "
-     "for this GPU would hold."},
-    {BLOCKER(STARTUP_FAILS),
-     "A fatbin that fails to load has managed variables, which stops the CUDA runtime as it "
-     "starts, so no other kernel runs either."},
+    {BLOCKER(NEEDS_LINKING), "The code is not linked yet, so what runs depends on the link."},
+    {BLOCKER(LINK_UNSETTLED), "It has separately compiled code (-rdc), and this file does not show "
+                              "everything that the link for this GPU would include."},
+    {BLOCKER(STARTUP_FAILS), "A fatbin with managed variables fails to load. That stops the CUDA "
+                             "runtime at startup, so no other kernel runs either."},
     {BLOCKER(NO_KERNELS),
-     "It has no kernels that could fail, but its fatbins do not load on this GPU."},
-    {BLOCKER(NOT_FOR_DRIVER),
-     "Its PTX is for OptiX, which compiles it by rules of its own. The CUDA driver never loads it, "
-     "so fatinspect does not judge it."},
+     "Its fatbins do not load on this GPU, but they have no kernels that could fail."},
+    {BLOCKER(NOT_FOR_DRIVER), "Its PTX is for OptiX, which compiles it by different rules. The "
+                              "CUDA driver never loads this PTX, so fatinspect does not judge it."},
     {BLOCKER(FILE_NOT_READ), "The file could not be read."},
 };
 
@@ -241,7 +236,7 @@ static void explain_intent(const fatinspect_answer *answer, struct text *text)
                     (answer->whole && answer->verdict == FATINSPECT_VERDICT_NONE &&
                      answer->intent == FATINSPECT_INTENT_FAULT);
     if (answer->whole && answer->verdict == FATINSPECT_VERDICT_PARTIAL && is_intended(answer))
-        SENTENCE(text, "They all look intended."); /* each gap gives its own evidence */
+        SENTENCE(text, "All these gaps look intended."); /* each gap gives its own evidence */
     else if (answer->intent && !is_plain)
         give_evidence(answer, text);
 }
@@ -263,8 +258,8 @@ static char *explain(const fatinspect_answer *answer, const fatinspect_gap *gap,
     explain_driver(answer, &text);
     if (was_left_out_by_nvlink(answer))
         SENTENCE(&text,
-                 "The device link for %s left out %s, which was not compiled for that target; the "
-                 "driver uses the linked image all the same.",
+                 "The device link for %s left out %s, which was not compiled for that target. The "
+                 "driver still uses the linked image.",
                  GPU_OF(answer), answer->whole ? "some of its code" : "this code");
     for (size_t i = 0; i < COUNT_OF(phrases); i++)
         if (has_phrase(answer, phrases[i].blocker))

@@ -1,6 +1,6 @@
 /*
- * A file's verdict comes from its fatbins that hold kernels. Only decoding shows which do, so a
- * fatbin is decoded only if it would change the result so far, and the cheapest go first.
+ * Computes a file's verdict from its fatbins that hold kernels. Finding out whether a fatbin has
+ * kernels needs decoding, so that is done only if it could change the result, cheapest first.
  */
 #include "core/base/options.h"
 #include "core/base/pool.h"

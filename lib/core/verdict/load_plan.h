@@ -1,6 +1,6 @@
 /*
- * How the fatbins of a file bear on each other when a program starts on one device: through device
- * links, and through managed variables. For most files they do not, and the plan is empty.
+ * Works out how the fatbins of a file affect each other when a program starts on one device. They
+ * can do so through device links and managed variables. For most files, the plan is empty.
  */
 #pragma once
 
@@ -35,7 +35,7 @@ fatinspect_answer fatinspect_plan_answer(const struct load_plan *plan,
 
 /* What a link means for one kernel of one of its fatbins. */
 struct linked_kernel {
-    const fatinspect_answer *answer; /* NULL if it fares as the fatbin's chosen image says */
+    const fatinspect_answer *answer; /* NULL if the fatbin's chosen image decides */
     bool counts;                     /* false if a copy in another fatbin stands for it */
 };
 

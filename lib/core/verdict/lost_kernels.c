@@ -1,6 +1,6 @@
 /*
- * The kernels that are lost because nvlink or the driver left an input out of a link. nvlink also
- * removes kernels that no host code launches, and those are no loss.
+ * Finds the kernels that are lost because nvlink or the driver left an input out of a device link.
+ * nvlink also removes kernels that no host code launches. Those do not count as lost.
  */
 #include "core/index/fatbin_kernels.h"
 #include "core/index/glance.h"
@@ -96,7 +96,7 @@ static bool list_loaded_kernels(struct search *search, fatinspect_error **error)
     return search->loaded_known = ok;
 }
 
-/* A template may be in a linked image thanks to another input, so only its own kernels tell. */
+/* A template may be in a linked image thanks to another input, so templates do not count. */
 static bool shows_in_linked_images(const struct search *search, const fatinspect_fatbin *input,
                                    const struct image_symbols *symbols)
 {

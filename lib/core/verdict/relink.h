@@ -1,4 +1,7 @@
-/* What the driver makes of one device link. docs/verdicts.md gives the rule. */
+/*
+ * Predicts what the driver does with one device link (code built with nvcc -rdc): it uses the
+ * linked image, links the inputs again, or loads nothing. docs/verdicts.md gives the rule.
+ */
 #pragma once
 
 #include "core/index/device_link.h"

@@ -1,7 +1,8 @@
 /*
- * From CUDA 13 on, the runtime loads the fatbins that have managed variables as it starts. It goes
- * on without one that has no image for the GPU, but any other failure there is that of every later
- * call. `startup` is the answer for the first fatbin that fails so, or may; all zero if none does.
+ * Finds fatbins that stop the CUDA runtime at startup. From CUDA 13 on, the runtime first loads the
+ * fatbins that have managed variables. It skips a fatbin that has no image for the GPU, but any
+ * other failure makes every later call fail. `startup` is the answer for the first fatbin that
+ * fails or may fail in that way. It is all zero if there is none.
  */
 #pragma once
 

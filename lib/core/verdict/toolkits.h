@@ -1,6 +1,6 @@
 /*
- * The driver's choice, once the toolkits that it goes by have been read. Under FATINSPECT_QUICK,
- * only those are read that could change a verdict.
+ * Predicts the driver's choice as choice.h does, but first reads which toolkit built the cubins
+ * that matter. With FATINSPECT_QUICK, it reads only the cubins that could change a verdict.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* What the two halves of an answer in words share: explain.c says why, and advice.c what helps. */
+/* Helpers shared by explain.c, which says why, and advice.c, which says what to do. */
 #pragma once
 
 #include "core/verdict/answer.h"
@@ -45,7 +45,7 @@ static inline bool was_left_out_by_nvlink(const fatinspect_answer *answer)
            (answer->whole || (answer->link_part == LINK_COUNTS && !answer->image));
 }
 
-/* Whether the stock phrase for a blocker suits this answer. */
+/* Whether the stock phrase for a blocker applies to this answer. */
 static inline bool has_phrase(const fatinspect_answer *answer, reason_set blocker)
 {
     return has(answer, blocker) &&

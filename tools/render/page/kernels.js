@@ -1,4 +1,4 @@
-// The tree of files, sources and kernels, and the search in it.
+// Builds the tree of files, sources and kernels, and shows the kernel search.
 function commonStart(names) {
   let common = names[0] || "";
   for (const name of names) while (!name.startsWith(common)) common = common.slice(0, -1);

@@ -1,4 +1,4 @@
-// What all parts of the page share. Names from files reach the page only as text nodes.
+// Helpers for all parts of the page. Names from files reach the page only as text nodes.
 const byId = (id) => document.getElementById(id);
 
 function element(tag, className, ...children) {

@@ -1,4 +1,4 @@
-// The heading, the matrix, the findings and the changes.
+// Shows the heading, the table of packages against GPUs, the findings and the changed kernels.
 function showHeading(data) {
   document.title = `fatinspect ${data.command} ${data.inputs[0]}`;
   byId("title").textContent = `fatinspect ${data.command}`;

@@ -1,4 +1,4 @@
-// The treemap. It draws one node's children as buttons, and theirs within them.
+// Draws the treemap of bytes. Each child of a node is a button, with its own children inside.
 
 const sumOf = (nodes) => nodes.reduce((sum, node) => sum + node.size, 0);
 
