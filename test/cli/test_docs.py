@@ -2,12 +2,13 @@
 
 import json
 import re
+import runpy
 import shlex
 import unittest
 
 import header
 from containers import FEATURES, image_of
-from harness import IMAGES, ROOT, cubin, fatbin, ptx
+from harness import IMAGES, ROOT, TOOL, cubin, fatbin, ptx
 from precompiling import PrecompileTest
 
 try:
@@ -56,6 +57,11 @@ class Manual(PrecompileTest):
         text = (DOCS / "verdicts.md").read_text()
         for name in re.findall(r"FATINSPECT_REASON_(\w+) =", header.TEXT):
             self.assertIn(f"`{name.lower().replace('_', '-')}`", text)
+
+    def test_the_generated_pages_are_up_to_date(self):
+        pages = runpy.run_path(str(DOCS / "make_tables.py"))["pages"]
+        for path, text in pages(str(TOOL)).items():
+            self.assertEqual(path.read_text(), text, f"run: docs/make_tables.py {TOOL}")
 
     def test_each_recipe_passes_a_good_build_and_fails_a_bad_one(self):
         recipes = re.findall(
