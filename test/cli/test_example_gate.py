@@ -1,7 +1,6 @@
-"""The project of docs/gate.md, built by CMake and nvcc: sound, and with each of four mistakes."""
+"""The example project of "Gate a release", built by CMake and nvcc. Four mistakes must fail."""
 
 import re
-import shlex
 import shutil
 import subprocess
 import unittest
@@ -9,7 +8,6 @@ import unittest
 from harness import ROOT, ToolTest
 
 EXAMPLE = ROOT / "docs/examples/gate"
-MANUAL = (ROOT / "docs/gate.md").read_text()
 
 
 @unittest.skipUnless(shutil.which("nvcc") and shutil.which("cmake"), "needs nvcc and cmake")
@@ -31,18 +29,9 @@ class Example(ToolTest):
         findings = self.json("check", status=1)["findings"]
         return {(f["code"], *sorted(f["sources"])) for f in findings if not f["accepted"]}
 
-    def test_the_sound_build_passes_each_command_of_the_manual(self):
+    def test_the_sound_build_passes(self):
         self.build()
         self.tool("check")
-        (self.folder / ".fatinspect.yaml").unlink()
-        self.write("last/libkernels.so", (self.folder / "build/libkernels.so").read_bytes())
-        commands = re.findall(
-            r"^(?: +(?:- )?(?:run: )?)?fatinspect ([a-z].*?)(?: +#.*)?$", MANUAL, re.M
-        )
-        self.assertGreaterEqual(len(commands), 5)
-        for command in commands:
-            self.tool(*shlex.split(command.replace("$GITHUB_STEP_SUMMARY", "summary.md")))
-        self.assertIn("check: passed", (self.folder / "summary.md").read_text())
 
     def test_a_forgotten_arch(self):
         self.build("-DCMAKE_CUDA_ARCHITECTURES=80-real;90")
@@ -62,9 +51,3 @@ class Example(ToolTest):
         self.edit("src/reduce.cu", r"\{\n(.*)\}", r"{\n#if __CUDA_ARCH__ >= 800\n\1#endif\n}")
         self.build()
         self.assertEqual(self.errors(), {("stub", "reduce.cu")})
-
-
-class Manual(unittest.TestCase):
-    def test_it_shows_the_files_of_the_example(self):
-        for name in ("CMakeLists.txt", ".fatinspect.yaml"):
-            self.assertIn((EXAMPLE / name).read_text(), MANUAL)

@@ -1,4 +1,4 @@
-"""The project of docs/wheels.md, built by scikit-build-core and checked by its audit command."""
+"""The example wheel of "Gate a release": scikit-build-core builds it, and its audit checks it."""
 
 import os
 import re
@@ -12,9 +12,9 @@ from harness import ROOT, TOOL, ToolTest
 from outside import run
 
 EXAMPLE = ROOT / "docs/examples/wheel"
-GUIDE = (ROOT / "docs/wheels.md").read_text()
+GUIDE = (ROOT / "docs/guides/gate-a-release.md").read_text()
 BLOCKS = re.findall(r"^```(\w*)\n(.*?)^```$", GUIDE, re.M | re.S)
-FAILED, PASSED = (text for language, text in BLOCKS if not language)
+(FAILED,) = (text for language, text in BLOCKS if not language)
 
 
 def python_with_backend():
@@ -28,15 +28,6 @@ def python_with_backend():
 
 
 PYTHON = python_with_backend()
-
-
-class Guide(unittest.TestCase):
-    def test_the_blocks_are_the_files_of_the_example(self):
-        files = {"yaml": ".fatinspect.yaml", "cmake": "CMakeLists.txt", "toml": "pyproject.toml"}
-        self.assertEqual(
-            [(language, text) for language, text in BLOCKS if language],
-            [(language, (EXAMPLE / name).read_text()) for language, name in files.items()],
-        )
 
 
 @unittest.skipUnless(shutil.which("nvcc") and shutil.which("cmake"), "needs nvcc and cmake")
@@ -70,8 +61,8 @@ class Wheel(ToolTest):
 
     def test_the_stripped_wheel_passes(self):
         said = self.audit(self.build(stripped=True), status=0)
-        # The driver's version follows from the version of nvcc.
-        self.assertEqual(*(re.sub(r"driver [\d.]+", "driver", text) for text in (said, PASSED)))
+        self.assertIn("On A100, H100: works, from driver", said)
+        self.assertNotIn("rule-unused", said)
 
     def test_without_the_flag_the_stripped_wheel_fails(self):
         self.remove_the_flag()

@@ -1,11 +1,11 @@
 version: 1
 paths: build/libkernels.so
-gpu: [T4, A100, L4, H100]
-no-jit: true
-no-stubs: true
+gpu: [T4, A100, H100]
+no-jit: true    # each GPU needs machine code, not only PTX
+no-stubs: true  # no kernel may be empty, or only trap
+no-debug: true  # no nvcc -G
+max-stack: 0    # no register spills
 deny: [kernel-missing, specialised]
-no-debug: true
-max-stack: 0
 rules:
   - source: wgmma.cu
     runs-on: [sm_90]
