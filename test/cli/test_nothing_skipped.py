@@ -51,8 +51,8 @@ class Names(FolderTest):
             ("c.DLL", LFS, "Git LFS"),
             ("d.pyd", b"404: Not Found", "error message"),
             ("e.so", b"\x7fE", "cut short"),
-            ("f.cubin", random.Random(1).randbytes(999), "no such format"),
-            ("g.so", b"Rate limit exceeded", "no such format"),
+            ("f.cubin", random.Random(1).randbytes(999), "not in that format"),
+            ("g.so", b"Rate limit exceeded", "not in that format"),
             ("h.a", b'<?xml version="1.0"?>\n<Error><Code>AccessDenied', "error message"),
             ("i.lib", LFS, "Git LFS"),
             ("j.o", bytes(2000), "zeros"),
@@ -60,7 +60,7 @@ class Names(FolderTest):
             ("l.whl", b"<html>403</html>", "web page"),
             ("m.tar", bytes(10240), "zeros"),
             ("n.tar.gz", gzip.compress(b"<!DOCTYPE html>"), "web page"),
-            ("o.conda", b"Please log in", "no such format"),
+            ("o.conda", b"Please log in", "not in that format"),
             ("p.whl", zip_of({"p/_C.so": b""}), "p.whl!p/_C.so: its name says compiled code"),
         ]:
             with self.subTest(name):
@@ -123,7 +123,7 @@ class Archives(FolderTest):
             with self.subTest(name):
                 self.assertIn("old.so", self.check_beside_a_good_file(name, data, 1).stdout)
         hidden = zip_of({"tool": b"x" * 200_000 + plain})
-        self.assertIn("a zip follows", self.check_beside_a_good_file("a.zip", hidden, 3).stderr)
+        self.assertIn("a zip after other data", self.check_beside_a_good_file("a.zip", hidden, 3).stderr)
 
     def test_a_zip_between_a_script_and_a_signature(self):
         self.write("signed/good.so", self.code)

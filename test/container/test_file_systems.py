@@ -128,7 +128,7 @@ class Squashfs(FileSystemTest):
         self.tool("slim", "d", "--gpu", "H100", "-o", "out")
         self.assertEqual(self.contents("out"), self.contents("root"))
         for data, words in (
-            (program + files, "a SquashFS behind it"),
+            (program + files, "followed by a SquashFS"),
             (program[:8] + b"AI\1" + program[11:] + files, "type 1"),
             (program[:8] + b"AI\2" + program[11:], "cut short"),
         ):

@@ -101,7 +101,7 @@ class Layers(InputTest):
 
     def test_links_in_a_circle_end(self):
         self.write("i.tar", image_of({"a": link("b"), "b": link("a")}, {"a/k.so": self.code}))
-        self.assertIn("a/k.so has no place", self.tool("list", "i.tar", status=3).stderr)
+        self.assertIn("cannot add a/k.so", self.tool("list", "i.tar", status=3).stderr)
 
     def test_what_follows_the_end_marker_of_a_layer_is_not_applied(self):
         joined = layer_of({"k.so": self.old}) + layer_of({"k.so": self.code})

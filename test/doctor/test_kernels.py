@@ -112,6 +112,12 @@ class Gaps(DoctorTest):
             [("c 1", "cannot-run"), ("c 1", "jit"), ("b 1", "partial"), ("a 1", "jit")],
         )
 
+    def test_a_file_is_named_once_among_those_with_the_same_cause(self):
+        names = ["a.so", "x/b.so", "x/c.so", "y/b.so"]
+        self.wheel("p-1", *(self.shared(f"{SITE}/p/{name}", code(70)) for name in names))
+        text = self.tool("doctor", "env", "--gpu", "A100", status=1).stdout
+        self.assertIn("Same cause: b.so, c.so\n", text)
+
     def test_the_text_stays_short(self):
         for package in range(9):
             paths = [self.shared(f"{SITE}/p{package}/{i}.so", code(70)) for i in range(3)]

@@ -134,6 +134,16 @@ class NoMachineIsWorse(PrecompileTest):
         self.assertEqual(self.answer("k.so", "H100@550")["verdict"], "none")
         self.assertEqual(self.json("list", "k.so")["files"][0]["toolkit"], "12.4")
 
+    def test_ptxas_is_not_named_as_the_toolkit_once_the_original_code_is_gone(self):
+        self.write("k.fatbin", fatbin(cubin(80), source(80)))
+        self.ptxas = self.toolkit("13.0")
+        self.precompile("k.fatbin", gpu="H100@580")
+        self.tool("slim", "k.fatbin", "--gpu", "H100@580", "--in-place")
+        self.assertEqual(self.targets("k.fatbin"), ["sm_90"])
+        self.assertIsNone(self.json("list", "k.fatbin")["files"][0]["toolkit"])
+        self.assertEqual(self.answer("k.fatbin", "H100@580")["verdict"], "native")
+        self.assertEqual(self.answer("k.fatbin", "H100@550")["verdict"], "none")
+
     def test_the_drivers_of_later_gpus_that_would_take_the_cubin_count(self):
         self.library("k.so", fatbin(source(75)))
         self.ptxas = self.toolkit("13.0")

@@ -65,7 +65,7 @@ START_TEST(a_corrupt_header_is_damage)
     static const char *const headers[][2] = {
         {"a.o/            0           0     0     644     0         !\n", "header is corrupt"},
         {"a.o/            0           0     0     644     -1        `\n", "header is corrupt"},
-        {"/0              0           0     0     644     0         `\n", "name lies outside"},
+        {"/0              0           0     0     644     0         `\n", "name is outside"},
         {"a.o/            0           0     0     644     1         `\n", "cut short"},
         {"a.o/", "cut short within a member's header"},
     };

@@ -102,7 +102,7 @@ START_TEST(refuses_what_is_no_image)
     struct blob cut = fatbins("sm_90");
     struct blob program = read_file("/proc/self/exe");
     assert_fails(cut.data, cut.size / 2, FATINSPECT_DAMAGED, "image 0");
-    assert_fails(program.data, program.size, FATINSPECT_UNSUPPORTED, "image 0 is no cubin");
+    assert_fails(program.data, program.size, FATINSPECT_UNSUPPORTED, "image 0 is not a cubin");
     assert_fails(NULL, 1, FATINSPECT_INVALID_ARGUMENT, "");
 }
 END_TEST

@@ -77,7 +77,7 @@ START_TEST(a_damaged_fatbin_is_not_lost_without_a_section_table)
 {
     struct blob elf = host_elf(library());
     set_integer(elf, section_offset(elf, ".nv_fatbin") + FIRST_HEADER_SIZE, 3, 4);
-    assert_refused(without_section_table(elf), NULL, FATINSPECT_DAMAGED, "does not reach");
+    assert_refused(without_section_table(elf), NULL, FATINSPECT_DAMAGED, "does not point to");
 }
 END_TEST
 
@@ -96,8 +96,9 @@ START_TEST(checks_records_when_asked)
     struct blob moved = patched(elf, second + 8, integer_at(elf, second + 8, 8) + 8, 8);
     ck_assert_str_eq(contents_of(opened(moved)), library_contents);
     ck_assert_uint_eq(
-        (uint64_t)assert_refused(moved, CHECKING, FATINSPECT_DAMAGED, "does not reach"), second);
-    assert_refused(patched(elf, second + 8, 0, 8), CHECKING, FATINSPECT_DAMAGED, "does not reach");
+        (uint64_t)assert_refused(moved, CHECKING, FATINSPECT_DAMAGED, "does not point to"), second);
+    assert_refused(patched(elf, second + 8, 0, 8), CHECKING, FATINSPECT_DAMAGED,
+                   "does not point to");
     assert_refused(patched(elf, second, 1, 4), CHECKING, FATINSPECT_DAMAGED, "record is corrupt");
 }
 END_TEST
@@ -125,7 +126,7 @@ START_TEST(refuses_sections_that_make_no_sense)
     assert_refused(patched(elf, FIELD(elf, ".nv_fatbin", sh_size), elf.size, 8), NULL,
                    FATINSPECT_DAMAGED, "within section .nv_fatbin");
     assert_refused(patched(elf, FIELD(elf, ".nv_fatbin", sh_flags), SHF_COMPRESSED, 8), NULL,
-                   FATINSPECT_UNSUPPORTED, "compressed as a whole");
+                   FATINSPECT_UNSUPPORTED, ".nv_fatbin is compressed");
     assert_refused(patched(elf, FIELD(elf, ".nv_fatbin", sh_name), 9999, 4), NULL,
                    FATINSPECT_DAMAGED, "section table is corrupt");
     assert_refused(patched(elf, FIELD(elf, "__nv_relfatbin", sh_offset),

@@ -36,7 +36,7 @@ START_TEST(checks_records_when_asked)
     struct blob pe = host_pe((struct host){fatbins("sm_80")});
     set_integer(pe, pe.size - 16, 0x1234, 8);
     ck_assert_str_eq(contents_of(opened(pe)), "sm_80");
-    assert_refused(pe, CHECKING, FATINSPECT_DAMAGED, "does not reach");
+    assert_refused(pe, CHECKING, FATINSPECT_DAMAGED, "does not point to");
 }
 END_TEST
 

@@ -209,14 +209,15 @@ static void print_consequences(struct page *page, const struct view *view, size_
 {
     const fatinspect_finding *root = finding_at(view, index);
     struct names names = {""};
-    const char *last = NULL;
     for (size_t i = index + 1, end = end_of_cause(view, index); i < end; i++) {
         const char *name = distinction(root, finding_at(view, i));
+        size_t first = index + 1;
+        while (first < i && !same_text(name, distinction(root, finding_at(view, first))))
+            first++;
         if (view->all)
             print_finding(page, view, finding_at(view, i), true);
-        else if (!same_text(name, last))
+        else if (first == i)
             names_add(&names, name, MOST_NAMES);
-        last = name;
     }
     names_print(page, &names, "          Same cause: ", MOST_NAMES);
 }

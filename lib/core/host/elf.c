@@ -55,8 +55,7 @@ static bool add_section(struct host_reader *host, const GElf_Shdr *section, cons
                     "split from",
                     name);
     if (for_fatbins && (section->sh_flags & SHF_COMPRESSED))
-        return FAIL(error, FATINSPECT_UNSUPPORTED, "its section %s is a compressed ELF section",
-                    name);
+        return FAIL(error, FATINSPECT_UNSUPPORTED, "its section %s is compressed", name);
     if (!for_fatbins && (section->sh_type == SHT_NOBITS || section->sh_type == SHT_NULL))
         return true;
     if (section->sh_size && !range_fits(section->sh_offset, section->sh_size, host->source->size))

@@ -32,6 +32,8 @@ static bool starts_with_sections(struct bytes front)
 
 static enum front_result find_section_names(struct front_reader *reader, struct bytes front)
 {
+    if (front.size < sizeof(Elf64_Ehdr))
+        return FRONT_TOO_SHORT;
     size_t index = u16_at(front, offsetof(Elf64_Ehdr, e_shstrndx));
     if (!starts_with_sections(front)) {
         enum front_result start = expect_table(front, sizeof(Elf64_Ehdr));
@@ -59,8 +61,10 @@ enum front_result fatinspect_front_kernels(struct front_reader *reader, struct b
         return start;
     while (!starts_with_sections(front) || reader->at < reader->names_end) {
         /* An empty name is no sign of the end: ptxas blanks out the names that it drops. */
-        while (reader->at < front.size && !front.data[reader->at])
+        if (reader->at < front.size && !front.data[reader->at]) {
             reader->at++;
+            continue;
+        }
         struct bytes name = string_at(front, reader->at);
         if (name.size > limits->max_name_length || reader->kernels.count >= limits->max_entries)
             return FRONT_UNUSUAL;

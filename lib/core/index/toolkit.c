@@ -93,10 +93,10 @@ static unsigned rank_of(const fatinspect_image *image)
            (image->target.kind == FATINSPECT_KIND_CUBIN);
 }
 
-/* Of the images that say anything, those of the highest rank speak for the file. */
+/* Uses only the images of the highest rank that give a toolkit. Rank 0 is never used. */
 static unsigned newest_toolkit(const fatinspect_file *file, bool *is_exact)
 {
-    unsigned best_rank = 0;
+    unsigned best_rank = 1;
     unsigned newest = 0;
     FOR_EACH (image, file->list.images) {
         unsigned toolkit = fatinspect_image_toolkit(image);

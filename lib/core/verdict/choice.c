@@ -278,7 +278,7 @@ bool fatinspect_is_precompiled_too_new(const fatinspect_answer *answer)
     bool is_exact;
     return pick.image && pick.image->made_by &&
            fatinspect_file_quick_toolkit(answer->fatbin->file, &toolkit, &is_exact, NULL) &&
-           fatinspect_driver_runs_toolkit(judged_driver(answer->device), toolkit);
+           toolkit && fatinspect_driver_runs_toolkit(judged_driver(answer->device), toolkit);
 }
 
 /* Something that the driver might take instead can turn a failure into a success. */
