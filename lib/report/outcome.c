@@ -99,52 +99,42 @@ static bool lower_driver(fatinspect_outcome *package, fatinspect_device device,
     return ok;
 }
 
-static int compare_files(const void *a, const void *b)
-{
-    return ORDER((uintptr_t)((const struct judged_file *)a)->file,
-                 (uintptr_t)((const struct judged_file *)b)->file);
-}
-
-/* `package` has room for the files of its bundle. */
+/* `package` has room for the files of its bundle, and `judged` has an item for each. */
 static bool judge_package(fatinspect_outcome *package, const fatinspect_bundle *bundle,
-                          const struct judged_file *judged, size_t count, fatinspect_error **error)
+                          const struct judged_file *judged, fatinspect_error **error)
 {
     const fatinspect_device *device = NULL;
     FOR_EACH (file, bundle->files) {
         if ((*file)->hidden_by)
             continue;
-        const struct judged_file *found =
-            bsearch(&(struct judged_file){*file}, judged, count, sizeof *judged, compare_files);
-        device = found ? found->device : device;
+        const struct judged_file *found = &judged[file - bundle->files.items];
+        device = found->file ? found->device : device;
         package->parts[package->part_count++] =
-            (fatinspect_outcome){found ? found->facts : UNSURE_FITNESS, (*file)->path, *file};
+            (fatinspect_outcome){found->file ? found->facts : UNSURE_FITNESS, (*file)->path, *file};
     }
     return add_up_files(package, error) && (!device || lower_driver(package, *device, error));
 }
 
-static fatinspect_outcome *outcome_of(const fatinspect_scan *scan, struct judged_file *judged,
-                                      size_t count, fatinspect_error **error)
+static fatinspect_outcome *outcome_of(const fatinspect_scan *scan, const struct judged_file *judged,
+                                      size_t file_count, fatinspect_error **error)
 {
     size_t part_count = scan->bundles.bundles.count;
-    size_t file_count = 0;
     FOR_EACH (file, scan->found.files)
         part_count += (*file)->error != NULL;
-    FOR_EACH (bundle, scan->bundles.bundles)
-        file_count += (*bundle)->files.count;
     fatinspect_outcome *whole =
         allocated(calloc(1 + part_count + file_count, sizeof *whole), error);
     if (!whole)
         return NULL;
-    qsort(judged, count, sizeof *judged, compare_files);
     fatinspect_outcome *room = (whole->parts = whole + 1) + part_count;
     FOR_EACH (bundle, scan->bundles.bundles) {
         fatinspect_outcome *package = &whole->parts[whole->part_count++];
         *package = (fatinspect_outcome){.name = (*bundle)->name, .parts = room};
         room += (*bundle)->files.count;
-        if (!judge_package(package, *bundle, judged, count, error)) {
+        if (!judge_package(package, *bundle, judged, error)) {
             free(whole);
             return NULL;
         }
+        judged += (*bundle)->files.count;
     }
     FOR_EACH (file, scan->found.files)
         if ((*file)->error)
@@ -163,14 +153,47 @@ static struct judged_file judged_by(const fatinspect_answer *answer)
                   : (struct judged_file){0};
 }
 
+static int compare_files(const void *a, const void *b)
+{
+    return ORDER((uintptr_t)((const struct judged_file *)a)->file,
+                 (uintptr_t)((const struct judged_file *)b)->file);
+}
+
+/* Room for each file of each bundle, in their order. */
+static struct judged_file *new_judged(const fatinspect_scan *scan, size_t *count,
+                                      fatinspect_error **error)
+{
+    *count = 0;
+    FOR_EACH (bundle, scan->bundles.bundles)
+        *count += (*bundle)->files.count;
+    return allocated(calloc(*count + 1, sizeof(struct judged_file)), error);
+}
+
 fatinspect_outcome *fatinspect_outcome_new(const fatinspect_scan *scan,
                                            const fatinspect_answer **answers, size_t count,
                                            fatinspect_error **error)
 {
-    struct judged_file *judged = allocated(calloc(count + 1, sizeof *judged), error);
-    for (size_t i = 0; judged && i < count; i++)
-        judged[i] = judged_by(answers[i]);
-    fatinspect_outcome *outcome = judged ? outcome_of(scan, judged, count, error) : NULL;
+    size_t file_count;
+    struct judged_file *judged = new_judged(scan, &file_count, error);
+    struct judged_file *sorted =
+        judged ? allocated(calloc(count + 1, sizeof *sorted), error) : NULL;
+    if (!sorted) {
+        free(judged);
+        return NULL;
+    }
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = judged_by(answers[i]);
+    qsort(sorted, count, sizeof *sorted, compare_files);
+    struct judged_file *next = judged;
+    FOR_EACH (bundle, scan->bundles.bundles) {
+        FOR_EACH (file, (*bundle)->files) {
+            const struct judged_file *found =
+                bsearch(&(struct judged_file){*file}, sorted, count, sizeof *sorted, compare_files);
+            *next++ = found ? *found : (struct judged_file){0};
+        }
+    }
+    fatinspect_outcome *outcome = outcome_of(scan, judged, file_count, error);
+    free(sorted);
     free(judged);
     return outcome;
 }
@@ -182,10 +205,8 @@ fatinspect_outcome *fatinspect_scan_outcome(const fatinspect_scan *scan,
     if (!given(scan && device, error) ||
         !fatinspect_flags_check(flags, FATINSPECT_DEEP | FATINSPECT_QUICK, error))
         return NULL;
-    size_t count = 0;
-    FOR_EACH (bundle, scan->bundles.bundles)
-        count += (*bundle)->files.count;
-    struct judged_file *judged = allocated(calloc(count + 1, sizeof *judged), error);
+    size_t count;
+    struct judged_file *judged = new_judged(scan, &count, error);
     bool ok = judged != NULL;
     count = 0;
     FOR_EACH (bundle, scan->bundles.bundles) {

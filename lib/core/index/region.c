@@ -138,7 +138,7 @@ static bool read_side_by_side(struct reading *reading, fatinspect_error **error)
         .deliver = adopt_part,
         .discard = discard_part,
         .scratch_size = sizeof(struct read_cache),
-        .backlog = 2,
+        .backlog = reading->regions.count, /* so that a long region delays no other */
         .progress = &progress,
         .threads = 2,
     };
