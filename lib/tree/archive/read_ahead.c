@@ -8,7 +8,7 @@
 enum {
     SHORT_STREAM = 8 << 20,
     BLOCK_SIZE = 4 * CHUNK_SIZE,
-    BACKLOG = 4,
+    BACKLOG = 16,
     BLOCK_COUNT = BACKLOG + 1 /* one more is in use */
 };
 
