@@ -41,6 +41,19 @@ def measure(label: str, command: list[str], runs: int) -> float:
     return median
 
 
+def in_turns(commands: dict[str, list[str]]) -> None:
+    """The commands take turns, since the speed of a machine drifts. The first is the peer."""
+    times: dict[str, list[float]] = {label: [] for label in commands}
+    for _ in range(3):
+        for label, command in commands.items():
+            times[label].append(measure(label, command, 2))
+            print(" |")
+    medians = {label: statistics.median(seconds) for label, seconds in times.items()}
+    peer = next(iter(medians.values()))
+    for label, median in medians.items():
+        print(f"| `{label}`, the median | {median:.3g} s | | {peer / median:.2f} times its speed |")
+
+
 def peak_temporary_bytes(command: list[str]) -> int:
     """The most that the open files without a name hold at one time."""
     peak = 0
@@ -72,18 +85,19 @@ class Bench:
         print(f" {peer / seconds:.4g} times its speed |" if peer else " |")
 
     def beside_earlier(self, options: str, path: str) -> None:
-        """The two builds take turns, since the speed of a machine drifts."""
         if not self.earlier:
             return self.ours(options, path, runs=7)
         builds = {"earlier": self.earlier, "now": self.build}
-        times: dict[str, list[float]] = {name: [] for name in builds}
-        for _ in range(3):
-            for name, build in builds.items():
-                command = [str(build / "tools/fatinspect"), *options.split(), path]
-                times[name].append(measure(f"fatinspect {options} ({name})", command, 2))
-                print(" |")
-        before, now = map(statistics.median, times.values())
-        print(f"| The medians | {before:.3g} s and {now:.3g} s | | {before / now:.2f} times |")
+        in_turns(
+            {
+                f"fatinspect {options} ({name})": [
+                    f"{build}/tools/fatinspect",
+                    *options.split(),
+                    path,
+                ]
+                for name, build in builds.items()
+            }
+        )
 
     def summary(self, path: str) -> None:
         self.beside_earlier("", path)
@@ -128,15 +142,15 @@ class Bench:
     def image(self, path: str) -> None:
         """`path` is an OCI layout with one image, all of whose large blobs are layers."""
         layers = [blob for blob in Path(path).glob("blobs/*/*") if blob.stat().st_size > 1 << 20]
+        ours = {
+            options: [str(self.build / "tools/fatinspect"), *options.split(), path]
+            for options in ("check --gpu H100", "doctor --gpu H100")
+        }
         script = 'for layer; do tar -tf "$layer"; done; true'
-        peer = measure("tar -t", ["sh", "-c", script, "sh", *map(str, layers)], self.peer_runs)
-        print(" |")
-        for options in ("check --gpu H100", "doctor --gpu H100"):
-            self.ours(options, path, peer, runs=self.peer_runs)
-            size = peak_temporary_bytes(
-                [str(self.build / "tools/fatinspect"), *options.split(), path]
-            )
-            print(f"| Its temporary files | | {size / 1e6:.0f} MB | |")
+        in_turns({"tar -t": ["sh", "-c", script, "sh", *map(str, layers)], **ours})
+        for options, command in ours.items():
+            size = peak_temporary_bytes(command)
+            print(f"| The temporary files of `{options}` | | {size / 1e6:.0f} MB | |")
 
     def slim(self, path: str) -> None:
         with tempfile.TemporaryDirectory() as folder:

@@ -123,7 +123,9 @@ class Archives(FolderTest):
             with self.subTest(name):
                 self.assertIn("old.so", self.check_beside_a_good_file(name, data, 1).stdout)
         hidden = zip_of({"tool": b"x" * 200_000 + plain})
-        self.assertIn("a zip after other data", self.check_beside_a_good_file("a.zip", hidden, 3).stderr)
+        self.assertIn(
+            "a zip after other data", self.check_beside_a_good_file("a.zip", hidden, 3).stderr
+        )
 
     def test_a_zip_between_a_script_and_a_signature(self):
         self.write("signed/good.so", self.code)

@@ -127,7 +127,9 @@ class Finding(DoctorTest):
         for cut in (0, 30, len(record) - 3):
             self.write("conda/conda-meta/k-1.0-0.json", record[:cut])
             text = self.tool("doctor", "conda", *A100).stdout
-            self.assertIn("The list of files in conda-meta/k-1.0-0.json: it is not valid JSON", text)
+            self.assertIn(
+                "The list of files in conda-meta/k-1.0-0.json: it is not valid JSON", text
+            )
 
 
 class Containers(DoctorTest):

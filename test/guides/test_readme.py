@@ -45,7 +45,16 @@ class Text(ToolTest):
         self.assertTrue(commands)
         self.assertEqual([name for name in commands if f"`{name}`" not in README.read_text()], [])
 
-    def test_the_map_has_every_page_and_no_dead_link(self):
+    def test_the_map_has_every_page(self):
         links = {ROOT / link for link in re.findall(r"\]\(([^)#]+)", README.read_text())}
-        self.assertEqual({link for link in links if not link.exists()}, set())
         self.assertEqual(set((ROOT / "docs").rglob("*.md")) - links, set())
+
+    def test_every_link_of_the_manual_leads_to_a_file_and_a_heading(self):
+        for page in [README, *(ROOT / "docs").rglob("*.md")]:
+            for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+                target = page.parent / path if path else page
+                self.assertTrue(target.exists(), f"{page} links to {path}")
+                if anchor:
+                    headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+                    anchors = [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+                    self.assertIn(anchor, anchors, f"{page} links to {path}")

@@ -1,6 +1,8 @@
 # shellcheck shell=bash disable=SC2034 # build-wheel reads the lists
 # The libraries that the wheel bundles, and how each is built. To add one, give it a line in
-# `libraries` and a function build_NAME. build-wheel fetches its sources and copies its notice.
+# `libraries` and a function build_NAME, and add its pkg-config name to `lib_packages` in
+# lib/meson.build. build-wheel fetches its sources and copies its notice. When a security update
+# replaces a version, Debian withdraws it. The build then stops, and names the version to raise.
 #
 # A function runs among the unpacked sources, with $CC, $AR and $CFLAGS set for the processor $arch.
 # It installs the headers, a static library and a pkg-config file under $prefix.
