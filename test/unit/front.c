@@ -77,7 +77,7 @@ START_TEST(another_layout_is_decoded_whole)
 }
 END_TEST
 
-/* As in NVIDIA's assembly kernels: the section table, its names, and then the rest. */
+/* As in some cubins of cuBLASLt: the section table, its names, and then the rest. */
 static struct blob with_sections_first(void)
 {
     static const char names[] = "\0.symtab\0.shstrtab\0.nv.constant0.b\0.nv.constant0.a";
@@ -117,6 +117,23 @@ START_TEST(a_table_that_does_not_end_gives_no_names)
 }
 END_TEST
 
+START_TEST(damage_after_the_names_shows_each_time_in_an_expected_image)
+{
+    struct blob cubin = blob_of(long_front(10).data, 4096);
+    const fatinspect_image *image = image_at(
+        opened(fatbin_of(&(struct entry){KIND_CUBIN, 90, 1, 8, codecs[_i], cubin}, 1)), 0, 0);
+    struct decoder *decoder = keep(kept_memory(sizeof *decoder), fatinspect_decoder_release);
+    struct glance *glance = keep(kept_memory(sizeof *glance), release_glance);
+    ck_assert(fatinspect_image_glance(image, decoder, GLANCE_KERNELS, glance, NULL));
+    ck_assert(glance->sound);
+    fatinspect_image_expect(image);
+    for (int i = 0; i < 2; i++) {
+        ck_assert(fatinspect_image_glance(image, decoder, GLANCE_KERNELS, glance, NULL));
+        ck_assert(!glance->sound);
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     ADD_ROWS(tests, names_come_from_the_front_alone, codecs);
@@ -124,4 +141,5 @@ void add_tests(TCase *tests)
     ADD_ROWS(tests, another_layout_is_decoded_whole, codecs);
     ADD_ROWS(tests, a_section_table_at_the_front_gives_the_names, codecs);
     ADD_ROWS(tests, a_table_that_does_not_end_gives_no_names, codecs);
+    ADD_ROWS(tests, damage_after_the_names_shows_each_time_in_an_expected_image, codecs);
 }

@@ -139,7 +139,7 @@ static struct slot take_next(struct pool *pool)
     *slot = (struct slot){0};
     pool->delivered++;
     pool->in_flight -= taken.weight;
-    /* Likewise, a worker is woken only once there is room for several tasks. */
+    /* To save wake-ups, a worker sleeps until there is room for several tasks. */
     if (taken.weight || 2 * (pool->started - pool->delivered) <= pool->slot_count)
         pthread_cond_signal(&pool->room_free);
     pthread_mutex_unlock(&pool->lock);

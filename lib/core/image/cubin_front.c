@@ -24,7 +24,7 @@ static enum front_result expect_table(struct bytes front, size_t at)
     return HAS_LITERAL(front, at, TABLE_START) ? FRONT_DONE : FRONT_UNUSUAL;
 }
 
-/* The kernels that NVIDIA writes in assembly, as for cuBLASLt, are laid out so. */
+/* Some cubins of cuBLASLt and cuDNN have their section table directly after the ELF header. */
 static bool starts_with_sections(struct bytes front)
 {
     return u64_at(front, offsetof(Elf64_Ehdr, e_shoff)) == sizeof(Elf64_Ehdr);

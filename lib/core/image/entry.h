@@ -62,7 +62,7 @@ struct fatinspect_image {
     const char *identifier, *options;
     const char *made_by;    /* the mark of a cubin that precompiling added; else NULL */
     unsigned least_toolkit; /* by what was seen as the file was opened; or 0 */
-    bool has_known_kernels; /* it was parsed as it was found, and has some */
+    bool has_known_kernels; /* opening the file parsed this image, and found kernels */
     bool knows_toolkit;     /* that is all there is to know */
 };
 

@@ -204,9 +204,10 @@ bool fatinspect_fatbin_has_kernels(const fatinspect_fatbin *fatbin, struct decod
         fatinspect_code_release(&codeless);
         for (const fatinspect_image *image = NULL;
              ok && !any && (image = fatinspect_next_cheapest(fatbin, image));) {
-            any = image->has_known_kernels && !image->is_for_optix;
-            ok = any || fatinspect_image_glance(image, decoder, GLANCE_KERNELS, &glance, error);
-            any |= !glance.sound || (glance.front.kernels.count && !image->is_for_optix);
+            if ((any = image->has_known_kernels && !image->is_for_optix))
+                break;
+            ok = fatinspect_image_glance(image, decoder, GLANCE_KERNELS, &glance, error);
+            any = !glance.sound || (glance.front.kernels.count && !image->is_for_optix);
         }
         fatinspect_glance_release(&glance);
         if (!ok)

@@ -84,7 +84,7 @@ bool fatinspect_image_glance(const fatinspect_image *image, struct decoder *deco
     struct fatbin_facts *facts = facts_of(image->fatbin);
     if (facts->expected & ~facts->demands_known & bit_of(image))
         wishes = GLANCE_KERNELS | GLANCE_NOTES | GLANCE_DEMANDS;
-    /* The images of one fatbin have tables of names of much the same size. */
+    /* The last image's table of names is a good guess for the size of this one's. */
     struct reading reading = {image, decoder, FIRST_STEP + glance->front.names_end};
     fatinspect_code_release(&glance->code);
     glance->front = (struct front_reader){.kernels = glance->front.kernels};
@@ -102,7 +102,7 @@ bool fatinspect_image_glance(const fatinspect_image *image, struct decoder *deco
         return false;
     if (wishes & GLANCE_NOTES)
         fatinspect_toolkit_note(image, glance->code.toolkit);
-    if (wishes & GLANCE_DEMANDS) {
+    if ((wishes & GLANCE_DEMANDS) && glance->sound) {
         facts->demanding |= glance->front.may_be_demanding ? bit_of(image) : 0;
         facts->demands_known |= bit_of(image);
     }
