@@ -147,7 +147,8 @@ enum front_result fatinspect_front_demands(struct front_reader *reader, struct b
         return FRONT_TOO_SHORT;
     struct bytes rest = {front.data + reader->at, front.size - reader->at};
     for (struct attribute attribute; rest.size; reader->at = front.size - rest.size) {
-        if (!*rest.data || *rest.data > LAST_FORMAT) /* another kind of section starts here */
+        uint8_t format = u8_at(rest, 0);
+        if (!format || format > LAST_FORMAT) /* another kind of section starts here */
             return reader->functions >= reader->kernels.count ? FRONT_DONE : FRONT_UNUSUAL;
         if (!fatinspect_cubin_attribute(&rest, &attribute))
             break;
