@@ -130,8 +130,8 @@ FATINSPECT_API const fatinspect_fatbin *fatinspect_file_fatbin(const fatinspect_
                                                                size_t index);
 /**
  * Finds the version of the newest CUDA toolkit that built code in the file. Only the first bytes of
- * each cubin are normally decoded. Cubins that precompiling added do not count. Returns false on
- * failure.
+ * each cubin are normally decoded. Cubins that precompiling added do not count, because they say
+ * nothing about the CUDA runtime that the file was linked with. Returns false on failure.
  */
 FATINSPECT_API bool fatinspect_file_toolkit(const fatinspect_file *file, unsigned *version,
                                             fatinspect_error **error);

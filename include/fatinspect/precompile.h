@@ -51,7 +51,10 @@ typedef struct fatinspect_precompiling {
      */
     const fatinspect_device *const *devices;
     size_t device_count;
-    /** Files that the patterns of these options leave out are not changed. */
+    /**
+     * Files that the patterns of these options leave out are not changed. Set `jobs` to use more
+     * than one core.
+     */
     const fatinspect_options *options;
     /**
      * The ptxas to use. With NULL, the CUDA toolkits and the pip and conda packages are searched.

@@ -21,8 +21,8 @@ enum {
 
 /**
  * Writes `data` to a new file beside `path`, and then renames the new file to `path`. So a failure
- * leaves the old file unchanged. A link stays a link, and a file keeps its permissions. Signals
- * such as Ctrl-C are delayed while the calling thread writes the new file.
+ * leaves the old file unchanged. A link stays a link. A file keeps its permissions and its access
+ * control list. Signals such as Ctrl-C are delayed while the calling thread writes the new file.
  *
  * A pipe or a device is written directly. A file is also written directly if it cannot be replaced,
  * because its folder is read-only or the file is a mount point.

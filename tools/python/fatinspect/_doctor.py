@@ -110,7 +110,8 @@ def doctor(
     """Examines an environment, a folder, a container image or a process.
 
     The default is the environment of this Python. `run` is a command to run and watch, or a Trace
-    from trace().
+    from trace(). `used` is a Trace, or the path of a saved record. `python` is the interpreter
+    whose packages are examined.
     """
     if run is not None and not isinstance(run, Trace):
         run = trace(run, options=options, watch_stderr=True)

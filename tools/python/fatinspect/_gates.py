@@ -66,7 +66,12 @@ def check(
     """Checks paths or a scan against a policy, as `fatinspect check` does.
 
     `keys` are the options of that command, with "_" for "-". They override the policy file
-    `config`.
+    `config`. The file's `allow` cannot accept what a key such as `deny` or `no_debug` forbids.
+
+    `used` is a Trace, or the path of a saved record. `driver` and the JIT switches also apply to a
+    Device that was given no driver.
+
+    The check fails if an input cannot be read, or if no input has GPU code.
     """
     settings = _settings(config, gpus, keys)
     files = _scan(settings, _native.GATE_CHECK, source, keys)
@@ -82,7 +87,10 @@ def diff(
     gpus: Gpus = (),
     **keys: object,
 ) -> Report:
-    """Compares two releases as `fatinspect diff` does, and takes its options as check() does."""
+    """Compares two releases as `fatinspect diff` does, and takes its options as check() does.
+
+    The report does not pass if neither release has GPU code.
+    """
     settings = _settings(config, gpus, keys)
     old, new = (_scan(settings, _native.GATE_DIFF, side, keys) for side in (before, after))
     policy = call(lib.config_policy_for, settings, _native.GATE_DIFF, new)
