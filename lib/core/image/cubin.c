@@ -180,7 +180,10 @@ static bool read_calls(struct reader *reader, struct bytes rest, fatinspect_erro
     return true;
 }
 
-/* Every cubin has .debug_frame. */
+/*
+ * Every cubin has .debug_frame. -lineinfo adds .nv_debug_line_sass, and -G also adds
+ * .nv_debug_info_reg_sass.
+ */
 static void note_debug_section(struct code *code, struct section section)
 {
     struct bytes name = string_at(section.name, 0);
@@ -195,7 +198,13 @@ static void note_debug_section(struct code *code, struct section section)
         code->debug_info = FULL_DEBUG_INFO;
 }
 
-/* Sections that belong to a kernel point at its code with sh_info. */
+/*
+ * Sections that belong to a kernel point at its code with sh_info.
+ * - .nv.shared.NAME and .nv.local.NAME have a size, but no bytes in the file.
+ * - .nv.constantN.NAME is a constant bank. Bank 0 includes the parameters.
+ * - From sm_100 on, .nv.capmerc.text.NAME and .nv.merc.* are a Mercury copy of the code, with its
+ *   own symbol table. These sections are not more kernels.
+ */
 static bool read_resources(struct reader *reader, fatinspect_error **error)
 {
     for (size_t i = 0; i < reader->cubin.section_count; i++) {

@@ -69,23 +69,31 @@ enum {
     SECTION_INFO = 0x70000000
 };
 
-/* Attributes of .nv.info sections. */
+/*
+ * Attributes of .nv.info.NAME, which is about one kernel, and of .nv.info, which is about the whole
+ * cubin. The comments give the payload, or say that the record's value is used.
+ */
 enum {
-    INFO_MAX_THREADS = 0x05,
-    INFO_EXTERNS = 0x0f,
-    INFO_REQUIRED_BLOCK = 0x10,
-    INFO_MIN_STACK_SIZE = 0x12,
-    INFO_PARAMETER = 0x17,
-    INFO_PARAMETER_SIZE = 0x19,
-    INFO_REGISTER_COUNT = 0x2f,
-    INFO_API_VERSION = 0x37, /* each function has one */
-    INFO_REQUIRED_CLUSTER = 0x3d,
-    INFO_EXPLICIT_CLUSTER = 0x3e,
+    INFO_MAX_THREADS = 0x05,    /* the launch bound: 3 u32 */
+    INFO_EXTERNS = 0x0f,        /* functions that the driver supplies: a u32 symbol for each */
+    INFO_REQUIRED_BLOCK = 0x10, /* 3 u32 */
+    INFO_MIN_STACK_SIZE = 0x12, /* u32 symbol, u32 bytes */
+    INFO_PARAMETER = 0x17,      /* u32, u16 ordinal, u16 offset, u32 with the size in bits 18-31 */
+    INFO_PARAMETER_SIZE = 0x19, /* the value is the bytes of all parameters */
+    INFO_REGISTER_COUNT = 0x2f, /* u32 symbol, u32 count */
+    INFO_API_VERSION = 0x37,    /* u32; each function has one */
+    INFO_REQUIRED_CLUSTER = 0x3d, /* 3 u32 */
+    INFO_EXPLICIT_CLUSTER = 0x3e, /* no payload; every launch must use clusters */
+    /* In kernels with large parameters: u32, u16 ordinal, u16 offset, u16 size, u16 flags. */
     INFO_PARAMETER_V2 = 0x45,
+    /* The value. Older cubins have the count in bits 20-26 of the sh_flags of .text.NAME. */
     INFO_BARRIER_COUNT = 0x4c
 };
 
-/* One record of .nv.info or .nv.compat. */
+/*
+ * One record of .nv.info or .nv.compat: a u8 format, a u8 code and a u16 value. In format 4, the
+ * value is the length of a payload that follows.
+ */
 struct attribute {
     uint8_t code;
     uint16_t value;

@@ -2,6 +2,11 @@
  * Reads a cubin from its first bytes (its front), so that the rest need not be decompressed.
  * docs/format.md describes the layout that this relies on. Call each function again with a longer
  * front until the function is done.
+ *
+ * The section names (.shstrtab) are at offset 64, and the symbol names (.strtab) come next. Both
+ * tables start with the same bytes, so the start of the second table marks the end of the first. In
+ * ABI 8, the notes follow the symbol table and the debug sections. They are found by their type and
+ * owner.
  */
 #pragma once
 

@@ -21,7 +21,11 @@ bool fatinspect_cubin_find_symbols(const struct cubin *cubin, struct cubin_symbo
 struct cubin_symbol fatinspect_cubin_symbol(const struct cubin_symbols *symbols, uint64_t index);
 bool fatinspect_cubin_symbol_is_kernel(struct cubin_symbol symbol);
 
-/* .nv.callgraph is pairs of words, in lists that each start with a pair of 0 and a marker. */
+/*
+ * .nv.callgraph is pairs of u32, in lists that each start with a pair of 0 and a marker. In the
+ * list of calls, a pair is a caller and its callee. In the other two lists, a pair starts with a
+ * function whose address is taken, or with a function that calls through a pointer.
+ */
 #define SECTION_CALL_GRAPH (SHT_LOPROC + 1)
 #define LIST_OF_CALLS UINT32_C(0xffffffff)
 #define LIST_OF_TAKEN_ADDRESSES UINT32_C(0xfffffffe)

@@ -164,7 +164,10 @@ static bool add_described(struct bytes header, fatinspect_image image, struct im
            fatinspect_image_list_add(list, image, error);
 }
 
-/* A nested header has no size field: it ends after the last thing that it points to. */
+/*
+ * A nested header has no size field: it ends after the last thing that it points to. So it has 64
+ * bytes for a plain cubin, and 80 bytes for PTX with its descriptor.
+ */
 static uint64_t nested_header_size(struct bytes rest)
 {
     uint64_t size = ENTRY_HEADER_SIZE;

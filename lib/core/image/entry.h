@@ -18,9 +18,9 @@ enum {
     ENTRY_PTX = 0x1,
     ENTRY_CUBIN = 0x2,
     ENTRY_LTO_IR = 0x8,
-    ENTRY_RELOCATABLE_PTX = 0x40,
-    ENTRY_TILE_IR = 0x80,
-    ENTRY_CONCAT = 0x100
+    ENTRY_RELOCATABLE_PTX = 0x40, /* for a linker; it is no choice for a GPU below its arch */
+    ENTRY_TILE_IR = 0x80,         /* compressed as usual; a cubin made from it is an ENTRY_CUBIN */
+    ENTRY_CONCAT = 0x100          /* a fatbin can have several of these, beside plain entries */
 };
 
 enum {

@@ -12,7 +12,10 @@ enum {
     FIRST_NARROW_ARCH = 50, /* the compilers for Kepler state the stack in full */
 };
 
-/* What an instruction means for the stack. */
+/*
+ * What an instruction means for the stack. A function makes its frame by adding a negative constant
+ * to the stack pointer. alloca subtracts a variable.
+ */
 struct effect {
     enum {
         NOTHING,

@@ -24,7 +24,10 @@ static bool has_nothing_for(const fatinspect_bundle *bundle, const fatinspect_de
     return true;
 }
 
-/* Such a file is at fault on every GPU for which its package has no code, whatever the driver. */
+/*
+ * Such a file is at fault on every GPU for which its package has no code, whatever the driver. So
+ * with FATINSPECT_QUICK, a package of such files is judged only once for all those GPUs.
+ */
 static bool plainly_lacks_code(const fatinspect_answer *answer)
 {
     const fatinspect_file *file = answer->whole->file;

@@ -1,7 +1,8 @@
 /*
  * The audit module, which the dynamic loader calls when LD_AUDIT names it; see rtld-audit(7). It
  * has its own namespace and its own C library, so it shares no symbol and no errno with the
- * program. It only records events. The code in lib/trace evaluates them.
+ * program. It only records events, and needs nothing from NVIDIA. The code in lib/trace evaluates
+ * the events.
  */
 #include "trace/audit/direct_binding.h"
 #include "trace/audit/driver.h"
