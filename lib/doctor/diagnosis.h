@@ -32,7 +32,7 @@ struct package {
     const struct known_package *known;
     struct package *next_of_product; /* a ring of those with the same row; else itself */
     bool has_binaries, has_loaded;
-    bool row_has_code;         /* it has GPU code, or another package of its product has */
+    bool row_has_code; /* its product has GPU code, or an unreadable file that may have some */
     const struct binary *main; /* its binary with the most GPU code, except NVIDIA's libraries */
     struct binary *files;      /* those with GPU code, through `next_of_package` */
     unsigned runtime;          /* the newest libcudart that it needs */

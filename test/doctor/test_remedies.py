@@ -39,6 +39,19 @@ class Commands(DoctorTest):
                 )
                 self.assertEqual(command_in(self.doctor("env", "--gpu", gpu, status=1)), expected)
 
+    def test_a_damaged_build_is_replaced_by_the_same_build(self):
+        for version, options in [
+            ("2.7.0", ""),
+            ("2.7.0+cu118", "--index-url https://download.pytorch.org/whl/cu118 "),
+            ("2.7.0+git1234", ""),
+        ]:
+            with self.subTest(version):
+                subprocess.run(["rm", "-rf", self.folder / SITE], check=True)
+                os.truncate(self.torch(code(80), version=version), 200)
+                command = command_in(self.doctor("env", "--gpu", "A100", status=3))
+                expected = f"pip install --force-reinstall --no-deps {options}torch=={version}"
+                self.assertEqual(command.replace("'", ""), expected)
+
     def test_the_installer_is_the_one_that_made_the_environment(self):
         needs = ["libcublas.so.12", "libcudnn.so.8"]
         path = self.shared(f"{SITE}/ops.so", code(80, toolkit=124), needs=needs)

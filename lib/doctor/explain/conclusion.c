@@ -175,7 +175,9 @@ static const char *obstacle_to_all_clear(const struct diagnosis *diagnosis,
         lacks_driver_version(diagnosis))
         return "the answer depends on the driver version. Name the version with --driver";
     if (symptoms ? symptoms & diagnosis->unchecked : diagnosis->unchecked == ALL_SYMPTOMS)
-        return "the cause may be in something that was skipped";
+        return diagnosis->run ? "the cause may be in something that was skipped"
+                              : "the cause may be in something that was skipped. If you can, run "
+                                "the program under doctor";
     if (tally->has_open_gap)
         return "it is not known whether all the GPU code runs";
     if (needs_code && !tally->binaries)

@@ -98,9 +98,9 @@ bool fatinspect_diagnosis_failure(struct diagnosis *diagnosis, const char *shown
     finding->layer = fatinspect_layer_at(diagnosis, shown);
     diagnosis->unread++;
     if (details.package && details.symptoms &&
-        !(finding->remedy = fatinspect_arena_printf(
-              &diagnosis->report->arena, diagnosis->error, "Run %s.",
-              fatinspect_reinstall_command(diagnosis, details.package, "").s)))
+        !(finding->remedy =
+              fatinspect_arena_printf(&diagnosis->report->arena, diagnosis->error, "Run %s.",
+                                      fatinspect_reinstall_command(diagnosis, details.package).s)))
         return false;
     if (details.package)
         finding->package = fatinspect_arena_copy(&diagnosis->report->arena, details.package->label,

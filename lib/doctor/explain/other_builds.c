@@ -131,7 +131,7 @@ struct words fatinspect_step_to_match(const struct diagnosis *diagnosis,
     return fatinspect_words(
         "Run %s, which compiles the package for this %s. That needs a CUDA toolkit. Or install a "
         "wheel of %s that is made for %s.",
-        fatinspect_reinstall_command(
+        fatinspect_rebuild_command(
             diagnosis, extension,
             fatinspect_words("--no-cache-dir --no-build-isolation --no-binary %s ", extension->name)
                 .s)
@@ -156,7 +156,7 @@ struct words fatinspect_step_to_gpu_build(const struct diagnosis *diagnosis,
     if (package->is_wheel && known->gpu_variable)
         return fatinspect_words(
             "Run `%s %s. That needs a CUDA toolkit.", known->gpu_variable,
-            fatinspect_reinstall_command(diagnosis, package, "--no-cache-dir ").s + 1);
+            fatinspect_rebuild_command(diagnosis, package, "--no-cache-dir ").s + 1);
     if (package->links_framework && package->framework->row_has_code)
         return fatinspect_step_to_match(diagnosis, package);
     return fatinspect_words("Install a build of %s for CUDA.", package->name);

@@ -33,13 +33,38 @@ struct words fatinspect_upgrade_command(const struct diagnosis *diagnosis,
                : fatinspect_words("`conda update %s`", package->name);
 }
 
-struct words fatinspect_reinstall_command(const struct diagnosis *diagnosis,
-                                          const struct package *package, const char *options)
+struct words fatinspect_rebuild_command(const struct diagnosis *diagnosis,
+                                        const struct package *package, const char *options)
 {
     return fatinspect_install_command(
         diagnosis, package, fatinspect_words("--force-reinstall --no-deps %s", options).s,
         package->name,
         fatinspect_words("==%.*s", (int)strcspn(package->version, "+"), package->version).s);
+}
+
+/* The index of a build such as 2.7.0+cu118, which may be a companion of its framework. */
+static const char *index_of_build(const struct package *package)
+{
+    const char *label = strchr(package->version, '+');
+    const struct package *maker = package->framework;
+    if (!maker || !fatinspect_starts_with_word(package->name, maker->known->companions))
+        maker = package;
+    const struct published_build *build = label && package->is_wheel ? maker->known->builds : NULL;
+    for (; build && build->cuda; build++)
+        if (build->index && equal(base_name(build->index), label + 1))
+            return build->index;
+    return NULL;
+}
+
+struct words fatinspect_reinstall_command(const struct diagnosis *diagnosis,
+                                          const struct package *package)
+{
+    const char *index = index_of_build(package);
+    struct words options =
+        fatinspect_words("--force-reinstall --no-deps %s%s%s", index ? "--index-url " : "",
+                         index ? index : "", index ? " " : "");
+    return fatinspect_install_command(diagnosis, package, options.s, package->name,
+                                      fatinspect_words("==%s", package->version).s);
 }
 
 struct words fatinspect_wheel_command(const struct diagnosis *diagnosis, const char *wanted)

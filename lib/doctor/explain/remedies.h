@@ -15,9 +15,12 @@ struct words fatinspect_install_command(const struct diagnosis *diagnosis,
                                         const char *name, const char *range);
 struct words fatinspect_upgrade_command(const struct diagnosis *diagnosis,
                                         const struct package *package);
-/* The same release again, and nothing else. `options` ends with a space, unless it is empty. */
+/* A new build of the same release, and nothing else. `options` ends with a space. */
+struct words fatinspect_rebuild_command(const struct diagnosis *diagnosis,
+                                        const struct package *package, const char *options);
+/* The very build that is installed, and nothing else. */
 struct words fatinspect_reinstall_command(const struct diagnosis *diagnosis,
-                                          const struct package *package, const char *options);
+                                          const struct package *package);
 struct words fatinspect_extra_command(const struct diagnosis *diagnosis,
                                       const struct package *package, const char *extra);
 struct words fatinspect_uninstall_command(const struct diagnosis *diagnosis,

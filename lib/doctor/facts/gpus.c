@@ -70,8 +70,9 @@ static bool report_no_gpu(struct diagnosis *diagnosis, fatinspect_error *cause)
     struct finding_details details = {
         status == FATINSPECT_NO_DEVICE ? "no-device" : "no-driver",
         FATINSPECT_SEVERITY_ERROR,
-        .remedy = "To check a GPU that is not in this machine, name it with --gpu. Reinstalling "
-                  "packages or the CUDA toolkit will not help.",
+        .remedy =
+            "Reinstalling packages or the CUDA toolkit will not help. Fix the problem above, or "
+            "use --gpu to check a GPU that is not in this machine.",
         .symptoms = SYMPTOM_NO_DRIVER | SYMPTOM_OLD_DRIVER,
         .cause = CAUSE_NO_DRIVER,
         .cause_subject = ""};

@@ -215,7 +215,7 @@ static void give_files_to_packages(struct diagnosis *diagnosis)
     FOR_EACH (item, diagnosis->binaries) {
         struct binary *binary = *item;
         struct package *package = binary->package;
-        if (package && binary->file && binary->file->fatbins.count)
+        if (package && (binary->file ? binary->file->fatbins.count > 0 : binary->scanned))
             package->row_has_code = true;
         if (!package || !has_gpu_code(binary))
             continue;

@@ -141,7 +141,7 @@ static bool report_other_release(struct diagnosis *diagnosis, const struct need 
                                stem_key(need->name).s)
              .s)
         step = fatinspect_words("Run %s, because that package's own copy is missing.",
-                                fatinspect_reinstall_command(diagnosis, need->package, "").s);
+                                fatinspect_reinstall_command(diagnosis, need->package).s);
     else if (need->entry)
         step = fatinspect_step_past_copy(diagnosis, need);
     details.remedy = DIAGNOSIS_TEXT(

@@ -85,7 +85,7 @@ static bool advise_by_record(const struct diagnosis *diagnosis, const struct nee
         if (need->other_major && need->other_major->package == record->from)
             return false;
         SENTENCE(text, "Run %s, because files of that package are missing.",
-                 fatinspect_reinstall_command(diagnosis, record->from, "").s);
+                 fatinspect_reinstall_command(diagnosis, record->from).s);
     } else if (is_extra) {
         SENTENCE(text, "Run %s.", fatinspect_extra_command(diagnosis, package, wanted.s).s);
     } else {
