@@ -61,7 +61,8 @@ typedef enum fatinspect_reason {
     FATINSPECT_REASON_KERNEL_MISSING = 16,
     /**
      * The kernel uses a symbol that its cubin does not define. A .cubin or .fatbin file has this
-     * reason if all its kernels do so.
+     * reason if all its kernels do so. The PTX of a .ptx or .fatbin file has this reason if any of
+     * its code uses a function that it does not define. The CUDA error is then 218.
      */
     FATINSPECT_REASON_UNRESOLVED_SYMBOL = 17,
     FATINSPECT_REASON_UNDECODED_ENTRY = 18,
@@ -111,7 +112,9 @@ typedef enum fatinspect_reason {
     /** A cluster of 9 to 16 blocks counts as running, although the host code must enable it. */
     FATINSPECT_REASON_CLUSTER_TOO_LARGE = 35,
     /* Since 1.2: */
-    FATINSPECT_REASON_NOT_FOR_DRIVER = 36
+    FATINSPECT_REASON_NOT_FOR_DRIVER = 36,
+    /** The PTX has 32-bit addresses, which sm_90 and newer GPUs do not support. */
+    FATINSPECT_REASON_PTX_IS_32_BIT = 37
 } fatinspect_reason;
 
 /** Flags for answers and kernel walks. */

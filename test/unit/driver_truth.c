@@ -47,7 +47,8 @@ static void compare_load(char **row, unsigned jit, unsigned flags, const char *l
     const fatinspect_answer *whole = answer_for(file, device, flags);
     const fatinspect_answer *answer = fatinspect_answer_fatbin(whole, 0);
     const char *name = row[FILE_NAME];
-    if (fatinspect_answer_reason(answer) == FATINSPECT_REASON_UNRESOLVED_SYMBOL) {
+    if (fatinspect_answer_reason(answer) == FATINSPECT_REASON_UNRESOLVED_SYMBOL &&
+        fatinspect_image_kind(fatinspect_answer_image(answer)) == FATINSPECT_KIND_CUBIN) {
         ck_assert_str_eq(load, "0"); /* the module loads, and then none of its kernels does */
         load = row[GET_FUNCTION];
     }
@@ -89,7 +90,7 @@ END_TEST
 
 START_TEST(payloads_predict_the_rest)
 {
-    ck_assert_uint_eq(compare_rows("payload", FATINSPECT_DEEP), 18);
+    ck_assert_uint_eq(compare_rows("payload", FATINSPECT_DEEP), 20);
 }
 END_TEST
 

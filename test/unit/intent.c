@@ -90,8 +90,8 @@ START_TEST(weighs_the_evidence_in_one_file)
         answer_for(opened(library_of(row->code)), gpu(row->gpu, "535"), 0);
     char text[FATINSPECT_TEXT_SIZE];
     ck_assert_str_eq(intent_of(answer), row->intent);
-    ck_assert(!!strstr(fatinspect_answer_advice(answer, text, sizeof text), "Probably nothing") ==
-              fatinspect_answer_is_specialised(answer));
+    ck_assert(!!strstr(fatinspect_answer_advice(answer, text, sizeof text),
+                       "no rebuild is needed") == fatinspect_answer_is_specialised(answer));
 }
 END_TEST
 

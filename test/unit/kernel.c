@@ -131,10 +131,12 @@ END_TEST
 
 START_TEST(tells_kernels_from_variables_by_name)
 {
-    static const char *const kernels[] = {"_Z3addPfi", "_ZN3ops3addEPfi", "_Z3addIfEvPT_",
-                                          "_ZN3ops3addILi4EEEvPf"};
+    static const char *const kernels[] = {"_Z3addPfi",     "_ZN3ops3addEPfi",
+                                          "_Z3addIfEvPT_", "_ZN3ops3addILi4EEEvPf",
+                                          "_ZSt3addPf",    "_ZNSt6detail3addEPf"};
     static const char *const others[] = {
-        "add", "_ZN3ops5tableE", "_Z5tableIfE", "_Z4nameB5cxx11", "_Z3add.part", "_ZTVN3ops4BaseE"};
+        "add",         "_ZN3ops5tableE",  "_Z5tableIfE", "_Z4nameB5cxx11",
+        "_Z3add.part", "_ZTVN3ops4BaseE", "_ZSt4cout"};
     for (size_t i = 0; i < sizeof kernels / sizeof *kernels; i++)
         ck_assert_msg(fatinspect_name_may_be_kernel(kernels[i]), "%s", kernels[i]);
     for (size_t i = 0; i < sizeof others / sizeof *others; i++)

@@ -1,6 +1,8 @@
 /* Bare PTX text. */
 #include "suite.h"
 
+#include <elf.h>
+
 #define HEADER ".version 8.0\n.target sm_80\n"
 
 /* The driver took CRLF and refused a byte order mark. */
@@ -16,6 +18,18 @@ static const char *const texts[][2] = {
     {HEADER ".file 1 \"{.cu\"\n.entry declared();\n.global .b8 g[1] = {0};\n"
             ".entry k .pragma \"x\"; { { /* } */ } // }\n .pragma \"}\"; }",
      "jit ptx-fits 0"},
+    {HEADER ".address_size 32\n.entry k() {}", "none ptx-is-32-bit 218"},
+
+    /* A missing function fails the whole text, even if no kernel calls that function. */
+    {HEADER ".extern .func f();\n.entry k() { call f, (); }", "none unresolved-symbol 218"},
+    {HEADER ".extern .func f();\n.func g() { call f, (); }\n.entry k() {}",
+     "none unresolved-symbol 218"},
+    {HEADER ".extern .func f();\n.global .u64 p = f;\n.entry k() {}", "none unresolved-symbol 218"},
+    {HEADER ".extern .func f();\n.entry k() {}", "jit ptx-fits 0"},
+    {HEADER ".extern .global .u32 v;\n.entry k() { st.global.u32 [v], 1; }", "jit ptx-fits 0"},
+    {HEADER ".extern .func cudaGraphSetConditional();\n"
+            ".entry k() { call cudaGraphSetConditional, (); }",
+     "jit ptx-fits 0"},
 };
 
 START_TEST(reads_it_as_people_save_it)
@@ -28,6 +42,17 @@ START_TEST(reads_it_as_people_save_it)
     const fatinspect_catalog *catalog = catalog_of(file, NULL, 0);
     ck_assert_str_eq(fatinspect_kernel_name(fatinspect_catalog_kernel(catalog, 0, 0)), "k");
     ck_assert_ptr_null(fatinspect_catalog_kernel(catalog, 0, 1));
+}
+END_TEST
+
+START_TEST(only_new_gpus_refuse_32_bit_code)
+{
+    const fatinspect_file *text = opened(text_blob(HEADER ".address_size 32\n.entry k() {}"));
+    const fatinspect_file *host =
+        opened(host_elf((struct host){fatbins("compute_50"), .machine = EM_386}));
+    ck_assert_str_eq(gist(answer_for(text, gpu("RTX 4090", NULL), 0)), "jit ptx-fits 0");
+    ck_assert_str_eq(gist(answer_for(host, gpu("RTX 4090", NULL), 0)), "jit ptx-fits 0");
+    ck_assert_str_eq(gist(answer_for(host, gpu("RTX 5090", NULL), 0)), "none ptx-is-32-bit 218");
 }
 END_TEST
 
@@ -80,6 +105,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     ADD_ROWS(tests, reads_it_as_people_save_it, texts);
+    tcase_add_test(tests, only_new_gpus_refuse_32_bit_code);
     tcase_add_test(tests, looks_past_a_long_comment);
     ADD_ROWS(tests, says_which_line_is_wrong, faults);
     tcase_add_test(tests, lays_out_parameters);

@@ -57,6 +57,7 @@ struct code {
     enum debug_info debug_info;
     uint64_t debug_bytes; /* that it takes up */
     bool relocatable;
+    bool is_32_bit;      /* PTX with .address_size 32 */
     bool has_unresolved; /* anything in it needs a symbol that it lacks */
     /* It is relocatable, and has data that only a linker gives an address. */
     bool has_unplaced_data;

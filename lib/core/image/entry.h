@@ -50,7 +50,8 @@ struct fatinspect_image {
     char target_name[24];
     uint16_t raw_kind, major, minor;
     bool has_bom, has_cr_in_comment, is_for_optix; /* bare PTX only */
-    uint8_t link_need;       /* an enum link_need; only in a .cubin or .fatbin file */
+    bool is_32_bit;                                /* only in a .ptx or .fatbin file */
+    uint8_t link_need;       /* an enum link_need; only in a .cubin, .ptx or .fatbin file */
     bool is_removed;         /* it stands for all that slimming removed; see catalog.h */
     uint32_t options_offset; /* within its header; they may be empty */
     uint64_t flags;

@@ -42,6 +42,7 @@ bool fatinspect_name_may_be_kernel(const char *name)
             return false;
     bool nested = name[2] == 'N';
     const char *start = name + 2 + nested;
+    start += starts_with(start, "St") ? 2 : 0; /* the namespace std */
     const char *at = start;
     for (size_t length; (nested || at == start) && (length = read_component(&at));)
         at += length;

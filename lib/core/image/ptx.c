@@ -72,6 +72,9 @@ static bool read_header(struct parser *parser, fatinspect_error **error)
             parser->target_end = at;
         }
     } while (fatinspect_lexer_next(lexer) && token_is(lexer, ","));
+    struct lexer ahead = *lexer;
+    parser->code->is_32_bit = token_is(&ahead, ".address_size") && fatinspect_lexer_next(&ahead) &&
+                              token_is(&ahead, "32");
     return found || malformed(parser, "has a bad .target", error);
 }
 

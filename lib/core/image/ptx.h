@@ -21,7 +21,7 @@ struct ptx_extent {
 
 /* How much of a text that starts with .version is whole statements of one module. */
 struct ptx_extent fatinspect_ptx_measure(const char *text);
-/* Fills in only the target and the version. */
+/* Fills in only the target, the version and the size of addresses. */
 bool fatinspect_ptx_read_header(const char *text, struct code *code, fatinspect_error **error);
 /* Turns a target such as sm_90a into sm_90. */
 void fatinspect_ptx_drop_suffix(char *text);

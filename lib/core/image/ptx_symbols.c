@@ -117,6 +117,7 @@ static bool read_declaration(struct reader *reader, enum symbol_scope scope,
     struct device_symbol symbol = {
         .scope = is_dynamic_shared ? SCOPE_LOCAL : scope,
         .is_kernel = is_entry && scope != SCOPE_UNDEFINED,
+        .is_ptx_variable = !is_entry && !is_function,
         .is_always_linked = !is_function,
     };
     if (token_is(lexer, ".alias"))

@@ -26,7 +26,7 @@ void fatinspect_symbols_release(struct symbol_table *table)
 bool fatinspect_driver_defines(struct bytes name)
 {
     static const char *const names[] = {"vprintf", "malloc", "free", "__assertfail"};
-    static const char *const prefixes[] = {"__profile", "__cuda_", "cnp", ".nv."};
+    static const char *const prefixes[] = {"__profile", "__cuda_", "cnp", "cudaGraph", ".nv."};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (name.size == strlen(names[i]) && bytes_match(name, 0, names[i], name.size))
             return true;

@@ -16,6 +16,7 @@ struct device_symbol {
     const char *name; /* empty for a cubin's sections, which are symbols here too */
     enum symbol_scope scope;
     bool is_kernel, is_managed;
+    bool is_ptx_variable; /* if PTX is compiled alone, its undefined variables become definitions */
     /*
      * A linker drops only unused functions: not kernels, variables, or what has its address taken.
      */

@@ -5,10 +5,10 @@
 #include "core/host/pe.h"
 #include "core/index/device_link.h"
 #include "core/index/image_symbols.h"
+#include "core/index/lone_images.h"
 #include "core/index/region.h"
 #include "core/index/registration.h"
 #include "core/index/sniff.h"
-#include "core/index/unlinked.h"
 #include "core/io/spool.h"
 
 #include <stdlib.h>
@@ -164,11 +164,12 @@ static bool read_by_content(fatinspect_file *file, fatinspect_error **error)
     case CONTENT_FATBIN:
         file->format = FATINSPECT_FORMAT_FATBIN;
         return fatinspect_region_read(file, (struct region){.size = file->source.size}, error) &&
-               finish_index(file, error) && fatinspect_mark_unlinked_cubins(file, error);
+               finish_index(file, error) && fatinspect_mark_lone_images(file, error);
     case CONTENT_CUBIN:
     case CONTENT_PTX:
         file->format = content == CONTENT_PTX ? FATINSPECT_FORMAT_PTX : FATINSPECT_FORMAT_CUBIN;
-        return fatinspect_bare_file_read(file, error) && finish_index(file, error);
+        return fatinspect_bare_file_read(file, error) && finish_index(file, error) &&
+               (content == CONTENT_CUBIN || fatinspect_mark_lone_images(file, error));
     case CONTENT_FRAGMENT:
         return DAMAGED(error, file->source.size, "the file is %s",
                        file->source.size ? "cut short" : "empty");

@@ -1,8 +1,6 @@
 /*
  * fatinspect_choose_image(): ranks images as the driver does, but only the images that would run.
  */
-#include "core/index/image_symbols.h"
-#include "core/target/cuda_error.h"
 #include "core/verdict/answer.h"
 
 /* The driver reads only the first fatbin of what it is given, so later kernels must not count. */
@@ -15,23 +13,6 @@ static fatinspect_file *open_first_fatbin(const void *image, size_t size, const 
     size = (size_t)(file->fatbins.items->offset + file->fatbins.items->size);
     fatinspect_file_close(file);
     return fatinspect_file_open_memory(image, size, name, NULL, error);
-}
-
-/* Nothing is linked to an image that is loaded by itself, so its PTX must define all that it uses.
- */
-static bool block_unresolved_ptx(fatinspect_answer *answer, fatinspect_error **error)
-{
-    if (answer->verdict != FATINSPECT_VERDICT_JIT || !answer->image)
-        return true;
-    const struct image_symbols *symbols = fatinspect_image_symbols(answer->image, error);
-    if (!symbols)
-        return false;
-    FOR_EACH (reference, symbols->table.references)
-        if (symbols->table.symbols.items[reference->used].scope == SCOPE_UNDEFINED)
-            fatinspect_answer_block(answer, BLOCKER(UNRESOLVED_SYMBOL));
-    if (answer->reason == FATINSPECT_REASON_UNRESOLVED_SYMBOL)
-        answer->cuda_error = CUDA_INVALID_PTX;
-    return true;
 }
 
 /* Sets `*has_kernel` if the image has a kernel of that name, for any GPU. */
@@ -48,7 +29,7 @@ static fatinspect_answer *judge(const fatinspect_file *file, const char *kernel,
         fatinspect_fatbin_answer(file->fatbins.items, device, FATINSPECT_DEEP, error);
     fatinspect_error *cause = NULL;
     fatinspect_answer *own = NULL;
-    bool ok = answer && block_unresolved_ptx(answer, error);
+    bool ok = answer != NULL;
     if (ok && kernel && !(own = fatinspect_file_kernel_answer(file, kernel, device, 0, &cause)))
         ok = fatinspect_error_code(cause) == FATINSPECT_INVALID_ARGUMENT || !runs(answer->verdict);
     *has_kernel |= own || (ok && answer->damage);

@@ -31,6 +31,7 @@ static const struct {
      "Require a cluster of at most 8 blocks, which every GPU with clusters supports.", true},
     {BLOCKER(PTX_HAS_BOM), "Save the file as UTF-8 without a byte order mark."},
     {BLOCKER(PTX_HAS_CR), "Save the file with LF or CRLF line endings."},
+    {BLOCKER(PTX_IS_32_BIT), "Use a 64-bit build.", true},
     {BLOCKER(IMAGE_DAMAGED), "Download or build the file again."},
     {BLOCKER(HEADER_MISMATCH),
      "Build the file again, and check any tool that changes it afterwards.", true},
@@ -335,7 +336,8 @@ void fatinspect_advise(const fatinspect_answer *answer, const char *product, str
     if (answer->reason == FATINSPECT_REASON_NOT_FOR_DRIVER)
         return;
     if (is_intended(answer) && answer->reason != FATINSPECT_REASON_NO_KERNELS) {
-        SENTENCE(text, "Probably nothing. If the program does call this code on %s, %s.",
+        SENTENCE(text,
+                 "If the program never calls this code on %s, no rebuild is needed. Otherwise, %s.",
                  GPU_OF(answer),
                  answer->driver_helps ? "a newer driver will help"
                                       : "it needs another build, not a newer driver");

@@ -165,6 +165,7 @@ const char *fatinspect_reason_name(fatinspect_reason reason)
         [FATINSPECT_REASON_NOT_DEVICE_LINKED] = "not-device-linked",
         [FATINSPECT_REASON_PTX_HAS_CR] = "ptx-has-cr",
         [FATINSPECT_REASON_NOT_FOR_DRIVER] = "not-for-driver",
+        [FATINSPECT_REASON_PTX_IS_32_BIT] = "ptx-is-32-bit",
     };
     _Static_assert(COUNT_OF(names) <= MOST_REASONS, "each reason needs a bit in a reason_set");
     return (size_t)reason < COUNT_OF(names) ? names[reason] : NULL;

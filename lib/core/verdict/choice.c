@@ -19,6 +19,7 @@ static const struct {
     {FATINSPECT_REASON_PTX_HAS_CR, CUDA_INVALID_IMAGE},
     {FATINSPECT_REASON_JIT_DISABLED, CUDA_JIT_DISABLED},
     {FATINSPECT_REASON_PTX_TOO_NEW, CUDA_UNSUPPORTED_PTX_VERSION},
+    {FATINSPECT_REASON_PTX_IS_32_BIT, CUDA_INVALID_PTX},
     {FATINSPECT_REASON_LINK_TOO_NEW, CUDA_NO_BINARY_FOR_GPU},
     {FATINSPECT_REASON_LINK_INCOMPLETE, CUDA_INVALID_SOURCE},
     {FATINSPECT_REASON_NO_IMAGE, CUDA_NO_BINARY_FOR_GPU},
@@ -239,7 +240,8 @@ static reason_set image_blockers(const fatinspect_image *image, const fatinspect
 {
     enum {
         NEWEST_CUBIN_ABI = 8,
-        OLDEST_ARCH = 10
+        OLDEST_ARCH = 10,
+        FIRST_WITHOUT_32_BIT = 90
     };
     bool is_ptx = image->target.kind == FATINSPECT_KIND_PTX;
     reason_set blockers = (image->has_bom ? BLOCKER(PTX_HAS_BOM) : 0) |
@@ -247,6 +249,10 @@ static reason_set image_blockers(const fatinspect_image *image, const fatinspect
                           link_blockers[image->link_need];
     if (is_ptx && (device->jit & FATINSPECT_JIT_DISABLED))
         blockers |= BLOCKER(JIT_DISABLED);
+    const char *machine = image->fatbin->file->machine;
+    if (is_ptx && device->arch >= FIRST_WITHOUT_32_BIT &&
+        (machine ? equal(machine, "x86") : image->is_32_bit))
+        blockers |= BLOCKER(PTX_IS_32_BIT);
     if (!fatinspect_image_is_readable(image) || image->target.arch < OLDEST_ARCH ||
         (!is_ptx && image->minor > NEWEST_CUBIN_ABI))
         blockers |= BLOCKER(UNDECODED_ENTRY);
@@ -345,7 +351,8 @@ static fatinspect_answer judge(struct question question, struct pick pick,
     blockers |= driver_blockers(&answer, zstd) | (image ? image_blockers(image, answer.device) : 0);
     fatinspect_answer_block(&answer, with_doubts(blockers, pick) |
                                          host_blockers(fatbin->file, answer.device));
-    if (is_ptx && answer.reason == FATINSPECT_REASON_NO_IMAGE)
+    if (is_ptx && (answer.reason == FATINSPECT_REASON_NO_IMAGE ||
+                   answer.reason == FATINSPECT_REASON_UNRESOLVED_SYMBOL))
         answer.cuda_error = CUDA_INVALID_PTX;
     if (image && image->made_by && answer.reason == FATINSPECT_REASON_TOOLKIT_TOO_NEW)
         answer.cuda_error = CUDA_NOT_KNOWN; /* the runtime may well start */

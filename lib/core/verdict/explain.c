@@ -186,6 +186,7 @@ static const struct {
     {BLOCKER(PTX_HAS_BOM), "The text starts with a byte order mark, which the driver refuses."},
     {BLOCKER(PTX_HAS_CR),
      "Its lines end in CR alone, so the driver reads everything after the first // as a comment."},
+    {BLOCKER(PTX_IS_32_BIT), "The PTX has 32-bit addresses, which this GPU does not support."},
     {BLOCKER(IMAGE_DAMAGED),
      "The image that the driver chooses is damaged. The driver tries no other image."},
     {BLOCKER(HEADER_MISMATCH),
