@@ -74,9 +74,11 @@ static bool report_trouble(struct check *check, const fatinspect_answer *answer,
     } words[] = {
         [NEEDS_JIT] = {"These kernels have no finished machine code for this GPU, so the driver "
                        "must compile or link them.",
-                       "Add this GPU's arch to the build, and to its device link if it has one."},
-        [IS_STUB] = {"These kernels look like stubs (this is a heuristic). On this GPU they write "
-                     "no memory. They also always trap, or have real code for another arch."},
+                       "Add this GPU's arch to the build, and to its device link if it has one. "
+                       "If you cannot rebuild, run `fatinspect precompile`."},
+        [IS_STUB] =
+            {"These kernels look like stubs (this is a heuristic). On this GPU they write "
+             "no memory. Each kernel either always traps, or does real work only on another GPU."},
         [IS_UNLINKED] = {"These kernels are in a cubin that was built with -rdc and not linked. "
                          "The driver may refuse them, unless the program links the cubin first.",
                          "If the program loads the cubin without linking, build it without -rdc, "

@@ -87,7 +87,7 @@ static bool report_rule(fatinspect_report *report, const struct rule *rule, cons
     const char *what = use->patterns.tree ? "this pattern of the rule" : "this rule";
     if (rule->sources.all && without_source) {
         finding.remedy =
-            "Compile each source with `-Xfatbin -ident=NAME`, which survives stripping. "
+            "Compile each source with `-Xfatbin=-ident=NAME`, which survives stripping. "
             "docs/guides/gate-a-release.md shows how. Or select the code by its kernels.";
         return fatinspect_report_add(report, finding, error,
                                      "%s: %s selects nothing. The source of %s is not known. "

@@ -48,7 +48,7 @@ class Answers(WorksTest):
         self.assertEqual((finding["code"], finding["severity"]), ("specialised", "note"))
         for word in ("specialised", "intended"):
             text = self.tool("check", "sound.so", "-gA100", "--deny", word, status=1).stdout
-            self.assertIn("works, from driver 525, but has the error specialised", text)
+            self.assertIn("works, from driver 525, but fails the check: specialised", text)
         self.tool("check", "bug.so", "--gpu", "H100", status=1)
 
     def test_a_library_without_kernels_fails_only_the_strict_gate(self):

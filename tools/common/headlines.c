@@ -24,11 +24,11 @@ static struct headline answer_on(const struct matrix *matrix, size_t gpu)
     for (size_t row = 0; matrix->is_gate && !passes && row < matrix->row_count; row++)
         has_error |= matrix->rows[row].cells[gpu].error != NULL;
     if (passes && cell.error) {
-        line.answer = label_of("%s, but has the error %s", line.answer.s,
+        line.answer = label_of("%s, but fails the check: %s", line.answer.s,
                                fatinspect_finding_code(cell.error));
         line.mood = MOOD_BAD;
     } else if (!passes && matrix->is_gate && !has_error) {
-        line.answer = label_of("%s, which the policy accepts", line.answer.s);
+        line.answer = label_of("%s, but the policy or baseline accepts that", line.answer.s);
         line.mood = MOOD_CAUTION;
     } else if (line.mood == MOOD_BAD && !matrix->is_judged) {
         line.mood = MOOD_NEUTRAL;

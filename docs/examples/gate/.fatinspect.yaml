@@ -8,4 +8,4 @@ max-stack: 0    # no register spills
 deny: [kernel-missing, specialised]
 rules:
   - source: wgmma.cu
-    runs-on: [sm_90]
+    runs-on: [sm_90a]

@@ -155,13 +155,12 @@ static bool save(struct build_survey *survey, const char *path, fatinspect_error
     FILE *out = allocated(open_memstream(&text, &size), error);
     if (!out)
         return false;
-    fprintf(
-        out,
-        "# The policy for the GPU code. `fatinspect check` and `fatinspect diff` enforce it.\n"
-        "# Each of their long options can be a key here. The command line overrides this file.\n"
-        "version: %d\n"
-        "\n",
-        CONFIG_VERSION);
+    fprintf(out,
+            "# The policy for the GPU code. `fatinspect check` and `fatinspect diff` enforce it.\n"
+            "# Most of their long options can be keys here. The command line overrides this file.\n"
+            "version: %d\n"
+            "\n",
+            CONFIG_VERSION);
     put_paths(out, survey->scan, path);
     put_list(out, "include", survey->scan->options.include);
     put_list(out, "exclude", survey->scan->options.exclude);
