@@ -74,8 +74,7 @@ static bool report_trouble(struct check *check, const fatinspect_answer *answer,
     } words[] = {
         [NEEDS_JIT] = {"These kernels have no finished machine code for this GPU, so the driver "
                        "must compile or link them.",
-                       "Add this GPU's arch to the build, and to its device link if it has one. "
-                       "If you cannot rebuild, run `fatinspect precompile`."},
+                       "Add this GPU's arch to the build, and to its device link if it has one."},
         [IS_STUB] =
             {"These kernels look like stubs (this is a heuristic). On this GPU they write "
              "no memory. Each kernel either always traps, or does real work only on another GPU."},
@@ -92,6 +91,10 @@ static bool report_trouble(struct check *check, const fatinspect_answer *answer,
     finding.code = fatinspect_trouble_code(trouble);
     finding.subject = answer->device->target.s;
     finding.remedy = trouble == IS_STUB ? finding.remedy : words[trouble].remedy;
+    struct words both = fatinspect_words(
+        "%s Or run `fatinspect precompile`, which needs no source code.", words[NEEDS_JIT].remedy);
+    if (trouble == NEEDS_JIT && fatinspect_precompiling_is_advised(answer))
+        finding.remedy = both.s;
     return fatinspect_report_add(check->report, finding, error, "%s", words[trouble].message);
 }
 

@@ -62,6 +62,7 @@ class LinkTheLibrary(GuideTest):
         self.fake_driver(gpus="90")
         self.install()
         self.export("PKG_CONFIG_PATH")
+        self.export("CMAKE_PREFIX_PATH")
         self.export("LD_LIBRARY_PATH")
 
         self.step("echo")

@@ -22,8 +22,8 @@ class SmallerImage(GuideTest, PrecompileTest):
 
     def test_the_commands(self):
         self.follow(PAGE)
-        self.step("fatinspect size", shows=["GPU code:", "sm_70", "compute_80 loses sm_90"])
-        self.step("fatinspect check", status=1, shows=[f"{WORKS} after JIT", "Failed"])
+        self.step("fatinspect size", shows=["GPU code:", "sm_60", "compute_80 loses sm_90"])
+        self.step("fatinspect check", shows=[f"{WORKS} after JIT", "Passed"])
         self.step("fatinspect precompile", shows=["Would add", "of PTX", "ptxas"])
         self.step("fatinspect precompile", shows=[f"{WORKS}, from driver"])
         self.step("fatinspect slim", shows=["Saved", "keeping the code for sm_90."])

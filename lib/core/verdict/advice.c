@@ -177,6 +177,11 @@ static struct words precompile_command(const fatinspect_answer *answer)
     return command;
 }
 
+bool fatinspect_precompiling_is_advised(const fatinspect_answer *answer)
+{
+    return *precompile_command(answer).s;
+}
+
 /* From CUDA 11 on, a driver runs the machine code of every toolkit of its major. */
 static void advise_older_toolkit(const struct advice *advice, const char *lead)
 {

@@ -11,3 +11,5 @@ void fatinspect_advise(const fatinspect_answer *answer, const char *product, str
 /* The same for kernels that are stubs in the image that `answer` chose. */
 void fatinspect_advise_on_stub(const fatinspect_answer *answer, const char *product,
                                struct text *text);
+/* Whether `precompile` would rewrite the file of this answer, and add machine code for the GPU. */
+bool fatinspect_precompiling_is_advised(const fatinspect_answer *answer);
