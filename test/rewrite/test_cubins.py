@@ -281,6 +281,12 @@ class Advice(PrecompileTest):
         self.assertIn("fatinspect precompile", self.tool("d", "--gpu", "H100").stdout)
         self.assertNotIn("precompile", self.tool("d", "--gpu", "A100").stdout)
 
+    def test_no_jit_offers_it_only_for_a_file_that_it_would_change(self):
+        for name, is_offered in ("k.so", True), ("libcublas.so.12", False):
+            self.library(name, fatbin(cubin(80), source(80)))
+            text = self.tool("check", name, "--gpu", "H100", "--no-jit", status=1).stdout
+            self.assertEqual("fatinspect precompile" in text, is_offered)
+
     def test_a_driver_that_is_too_old_for_an_added_cubin_is_told_so(self):
         self.library("k.so", fatbin(cubin(80), source(80)))
         self.ptxas = self.toolkit("13.0")

@@ -12,7 +12,7 @@ static const struct row {
     bool is_object;
     const char *why;
 } rows[] = {
-    {"native cubin-fits 0", "sm_80 | sm_70 sm_80", .why = "All its fatbins with kernels"},
+    {"native cubin-fits 0", "sm_80 | sm_70 sm_80", .why = "Each fatbin that contains kernels"},
     {"jit ptx-fits 0", "sm_80 | compute_70", .why = "such as compute_70"},
     {"partial no-image 209", "sm_80 | sm_70", .why = "Some of its fatbins"},
     {"partial no-image 209", "compute_70 | sm_70 | unknown_80", .why = "Some of its fatbins"},
@@ -22,7 +22,7 @@ static const struct row {
     {"unknown no-gpu-code -1", .why = "holds no GPU code"},
 
     /* Fatbins with no kernel count only where there are no others. */
-    {"native cubin-fits 0", "sm_70:k= | sm_80", .why = "All its fatbins with kernels"},
+    {"native cubin-fits 0", "sm_70:k= | sm_80", .why = "Each fatbin that contains kernels"},
     {"none no-image 209", "sm_80:k= | sm_70", .why = "no code for sm_80"},
     {"native cubin-fits 0", "sm_80:k=", .why = "holds no kernels"},
     {"unknown no-kernels -1", "sm_70:k=", .why = "no kernels that could fail"},

@@ -149,8 +149,8 @@ static void explain_success(const fatinspect_answer *answer, struct text *text)
                                 answer->whole ? " in all" : "");
         fatinspect_text_add(text, ".");
     } else if (answer->verdict == FATINSPECT_VERDICT_NATIVE && answer->whole)
-        SENTENCE(text, "All its fatbins%s have machine code for %s.",
-                 answer->whole->has_kernels ? " with kernels" : "", GPU_OF(answer));
+        SENTENCE(text, "Each fatbin%s has machine code for %s.",
+                 answer->whole->has_kernels ? " that contains kernels" : "", GPU_OF(answer));
     else if (answer->verdict == FATINSPECT_VERDICT_NATIVE)
         SENTENCE(text, "Its %s machine code runs on %s.", target, GPU_OF(answer));
     else if (answer->reason == FATINSPECT_REASON_JIT_FORCED)
