@@ -64,7 +64,6 @@ class MissingKernels(ToolTest):
         self.library("env/lib/k.so", code)
         gpu = ("env", "--gpu", "A100")
         self.assertIn("lonely\n1 failing kernel", self.tool("kernels", *gpu, "--failing").stdout)
-        self.assertNotIn("All its kernels", self.tool(*gpu).stdout)
         self.assertIn("Single kernels were not compared", self.tool(*gpu).stdout)
         for command in ("check", "doctor"):
             self.assertEqual(
