@@ -108,7 +108,12 @@ class Formats(InputTest):
         files = docker_files(*self.layers)
         name = next(name for name in files if name.endswith("layer.tar"))
         self.write("i.tar", layer_of({**files, name: gzip_of(files[name] + bytes(512))}))
-        self.assertIn("its decompressed data", self.tool("list", "i.tar", status=3).stderr)
+        self.assertIn("its tar has", self.tool("list", "i.tar", status=3).stderr)
+
+    def test_a_plain_layer_must_be_the_tar_that_the_configuration_names(self):
+        files = oci_files(*self.layers, pack=lambda tar: tar + bytes(512))
+        self.write("i.tar", layer_of(files))
+        self.assertIn("its tar has the digest", self.tool("list", "i.tar", status=3).stderr)
 
     def test_a_part_that_is_missing_cut_or_outside(self):
         files = oci_files(*self.layers)

@@ -142,8 +142,8 @@ static bool verify(struct hash *hash, const char *expected, const char *what,
 {
     struct digest_text found = fatinspect_hash_text(hash);
     return equal(found.s, expected) ||
-           DAMAGED(error, NO_OFFSET, "%s the digest %.19s, where the image says %.19s", what,
-                   found.s, expected);
+           DAMAGED(error, NO_OFFSET, "%s the digest %.19s, where the container image says %.19s",
+                   what, found.s, expected);
 }
 
 static bool walk_expanded(struct stream *tar, void *data, fatinspect_error **error)
@@ -154,10 +154,11 @@ static bool walk_expanded(struct stream *tar, void *data, fatinspect_error **err
     struct hashing_stream hashed =
         fatinspect_hashing_stream(&ahead.stream, fatinspect_hash_start_like(self->plan->diff_id));
     /* The older format of `docker save` has no digest of the stored bytes. */
-    bool ok = self->plan->digest ? walk_tar(&ahead.stream, pass, error)
-                                 : walk_tar(&hashed.stream, pass, error) &&
-                                       verify(&hashed.hash, self->plan->diff_id,
-                                              "its decompressed data has", error);
+    bool is_compressed = self->content == CONTENT_GZIP || self->content == CONTENT_COMPRESSED;
+    bool ok = self->plan->digest && is_compressed
+                  ? walk_tar(&ahead.stream, pass, error)
+                  : walk_tar(&hashed.stream, pass, error) &&
+                        verify(&hashed.hash, self->plan->diff_id, "its tar has", error);
     fatinspect_read_ahead_release(&ahead);
     return ok;
 }
@@ -171,7 +172,8 @@ static bool walk_stored(struct stream *stored, struct pass *pass, fatinspect_err
     if (self->content == CONTENT_COMPRESSED)
         return fatinspect_stream_peek(stored, SNIFF_SIZE, &start, error) &&
                fatinspect_expand(stored, self->request->unpacking, walk_expanded, pass, error);
-    return self->plan->digest ? walk_tar(stored, pass, error) : walk_expanded(stored, pass, error);
+    bool is_hashed_already = self->plan->digest && equal(self->plan->digest, self->plan->diff_id);
+    return is_hashed_already ? walk_tar(stored, pass, error) : walk_expanded(stored, pass, error);
 }
 
 static bool walk_blob(struct pass *pass, fatinspect_error **error)
@@ -180,7 +182,7 @@ static bool walk_blob(struct pass *pass, fatinspect_error **error)
     const struct layer_plan *plan = pass->self->plan;
     const struct source *blob = &pass->self->blob.source;
     if (plan->size != NO_OFFSET && plan->size != blob->size)
-        return DAMAGED(error, NO_OFFSET, "it has %llu bytes, where the image says %llu",
+        return DAMAGED(error, NO_OFFSET, "it has %llu bytes, where the container image says %llu",
                        (unsigned long long)blob->size, (unsigned long long)plan->size);
     struct source_stream input = fatinspect_source_stream(
         blob, pass->is_first && request->reports_progress ? request->progress : NULL);
