@@ -105,7 +105,7 @@ static const struct finding_kind kinds[] = {
     /** The file exceeds a [limit](options.md#limits). */
     {"over-limit", ERROR, 0, "Raise the limit if you trust the file."},
     /** The file or folder cannot be read. */
-    {"unreadable", ERROR, 0, "Check its path and permissions, and that nothing is writing it."},
+    {"unreadable", ERROR, 0, "Check that the path in the message exists, that you may use it, and that nothing is writing it."},
 
     /* ## Groups of gaps, for `--allow` and `--deny` */
     /** Some kernels of a file do not load. `doctor` also reports this code. */

@@ -59,7 +59,7 @@ class Answers(WorksTest):
     def test_a_whole_file_that_is_not_needed_is_named(self):
         self.built("d/main.so", **self.sound())
         self.built("d/fast.so", fast=code("fast", "90a"))
-        self.assertIn("not needed there: fast.so\n", self.tool("check", "d", "-gA100").stdout)
+        self.assertIn("on every GPU: fast.so\n", self.tool("check", "d", "-gA100").stdout)
 
     def test_device_functions_that_wait_for_a_link_need_their_jit(self):
         functions = fatbin(ptx(90, kernels=()))

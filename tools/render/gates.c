@@ -53,7 +53,7 @@ static void print_files_not_needed(struct page *page, const struct matrix *matri
     }
     if (count && matrix->row_count > 1)
         print_wrapped(
-            page, "Files that do not run on some GPU, and are not needed there: ",
+            page, "Optional files that do not run on every GPU: ",
             label_of("%s%s", names.s,
                      count > MOST_NAMED ? label_of(" and %zu more", count - MOST_NAMED).s : "")
                 .s);

@@ -234,7 +234,7 @@ static void advise_compat(const fatinspect_answer *answer, struct text *text)
         answer->oldest_driver <= device->driver.cuda || has(answer, BLOCKER(DRIVER_PREDATES_GPU)))
         return;
     SENTENCE(text,
-             "On Linux, NVIDIA's cuda-compat package for CUDA %s or later can replace the upgrade, "
+             "On Linux, you can install NVIDIA's cuda-compat package for CUDA %s or later instead, "
              "if the package supports the installed driver.",
              fatinspect_version_text(answer->oldest_driver).s);
 }
