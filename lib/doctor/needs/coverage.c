@@ -49,7 +49,7 @@ static unsigned symptoms_of(const fatinspect_answer *answer)
     return symptoms;
 }
 
-/* Adds "This affects 12 kernels: foo, bar and others.", of the gaps that are as bad as the file. */
+/* Adds "This affects 12 kernels, such as foo, bar.", of the gaps that are as bad as the file. */
 static bool name_kernels(const struct binary_on_gpu *pair, struct text *text,
                          const fatinspect_gap **group)
 {
@@ -73,10 +73,12 @@ static bool name_kernels(const struct binary_on_gpu *pair, struct text *text,
     if (!(*group =
               fatinspect_gaps_merged(answer, least, &diagnosis->report->arena, diagnosis->error)))
         return false;
-    SENTENCE(text, "This affects %s:", fatinspect_count_text((*group)->kernel_count, "kernel").s);
+    size_t kernels = (*group)->kernel_count;
+    SENTENCE(text, "This affects %s%s", fatinspect_count_text(kernels, "kernel").s,
+             kernels > count ? ", such as" : ":");
     for (size_t i = 0; i < MIN(count, (size_t)LABELS_SHOWN); i++)
         fatinspect_text_add(text, "%s %.100s", i ? "," : "", labels[i]);
-    fatinspect_text_add(text, "%s.", count > LABELS_SHOWN ? " and others" : "");
+    fatinspect_text_add(text, "%s.", kernels <= count && count > LABELS_SHOWN ? " and others" : "");
     return true;
 }
 
