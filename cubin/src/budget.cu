@@ -1,4 +1,4 @@
-// The same kernels, built lean and heavy. TAPS sets how many values each thread keeps at once.
+// The same kernels, built small and large. TAPS sets how many values each thread keeps at once.
 __device__ __forceinline__ void filter(const float *in, float *out, int rounds)
 {
     float window[TAPS];

@@ -1,5 +1,5 @@
 /*
- * The floor for decoding: reads and expands a file's zstd payloads on some cores, and nothing else.
+ * Measures the shortest possible time for decoding: only reads and decompresses zstd payloads.
  */
 #include <fatinspect.h>
 

@@ -1,4 +1,4 @@
-"""The manual against the tool: recipes, man pages, tables of codes and the JSON Schema."""
+"""Compares the manual with the tool: recipes, man pages, tables of codes and the JSON Schema."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""No answer rests on a sample: toolkits, missing kernels, stubs and long names."""
+"""Answers use all the code, not a sample: toolkits, missing kernels, stubs and long names."""
 
 import fcntl
 import os

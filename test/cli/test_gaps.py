@@ -1,4 +1,4 @@
-"""Gaps as a user meets them: by source file, by package, and with the host in mind."""
+"""How gaps are reported: by source file, by package, and for each host processor."""
 
 import struct
 

@@ -1,4 +1,4 @@
-"""Baselines and diffs tell files of the same name apart, and know one whose name changed."""
+"""Baselines and diffs distinguish files with the same name, and recognise a renamed file."""
 
 from harness import fatbin, ptx
 from inputs import InputTest, zip_of

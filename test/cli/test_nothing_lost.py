@@ -1,4 +1,4 @@
-"""Writing a file never costs the old one, or another."""
+"""Writing a file never destroys the old file, or any other file."""
 
 import os
 import resource

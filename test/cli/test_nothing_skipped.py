@@ -1,4 +1,4 @@
-"""Whatever could hold GPU code is read, or refused aloud."""
+"""Each input that could contain GPU code is read, or gives an error."""
 
 import gzip
 import io

@@ -1,4 +1,4 @@
-"""Policy files: their keys, their rules, and the first one that is written from a build."""
+"""Policy files: their keys, their rules, and the file that --write-config generates."""
 
 import platform
 import re

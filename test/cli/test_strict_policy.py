@@ -1,4 +1,4 @@
-"""A policy file reaches all that it names, excuses nothing else, and replaces only reports."""
+"""A policy file checks every path that it names, accepts no more, and overwrites only reports."""
 
 import os
 

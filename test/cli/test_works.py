@@ -1,4 +1,4 @@
-"""The one answer: what passes by default, which driver it names, and how it is shown."""
+"""The answer `works`: what passes by default, which driver it names, and how it is shown."""
 
 from harness import BUILT, IMAGES, ToolTest, cubin, entry, fatbin, ptx
 from test_gaps import GapTest, code

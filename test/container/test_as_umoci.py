@@ -1,4 +1,4 @@
-"""Our result on an image is our result on the root that umoci unpacks from it.
+"""A container image gives the same result as the folder that umoci unpacks from it.
 
 FATINSPECT_STACKS says how many random stacks of layers to try, and FATINSPECT_SEED the first.
 """

@@ -1,4 +1,4 @@
-"""doctor on an image: its variables, its Python, and what it asks of the driver."""
+"""doctor on a container image: its variables, its Python, and the driver that it requires."""
 
 import struct
 

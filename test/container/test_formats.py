@@ -1,4 +1,4 @@
-"""The forms that an image comes in, the choice among several, and their digests."""
+"""The formats of container images, choosing one of several, and verifying digests."""
 
 import json
 import platform

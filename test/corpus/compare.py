@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Holds fatinspect against cuobjdump on real libraries, which the test suite cannot ship.
+"""Compares fatinspect with cuobjdump on real libraries, which the test suite cannot ship.
 
 usage: compare.py FATINSPECT CUOBJDUMP CHECK[,CHECK...] FILE...
 

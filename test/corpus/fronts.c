@@ -1,6 +1,6 @@
 /*
- * Holds what the front of each cubin says against a whole decode, and the kernels of each PTX image
- * that a comparison passes over against those of its cubin.
+ * Compares the front of each cubin with a complete decode. Also compares the kernels of each
+ * skipped PTX image with the kernels of its cubin.
  *
  * usage: fronts PATH...
  */

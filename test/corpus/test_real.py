@@ -1,6 +1,6 @@
 """Real libraries, which the project cannot ship. Each test is skipped where its file is absent.
 
-The CUDA 13.0 libraries are sought in $CUDA_HOME/lib64. FATINSPECT_CORPUS names a folder with a
+The CUDA 13.0 libraries are read from $CUDA_HOME/lib64. FATINSPECT_CORPUS names a folder with a
 conda prefix for each of these conda-forge packages:
 
     nccl278   nccl=2.7.8.1=h51cf6c1_1

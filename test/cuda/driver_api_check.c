@@ -1,5 +1,5 @@
 /*
- * Holds our declarations of the driver API against cuda.h. Most of that happens as this compiles.
+ * Compares our declarations of the driver API with cuda.h, mostly at compile time.
  */
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-/* Holds our launch limits against NVIDIA's calculator, cuda_occupancy.h. */
+/* Compares our launch limits with NVIDIA's calculator, cuda_occupancy.h. */
 #include <stdio.h>
 
 #if __has_include(<cuda_occupancy.h>)

@@ -1,4 +1,4 @@
-/* Reads lines of "VERSION<tab>REQUIREMENT", and prints what the library makes of each. */
+/* Reads lines of "VERSION<tab>REQUIREMENT", and prints the library's result for each. */
 #include "package/requirement.h"
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-"""An error is ruled out only if all that could cause it was checked."""
+"""An error is ruled out only if every possible cause was checked."""
 
 from harness import fatbin, ptx
 from installations import NO_IMAGE, SITE, DoctorTest, code

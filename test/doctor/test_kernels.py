@@ -1,4 +1,4 @@
-"""Which gaps, stubs and PTX are findings, and which are a healthy installation's own."""
+"""Which gaps, stubs and PTX are findings, and which are normal in a healthy installation."""
 
 import struct
 

@@ -1,4 +1,4 @@
-"""Needs that files only hint at: what nothing loads, parts, extensions and builds for the CPU."""
+"""Indirect needs: libraries that nothing loads, parts of cuDNN, extensions and CPU builds."""
 
 import subprocess
 

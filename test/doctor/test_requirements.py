@@ -1,4 +1,4 @@
-"""Versions, ranges and markers, held against Python's `packaging`."""
+"""Versions, ranges and markers, compared with Python's `packaging`."""
 
 import itertools
 import random

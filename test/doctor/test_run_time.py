@@ -1,4 +1,4 @@
-"""The compilers that programs run as they go, and the caches that they fill."""
+"""The compilers that programs use at run time, and the caches of those compilers."""
 
 from harness import IMAGES
 from installations import NO_IMAGE, NO_STACK, SITE, DoctorTest, code

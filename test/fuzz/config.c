@@ -1,4 +1,4 @@
-/* Policy files, and their rules at work. */
+/* Policy files, and applying their rules. */
 #include "target.h"
 
 #include "gate/settings/config.h"

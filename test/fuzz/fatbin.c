@@ -1,4 +1,4 @@
-/* Container and entry headers, and the codecs behind them. */
+/* Fatbin and entry headers, and decompression. */
 #include "target.h"
 
 #include "core/image/codec.h"

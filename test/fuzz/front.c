@@ -1,4 +1,4 @@
-/* The front of a cubin says the same whether it comes at once or bit by bit, in any codec. */
+/* The front of a cubin gives the same result if it is read at once or in pieces, in any codec. */
 #include "target.h"
 
 #include "core/index/glance.h"

@@ -1,6 +1,6 @@
 /*
- * The JSON of an image. The input is its files, with a NUL between them: the list of images, and
- * then blobs. Each "@N" becomes the digest of blob N, which must come later in the input.
+ * A container image's JSON. The input is the files, with a NUL between them: the list of images,
+ * and then blobs. Each "@N" becomes the digest of blob N, which must come later in the input.
  */
 #include "target.h"
 

@@ -1,4 +1,4 @@
-/* The symbol table of a host file, whose names lie in the same bytes. */
+/* The symbol table of a host file, with its names in the same input. */
 #include "target.h"
 
 #include "core/host/elf_symbols.h"

@@ -1,4 +1,4 @@
-"""Holds fatinspect's verdicts against what whole programs did under the CUDA runtime."""
+"""Compares fatinspect's verdicts with what whole programs did under the CUDA runtime."""
 
 import json
 import subprocess

@@ -1,4 +1,4 @@
-"""Asking leaves CUDA unstarted, and numbers the GPUs as the driver does. It needs a real GPU."""
+"""Asking does not start CUDA, and numbers the GPUs as the driver does. It needs a real GPU."""
 
 import os
 import sys

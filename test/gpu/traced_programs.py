@@ -1,4 +1,4 @@
-"""Builds the program in traced/, with one library for each trouble that `trace` must name."""
+"""Builds the program in traced/, with one library for each failure that `trace` must name."""
 
 import subprocess
 from pathlib import Path

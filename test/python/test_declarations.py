@@ -1,4 +1,4 @@
-"""What the module declares for ctypes is what the header says."""
+"""The module's ctypes declarations match the header."""
 
 import ctypes as c
 import re

@@ -1,4 +1,4 @@
-"""No use of the module reads freed memory or leaks. The sanitizer build gives these their teeth."""
+"""No use of the module reads freed memory or leaks. Only the sanitizer build detects that."""
 
 import copy
 import gc

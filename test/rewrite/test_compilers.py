@@ -1,4 +1,4 @@
-"""How `precompile` finds ptxas, shares out the work, and goes on after it was stopped."""
+"""How `precompile` finds ptxas, divides the work, and continues after it was stopped."""
 
 import os
 import signal

@@ -1,4 +1,4 @@
-"""Which cubins `precompile` adds, and that no machine is the worse for them."""
+"""Which cubins `precompile` adds, and that the file still works on the same machines."""
 
 import re
 import shlex

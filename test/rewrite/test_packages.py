@@ -1,4 +1,4 @@
-"""Wheels, and packages that are left whole."""
+"""Wheels, and packages that are left unchanged."""
 
 import io
 import zipfile

@@ -1,4 +1,4 @@
-"""Slimming changes only what it was asked to: no cache, no other file, and nobody's access."""
+"""Slimming changes only its input. Caches, other files and permissions stay unchanged."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""Which images stay, and what a slimmed file tells of itself."""
+"""Which images stay, and what the mark of a slimmed file records."""
 
 from harness import ROOT, cubin, fatbin, ptx
 from slimming import SlimTest, bulky

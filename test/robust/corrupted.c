@@ -1,4 +1,4 @@
-/* Every sample cut short, with its fields at their edges, and changed at random. */
+/* Every sample cut short, with extreme values in its fields, and changed at random. */
 #include "exercise.h"
 #include "samples.h"
 #include "suite.h"

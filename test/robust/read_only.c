@@ -1,4 +1,4 @@
-/* Memory that cannot be written and ends at a page that cannot be read. This binds libelf too. */
+/* Input in read-only memory that is followed by an unreadable page. This also tests libelf. */
 #include "exercise.h"
 #include "samples.h"
 #include "suite.h"

@@ -1,4 +1,4 @@
-/* Calls all that the public API offers on an input, and aborts if a promise of it is broken. */
+/* Calls every public function on an input, and aborts if a result breaks the API's contract. */
 #pragma once
 
 #include <fatinspect.h>

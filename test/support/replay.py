@@ -1,4 +1,4 @@
-"""Holds fatinspect-smoke against every row of images.tsv, on a real driver or the fake one."""
+"""Compares fatinspect-smoke with every row of images.tsv, on a real driver or the fake one."""
 
 import csv
 import json

@@ -1,4 +1,4 @@
-/* Small sound inputs of every format, for the fuzzers to start from and for tests to spoil. */
+/* Small valid inputs of every format. Fuzzers start from them, and tests corrupt them. */
 #pragma once
 
 #include "blob.h"

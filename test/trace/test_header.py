@@ -1,4 +1,4 @@
-"""The audit module's hooks and our errors, held against the cuda.h of .ci/requirements.txt."""
+"""The audit module's hooks and our errors, compared with the cuda.h of .ci/requirements.txt."""
 
 import ctypes
 import re

@@ -1,4 +1,4 @@
-/* Driver versions, what stands in the way on each, and what would help. */
+/* Driver versions, why code fails on each version, and the advice. */
 #include "suite.h"
 
 static const struct {

@@ -1,4 +1,4 @@
-/* Our answers against what a real driver and NVIDIA's linkers did: see cubin/README.md. */
+/* Compares our answers with what a real driver and NVIDIA's linkers did: see cubin/README.md. */
 #include "suite.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* Containers, entry headers and payloads. */
+/* Fatbin headers, entry headers and payloads. */
 #include "suite.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* Work on several threads gives what one gives, and calls back on the caller's own. */
+/* Several threads give the same result as one thread. Callbacks run on the caller's thread. */
 #include "exercise.h"
 #include "samples.h"
 #include "suite.h"

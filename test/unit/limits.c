@@ -1,4 +1,4 @@
-/* Each limit lets the input that just meets it pass, and names itself past that. */
+/* An input exactly at a limit passes. A larger input gives an error that names the limit. */
 #include "exercise.h"
 #include "suite.h"
 

@@ -1,4 +1,4 @@
-/* Our verdicts against what programs did under the real CUDA runtime: see cubin/README.md. */
+/* Compares our verdicts with what programs did under the real CUDA runtime. See cubin/README.md. */
 #include "suite.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* Where the bytes go. */
+/* The report of sizes. */
 #include "suite.h"
 
 static void free_sizes(void *sizes)
