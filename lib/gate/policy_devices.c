@@ -91,10 +91,12 @@ static bool report_trouble(struct check *check, const fatinspect_answer *answer,
     finding.code = fatinspect_trouble_code(trouble);
     finding.subject = answer->device->target.s;
     finding.remedy = trouble == IS_STUB ? finding.remedy : words[trouble].remedy;
-    struct words both = fatinspect_words(
-        "%s Or run `fatinspect precompile`, which needs no source code.", words[NEEDS_JIT].remedy);
-    if (trouble == NEEDS_JIT && fatinspect_precompiling_is_advised(answer))
+    struct words both;
+    if (trouble == NEEDS_JIT && fatinspect_precompiling_is_advised(answer)) {
+        both = fatinspect_words("%s Or run `fatinspect precompile`, which needs no source code.",
+                                finding.remedy);
         finding.remedy = both.s;
+    }
     return fatinspect_report_add(check->report, finding, error, "%s", words[trouble].message);
 }
 

@@ -95,8 +95,7 @@ static const struct row {
     {"sm_80:v12.8", "A100", "528.33", "native cubin-fits 0", 12000, false, "sm_80", ""},
     {"compute_80:v9.0", "A100", "535", "none toolkit-too-new 35", 13000, true, "CUDA 13.0",
      "any CUDA 12.x that has machine code for sm_80, and no zstd compression. On Linux, you can "
-     "install NVIDIA's "
-     "cuda-compat package for CUDA 13.0"},
+     "install NVIDIA's cuda-compat package for CUDA 13.0"},
     {"sm_80:v11.8", "A100", "450.51.05", "none toolkit-too-new 35", 11000, true, "early release",
      "Upgrade to the last release of driver 450"},
     {"sm_80:v12.1", "A100", "470", "none toolkit-too-new 35", 12000, true, "CUDA 12.1",

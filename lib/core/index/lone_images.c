@@ -20,7 +20,10 @@ static void mark_cubin(const fatinspect_file *file, fatinspect_image *image,
     fatinspect_code_release(&code);
 }
 
-/* Unlike a cubin, PTX fails as a whole if any of its code needs a missing function. */
+/*
+ * Unlike a cubin, PTX fails as a whole if any of its code needs a missing function.
+ * fatinspect_image_symbols() would parse every image, and keep the tables until the file is closed.
+ */
 static void mark_ptx(const fatinspect_file *file, fatinspect_image *image, struct decoder *decoder,
                      fatinspect_error **error)
 {

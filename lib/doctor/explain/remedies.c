@@ -33,13 +33,18 @@ struct words fatinspect_upgrade_command(const struct diagnosis *diagnosis,
                : fatinspect_words("`conda update %s`", package->name);
 }
 
-struct words fatinspect_rebuild_command(const struct diagnosis *diagnosis,
-                                        const struct package *package, const char *options)
+static struct words install_again(const struct diagnosis *diagnosis, const struct package *package,
+                                  const char *options, size_t version_length)
 {
     return fatinspect_install_command(
         diagnosis, package, fatinspect_words("--force-reinstall --no-deps %s", options).s,
-        package->name,
-        fatinspect_words("==%.*s", (int)strcspn(package->version, "+"), package->version).s);
+        package->name, fatinspect_words("==%.*s", (int)version_length, package->version).s);
+}
+
+struct words fatinspect_rebuild_command(const struct diagnosis *diagnosis,
+                                        const struct package *package, const char *options)
+{
+    return install_again(diagnosis, package, options, strcspn(package->version, "+"));
 }
 
 /* The index of a build such as 2.7.0+cu118, which may be a companion of its framework. */
@@ -60,11 +65,8 @@ struct words fatinspect_reinstall_command(const struct diagnosis *diagnosis,
                                           const struct package *package)
 {
     const char *index = index_of_build(package);
-    struct words options =
-        fatinspect_words("--force-reinstall --no-deps %s%s%s", index ? "--index-url " : "",
-                         index ? index : "", index ? " " : "");
-    return fatinspect_install_command(diagnosis, package, options.s, package->name,
-                                      fatinspect_words("==%s", package->version).s);
+    struct words options = index ? fatinspect_words("--index-url %s ", index) : (struct words){""};
+    return install_again(diagnosis, package, options.s, strlen(package->version));
 }
 
 struct words fatinspect_wheel_command(const struct diagnosis *diagnosis, const char *wanted)

@@ -146,6 +146,16 @@ static bool verify(struct hash *hash, const char *expected, const char *what,
                    what, found.s, expected);
 }
 
+/*
+ * Whether the digest of the stored bytes is proof enough, so that the tar need not be hashed too.
+ * The older format of `docker save` has no such digest.
+ */
+static bool stored_digest_suffices(const struct layer_store *self)
+{
+    const struct layer_plan *plan = self->plan;
+    return plan->digest && (self->is_compressed || equal(plan->digest, plan->diff_id));
+}
+
 static bool walk_expanded(struct stream *tar, void *data, fatinspect_error **error)
 {
     struct pass *pass = data;
@@ -153,9 +163,7 @@ static bool walk_expanded(struct stream *tar, void *data, fatinspect_error **err
     struct read_ahead ahead = fatinspect_read_ahead(tar, self->threads, self->request->progress);
     struct hashing_stream hashed =
         fatinspect_hashing_stream(&ahead.stream, fatinspect_hash_start_like(self->plan->diff_id));
-    /* The older format of `docker save` has no digest of the stored bytes. */
-    bool is_compressed = self->content == CONTENT_GZIP || self->content == CONTENT_COMPRESSED;
-    bool ok = self->plan->digest && is_compressed
+    bool ok = stored_digest_suffices(self)
                   ? walk_tar(&ahead.stream, pass, error)
                   : walk_tar(&hashed.stream, pass, error) &&
                         verify(&hashed.hash, self->plan->diff_id, "its tar has", error);
@@ -172,8 +180,8 @@ static bool walk_stored(struct stream *stored, struct pass *pass, fatinspect_err
     if (self->content == CONTENT_COMPRESSED)
         return fatinspect_stream_peek(stored, SNIFF_SIZE, &start, error) &&
                fatinspect_expand(stored, self->request->unpacking, walk_expanded, pass, error);
-    bool is_hashed_already = self->plan->digest && equal(self->plan->digest, self->plan->diff_id);
-    return is_hashed_already ? walk_tar(stored, pass, error) : walk_expanded(stored, pass, error);
+    return stored_digest_suffices(self) ? walk_tar(stored, pass, error)
+                                        : walk_expanded(stored, pass, error);
 }
 
 static bool walk_blob(struct pass *pass, fatinspect_error **error)
